@@ -1,0 +1,61 @@
+"""`skillforge-synth`: each command parses its arguments, calls a stage and prints."""
+
+import importlib
+import logging
+from typing import Any
+
+import click
+
+from pytest_skillforge.errors import SkillForgeError
+
+# Command -> the module of this package that defines it as `<command>_command`.
+# Modules load on demand, so that a quick command does not wait for libcst or openai.
+_COMMANDS = {
+    "run": "stages",
+    "trace": "trace",
+    "synth": "stages",
+    "repair": "stages",
+    "distill": "stages",
+    "refresh": "stages",
+    "eval": "evaluate",
+    "report": "report",
+    "spans": "trace",
+    "issues": "issues",
+    "skills": "skills",
+    "search": "search",
+    "show": "show",
+    "status": "status",
+    "install": "install",
+    "export": "exchange",
+    "import": "exchange",
+    "mcp": "mcp",
+    "doctor": "doctor",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SkillForgeError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pytest-skillforge")
+def main() -> None:
+    """Let a coding agent practise on a repository, and keep what it learns as skills.
+
+    Start with `skillforge-synth run`, which needs no model.
+    """
+    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)

@@ -1,0 +1,81 @@
+"""Options that commands share. Each declared setting becomes a flag."""
+
+import dataclasses
+import functools
+import json
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.loading import DECLARED, TYPES, flag_of, load_settings
+from skillforge_runtime._layout import find_root
+
+Command = Callable[..., Any]
+
+repo_option = click.option(
+    "--repo",
+    "root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    callback=lambda _, __, folder: folder.resolve() if folder else Path(find_root(".")),
+    help="The repository. Default: the one around the current folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+pytest_args_argument = click.argument("pytest_args", nargs=-1, metavar="[-- PYTEST_ARGS]")
+
+
+def print_json(record: object) -> None:
+    click.echo(json.dumps(record))
+
+
+def with_settings(*wanted: type | str) -> Callable[[Command], Command]:
+    """Add `--repo` and the flags of these sections or fields; pass `root` and `settings`."""
+    names = list(dict.fromkeys(name for item in wanted for name in _names_in(item)))
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def call(root: Path, **arguments: Any) -> Any:
+            source_of = click.get_current_context().get_parameter_source
+            values = {name: arguments.pop(name, None) for name in (*names, "pytest_args")}
+            flags = {
+                name: value
+                for name, value in values.items()
+                if source_of(name) is ParameterSource.COMMANDLINE
+            }
+            return command(root=root, settings=load_settings(root, flags), **arguments)
+
+        for name in reversed(names):
+            _option(name)(call)
+        return repo_option(call)
+
+    return decorate
+
+
+def _names_in(item: type | str) -> list[str]:
+    if isinstance(item, str):
+        return [item]
+    return [field.name for field in dataclasses.fields(item) if field.name in DECLARED]
+
+
+def _option(name: str) -> Callable[[Command], Command]:
+    annotation, declaration, flag = TYPES[name], DECLARED[name], flag_of(name)
+    default = getattr(Settings(), name)
+    if annotation is bool:
+        switch = f"{flag}/--no-{flag[2:]}"
+        return click.option(switch, default=default, show_default=default, help=declaration.help)
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    plain = arguments[0] if arguments else annotation
+    return click.option(
+        flag,
+        type=click.Choice(arguments) if origin is typing.Literal else plain,
+        multiple=origin is tuple,
+        default=default,
+        show_default=default not in (None, ()),
+        metavar=declaration.metavar or ("N" if plain in (int, float) else None),
+        help=declaration.help + (" Repeatable." if origin is tuple else ""),
+    )

@@ -1,0 +1,1 @@
+"""The eval stage: do the skills help this model on this repository?"""

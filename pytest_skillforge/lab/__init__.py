@@ -1,0 +1,1 @@
+"""Running tests and commands on altered copies of a snapshot."""

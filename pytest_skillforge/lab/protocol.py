@@ -1,0 +1,84 @@
+"""What a stage may ask of the place where altered code runs."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pytest_skillforge.patches import Changes
+from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.snapshot import Snapshot
+
+Outcome = Literal["passed", "failed", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    path: str  # from the repository's root
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    test: str
+    exception: str  # the class's name
+    message: str
+    frames: tuple[Frame, ...]  # the repository's own frames, outermost first
+    report: str = ""  # pytest's account, bounded; from fresh runs only
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Passed needs an explicit pass from every test; a skip or an xfail is no pass."""
+
+    outcome: Outcome
+    passed: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    # Why it is inconclusive: timeout, crash, memory, missing test, skipped, collection error.
+    reason: str = ""
+    detail: str = ""
+    warm: bool = False
+
+
+class Workbench(Protocol):
+    """A private copy for an agent to work in. The original of a changed file is out of reach."""
+
+    def run(self, command: str, timeout: float) -> Execution: ...
+
+    def changes(self) -> Changes:
+        """What differs from the copy as it was handed over, caches and ignored files aside."""
+        ...
+
+
+class Lab(Protocol):
+    """Thread-safe: callers wait while `jobs` runs are under way."""
+
+    @property
+    def snapshot(self) -> Snapshot: ...
+
+    def verdict(
+        self,
+        changes: Changes,
+        tests: Sequence[str],
+        *,
+        seconds: float,
+        fresh: bool = False,
+        max_failures: int | None = None,
+    ) -> Verdict:
+        """Run `tests` on the snapshot with `changes`. `seconds` is how long they usually take.
+
+        The run is warm where that is safe, unless `fresh` asks for a new process.
+        """
+        ...
+
+    def outcomes(
+        self, changes: Changes, paths: Sequence[str], *, timeout: float
+    ) -> Mapping[str, bool]:
+        """For tests not known by id: whether each test in these files passes, in a new process.
+
+        A file that cannot be collected contributes no tests.
+        """
+        ...
+
+    def workbench(self, changes: Changes) -> AbstractContextManager[Workbench]: ...

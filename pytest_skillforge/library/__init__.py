@@ -1,0 +1,1 @@
+"""Writing, editing and exchanging the skills in `.skillforge/skills/`."""

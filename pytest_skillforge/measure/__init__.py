@@ -1,0 +1,1 @@
+"""Measured skills: probes switch off decisions, and tests tell what they were for."""

@@ -1,0 +1,71 @@
+"""What a stage may ask of a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+Stage = Literal["select", "rewrite", "issue", "repair", "distill", "verify"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """Job, attempt and turn are part of a stored reply's key: a new value is a new sample."""
+
+    stage: Stage
+    job: str
+    messages: tuple[Message, ...]
+    attempt: int = 0
+    turn: int = 0
+    schema: Mapping[str, Any] | None = None  # a JSON Schema; the prompt must describe it too
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0  # the part of the input that the provider had cached
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False
+    usage: Usage = Usage()
+
+
+class RequestFailed(Exception):
+    """This request got no reply, after retries. Other work goes on; a later run asks again."""
+
+
+class ContextOverflow(RequestFailed):
+    """The prompt is too long for the model. Sending it again unchanged is pointless."""
+
+
+class BudgetSpent(Exception):
+    """The request was not sent, because it could pass the budget."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def ask(self, request: Request) -> Reply:
+        """Thread-safe. A failure that no later request can escape is a `SkillForgeError`."""
+        ...

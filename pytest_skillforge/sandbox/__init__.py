@@ -1,0 +1,1 @@
+"""Isolation for altered code: one file for each back end."""

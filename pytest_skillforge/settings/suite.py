@@ -1,0 +1,21 @@
+"""Which tests run, with which interpreter, and which code counts as practice material."""
+
+from dataclasses import dataclass
+
+from pytest_skillforge.settings.fields import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteSettings:
+    python: str | None = setting(
+        None,
+        "The interpreter that runs the suite. Default: the repository's .venv, else the active "
+        "environment, else SkillForge's own.",
+        metavar="PATH",
+        user_only=True,
+    )
+    exclude: tuple[str, ...] = setting(
+        (), "Source files to leave out of practice, as a glob from the root.", metavar="GLOB"
+    )
+    # What follows `--` on the command line.
+    pytest_args: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""The synth stage: blind rewrites whose honest mistakes become practice issues."""

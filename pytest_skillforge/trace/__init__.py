@@ -1,0 +1,1 @@
+"""The trace stage: which lines and entities each test runs."""

@@ -1,0 +1,26 @@
+"""Where a repository and its store are. Imports `os` alone, for the sake of start-up time."""
+
+import os
+
+STORE_FOLDER = ".skillforge"
+_IGNORE = "*\n!.gitignore\n!skills/\n!skills/**\n"
+_ROOT_MARKERS = (STORE_FOLDER, ".git", "pyproject.toml", "setup.py", "setup.cfg")
+
+
+def find_root(start: str | os.PathLike[str]) -> str:
+    """The nearest folder at or above `start` that holds a store or a project, else `start`."""
+    folder = origin = os.path.realpath(start)
+    while not any(os.path.exists(os.path.join(folder, name)) for name in _ROOT_MARKERS):
+        folder, below = os.path.dirname(folder), folder
+        if folder == below:
+            return origin
+    return folder
+
+
+def prepare_store(folder: str | os.PathLike[str]) -> None:
+    """Create the store, with everything but `skills/` ignored by git."""
+    os.makedirs(folder, exist_ok=True)
+    ignore = os.path.join(folder, ".gitignore")
+    if not os.path.exists(ignore) or not os.path.getsize(ignore):
+        with open(ignore, "w", encoding="utf-8") as file:
+            file.write(_IGNORE)

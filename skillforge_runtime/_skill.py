@@ -1,0 +1,39 @@
+"""The record of one skill."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["global", "local"]
+Origin = Literal["learned", "measured"]
+Freshness = Literal["fresh", "drifted", "stale"]
+
+
+class Proof(NamedTuple):
+    """Blind rewrites of the entity in pairs: one with the lesson, one without."""
+
+    pairs: int = 0
+    passed_with: int = 0
+    passed_without: int = 0
+
+
+class Skill(NamedTuple):
+    id: str
+    kind: Kind
+    entity: str
+    text: str
+    origin: Origin
+    model: str | None = None
+    commit: str | None = None
+    fingerprint: str = ""
+    issues: tuple[str, ...] = ()  # the practice issues that it came from
+    related: tuple[str, ...] = ()  # other entities that the text names
+    terms: str = ""  # words to find it by, beyond its text
+    proof: Proof = Proof()
+    pinned: bool = False
+    disabled: bool = False
+    edited: bool = False
+
+    @property
+    def verified(self) -> bool:
+        """With the lesson the tests pass more often than not, and more often than without."""
+        pairs, passed_with, passed_without = self.proof
+        return 2 * passed_with > pairs and passed_with > passed_without
