@@ -1,0 +1,100 @@
+"""The stored result of an evaluation: all that a report needs, with nothing left to compute."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_skillforge.store import Format
+
+Source = Literal["history", "file", "held-out"]
+Finding = Literal["helps", "hurts", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, or a difference of shares, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: float
+    usd: float | None  # None when the model's price is not known
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One attempt at one task in one arm."""
+
+    task: str
+    arm: str
+    repeat: int
+    trajectory: str
+    resolved: bool
+    steps: int
+    files_changed: int
+    unrelated_edits: int  # entities that the agent changed and the true fix did not
+    test_runs: int
+    skills_shown: int
+    misled: int  # outdated skills whose entity the agent then edited, in an attempt that failed
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class ArmFigures:
+    """Counts are means for each attempt, apart from `misled`, which is a total."""
+
+    arm: str
+    skills: int  # the most that any task had on offer
+    attempts: int
+    resolved: int
+    resolve_rate: Estimate
+    steps: float
+    files_changed: float
+    unrelated_edits: float
+    test_runs: float
+    skills_shown: float
+    misled: int
+    cost: Cost  # for each issue
+    practice: Cost  # of making this arm's skills, once
+    cost_with_practice: Cost  # for each issue, with practice spread over the tasks
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An arm against the control, task by task."""
+
+    arm: str
+    control: str
+    difference: Estimate  # in resolve rate
+    better: int  # tasks on which the arm did better
+    worse: int
+    p_value: float  # exact and two-sided, adjusted for the number of arms compared
+    finding: Finding
+    tasks_needed: int | None  # when inconclusive: to detect `detectable` four times in five
+    detectable: float | None
+    break_even: int | None  # issues after which practice has paid for itself; None for never
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    id: str
+    finished: str  # ISO 8601, UTC
+    source: Source
+    model: str
+    split: str | None  # the commit that was practised on
+    tasks: tuple[str, ...]  # those with every attempt finished, which the figures cover
+    planned_tasks: int
+    repeats: int
+    arms: tuple[ArmFigures, ...]  # the control first
+    comparisons: tuple[Comparison, ...]
+    excluded_skills: Mapping[str, int]  # reason -> skills kept out of at least one task
+    caveats: tuple[str, ...]  # sentences that belong beside the figures
+    outcomes: tuple[Outcome, ...]
+
+
+# In the repository's main store, by id.
+EVALUATIONS = Format("evaluations", Evaluation, version=1)
