@@ -1,0 +1,164 @@
+"""Probes: edits that switch off one decision and keep every other byte and line number."""
+
+import ast
+import codecs
+import io
+import itertools
+import re
+import tokenize
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from pytest_skillforge.measure.decisions import (
+    Decision,
+    Function,
+    Kind,
+    decisions_in,
+    statements_of,
+)
+from pytest_skillforge.store import digest
+from skillforge_runtime._entities import definitions, parse
+
+# Not an Exception, so that no handler on the way hides who called.
+TRIPWIRE_MESSAGE = "SkillForge tripwire"
+_TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
+_SIMPLE = (ast.Return, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Raise, ast.Delete)
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+_QUOTE_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Probe:
+    entity: str
+    key: str  # names it within its function, wherever that stands and however it is formatted
+    kind: Kind | Literal["tripwire"]
+    line: int  # a test can notice the probe only if it runs this line
+    description: str  # what is switched off, to follow "without"
+    start: int
+    end: int
+    replacement: bytes
+    taken: bool = True  # running `line` proves that the decision was taken
+    may_hang: bool = False
+
+    def apply(self, source: bytes) -> bytes:
+        return source[: self.start] + self.replacement + source[self.end :]
+
+
+def probes_in(path: str, source: bytes, executed: Container[int]) -> list[Probe]:
+    """The probes of every function in a file whose lines ran. None if it does not parse."""
+    file = SourceFile(path, source)
+    return [probe for name in file.functions for probe in file.probes(name, executed)]
+
+
+class SourceFile:
+    """The functions of one file. A getter and its setter are one entity with two definitions."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        self.source = source
+        self.functions: dict[str, list[Function]] = {}
+        tree = parse(source)
+        self.parses = tree is not None
+        for dotted, node in definitions(tree) if tree else ():
+            if not isinstance(node, ast.ClassDef):
+                self.functions.setdefault(f"{path}::{dotted}", []).append(node)
+
+    def code_digest(self, entity: str) -> str:
+        """The same whatever the comments, docstring, formatting and position."""
+        parts = [
+            part
+            for node in self.functions[entity]
+            for part in (*node.decorator_list, node.args, *_body_of(node))
+        ]
+        return digest(*map(ast.dump, parts))
+
+    def probes(self, entity: str, executed: Container[int]) -> list[Probe]:
+        seen: Counter[str] = Counter()
+        probes = []
+        for function in self.functions[entity]:
+            for decision, may_hang in decisions_in(function):
+                seen[decision.kind] += 1
+                if decision.line in executed:
+                    key = f"{decision.kind}-{seen[decision.kind]}"
+                    probes.append(self._probe(entity, key, decision, may_hang))
+        return probes
+
+    def tripwire(self, entity: str, executed: Container[int]) -> Probe | None:
+        """A `raise` early in the function: its traceback tells who calls it."""
+        for node in self._simple_statements(entity):
+            if node.lineno in executed:
+                at, _ = self._span(node)
+                return Probe(entity, "tripwire", "tripwire", node.lineno, "", at, at, _TRIPWIRE)
+        return None
+
+    def _simple_statements(self, entity: str) -> Iterator[ast.stmt]:
+        """Those that every call runs come first."""
+        for function in self.functions[entity]:
+            body = _body_of(function)
+            nested = (node for it in body for node, _ in statements_of(it) if _is_block(it))
+            yield from (node for node in (*body, *nested) if isinstance(node, _SIMPLE))
+
+    def _probe(self, entity: str, key: str, decision: Decision, may_hang: bool) -> Probe:
+        start, end = self._span(decision.replaced)
+        kept_start, kept_end = self._span(decision.kept) if decision.kept else (end, end)
+        before, after = decision.template.format("\0").encode().split(b"\0")
+        replacement = b"".join(
+            (
+                before,
+                *_LINE_END.findall(self.source, start, kept_start),
+                self.source[kept_start:kept_end],
+                *_LINE_END.findall(self.source, kept_end, end),
+                after,
+            )
+        )
+        description = decision.wording.format(_quote(decision.subject))
+        return Probe(
+            entity, key, decision.kind, decision.line, description,
+            start, end, replacement, decision.taken, may_hang,
+        )  # fmt: skip
+
+    def _span(self, node: Any) -> tuple[int, int]:
+        start = self._offset(node.lineno, node.col_offset)
+        return start, self._offset(node.end_lineno, node.end_col_offset)
+
+    def _offset(self, line: int, column: int) -> int:
+        """`ast` counts columns in UTF-8, whatever the file's own encoding."""
+        start = self._line_starts[line - 1]
+        if self._encoding.startswith("utf-8"):
+            return start + column
+        text = self.source[start : self._line_starts[line]].decode(self._encoding)
+        return start + len(text.encode()[:column].decode().encode(self._encoding))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = [0, *itertools.accumulate(map(len, self.source.splitlines(keepends=True)))]
+        starts[0] = len(codecs.BOM_UTF8) if self.source.startswith(codecs.BOM_UTF8) else 0
+        return starts
+
+    @cached_property
+    def _encoding(self) -> str:
+        head = b"\n".join(self.source.splitlines()[:2])
+        try:
+            return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
+        except SyntaxError:  # `tokenize` refuses a stray byte in a comment that `ast` lets pass
+            return "utf-8"
+
+
+def _is_block(node: ast.stmt) -> bool:
+    return not isinstance(node, Function | ast.ClassDef)
+
+
+def _body_of(function: Function) -> list[ast.stmt]:
+    documented = ast.get_docstring(function, clean=False) is not None
+    return function.body[1:] if documented else function.body
+
+
+def _quote(node: ast.AST) -> str:
+    """Enough of the code to find it by."""
+    text = " ".join(ast.unparse(node).split()).replace("`", "'")
+    if len(text) <= _QUOTE_LENGTH:
+        return text
+    cut = max(text.rfind(mark, 0, _QUOTE_LENGTH) for mark in " ([")
+    return f"{text[: cut + 1 if cut > _QUOTE_LENGTH // 3 else _QUOTE_LENGTH]}..."

@@ -1,0 +1,84 @@
+"""What the probes of each function showed, as stored."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pytest_skillforge.measure.probes import Probe, SourceFile
+from pytest_skillforge.patches import Changes
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.store import Format, Store
+from skillforge_runtime._entities import split_name
+
+# broke: tests failed that pass without the probe. unnoticed: every test that runs the line passed.
+# survived: those that were tried passed. inconclusive: a timeout, a crash, an unreliable test.
+Effect = Literal["broke", "unnoticed", "survived", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Symptom:
+    test: str
+    exception: str
+    message: str
+    stack: tuple[str, ...] = ()  # the source functions in the traceback, outermost first
+
+
+@dataclass(frozen=True)
+class Finding:
+    key: str
+    kind: str
+    description: str
+    effect: Effect
+    symptoms: tuple[Symptom, ...] = ()
+    # The tests that it rests on, each with a digest of its code.
+    tests: dict[str, str] = field(default_factory=dict)
+    reason: str = ""  # why it is inconclusive
+    selection: str = ""  # the pytest arguments that limited an `unnoticed` finding
+
+
+@dataclass(frozen=True)
+class Measurement:
+    entity: str
+    code: str  # a digest of the function's normalised code
+    findings: tuple[Finding, ...] = ()
+
+
+# One record for each function, under its entity.
+MEASUREMENTS = Format("probes", Measurement, version=1)
+
+
+@dataclass(frozen=True)
+class BreakingProbe:
+    """A probe that broke tests, placed in the function as it stands now."""
+
+    probe: Probe
+    failing_tests: tuple[str, ...]  # those seen to fail: a run stops after the first few
+
+    @property
+    def line(self) -> int:
+        return self.probe.line
+
+    @property
+    def description(self) -> str:
+        """What is switched off, worded to follow "without"."""
+        return self.probe.description
+
+    def changes(self, snapshot: Snapshot) -> Changes:
+        path, _ = split_name(self.probe.entity)
+        return {path: self.probe.apply(snapshot.read(path) or b"")}
+
+
+def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[BreakingProbe]:
+    """Most telling first. Empty when the function has changed since it was probed."""
+    measurement = store.shelf(MEASUREMENTS).get(entity)
+    if measurement is None:
+        return []
+    path, _ = split_name(entity)
+    file = SourceFile(path, snapshot.read(path) or b"")
+    if entity not in file.functions or file.code_digest(entity) != measurement.code:
+        return []
+    probes = {probe.key: probe for probe in file.probes(entity, range(len(file.source) + 1))}
+    return [
+        BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
+        for finding in measurement.findings
+        if finding.effect == "broke" and finding.key in probes
+    ]
