@@ -1,11 +1,17 @@
 """Entities: a file, class or function, named `path/from/root.py::Class.method`."""
 
+import _thread
 import ast
+import functools
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+BLOCKS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
+
+# Neither warning filters nor, before 3.12, `ast.parse` can be used by two threads at once.
+_PARSING = _thread.allocate_lock()  # `threading` is slow to import
 
 
 class Entity(NamedTuple):
@@ -18,6 +24,11 @@ class Entity(NamedTuple):
     last: int
 
 
+class Outline(NamedTuple):
+    tree: ast.Module
+    definitions: tuple[tuple[str, Definition], ...]
+
+
 def split_name(entity: str) -> tuple[str, str]:
     """The path and the dotted name, which is empty for a file."""
     path, _, dotted = entity.partition("::")
@@ -27,7 +38,7 @@ def split_name(entity: str) -> tuple[str, str]:
 def parse(source: bytes | str) -> ast.Module | None:
     """None for what this interpreter cannot parse."""
     try:
-        with warnings.catch_warnings():
+        with _PARSING, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -36,18 +47,34 @@ def parse(source: bytes | str) -> ast.Module | None:
 
 def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
     """Every class and function with its dotted name, in source order, under any statement."""
-    for child in ast.iter_child_nodes(node):
+    waiting = [(prefix, child) for child in reversed(statements_in(node))]
+    while waiting:  # not recursive: a long `elif` chain is as deep as it is long
+        prefix, child = waiting.pop()
         if isinstance(child, Definition):
             yield prefix + child.name, child
-            yield from definitions(child, f"{prefix}{child.name}.")
-        elif not isinstance(child, ast.expr):
-            yield from definitions(child, prefix)
+            prefix = f"{prefix}{child.name}."
+        if below := statements_in(child):
+            waiting += [(prefix, inner) for inner in reversed(below)]
+
+
+def statements_in(node: ast.AST) -> list[ast.AST]:
+    """The statements, handlers and cases directly under a node."""
+    if isinstance(node, ast.expr):
+        return []
+    return [child for name in node._fields if name in BLOCKS for child in getattr(node, name)]
+
+
+@functools.lru_cache(maxsize=8)
+def outline(source: bytes | str) -> Outline | None:
+    """Shared, so that locating and judging an entity cost one parse. Do not alter the nodes."""
+    tree = parse(source)
+    return None if tree is None else Outline(tree, tuple(definitions(tree)))
 
 
 def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
     """The classes and functions of a Python file, or None when it does not parse."""
-    tree = parse(source)
-    if tree is None:
+    parsed = outline(source)
+    if parsed is None:
         return None
     return [
         Entity(
@@ -57,7 +84,7 @@ def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
             _first_line(node.body[0]),
             node.end_lineno or node.lineno,
         )
-        for dotted, node in definitions(tree)
+        for dotted, node in parsed.definitions
     ]
 
 

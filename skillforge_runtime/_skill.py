@@ -37,3 +37,8 @@ class Skill(NamedTuple):
         """With the lesson the tests pass more often than not, and more often than without."""
         pairs, passed_with, passed_without = self.proof
         return 2 * passed_with > pairs and passed_with > passed_without
+
+    @property
+    def curated(self) -> bool:
+        """A person has had their say, so no run replaces or retires it."""
+        return self.pinned or self.disabled or self.edited

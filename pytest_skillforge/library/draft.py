@@ -1,0 +1,108 @@
+"""`skills/` in memory: change `skills` and `deleted`, then write only the files that differ."""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.files import write_atomically
+from pytest_skillforge.library.blocks import HEAD, block_for
+from pytest_skillforge.library.register import REGISTER, Entry, read_register, register_text
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._skill_files import SUFFIX, Block, SkillFile, skills_in
+
+
+class Draft:
+    def __init__(self, folder: Path, files: Sequence[SkillFile]) -> None:
+        self._folder = folder
+        self._files = {file.path: file for file in files}
+        skills, self.problems = skills_in(files)
+        for problem in self.problems:
+            if problem.newer:
+                raise SkillForgeError(
+                    f"{problem.path} {problem.message}.",
+                    "Upgrade SkillForge. The file was left as it is.",
+                )
+        self._faulty = {problem.path for problem in self.problems}
+        self._blocks: dict[str, tuple[str, Block]] = {
+            block.skill.id: (file.path, block) for file in reversed(files) for block in file.blocks
+        }
+        self._register = read_register(folder / REGISTER)
+        self.skills = {skill.id: skill for skill in skills}
+        self.deleted = {id: entry for id, entry in self._register.items() if id not in self.skills}
+
+    def file_of(self, skill: Skill) -> str:
+        """A block stays where a person put it, until its entity changes."""
+        path, block = self._blocks.get(skill.id, ("", None))
+        if block and block.skill.entity == skill.entity:
+            return path
+        return os.path.join(self._folder, *f"{split_name(skill.entity)[0]}{SUFFIX}".split("/"))
+
+    def can_change(self, skill: Skill) -> bool:
+        """A file with a mistake in it is left exactly as it is, for a person to mend."""
+        home, _ = self._blocks.get(skill.id, ("", None))
+        return not self._faulty or self._faulty.isdisjoint((home, self.file_of(skill)))
+
+    def write(self) -> bool:
+        """Whether any skill changed. A kill at any point makes nothing look deleted by a person."""
+        wanted: dict[str, dict[str, Skill]] = defaultdict(dict)
+        for skill in self.skills.values():
+            wanted[self.file_of(skill)][skill.id] = skill
+        changed = [
+            path
+            for path in sorted({*wanted, *self._files} - self._faulty)
+            if wanted[path] != self._skills_on_disk(path)
+        ]
+        entries = self.deleted | {id: Entry.of(skill) for id, skill in self.skills.items()}
+        self._write_register({id: it for id, it in self._register.items() if id in entries})
+        # Files that gain a skill come first, so that one on the move is never in no file.
+        changed.sort(key=lambda path: wanted[path].keys() <= self._skills_on_disk(path).keys())
+        for path in changed:
+            self._write_file(path, wanted[path])
+        self._write_register(entries)
+        return bool(changed)
+
+    def _skills_on_disk(self, path: str) -> dict[str, Skill]:
+        blocks = self._files[path].blocks if path in self._files else ()
+        return {block.skill.id: block.skill for block in blocks}
+
+    def _write_register(self, entries: dict[str, Entry]) -> None:
+        if entries != self._register:
+            write_atomically(self._folder / REGISTER, register_text(entries).encode())
+            self._register = entries
+
+    def _write_file(self, path: str, skills: Mapping[str, Skill]) -> None:
+        if not Path(path).parent.resolve().is_relative_to(self._folder.resolve()):
+            raise SkillForgeError(
+                f"{Path(path).parent} leads out of {self._folder}.", "Remove the link."
+            )
+        head = self._files[path].head if path in self._files else ""
+        if not head.strip():
+            head = HEAD
+        if not skills and head.strip() == HEAD.strip():
+            self._remove(Path(path))
+            return
+        blocks = [
+            block_for(skill, self._blocks.get(skill.id, ("", None))[1])
+            for skill in sorted(skills.values(), key=reading_order)
+        ]
+        text = "\n\n".join(piece.strip("\n") for piece in (head, *blocks)) + "\n"
+        write_atomically(Path(path), text.encode())
+
+    def _remove(self, path: Path) -> None:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise SkillForgeError(
+                f"Cannot remove {path}: {error.strerror}.", "Mend the permissions."
+            ) from None
+        with contextlib.suppress(OSError):  # raised at the first folder that is not empty
+            while (path := path.parent) != self._folder:
+                path.rmdir()
+
+
+def reading_order(skill: Skill) -> tuple[str, ...]:
+    return (*split_name(skill.entity), skill.kind, skill.origin, skill.model or "", skill.id)

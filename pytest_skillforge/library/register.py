@@ -1,0 +1,61 @@
+"""`skills/written.txt`: every skill that was written and not retired.
+
+One that is listed here and is in no file was deleted by a person. Nothing else records that, so
+restoring the block, by hand or with git, restores the skill.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.files import read_user_text
+from skillforge_runtime._fingerprint import digest_of
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._skill_fields import checksum, is_entity_name
+
+REGISTER = "written.txt"
+_FORMAT = 1
+_HEAD = f"""\
+# Kept by SkillForge. A skill that is listed here and is in no file was deleted by a person,
+# and is not made again. Remove its line to allow that. In a merge, keep both sides.
+format = {_FORMAT}
+
+"""
+_LINE = re.compile(r"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{8})[ \t]+(\S+)[ \t]+(.*\S)")
+
+
+class Entry(NamedTuple):
+    entity: str
+    text_checksum: str
+    code_digest: str
+
+    @classmethod
+    def of(cls, skill: Skill) -> "Entry":
+        code_digest = "".join(digest_of(skill.fingerprint).split())
+        return cls(skill.entity, checksum(skill.text), code_digest)
+
+
+def read_register(path: Path) -> dict[str, Entry]:
+    """Entries by id. Other lines, such as the markers of a merge conflict, are passed over."""
+    text = read_user_text(path) if path.exists() else ""
+    version = re.search(r"(?m)^format *= *(\d+)", text)
+    if version and int(version[1]) > _FORMAT:
+        raise SkillForgeError(
+            f"{path} has format {version[1]}; this SkillForge reads up to {_FORMAT}.",
+            "Upgrade SkillForge. The file was left as it is.",
+        )
+    return {
+        id: Entry(entity, text_checksum, "" if code == "-" else code)
+        for id, text_checksum, code, entity in _LINE.findall(text)
+        if is_entity_name(entity)
+    }
+
+
+def register_text(entries: Mapping[str, Entry]) -> str:
+    ordered = sorted(entries.items(), key=lambda item: (item[1].entity, item[0]))
+    return _HEAD + "".join(
+        f"{id} {entry.text_checksum} {entry.code_digest or '-'} {entry.entity}\n"
+        for id, entry in ordered
+    )

@@ -1,0 +1,59 @@
+"""Does a skill still describe the code?"""
+
+import os
+from typing import TYPE_CHECKING
+
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._fingerprint import is_comparable, similarity
+from skillforge_runtime._skill import Freshness, Skill
+from skillforge_runtime._sources import Sources
+
+if TYPE_CHECKING:
+    from skillforge_runtime._moves import MoveFinder
+
+MOSTLY_THE_SAME = 0.45
+
+
+class FreshnessJudge:
+    """Judges against the files as they are at each call.
+
+    `thorough` is for commands that judge a whole library once: the search for a missing entity
+    has no bound, and also finds one that was both moved and renamed.
+    """
+
+    def __init__(self, root: str | os.PathLike[str], *, thorough: bool = False) -> None:
+        self._sources = Sources(root)
+        self._thorough = thorough
+        self._moves: MoveFinder | None = None
+
+    def judge(self, skill: Skill) -> tuple[Freshness, str]:
+        """The freshness, and the entity's name now."""
+        return self.judge_entity(skill.entity, skill.fingerprint)
+
+    def judge_entity(self, entity: str, fingerprint: str) -> tuple[Freshness, str]:
+        path, dotted = split_name(entity)
+        file = self._sources.file(path)
+        now = file.fingerprint(dotted) if file else None
+        if now is None:
+            if file and not file.parses:
+                return "drifted", entity
+            entity = self._move_finder().find(entity, fingerprint) or entity
+            now = self._sources.fingerprint(entity)
+        return _freshness(fingerprint, now), entity
+
+    def _move_finder(self) -> "MoveFinder":
+        if self._moves is None:
+            from skillforge_runtime._moves import MoveFinder
+
+            self._moves = MoveFinder(self._sources, MOSTLY_THE_SAME, thorough=self._thorough)
+        return self._moves
+
+
+def _freshness(then: str, now: str | None) -> Freshness:
+    if now is None:
+        return "stale"
+    if not then or then == now:  # a skill written by hand has no fingerprint at first
+        return "fresh"
+    if not is_comparable(then) or similarity(then, now) >= MOSTLY_THE_SAME:
+        return "drifted"
+    return "stale"

@@ -1,0 +1,154 @@
+"""Finding an entity that is no longer where its skill says. In doubt, it is not found."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._fingerprint import detail_of, similarity
+from skillforge_runtime._sources import SourceFile, Sources
+
+# Under another name, code must be all but the same, and too detailed to be so by chance.
+_ALL_BUT_THE_SAME = 0.9
+_TELLING_DETAIL = 4
+_DETAIL_OF_A_NEAR_MATCH = 16
+
+# The bounds of a search on behalf of a waiting agent.
+_MAX_FOLDERS = 500
+_MAX_FILES = 500
+_MAX_PARSED_BYTES = 300_000
+_SECONDS_TO_TRUST_A_SEARCH = 5
+_FILES_WORTH_REMEMBERING = 50
+
+_NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
+_BUILD_OUTPUT = frozenset({"build", "dist"})
+
+Candidate = tuple[SourceFile, str]
+
+
+class MoveFinder:
+    def __init__(self, sources: Sources, mostly_the_same: float, *, thorough: bool) -> None:
+        self._sources = sources
+        self._mostly_the_same = mostly_the_same
+        self._thorough = thorough
+        self._trusted_until = 0.0
+        self._paths: list[str] = []
+        self._files: dict[str, SourceFile | None] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
+
+    def find(self, entity: str, fingerprint: str) -> str | None:
+        path, dotted = split_name(entity)
+        home = self._sources.file(path)
+        if home and (renamed := self._best(entity, fingerprint, _all_in(home, dotted))):
+            return renamed
+        self._list_files()
+        if (entity, fingerprint) not in self._found:
+            found = self._best(entity, fingerprint, self._namesakes(entity))
+            if found is None and self._thorough:
+                everything = (it for file in self._others(path) for it in _all_in(file, dotted))
+                found = self._best(entity, fingerprint, everything)
+            self._found[entity, fingerprint] = found
+        return self._found.get((entity, fingerprint))
+
+    def _best(self, entity: str, fingerprint: str, candidates: Iterable[Candidate]) -> str | None:
+        path, dotted = split_name(entity)
+        owner, _, name = dotted.rpartition(".")
+        home = self._sources.file(path)
+        owner_is_gone = bool(owner) and not (home and owner in home.names)
+        ranked = []
+        for file, other in candidates:
+            same_name = other == dotted and (bool(dotted) or _base(file.path) == _base(path))
+            namesake = bool(name) and other.rpartition(".")[2] == name
+            now = file.fingerprint(other) or ""
+            score = similarity(fingerprint, now)
+            if same_name or (namesake and owner_is_gone):
+                fits = score >= self._mostly_the_same or (same_name and not fingerprint)
+            else:
+                detail = _TELLING_DETAIL if score == 1 else _DETAIL_OF_A_NEAR_MATCH
+                fits = score >= _ALL_BUT_THE_SAME and detail_of(now) >= detail
+            if fits:
+                rank = (score, same_name, namesake, _nearness(path, file.path))
+                ranked.append((rank, file.entity(other)))
+        ranked.sort(reverse=True)
+        if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
+            return None
+        return ranked[0][1]
+
+    def _namesakes(self, entity: str) -> Iterator[Candidate]:
+        path, dotted = split_name(entity)
+        name = dotted.rpartition(".")[2]
+        # The outermost name is the rarer one: many files define `__init__`.
+        wanted = (name if self._thorough else dotted.partition(".")[0]).encode()
+        parsed_bytes = 0
+        for file in self._others(path):
+            if dotted:
+                if b"def " + wanted not in file.content and b"class " + wanted not in file.content:
+                    continue
+                yield from ((file, it) for it in file.names if it.rpartition(".")[2] == name)
+            elif _base(file.path) == _base(path):
+                yield file, ""
+            else:
+                continue
+            parsed_bytes += len(file.content)
+            if parsed_bytes > _MAX_PARSED_BYTES and not self._thorough:
+                return
+
+    def _others(self, path: str) -> Iterator[SourceFile]:
+        """Files of the same type, the likeliest first."""
+        ending = os.path.splitext(path)[1]
+        others = [other for other in self._paths if other.endswith(ending) and other != path]
+        if not self._thorough:
+            others.sort(key=lambda other: _nearness(path, other), reverse=True)
+            del others[_MAX_FILES:]
+        for other in others:
+            if other not in self._files:
+                self._files[other] = self._sources.file(other)
+            if file := self._files.get(other):
+                yield file
+
+    def _list_files(self) -> None:
+        if time.monotonic() < self._trusted_until:
+            return
+        self._files, self._found = {}, {}
+        self._paths = list(_walk(self._sources.root, None if self._thorough else _MAX_FOLDERS))
+        if self._thorough:
+            self._trusted_until = float("inf")
+        elif len(self._paths) > _FILES_WORTH_REMEMBERING:
+            self._trusted_until = time.monotonic() + _SECONDS_TO_TRUST_A_SEARCH
+
+
+def _all_in(file: SourceFile, like: str) -> list[Candidate]:
+    return [(file, name) for name in (file.names if like else ("",))]
+
+
+def _base(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _nearness(path: str, other: str) -> tuple[bool, int]:
+    shared_folders = os.path.commonprefix([path, other]).count("/")
+    return _base(path) == _base(other), shared_folders
+
+
+def _walk(root: str, max_folders: int | None) -> Iterator[str]:
+    """Shallow folders first, without environments, other checkouts and copies made by a build."""
+    folders = [""]
+    for visited, folder in enumerate(folders):
+        if visited == max_folders:
+            return
+        try:
+            with os.scandir(os.path.join(root, folder)) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            continue
+        if folder and not entries.keys().isdisjoint(("pyvenv.cfg", "conda-meta", ".git")):
+            continue
+        if _base(folder[:-1]) in _BUILD_OUTPUT and "__init__.py" not in entries:
+            continue
+        for name, entry in sorted(entries.items()):
+            if name.startswith(".") or name in _NOT_SOURCE:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(f"{folder}{name}/")
+            elif entry.is_file(follow_symlinks=False):
+                yield folder + name
