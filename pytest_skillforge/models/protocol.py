@@ -48,6 +48,7 @@ class Reply:
     text: str
     cut_off: bool = False
     usage: Usage = Usage()
+    estimated: bool = False  # the usage is our estimate: none was reported
 
 
 class RequestFailed(Exception):

@@ -1,6 +1,7 @@
 """Which model answers, and what it may cost."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from pytest_skillforge.settings.fields import setting
 
@@ -17,7 +18,30 @@ class ModelSettings:
         user_only=True,
         also_env="OPENAI_BASE_URL",
     )
+    model_command: str | None = setting(
+        None,
+        "A shell command to ask in place of an endpoint: prompt on stdin, reply on stdout.",
+        metavar="CMD",
+        user_only=True,
+    )
     requests: int = setting(4, "Model requests in flight at a time.", minimum=1)
     request_timeout: float = setting(600.0, "Seconds to wait for one reply.", minimum=0.1)
-    budget_usd: float | None = setting(None, "Stop before spending more than this.", minimum=0)
-    budget_tokens: int | None = setting(None, "Stop before using more tokens.", minimum=0)
+    retries: int = setting(5, "Further tries after a passing fault of the model.", minimum=0)
+    reply_tokens: int = setting(8192, "The longest reply, hidden reasoning included.", minimum=1)
+    temperature: float | None = setting(None, "Default: the endpoint's own.", minimum=0)
+    reasoning_effort: str | None = setting(
+        None, "For reasoning models, such as `low`. Default: the endpoint's own.", metavar="LEVEL"
+    )
+    price_input: float | None = setting(None, "Dollars for a million input tokens.", minimum=0)
+    price_output: float | None = setting(None, "Dollars for a million output tokens.", minimum=0)
+    price_cached: float | None = setting(
+        None, "Dollars for a million cached input tokens. Default: the input price.", minimum=0
+    )
+    budget_usd: float | None = setting(None, "Stop before this run spends more.", minimum=0)
+    budget_tokens: int | None = setting(None, "Stop before this run uses more tokens.", minimum=0)
+
+    def __post_init__(self) -> None:
+        # Skills record who earned them, so a command without --model goes by its program's name.
+        if self.model is None and self.model_command:
+            words = (word.strip("'\"") for word in self.model_command.split() if "=" not in word)
+            object.__setattr__(self, "model", PurePath(next(words, "")).name or "command")

@@ -1,0 +1,84 @@
+"""Which optional parameters a server takes, learned from its refusals."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pytest_skillforge.models.backend import encodable
+from pytest_skillforge.models.protocol import Request
+
+log = logging.getLogger(__name__)
+
+_LENGTH_PARAMETERS = ("max_tokens", "max_completion_tokens")
+_TOO_LARGE = re.compile(r"too large|at most|range|less than|exceed|maximum|<=")
+_ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object|json mode|schema|grammar")
+_SHORTEST_CAP = 256
+
+
+@dataclass(frozen=True)
+class Dialect:
+    length_parameters: tuple[str, ...]  # the first is sent; the rest are still to try
+    temperature: float | None
+    reasoning_effort: str | None
+    reply_format: Literal["json_schema", "json_object", "text"] = "json_schema"
+    longest_reply: int | None = None
+    system_role: bool = True
+
+    @classmethod
+    def first_guess(
+        cls, host: str, temperature: float | None, reasoning_effort: str | None
+    ) -> "Dialect":
+        """OpenAI refuses the old length parameter aloud; Ollama ignores the new one in silence."""
+        modern = host.endswith((".openai.com", ".azure.com"))
+        return cls(_LENGTH_PARAMETERS[:: -1 if modern else 1], temperature, reasoning_effort)
+
+    def parameters(self, request: Request, reply_tokens: int) -> dict[str, Any]:
+        formats = {
+            "json_schema": {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": request.schema},
+            },
+            "json_object": {"type": "json_object"},
+        }
+        parameters = {
+            "messages": self._messages(request),
+            self.length_parameters[0]: min(reply_tokens, self.longest_reply or reply_tokens),
+            "temperature": self.temperature,
+            "reasoning_effort": self.reasoning_effort,
+            "response_format": formats.get(self.reply_format) if request.schema else None,
+        }
+        return {name: value for name, value in parameters.items() if value is not None}
+
+    def after_refusal(self, sent: dict[str, Any], complaint: str) -> "Dialect | None":
+        """A plainer dialect that avoids what the complaint names, if there is one."""
+        complaint = complaint.lower()
+        if "temperature" in complaint and "temperature" in sent:
+            log.warning("The endpoint refuses --temperature, so its default is used.")
+            return replace(self, temperature=None)
+        if re.search("reasoning.effort", complaint) and "reasoning_effort" in sent:
+            log.warning("The endpoint refuses --reasoning-effort, so its default is used.")
+            return replace(self, reasoning_effort=None)
+        if any(name in complaint for name in _LENGTH_PARAMETERS):
+            return self._with_other_length(sent[self.length_parameters[0]], complaint)
+        if _ABOUT_FORMAT.search(complaint) and "response_format" in sent:
+            had_schema = self.reply_format == "json_schema"
+            return replace(self, reply_format="json_object" if had_schema else "text")
+        if re.search(r"system.{0,20}(role|message|instruction)|role.{0,40}system", complaint):
+            return replace(self, system_role=False) if self.system_role else None
+        return None
+
+    def _with_other_length(self, asked: int, complaint: str) -> "Dialect | None":
+        if _TOO_LARGE.search(complaint):
+            named = (int(number) for number in re.findall(r"\b\d{3,7}\b", complaint))
+            cap = max((n for n in named if _SHORTEST_CAP <= n < asked), default=asked // 2)
+            return replace(self, longest_reply=cap) if cap >= _SHORTEST_CAP else None
+        others = self.length_parameters[1:]
+        return replace(self, length_parameters=others) if others else None
+
+    def _messages(self, request: Request) -> list[dict[str, str]]:
+        messages = [{"role": it.role, "content": encodable(it.content)} for it in request.messages]
+        if not self.system_role and len(messages) > 1 and messages[0]["role"] == "system":
+            system = messages.pop(0)
+            messages[0]["content"] = f"{system['content']}\n\n{messages[0]['content']}"
+        return messages

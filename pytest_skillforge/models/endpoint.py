@@ -1,0 +1,149 @@
+"""Any OpenAI-compatible endpoint, through the `openai` client."""
+
+import os
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.models.backend import PassingFault, TimedOut, Unreachable, one_line
+from pytest_skillforge.models.completions import read_completion
+from pytest_skillforge.models.dialect import Dialect
+from pytest_skillforge.models.protocol import Reply, Request
+from pytest_skillforge.models.refusals import Refusal
+from pytest_skillforge.models.secrets import key_variable
+from pytest_skillforge.settings.model import ModelSettings
+
+if TYPE_CHECKING:
+    import openai
+
+_DEFAULT_URL = "https://api.openai.com/v1"
+_SECONDS_TO_CONNECT = 10.0
+_LARGEST_ANSWER = 16 * 2**20
+_SHORTEST_REPLY = 256
+
+
+def address_of(settings: ModelSettings) -> str:
+    """The endpoint's URL without the parts that can hold a secret."""
+    try:
+        parts = urlsplit(settings.base_url or _DEFAULT_URL)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise SkillForgeError(
+            "--base-url (or OPENAI_BASE_URL) is not an http or https URL.",
+            "Write it in full, such as http://localhost:11434/v1.",
+        )
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+class Endpoint:
+    def __init__(self, model: str, settings: ModelSettings) -> None:
+        self._model = model
+        self._settings = settings
+        self._address = address_of(settings)
+        host = urlsplit(self._address).hostname or ""
+        self._dialect = Dialect.first_guess(host, settings.temperature, settings.reasoning_effort)
+        self._client: openai.OpenAI | None = None
+        self._lock = threading.Lock()
+
+    def send(self, request: Request, reply_tokens: int) -> Reply:
+        while True:
+            dialect = self._dialect
+            parameters = dialect.parameters(request, reply_tokens)
+            try:
+                return read_completion(request, self._post(request, parameters))
+            except Refusal as refusal:
+                if _SHORTEST_REPLY <= refusal.room_for_reply() < reply_tokens:
+                    reply_tokens = refusal.room_for_reply()
+                elif not self._adapt(dialect, parameters, refusal):
+                    raise refusal.meaning(self._address, self._model) from None
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def _adapt(self, used: Dialect, sent: dict[str, Any], refusal: Refusal) -> bool:
+        if refusal.status not in (400, 422, 500, 501) or refusal.is_overflow:
+            return False
+        with self._lock:
+            if self._dialect is used:  # else another request has learned something meanwhile
+                self._dialect = used.after_refusal(sent, refusal.text) or used
+            return self._dialect is not used
+
+    def _post(self, request: Request, parameters: dict[str, Any]) -> bytes:
+        client = self._connect()
+        import openai
+
+        headers = {
+            "X-SkillForge-Stage": request.stage,
+            "X-SkillForge-Job": quote(request.job, safe="/:[]@=+,", errors="replace"),
+        }
+        deadline = time.monotonic() + self._settings.request_timeout
+        try:
+            with client.chat.completions.with_streaming_response.create(
+                model=self._model, extra_headers=headers, **parameters
+            ) as response:
+                return self._read(response, deadline)
+        except openai.APIStatusError as error:
+            raise Refusal(error.status_code, error.body, error.response.headers) from None
+        except openai.APIConnectionError as error:
+            raise self._connection_fault(error.__cause__ or error) from None
+
+    def _read(self, response: "openai.APIResponse[Any]", deadline: float) -> bytes:
+        """The client's timeout is for each read, which a trickle of keep-alive bytes defeats."""
+        content = bytearray()
+        try:
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > _LARGEST_ANSWER:
+                    break
+                if time.monotonic() > deadline and not content.rstrip().endswith(b"}"):
+                    raise TimeoutError
+        except Exception as error:  # of an HTTP library that differs between client versions
+            raise self._connection_fault(error) from None
+        return bytes(content)
+
+    def _connection_fault(self, error: BaseException) -> PassingFault:
+        kind, detail = type(error).__name__, one_line(str(error)) or type(error).__name__
+        if kind.startswith(("Connect", "Proxy")):
+            return Unreachable(
+                f"Cannot reach {self._address}: {detail}",
+                "Check --base-url and that the server is up, then run the same command again.",
+            )
+        if "Timeout" in kind:
+            seconds = self._settings.request_timeout
+            return TimedOut(f"{self._address} gave no reply within {seconds:g} s")
+        return PassingFault(f"{self._address} dropped the connection: {detail}")
+
+    def _connect(self) -> "openai.OpenAI":
+        """On first use, so that a run that only replays needs neither a key nor the import."""
+        with self._lock:
+            if self._client is None:
+                key = self._key()
+                import openai
+
+                seconds = self._settings.request_timeout
+                self._client = openai.OpenAI(
+                    base_url=self._settings.base_url or _DEFAULT_URL,
+                    api_key=key,
+                    max_retries=0,
+                    timeout=openai.Timeout(seconds, connect=min(seconds, _SECONDS_TO_CONNECT)),
+                )
+            return self._client
+
+    def _key(self) -> str:
+        variable = key_variable()
+        if variable is None and self._settings.base_url is None:
+            raise SkillForgeError(
+                f"There is no key for {self._address}.",
+                "Set OPENAI_API_KEY, or name another endpoint with --base-url.",
+            )
+        key = os.environ[variable].strip() if variable else "none"
+        if not (key.isascii() and key.isprintable()):
+            raise SkillForgeError(
+                f"{variable} holds characters that no key has.", "Copy the key again."
+            )
+        return key

@@ -1,0 +1,66 @@
+"""From settings to a model."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.models.backend import Backend, PassingFault, Unreachable
+from pytest_skillforge.models.command import ModelCommand
+from pytest_skillforge.models.endpoint import Endpoint, address_of
+from pytest_skillforge.models.paid import PaidModel
+from pytest_skillforge.models.protocol import Message, Request, RequestFailed
+from pytest_skillforge.models.secrets import without_secrets
+from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.store import Store
+from skillforge_runtime._layout import STORE_FOLDER
+
+_CHECK = Request("select", "doctor", (Message("user", "Reply with the word OK."),))
+_CHECK_TOKENS = 16
+
+
+@contextlib.contextmanager
+def open_model(
+    settings: ModelSettings, store: Store, *, hide: Sequence[Path] = ()
+) -> Iterator[PaidModel]:
+    """Sends nothing until asked. A command sees neither the store's checkout nor `hide`."""
+    name = _name_of(settings)
+    stores = [path for path in (store.folder, *store.folder.parents) if path.name == STORE_FOLDER]
+    backend = _backend(settings, [store.folder, *(path.parent for path in stores), *hide])
+    with contextlib.closing(PaidModel(name, backend, settings, store)) as model:
+        yield model
+
+
+def describe_endpoint(settings: ModelSettings) -> str:
+    """Where prompts go, with no secret in it."""
+    if settings.model_command:
+        return f"the command `{without_secrets(settings.model_command)}`"
+    return address_of(settings)
+
+
+def check_endpoint(settings: ModelSettings) -> str:
+    """One try at a reply of a few tokens. Says what works, or raises with the fix."""
+    with contextlib.closing(_backend(settings, [])) as backend:
+        try:
+            backend.send(_CHECK, _CHECK_TOKENS)
+        except Unreachable as fault:
+            raise SkillForgeError(f"{fault}.", fault.next_step) from None
+        except (PassingFault, RequestFailed) as fault:
+            raise SkillForgeError(
+                f"{fault}.", "Check --base-url and --model, or try again later."
+            ) from None
+    return f"{settings.model} answers through {describe_endpoint(settings)}"
+
+
+def _name_of(settings: ModelSettings) -> str:
+    if not settings.model:
+        raise SkillForgeError(
+            "No model is named.", "Pass --model NAME, or --model-command CMD for your own tool."
+        )
+    return settings.model
+
+
+def _backend(settings: ModelSettings, hidden: Sequence[Path]) -> Backend:
+    if settings.model_command:
+        return ModelCommand(settings.model_command, settings.request_timeout, hidden)
+    return Endpoint(_name_of(settings), settings)

@@ -1,0 +1,159 @@
+"""A model whose replies are bought once: stored on arrival, and replayed from then on."""
+
+import json
+import random
+import threading
+from collections import defaultdict
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.models.backend import Backend, PassingFault, TimedOut, Unreachable
+from pytest_skillforge.models.budget import Budget
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.protocol import (
+    ContextOverflow,
+    Reply,
+    Request,
+    RequestFailed,
+    Stage,
+)
+from pytest_skillforge.models.spending import REPLIES, Spending, StoredReply, Tally
+from pytest_skillforge.progress import say
+from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.store import Store, digest
+
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 30.0
+_LONGEST_RETRY_AFTER = 300.0
+_PAUSE_WORTH_A_WORD = 5.0
+_FAILURES_IN_A_ROW = 5
+_RESUME = "Run the same command again later: it carries on from there."
+
+
+class PaidModel:
+    def __init__(self, name: str, backend: Backend, settings: ModelSettings, store: Store) -> None:
+        self.name = name
+        self._backend = backend
+        self._settings = settings
+        self._replies = store.shelf(REPLIES)
+        self._budget = Budget(settings)
+        self._slots = threading.Semaphore(settings.requests)
+        self._lock = threading.Lock()
+        self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._entries: list[tuple[Stage, Tally]] = []
+        self._has_answered = False
+        self._failures_in_a_row = 0
+        self._stop_reason: SkillForgeError | None = None
+        self._stopped = threading.Event()
+
+    def ask(self, request: Request) -> Reply:
+        key = self._key(request)
+        with self._lock:
+            key_lock = self._key_locks[key]
+        with key_lock:
+            cut_key = _cut_off_key(key, self._settings.reply_tokens)
+            if stored := self._replies.get(key) or self._replies.get(cut_key):
+                self._entries.append((request.stage, Tally(replayed=1)))
+                return stored.reply
+            with self._slots:
+                try:
+                    return self._buy_patiently(request, key)
+                except SkillForgeError as error:
+                    self._stop(error)
+                    raise
+
+    def spending(self) -> Spending:
+        """Of this run alone."""
+        return Spending.of(list(self._entries))
+
+    def close(self) -> None:
+        self._stop(SkillForgeError("The run was stopped.", _RESUME))
+        self._backend.close()
+
+    def _key(self, request: Request) -> str:
+        return digest(
+            self.name,
+            request.stage,
+            request.job,
+            f"{request.attempt} {request.turn}",
+            json.dumps(request.schema, sort_keys=True),
+            *(part for message in request.messages for part in (message.role, message.content)),
+            length=32,
+        )
+
+    def _buy_patiently(self, request: Request, key: str) -> Reply:
+        retries = timeouts = 0
+        while True:
+            try:
+                return self._buy(request, key)
+            except ContextOverflow:
+                raise
+            except RequestFailed as failure:
+                raise self._given_up(failure) from None
+            except PassingFault as fault:
+                timeouts += isinstance(fault, TimedOut)
+                if timeouts > 1 or retries >= self._retries_for(fault):
+                    raise self._given_up(fault) from None
+                self._pause(fault, retries)
+                retries += 1
+
+    def _buy(self, request: Request, key: str) -> Reply:
+        with self._budget.reserve(request) as reservation:
+            if self._stop_reason:
+                raise self._stop_reason
+            limit = reservation.most.output_tokens
+            try:
+                reply = self._backend.send(request, limit)
+            except TimedOut:
+                reservation.used = reservation.most
+                raise
+            reservation.used = reply.usage
+            self._keep(request, _cut_off_key(key, limit) if reply.cut_off else key, reply)
+        if reply.cut_off and limit < self._settings.reply_tokens:
+            raise self._budget.spent()
+        return reply
+
+    def _keep(self, request: Request, key: str, reply: Reply) -> None:
+        cost = cost_of(reply.usage, self._settings)
+        place = (request.stage, request.job, request.attempt, request.turn)
+        try:
+            self._replies.put(key, StoredReply(self.name, *place, reply, cost))
+        finally:
+            self._entries.append((request.stage, Tally.of_purchase(reply, cost)))
+        self._has_answered, self._failures_in_a_row = True, 0
+
+    def _retries_for(self, fault: PassingFault) -> int:
+        """An address that has never answered is more likely wrong than down."""
+        if isinstance(fault, Unreachable) and not self._has_answered:
+            return min(self._settings.retries, 1)
+        return self._settings.retries
+
+    def _pause(self, fault: PassingFault, retries: int) -> None:
+        backoff = min(_FIRST_PAUSE * 2 ** min(retries, 10), _LONGEST_PAUSE) * random.uniform(0.7, 1)
+        seconds = backoff if fault.retry_after is None else fault.retry_after
+        if seconds > _LONGEST_RETRY_AFTER:
+            raise SkillForgeError(f"{fault}, and asks for {seconds / 60:.0f} minutes.", _RESUME)
+        if seconds >= _PAUSE_WORTH_A_WORD:
+            say(f"{fault}. Trying again in {seconds:.0f} s.")
+        self._stopped.wait(seconds)
+
+    def _given_up(self, fault: Exception) -> Exception:
+        if isinstance(fault, Unreachable):
+            return SkillForgeError(f"{fault}.", fault.next_step)
+        with self._lock:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row < _FAILURES_IN_A_ROW:
+                return RequestFailed(str(fault))
+        return SkillForgeError(
+            f"{_FAILURES_IN_A_ROW} requests in a row got no reply. The last: {fault}.",
+            "Raise --request-timeout." if isinstance(fault, TimedOut) else _RESUME,
+        )
+
+    def _stop(self, reason: SkillForgeError) -> None:
+        """Nothing more is bought, and requests that wait to try again give up at once."""
+        self._stop_reason = self._stop_reason or reason
+        self._stopped.set()
+
+
+def _cut_off_key(key: str, reply_tokens: int) -> str:
+    """A reply that was cut off stands only until a longer one is allowed."""
+    return f"{key}-{reply_tokens}"

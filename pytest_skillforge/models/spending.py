@@ -1,0 +1,75 @@
+"""Stored replies, and what they cost by stage."""
+
+import typing
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.protocol import Reply, Stage, Usage
+from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.store import Format, Store
+
+
+@dataclass(frozen=True)
+class StoredReply:
+    model: str
+    stage: Stage
+    job: str
+    attempt: int
+    turn: int
+    reply: Reply
+    cost: float | None  # at the prices configured when it was bought
+
+
+REPLIES = Format("replies", StoredReply, version=1)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Usage and cost are those of the new requests: a replayed one is free."""
+
+    new: int = 0
+    replayed: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = 0.0  # None when a price is unknown
+    estimated: bool = False  # some replies came without token counts
+
+    @classmethod
+    def of_purchase(cls, reply: Reply, cost: float | None) -> "Tally":
+        return cls(new=1, usage=reply.usage, cost=cost, estimated=reply.estimated)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.new + other.new,
+            self.replayed + other.replayed,
+            self.usage + other.usage,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+            self.estimated or other.estimated,
+        )
+
+
+@dataclass(frozen=True)
+class Spending:
+    stages: Mapping[Stage, Tally] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entries: Iterable[tuple[Stage, Tally]]) -> "Spending":
+        sums: dict[Stage, Tally] = {}
+        for stage, tally in entries:
+            sums[stage] = sums.get(stage, Tally()) + tally
+        return cls({stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums})
+
+    @property
+    def total(self) -> Tally:
+        return sum(self.stages.values(), Tally())
+
+
+def spending_in(store: Store, settings: ModelSettings) -> Spending:
+    """Every stored reply. Today's prices fill in for replies of that model bought without any."""
+
+    def tally(stored: StoredReply) -> Tally:
+        unpriced = stored.cost is None and stored.model == settings.model
+        cost = cost_of(stored.reply.usage, settings) if unpriced else stored.cost
+        return Tally.of_purchase(stored.reply, cost)
+
+    return Spending.of((stored.stage, tally(stored)) for stored in store.shelf(REPLIES).all())
