@@ -1,0 +1,80 @@
+"""What a tool call touched: files and their lines, worked out by parsing and never by running.
+
+A command hook imports this on every tool call, so the package leaves `re`, `typing` and `ast`
+alone until a call needs them.
+"""
+
+from __future__ import annotations
+
+import os
+
+from skillforge_runtime._touches.checkout import Checkout
+from skillforge_runtime._touches.touch import Touch, cut, merged
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    Folder = str | os.PathLike[str]
+
+__all__ = ["Touch", "entities_touched", "resolve_path", "touches_of_command", "touches_of_tool"]
+
+
+def touches_of_command(
+    root: Folder, command: str, output: str, cwd: Folder | None = None
+) -> list[Touch]:
+    """One touch for each file and action: edits, then reads, tracebacks and search hits."""
+
+    def found() -> Iterator[Touch]:
+        from skillforge_runtime._touches.commands import touches_of_script
+
+        checkout = Checkout(root)
+        yield from touches_of_script(checkout, checkout.folder(cwd), command, cut(output))
+
+    return _collected(found())
+
+
+def touches_of_tool(
+    root: Folder,
+    name: str,
+    arguments: Mapping[str, object],
+    output: str,
+    cwd: Folder | None = None,
+) -> list[Touch]:
+    """The same for any tool, which is known by the words in its name and by its arguments."""
+
+    def found() -> Iterator[Touch]:
+        from skillforge_runtime._touches.tools import touches_of_call
+
+        checkout = Checkout(root)
+        yield from touches_of_call(checkout, checkout.folder(cwd), name, arguments, cut(output))
+
+    return _collected(found())
+
+
+def resolve_path(root: Folder, path: Folder, cwd: Folder | None = None) -> str | None:
+    """The path from the root, with `/`, of the repository's file that `path` means."""
+    try:
+        checkout = Checkout(root)
+        return checkout.resolve(os.fspath(path), checkout.folder(cwd))
+    except (OSError, TypeError, ValueError):
+        return None
+
+
+def entities_touched(root: Folder, touch: Touch) -> list[str]:
+    """Nearest first: what holds the lines, then what encloses that, and last the file itself."""
+    if touch.spans == () or not touch.path.endswith((".py", ".pyi")):
+        return [touch.path]
+    from skillforge_runtime._touches.entities import entities_at
+
+    return [*entities_at(Checkout(root), touch), touch.path]
+
+
+def _collected(touches: Iterator[Touch]) -> list[Touch]:
+    found: list[Touch] = []
+    try:
+        for touch in touches:
+            found.append(touch)
+    except Exception:  # the host goes on, with what was understood so far
+        return merged(found)
+    return merged(found)
