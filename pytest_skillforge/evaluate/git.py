@@ -1,12 +1,17 @@
 """Reading a repository's history. Nothing here writes to the repository."""
 
 import functools
+import os
 import re
 import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.files import write_atomically
+from pytest_skillforge.patches import Changes
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 
@@ -81,3 +86,37 @@ def read_blobs(root: Path, blobs: list[str]) -> dict[str, bytes]:
             found[blob] = output[position : position + int(size)]
             position += int(size) + 1
     return found
+
+
+def file_at(root: Path, revision: str, path: str) -> bytes | None:
+    listed = try_git(root, "--literal-pathspecs", "ls-tree", revision, "--", path).stdout.split()
+    return git(root, "cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
+
+
+def common_ancestor(root: Path, commits: Iterable[str]) -> str | None:
+    return try_git(root, "merge-base", "--octopus", *commits).stdout.decode().strip() or None
+
+
+def apply_patch(read_before: Callable[[str], bytes | None], patch: str) -> Changes | None:
+    """What `git apply` makes of the files, in a folder of its own. None if it does not apply."""
+    if not patch.strip():
+        return {}
+    text = patch.encode(errors="replace") + (b"" if patch.endswith("\n") else b"\n")
+    with tempfile.TemporaryDirectory(prefix="skillforge-patch-") as name:
+        folder = Path(name)
+        git(folder, "init", "--quiet")
+        listed = try_git(folder, "apply", "--numstat", "-z", stdin=text).stdout.split(b"\0")
+        paths = {os.fsdecode(line.split(b"\t", 2)[-1]) for line in listed if line}
+        paths |= set(re.findall(r"^(?:rename|copy) from (.+)$", patch, re.MULTILINE))
+        if any(Path(path).is_absolute() or ".." in Path(path).parts for path in paths):
+            return None
+        for path in paths:
+            if (content := read_before(path)) is not None:
+                write_atomically(folder / path, content)
+        verbatim = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
+        if try_git(folder, *verbatim, "apply", "--whitespace=nowarn", stdin=text).returncode:
+            return None
+        return {
+            path: (folder / path).read_bytes() if (folder / path).is_file() else None
+            for path in sorted(paths)
+        }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.evaluate.edits import changed_entities
-from pytest_skillforge.evaluate.git import git, read_blobs
+from pytest_skillforge.evaluate.git import file_at, git, read_blobs
 from pytest_skillforge.patches import Changes
 from skillforge_runtime._entities import entities_in, split_name
 from skillforge_runtime._text import decode_text
@@ -100,8 +100,7 @@ def _blobs(fields: list[bytes]) -> Blobs:
 
 
 def _functions_at(root: Path, revision: str, path: str) -> set[str]:
-    listed = git(root, "--literal-pathspecs", "ls-tree", revision, "--", path).split()
-    source = git(root, "cat-file", "blob", listed[2].decode()) if b"blob" in listed[:2] else b""
+    source = file_at(root, revision, path) or b""
     return {it.name for it in entities_in(path, source) or () if it.kind == "function"}
 
 

@@ -1,0 +1,75 @@
+"""The arms of an evaluation: which skills the agent is offered, and how."""
+
+import difflib
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from pytest_skillforge.errors import SkillForgeError
+from skillforge_runtime._skill import Kind, Origin, Skill
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    origins: tuple[Origin, ...] = ("learned", "measured")
+    kinds: tuple[Kind, ...] = ("global", "local")
+    probe_issues: bool = True  # whether lessons from probe-made issues take part
+    k: int | None = 5  # None for every global skill
+    author: str | None = None  # the model that practised, when it is not the one evaluated
+
+    @property
+    def needs_practice(self) -> bool:
+        return "learned" in self.origins
+
+    def offers(self, skill: Skill, probe_issues: Set[str]) -> bool:
+        return (
+            skill.origin in self.origins
+            and skill.kind in self.kinds
+            and (self.probe_issues or probe_issues.isdisjoint(skill.issues))
+        )
+
+
+CONTROL = Arm("none", origins=())
+_NAMED = {
+    arm.name: arm
+    for arm in (
+        Arm("full"),
+        Arm("learned", origins=("learned",), probe_issues=False),
+        Arm("measured", origins=("measured",)),
+        Arm("no-global", kinds=("local",)),
+        Arm("no-local", kinds=("global",)),
+        Arm("none-again", origins=()),
+    )
+}
+_SWEEP = ("k=1", "k=3", "k=5", "k=10", "k=all")
+ARM_NAMES = ", ".join([*_NAMED, "model=NAME", "k=N", "k=all", "k=sweep"])
+
+
+def choose_arms(asked: Sequence[str]) -> list[Arm]:
+    """The control, then the arms asked for. One value may list several, with commas between."""
+    names = [name.strip() for value in asked for name in value.split(",") if name.strip()]
+    spelled_out = [it for name in names for it in (_SWEEP if name == "k=sweep" else (name,))]
+    others = [name for name in dict.fromkeys(spelled_out) if name != CONTROL.name]
+    if names and not others:
+        raise SkillForgeError(
+            "The arm `none` always runs, and there is nothing to compare it with.",
+            f"Add one of: {ARM_NAMES}.",
+        )
+    return [CONTROL, *map(_arm, others or ["full"])]
+
+
+def _arm(name: str) -> Arm:
+    if name in _NAMED:
+        return _NAMED[name]
+    match name.split("=", 1):
+        case ["k", "all"]:
+            return Arm(name, k=None)
+        case ["k", count] if count.isdecimal() and int(count):
+            return Arm(name, k=int(count))
+        case ["model", author] if author:
+            return Arm(name, origins=("learned",), author=author)
+    close = difflib.get_close_matches(name, _NAMED, n=1)
+    raise SkillForgeError(
+        f"There is no arm {name!r}.",
+        f"Did you mean {close[0]!r}?" if close else f"The arms are: {ARM_NAMES}.",
+    )

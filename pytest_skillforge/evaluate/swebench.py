@@ -1,0 +1,131 @@
+"""SWE-bench's files: tasks to read and to write, and predictions for its harness."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.files import read_user_text, write_atomically
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
+_EXPECTED = (
+    "Each line should be one JSON object with instance_id, base_commit, problem_statement and "
+    "patch, and usually test_patch, FAIL_TO_PASS and PASS_TO_PASS."
+)
+
+
+def _as_list(value: Any) -> Any:
+    """The published data sets hold each list as JSON inside a string."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value) if value.strip() else []
+    except ValueError:
+        raise ValueError("it should be a list of test ids, or such a list as JSON text") from None
+
+
+_Name = Annotated[
+    str, BeforeValidator(lambda it: it.strip() if isinstance(it, str) else it), Field(min_length=1)
+]
+_Tests = Annotated[tuple[_Name, ...], BeforeValidator(_as_list)]
+
+
+class Instance(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    instance_id: _Name
+    base_commit: _Name
+    problem_statement: _Name
+    patch: Annotated[str, Field(min_length=1)]
+    test_patch: str = ""
+    FAIL_TO_PASS: _Tests = ()
+    PASS_TO_PASS: _Tests = ()
+    repo: str = ""
+    # Only a practice issue has this: the bug, which is planted on the base commit.
+    bug_patch: str = ""
+
+
+def read_instances(path: Path) -> list[Instance]:
+    """JSON Lines, or one JSON list, as the `swebench` package reads both."""
+    instances: dict[str, Instance] = {}
+    for place, record in _records(path):
+        instance = _instance(place, record)
+        if instances.setdefault(instance.instance_id, instance) != instance:
+            raise SkillForgeError(
+                f"{place}: an earlier, different task is also called {instance.instance_id!r}.",
+                "Give each task an instance_id of its own.",
+            )
+    if not instances:
+        raise SkillForgeError(f"{path} holds no tasks.", _EXPECTED)
+    return list(instances.values())
+
+
+def write_instances(path: Path, instances: Iterable[Instance]) -> None:
+    unknown = dict.fromkeys(("hints_text", "created_at", "version"), "")
+    _write_lines(
+        path,
+        (
+            instance.model_dump(exclude=None if instance.bug_patch else {"bug_patch"})
+            | unknown
+            | {
+                "FAIL_TO_PASS": json.dumps(instance.FAIL_TO_PASS),
+                "PASS_TO_PASS": json.dumps(instance.PASS_TO_PASS),
+                "environment_setup_commit": instance.base_commit,
+            }
+            for instance in instances
+        ),
+    )
+
+
+def write_predictions(path: Path, name: str, patches: Mapping[str, str]) -> None:
+    _write_lines(
+        path,
+        (
+            {"instance_id": task, "model_name_or_path": name, "model_patch": patch}
+            for task, patch in patches.items()
+        ),
+    )
+
+
+def _write_lines(path: Path, records: Iterable[object]) -> None:
+    write_atomically(path, "".join(f"{json.dumps(record)}\n" for record in records).encode())
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    text, decoder = read_user_text(path), json.JSONDecoder()
+    position, line, counted = 0, 1, 0
+    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+        line += text.count("\n", counted, gap.end())
+        counted = gap.end()
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            raise SkillForgeError(
+                f"{path}, line {error.lineno} is not valid JSON: {error.msg}.", _EXPECTED
+            ) from None
+        if isinstance(value, list):
+            yield from ((f"{path}, task {number}", it) for number, it in enumerate(value, 1))
+        else:
+            yield f"{path}, line {line}", value
+
+
+def _instance(place: str, record: Any) -> Instance:
+    if not isinstance(record, dict):
+        raise SkillForgeError(f"{place} is not a JSON object.", _EXPECTED)
+    # Related data sets spell the keys in other cases, and write null for what they lack.
+    spelling = {name.lower(): name for name in Instance.model_fields}
+    fields = {
+        spelling.get(key.strip().lower(), key): value
+        for key, value in record.items()
+        if value is not None
+    }
+    try:
+        return Instance.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = "missing" if problem["type"] == "missing" else f"wrong: {problem['msg']}"
+        raise SkillForgeError(f"{place}: {problem['loc'][0]} is {cause}.", _EXPECTED) from None
