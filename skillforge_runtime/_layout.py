@@ -17,6 +17,11 @@ def find_root(start: str | os.PathLike[str]) -> str:
     return folder
 
 
+def store_for_hook(root: str) -> str:
+    """`SKILLFORGE_STORE` moves it for an agent whose hook one cannot pass arguments to."""
+    return os.environ.get("SKILLFORGE_STORE") or os.path.join(root, STORE_FOLDER)
+
+
 def prepare_store(folder: str | os.PathLike[str]) -> None:
     """Create the store, with everything but `skills/` ignored by git."""
     os.makedirs(folder, exist_ok=True)

@@ -1,0 +1,198 @@
+"""One conversation's skills: chosen, fitted to the budgets, worded and logged."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from skillforge_runtime._conversation import Conversation
+from skillforge_runtime._editions import Edition
+from skillforge_runtime._freshness import FreshnessJudge
+from skillforge_runtime._index import SkillIndex
+from skillforge_runtime._limits import (
+    CONVERSATION_BUDGET,
+    GLOBAL_SKILLS,
+    OBSERVATION_BUDGET,
+    OUTPUT_LIMIT,
+    TASK_BUDGET,
+    cut,
+)
+from skillforge_runtime._log import append_to_log
+from skillforge_runtime._ranking import Audience, Choice, Match, best_matches
+from skillforge_runtime._wording import CODE_HEADING, TASK_HEADING, entry
+
+if TYPE_CHECKING:
+    from skillforge_runtime._nearby import Neighbourhood
+    from skillforge_runtime._touches import Touch
+
+_MOST_LOGGED = 20
+
+
+class Delivery:
+    """Neither thread-safe nor guarded: `SkillHook` and the hook command see to both."""
+
+    def __init__(
+        self,
+        root: str,
+        index: SkillIndex,
+        audience: Audience,
+        *,
+        k: int,
+        local_skills: bool,
+        log_store: str | None,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> None:
+        self.workspace = root
+        self.conversation = Conversation()
+        self.history: list[Match] = []
+        self._root = root
+        self._index = index
+        self._audience = audience
+        self._k = k
+        self._local_skills = local_skills
+        self._log_store = log_store
+        self._on_warning = on_warning
+        self._judge = FreshnessJudge(root)
+        # Someone who asks for more skills than the default means to make room for them.
+        self._task_budget = TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS
+        self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
+
+    def for_task(self, task: str) -> str:
+        with self._journalled("task", {}, task):
+            if not self._k:
+                return ""
+            choice = self._index.read(lambda edition: self._choose_global(edition, task))
+            if choice.matches:
+                self.conversation.topics = {match.entity for match in choice.matches}
+            return self._deliver("task", choice, TASK_HEADING, self._task_budget)
+
+    def for_tool(
+        self, name: str, arguments: Mapping[str, object], output: str, cwd: str | None = None
+    ) -> str:
+        from skillforge_runtime._touches import touches_of_tool
+
+        output = cut(output, OUTPUT_LIMIT)
+        bounded = {
+            key: cut(value, OUTPUT_LIMIT) if isinstance(value, str) else value
+            for key, value in arguments.items()
+        }
+        with self._journalled(name, bounded, output):
+            return self._for_touches(touches_of_tool(self.workspace, name, bounded, output, cwd))
+
+    def for_command(self, command: str, output: str) -> str:
+        from skillforge_runtime._touches import touches_of_command
+
+        command, output = cut(command, OUTPUT_LIMIT), cut(output, OUTPUT_LIMIT)
+        with self._journalled("bash", {"command": command}, output):
+            return self._for_touches(touches_of_command(self.workspace, command, output))
+
+    def for_file(self, path: str, lines: tuple[int, int] | None) -> str:
+        from skillforge_runtime._touches import Touch, resolve_path
+
+        with self._journalled("file", {"path": path, "lines": lines}, ""):
+            resolved = resolve_path(self.workspace, path)
+            spans = ((min(lines), max(lines)),) if lines else None
+            return self._for_touches([Touch(resolved, spans, "read")] if resolved else [])
+
+    def warn(self, message: str) -> None:
+        """Once for each conversation."""
+        if message not in self.conversation.warned:
+            self.conversation.warned.add(message)
+            self._log("warning", message=message)
+            if self._on_warning:
+                self._on_warning(message)
+
+    def warn_of_failure(self, error: BaseException) -> None:
+        self.warn(f"The hook failed and added nothing: {type(error).__name__}: {error!s:.200}")
+
+    @cached_property
+    def _neighbourhood(self) -> "Neighbourhood":
+        from skillforge_runtime._nearby import Neighbourhood
+
+        return Neighbourhood(self._root, self._judge, self._audience)
+
+    def _choose_global(self, edition: Edition, task: str) -> Choice:
+        self._warn_about(edition)
+        return best_matches(edition, self._judge, self._audience, task, ["global"], self._k)
+
+    def _for_touches(self, touches: "Sequence[Touch]") -> str:
+        if not (touches and self._local_skills):
+            return ""
+
+        def choose(edition: Edition) -> Choice:
+            self._warn_about(edition)
+            told = self.conversation
+            return self._neighbourhood.choose(
+                edition, self.workspace, touches, told.shown, told.topics
+            )
+
+        choice = self._index.read(choose)
+        if not choice.matches and not choice.withheld:
+            return ""
+        # Reading must not use up the room for the moment that matters most.
+        editing = any(touch.action == "edit" for touch in touches)
+        reserve = 0 if editing else CONVERSATION_BUDGET // 3
+        return self._deliver("tool", choice, CODE_HEADING, OBSERVATION_BUDGET, reserve)
+
+    def _deliver(
+        self, event: str, choice: Choice, heading: str, budget: int, reserve: int = 0
+    ) -> str:
+        told, (matches, withheld) = self.conversation, choice
+        left = self._conversation_budget - reserve - told.spent
+        text, shown = heading, []
+        for match in matches:
+            longer = text + entry(match)
+            if match.skill.id in told.shown:
+                withheld[match.skill.id] = "already shown"
+            elif len(longer) > left:
+                withheld[match.skill.id] = "over the conversation's budget"
+            elif len(longer) > budget:
+                withheld[match.skill.id] = "over the reply's budget"
+            else:
+                text = longer
+                shown.append(match)
+                told.shown.add(match.skill.id)
+        self._log(
+            event,
+            shown=[match.skill.id for match in shown],
+            withheld=dict(islice(withheld.items(), _MOST_LOGGED)),
+        )
+        if not shown:
+            return ""
+        told.spent += len(text)
+        self.history += shown
+        return text
+
+    def _warn_about(self, edition: Edition) -> None:
+        for problem in edition.problems:
+            self.warn(problem)
+        if edition.models and not any(map(self._audience.accepts, edition.models)):
+            model = self._audience.model
+            cause = (
+                f"No skill was learned by {model}" if model else "The hook was not told the model"
+            )
+            self.warn(
+                f"{cause}, so only measured skills are served. "
+                f"The store holds skills learned by: {', '.join(edition.models)}."
+            )
+
+    @contextmanager
+    def _journalled(
+        self, tool: str, arguments: Mapping[str, object], output: str
+    ) -> Iterator[None]:
+        earlier = len(self.history)
+        yield
+        if path := os.environ.get("SKILLFORGE_HOOK_LOG"):
+            from skillforge_runtime._journal import append_to_journal
+
+            shown = [match.skill.id for match in self.history[earlier:]]
+            try:
+                append_to_journal(path, tool, arguments, output, shown)
+            except OSError as error:
+                self.warn(f"Cannot write {path}: {error.strerror}.")
+
+    def _log(self, event: str, **details: object) -> None:
+        if self._log_store:
+            append_to_log(self._log_store, event, **details)

@@ -1,0 +1,159 @@
+"""The skill index: a cache of `skills/` that mends itself when missing, outdated or damaged."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import TypeVar
+
+from skillforge_runtime._editions import Edition, MemoryEdition, StoredEdition, publish
+from skillforge_runtime._layout import STORE_FOLDER, prepare_store
+from skillforge_runtime._locks import FileLock
+from skillforge_runtime._manifest import current_manifest, manifest_path, signature_of
+from skillforge_runtime._ranking import Audience, Match, best_matches
+from skillforge_runtime._skill import Kind, Skill
+
+T = TypeVar("T")
+Folder = str | os.PathLike[str]
+
+_WAIT_FOR_BUILDER = 3.0
+# Listing this many skill files is cheap enough for every call. More are listed once a second.
+_FEW_FILES = 32
+
+
+class SkillIndex:
+    """Thread-safe. Use `of` or `at`."""
+
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
+
+    @staticmethod
+    def of(skills: Iterable[Skill]) -> "SkillIndex":
+        """In memory, over just these skills."""
+        return SkillIndex(MemoryEdition(skills))
+
+    @staticmethod
+    def at(store: Folder) -> "SkillIndex":
+        """Follows the skill files of a store. One for each store in a process."""
+        return _store_index(os.path.realpath(store))
+
+    def read(self, reader: Callable[[Edition], T]) -> T:
+        return reader(self._edition)
+
+
+class _StoreIndex(SkillIndex):
+    def __init__(self, store: str) -> None:
+        super().__init__(MemoryEdition(()))
+        self._store = store
+        self._lock = threading.Lock()
+        self._signature = [0, 0, 0]
+        self._listed_at = 0.0
+        self._manifest_stamp: tuple[int, int] | None = None
+
+    def read(self, reader: Callable[[Edition], T]) -> T:
+        edition = self._current()
+        try:
+            return reader(edition)
+        except BaseException as error:
+            if not (is_failure(error) and isinstance(edition, StoredEdition)):
+                raise
+        with self._lock:
+            if self._edition is edition:
+                self._edition = _rebuild(self._store, _WAIT_FOR_BUILDER, damaged=True)
+        return reader(self._edition)
+
+    def _current(self) -> Edition:
+        with self._lock:
+            stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
+            outdated = stamp != self._manifest_stamp
+            if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
+                signature = _skills_signature(self._store)
+                if outdated or signature != self._signature:
+                    self._edition = _stored(self._store, signature) or _rebuild(
+                        self._store, _WAIT_FOR_BUILDER
+                    )
+                self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
+            return self._edition
+
+
+_store_index = lru_cache(maxsize=16)(_StoreIndex)
+
+
+def refresh_index(store: Folder) -> None:
+    """For whatever writes skills. Where the index cannot be written, readers use memory."""
+    store = os.path.realpath(store)
+    if not _stored(store, _skills_signature(store)):
+        _rebuild(store, patience=60)
+
+
+def search_skills(
+    root: Folder,
+    text: str,
+    *,
+    store: Folder | None = None,
+    model: str | None = None,
+    every_model: bool = False,
+    kind: Kind | None = None,
+    limit: int = 5,
+) -> list[Match]:
+    """What the hook would choose for this text, in its order, but of either kind."""
+    from skillforge_runtime._freshness import FreshnessJudge
+
+    judge = FreshnessJudge(os.path.realpath(root))
+    audience = Audience(model, every_model)
+    kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
+    index = SkillIndex.at(store or os.path.join(root, STORE_FOLDER))
+    choice = index.read(lambda edition: best_matches(edition, judge, audience, text, kinds, limit))
+    return choice.matches
+
+
+def read_edition(store: str) -> MemoryEdition:
+    from skillforge_runtime._skill_files import read_skills
+
+    skills, problems = read_skills(os.path.join(store, "skills"))
+    return MemoryEdition(skills, [str(problem) for problem in problems])
+
+
+def is_failure(error: BaseException) -> bool:
+    """A panic in tantivy is no `Exception`, but neither is it a request to stop."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
+
+
+def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
+    folder = os.path.dirname(manifest_path(store))
+    if not os.path.isdir(store):
+        return MemoryEdition(())
+    try:
+        # Publishing clears the folder of all else, which must not reach beyond the store.
+        if not os.path.islink(folder):
+            prepare_store(store)
+            os.makedirs(folder, exist_ok=True)
+            with FileLock(os.path.join(folder, "lock"), patience):
+                # Taken before reading, so that an edit made meanwhile outdates this edition.
+                signature = _skills_signature(store)
+                built_meanwhile = None if damaged else _stored(store, signature)
+                return built_meanwhile or publish(read_edition(store), store, signature)
+    except (OSError, ValueError):  # tantivy reports a full disk as ValueError
+        pass
+    return read_edition(store)
+
+
+def _stored(store: str, signature: list[int]) -> StoredEdition | None:
+    manifest = current_manifest(store, signature)
+    try:
+        return StoredEdition(store, manifest) if manifest else None
+    except (KeyError, AttributeError):
+        return None
+
+
+def _skills_signature(store: str) -> list[int]:
+    return signature_of(os.path.join(store, "skills"))
+
+
+def _stamp_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

@@ -1,0 +1,18 @@
+"""How much the hook reads and how much it says, in characters."""
+
+TASK_LIMIT = 20_000
+OUTPUT_LIMIT = 200_000
+
+GLOBAL_SKILLS = 5
+LOCAL_SKILLS = 3
+# The first two are under the smallest reply that a host of command hooks passes on whole.
+TASK_BUDGET = 6_000
+OBSERVATION_BUDGET = 4_500
+CONVERSATION_BUDGET = 30_000
+
+
+def cut(text: str, limit: int) -> str:
+    """The start and the end: a report opens with its subject, and output ends with its error."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n{text[-(limit // 2 - 1) :]}"

@@ -1,0 +1,190 @@
+"""Which local skills belong to what a tool call touched, nearest and best proven first."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from skillforge_runtime._editions import Edition
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._freshness import FreshnessJudge
+from skillforge_runtime._limits import LOCAL_SKILLS
+from skillforge_runtime._ranking import Audience, Choice, Match
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._touches import Touch, entities_touched
+
+_URGENCY = {"edit": 0, "traceback": 1, "read": 2, "search": 3}
+# A touch of more entities than this says little about any of them. So does a search of more files.
+_WIDE = 8
+_MOST_FILES = 12
+_MOST_FORMER_HOMES = 8
+
+
+class _Candidate(NamedTuple):
+    """In order of precedence."""
+
+    wide: bool
+    urgency: int
+    distance: int
+    unpinned: bool
+    off_topic: bool
+    measured: bool
+    unverified: bool
+    doubt: int
+    position: int
+    id: str
+    skill: Skill
+
+
+class Neighbourhood:
+    """Touches are resolved in `workspace`, and freshness is judged in `root`."""
+
+    def __init__(self, root: str, judge: FreshnessJudge, audience: Audience) -> None:
+        self._root = root
+        self._judge = judge
+        self._audience = audience
+
+    def choose(
+        self,
+        edition: Edition,
+        workspace: str,
+        touches: Sequence[Touch],
+        shown: Collection[str],
+        topics: Collection[str],
+    ) -> Choice:
+        choice = Choice([], {})
+        searched = {touch.path for touch in touches if touch.action == "search"}
+        wide_search = len(searched) > _WIDE
+        candidates = sorted(self._candidates(edition, workspace, touches, topics, wide_search))
+        # A wide look always offers the same few, so repeating it does not drain the whole file.
+        wide_places = 1 if wide_search else LOCAL_SKILLS
+        for candidate in _first_of_each(candidates):
+            skill = candidate.skill
+            if not self._audience.is_served_by(skill):
+                choice.withheld[skill.id] = "learned by another model"
+            elif skill.id in shown:
+                wide_places -= candidate.wide
+                choice.withheld[skill.id] = "already shown"
+            elif candidate.wide and wide_places <= 0:
+                choice.withheld[skill.id] = "the look was too wide"
+            elif len(choice.matches) == LOCAL_SKILLS:
+                choice.withheld[skill.id] = "nearer skills came first"
+            elif (match := Match(skill, *self._judge.judge(skill))).freshness == "stale":
+                choice.withheld[skill.id] = "stale"
+            else:
+                wide_places -= candidate.wide
+                choice.matches.append(match)
+        return choice
+
+    def _candidates(
+        self,
+        edition: Edition,
+        workspace: str,
+        touches: Sequence[Touch],
+        topics: Collection[str],
+        wide_search: bool,
+    ) -> Iterator[_Candidate]:
+        topic_paths = {split_name(entity)[0] for entity in topics}
+        # The innermost frame of a traceback comes last.
+        ordered = [*(t for t in touches if t.action != "traceback")]
+        ordered += reversed([t for t in touches if t.action == "traceback"])
+        ordered.sort(
+            key=lambda t: (
+                _URGENCY[t.action],
+                t.path not in edition.paths,
+                t.path not in topic_paths,
+            )
+        )
+        paths = list(dict.fromkeys(touch.path for touch in ordered))[
+            : 2 if wide_search else _MOST_FILES
+        ]
+        placed = {path: self._skills_now_in(edition, path) for path in paths}
+        for position, touch in enumerate(ordered):
+            if not placed.get(touch.path):
+                continue
+            distances = _distances(touch.path, entities_touched(workspace, touch))
+            wide = (
+                touch.spans is None
+                or sum(not distance for distance in distances.values()) > _WIDE
+                or (wide_search and touch.action == "search")
+            )
+            for entity, skill in placed[touch.path]:
+                if entity in distances or touch.spans is None:
+                    yield _Candidate(
+                        wide=wide,
+                        urgency=_URGENCY[touch.action],
+                        distance=0 if wide else distances[entity],
+                        unpinned=not skill.pinned,
+                        off_topic=entity not in topics,
+                        measured=skill.origin != "learned",
+                        unverified=not skill.verified,
+                        doubt=skill.proof.passed_without - skill.proof.passed_with,
+                        position=position,
+                        id=skill.id,
+                        skill=skill,
+                    )
+
+    def _skills_now_in(self, edition: Edition, path: str) -> list[tuple[str, Skill]]:
+        """The skills of the code now in a file, with their entities, after moves and renames."""
+        skills = list(edition.local_skills(path))
+        if not path.endswith((".py", ".pyi")):
+            return [(skill.entity, skill) for skill in skills]
+        names = _names_defined(self._root, path)
+        settled = {split_name(skill.entity)[1].partition(".")[0] for skill in skills}
+        moves = [
+            (home, name)
+            for name in sorted(names - settled)
+            for home in edition.homes.get(name, ())
+            if home != path
+        ]
+        for home, name in moves[:_MOST_FORMER_HOMES]:
+            if name not in _names_defined(self._root, home):
+                skills += [
+                    skill
+                    for skill in edition.local_skills(home)
+                    if split_name(skill.entity)[1].partition(".")[0] == name
+                ]
+        placed = []
+        for skill in skills:
+            home, dotted = split_name(skill.entity)
+            in_place = home == path and (not dotted or names.issuperset(dotted.split(".")))
+            entity = skill.entity if in_place else self._judge.judge(skill)[1]
+            if split_name(entity)[0] == path:
+                placed.append((entity, skill))
+        return placed
+
+
+def _names_defined(root: str, path: str) -> set[str]:
+    """A scan rather than a parse: it is asked of files that may turn out to have no skills."""
+    try:
+        with open(os.path.join(root, path), "rb") as file:
+            source = file.read(2_000_000)
+    except OSError:
+        return set()
+    names = re.findall(rb"def +([^\s(\[]+)", source) + re.findall(rb"class +([^\s(\[:]+)", source)
+    return {name.decode(errors="replace") for name in names}
+
+
+def _distances(path: str, touched: Sequence[str]) -> dict[str, int]:
+    """0 for the innermost entities touched, and one more for each step out to the file."""
+    chains = [_chain(entity) for entity in touched or [path]]
+    enclosing = {entity for chain in chains for entity in chain[1:]}
+    distances: dict[str, int] = {}
+    for chain in chains:
+        if chain[0] not in enclosing:
+            for distance, entity in enumerate(chain):
+                distances[entity] = min(distance, distances.get(entity, distance))
+    return distances
+
+
+def _chain(entity: str) -> list[str]:
+    path, dotted = split_name(entity)
+    parts = dotted.split(".") if dotted else []
+    return [f"{path}::{'.'.join(parts[:depth])}" for depth in range(len(parts), 0, -1)] + [path]
+
+
+def _first_of_each(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    first: dict[str, _Candidate] = {}
+    for candidate in candidates:
+        first.setdefault(candidate.id, candidate)
+    return list(first.values())

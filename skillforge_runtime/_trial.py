@@ -1,0 +1,45 @@
+"""Hooks for experiments: over chosen skills, leaving no file behind, and open to inspection."""
+
+import os
+
+from skillforge_runtime._delivery import Delivery
+from skillforge_runtime._hook import SkillHook, log_warning
+from skillforge_runtime._index import Folder, SkillIndex
+from skillforge_runtime._limits import GLOBAL_SKILLS
+from skillforge_runtime._ranking import EVERY_SKILL, Audience, Match
+
+
+def trial_hook(
+    tree: Folder,
+    index: SkillIndex,
+    *,
+    model: str | None = None,
+    k: int | None = GLOBAL_SKILLS,
+    global_skills: bool = True,
+    local_skills: bool = True,
+    other_models: bool = False,
+) -> SkillHook:
+    """Freshness is judged against `tree`. With `k=None` a task gets every global skill."""
+    hook = SkillHook.__new__(SkillHook)
+    hook._serve(
+        Delivery(
+            os.path.realpath(tree),
+            index,
+            Audience(model, other_models),
+            k=(EVERY_SKILL if k is None else k) if global_skills else 0,
+            local_skills=local_skills,
+            log_store=None,
+            on_warning=log_warning,
+        )
+    )
+    return hook
+
+
+def work_in(hook: SkillHook, workspace: Folder) -> None:
+    """Resolve tool calls in this folder from now on."""
+    hook._delivery.workspace = os.path.realpath(workspace)
+
+
+def skills_shown(hook: SkillHook) -> list[Match]:
+    """In order, and again if shown again after a reset."""
+    return list(hook._delivery.history)
