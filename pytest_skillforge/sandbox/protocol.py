@@ -1,6 +1,9 @@
 """What every sandbox offers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
 
 
 @dataclass(frozen=True)
@@ -10,3 +13,83 @@ class Execution:
     exit_code: int | None  # None after a timeout
     output: str  # stdout and stderr together, bounded, with a mark where it was cut
     seconds: float
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one command may reach, beyond the user's settings. Paths keep their names inside."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()  # inside the above, but to be out of reach
+    network: bool = False
+
+    def __or__(self, other: "Access") -> "Access":
+        return Access(
+            {**self.variables, **other.variables},
+            self.readable + other.readable,
+            self.writable + other.writable,
+            self.hidden + other.hidden,
+            self.network or other.network,
+        )
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One command. The sandbox adds PATH, HOME, TMPDIR, the user's holes and the limits."""
+
+    command: Sequence[str]
+    copy: Path  # stands in for the checkout, and is the working folder
+    scratch: Path  # its folders `tmp`, `home` and `shm` are the only other places to write
+    access: Access = field(default_factory=Access)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the suite's interpreter comes to import a copy."""
+
+    python: str  # as named inside the sandbox
+    import_folders: tuple[str, ...] = ()  # of the copy, from its root: they go on PYTHONPATH
+    # Path in the copy -> a built file that only an installed copy has, such as an extension.
+    supplements: Mapping[str, Path] = field(default_factory=dict)
+    libraries: tuple[Path, ...] = ()  # on the host; their bytecode is kept between runs
+    installed_copies: tuple[Path, ...] = ()  # on the host
+    mount_points: tuple[str, ...] = ()  # from the copy's root: not the copy's own
+
+
+class Process(Protocol):
+    """A running command. It and its descendants end with `stop`, or when SkillForge is killed."""
+
+    def send(self, data: bytes) -> None:
+        """Write to its stdin without waiting. Does nothing once it has ended."""
+        ...
+
+    def close_input(self) -> None: ...
+
+    def receive(self, timeout: float) -> bytes | None:
+        """The next piece of stdout and stderr; `b""` once it has ended; None after `timeout`."""
+        ...
+
+    def stop(self) -> int:
+        """End whatever still runs, and give the exit code: 128 + N after signal N.
+
+        Any thread may call it, more than once.
+        """
+        ...
+
+
+class Sandbox(Protocol):
+    """Thread-safe."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def root_of(self, copy: Path) -> Path:
+        """Where a command finds `copy`."""
+        ...
+
+    def start(self, launch: Launch) -> Process: ...
