@@ -6,6 +6,7 @@ any two pieces of code, so its overlap estimates theirs.
 
 import binascii
 import functools
+import itertools
 import zlib
 from collections.abc import Iterable
 
@@ -73,7 +74,7 @@ def _fingerprint(statements: Iterable[list[str]]) -> str:
             # A rewrite keeps the signature, so a long one must not outweigh the body.
             features.add(" ".join(telling))
         else:
-            features.update(telling, map(" ".join, zip(telling, telling[1:], strict=False)))
+            features.update(telling, map(" ".join, itertools.pairwise(telling)))
     # CRCs of similar words are related; the multiplication scatters them.
     hashes = {(zlib.crc32(_bytes(it)) * 0x9E3779B1 >> 16) & 0xFFFF for it in features}
     packed = b"".join(value.to_bytes(2) for value in sorted(hashes)[:_SKETCH_SIZE])

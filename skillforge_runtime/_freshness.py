@@ -11,7 +11,7 @@ from skillforge_runtime._sources import Sources
 if TYPE_CHECKING:
     from skillforge_runtime._moves import MoveFinder
 
-MOSTLY_THE_SAME = 0.45
+_MOSTLY_THE_SAME = 0.45
 
 
 class FreshnessJudge:
@@ -28,16 +28,18 @@ class FreshnessJudge:
 
     def judge(self, skill: Skill) -> tuple[Freshness, str]:
         """The freshness, and the entity's name now."""
-        return self.judge_entity(skill.entity, skill.fingerprint)
+        return self.judge_entity(skill.entity, skill.fingerprint, skill.lookalikes)
 
-    def judge_entity(self, entity: str, fingerprint: str) -> tuple[Freshness, str]:
+    def judge_entity(
+        self, entity: str, fingerprint: str, lookalikes: str = ""
+    ) -> tuple[Freshness, str]:
         path, dotted = split_name(entity)
         file = self._sources.file(path)
         now = file.fingerprint(dotted) if file else None
         if now is None:
             if file and not file.parses:
                 return "drifted", entity
-            entity = self._move_finder().find(entity, fingerprint) or entity
+            entity = self._move_finder().find(entity, fingerprint, lookalikes.split()) or entity
             now = self._sources.fingerprint(entity)
         return _freshness(fingerprint, now), entity
 
@@ -45,7 +47,7 @@ class FreshnessJudge:
         if self._moves is None:
             from skillforge_runtime._moves import MoveFinder
 
-            self._moves = MoveFinder(self._sources, MOSTLY_THE_SAME, thorough=self._thorough)
+            self._moves = MoveFinder(self._sources, thorough=self._thorough)
         return self._moves
 
 
@@ -54,6 +56,6 @@ def _freshness(then: str, now: str | None) -> Freshness:
         return "stale"
     if not then or then == now:  # a skill written by hand has no fingerprint at first
         return "fresh"
-    if not is_comparable(then) or similarity(then, now) >= MOSTLY_THE_SAME:
+    if not is_comparable(then) or similarity(then, now) >= _MOSTLY_THE_SAME:
         return "drifted"
     return "stale"

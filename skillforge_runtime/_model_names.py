@@ -20,11 +20,6 @@ def same_model(a: str | None, b: str | None) -> bool:
     return a == b or model_key(a) == model_key(b)
 
 
-def serves(author: str | None, model: str | None) -> bool:
-    """Whether a skill by `author` is for `model`. Measured and hand-written ones have no author."""
-    return author is None or same_model(author, model)
-
-
 @functools.lru_cache(maxsize=256)
 def model_key(name: str) -> str:
     """The same for every name of one model."""

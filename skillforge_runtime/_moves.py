@@ -8,10 +8,11 @@ from skillforge_runtime._entities import split_name
 from skillforge_runtime._fingerprint import detail_of, similarity
 from skillforge_runtime._sources import SourceFile, Sources
 
+_ALIKE_UNDER_THE_SAME_NAME = 0.55
 # Under another name, code must be all but the same, and too detailed to be so by chance.
 _ALL_BUT_THE_SAME = 0.9
-_TELLING_DETAIL = 4
-_DETAIL_OF_A_NEAR_MATCH = 16
+_LITTLE_DETAIL = 4
+_TELLING_DETAIL = 12
 
 # The bounds of a search on behalf of a waiting agent.
 _MAX_FOLDERS = 500
@@ -27,26 +28,27 @@ Candidate = tuple[SourceFile, str]
 
 
 class MoveFinder:
-    def __init__(self, sources: Sources, mostly_the_same: float, *, thorough: bool) -> None:
+    def __init__(self, sources: Sources, *, thorough: bool) -> None:
         self._sources = sources
-        self._mostly_the_same = mostly_the_same
         self._thorough = thorough
         self._trusted_until = 0.0
         self._paths: list[str] = []
         self._files: dict[str, SourceFile | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
 
-    def find(self, entity: str, fingerprint: str) -> str | None:
+    def find(self, entity: str, fingerprint: str, lookalikes: list[str]) -> str | None:
         path, dotted = split_name(entity)
         home = self._sources.file(path)
-        if home and (renamed := self._best(entity, fingerprint, _all_in(home, dotted))):
+        nearby = [it for it in _all_in(home, dotted) if it[1] not in lookalikes] if home else []
+        if renamed := self._best(entity, fingerprint, nearby):
             return renamed
         self._list_files()
         if (entity, fingerprint) not in self._found:
             found = self._best(entity, fingerprint, self._namesakes(entity))
             if found is None and self._thorough:
                 everything = (it for file in self._others(path) for it in _all_in(file, dotted))
-                found = self._best(entity, fingerprint, everything)
+                unlike = (it for it in everything if it[1] not in lookalikes)
+                found = self._best(entity, fingerprint, unlike)
             self._found[entity, fingerprint] = found
         return self._found.get((entity, fingerprint))
 
@@ -62,9 +64,9 @@ class MoveFinder:
             now = file.fingerprint(other) or ""
             score = similarity(fingerprint, now)
             if same_name or (namesake and owner_is_gone):
-                fits = score >= self._mostly_the_same or (same_name and not fingerprint)
+                fits = score >= _ALIKE_UNDER_THE_SAME_NAME or (same_name and not fingerprint)
             else:
-                detail = _TELLING_DETAIL if score == 1 else _DETAIL_OF_A_NEAR_MATCH
+                detail = _LITTLE_DETAIL if score == 1 and file is home else _TELLING_DETAIL
                 fits = score >= _ALL_BUT_THE_SAME and detail_of(now) >= detail
             if fits:
                 rank = (score, same_name, namesake, _nearness(path, file.path))
@@ -117,6 +119,16 @@ class MoveFinder:
             self._trusted_until = time.monotonic() + _SECONDS_TO_TRUST_A_SEARCH
 
 
+def lookalikes_in(file: SourceFile, dotted: str) -> str:
+    """What would be mistaken for this entity under a new name, were the entity deleted."""
+    own = file.fingerprint(dotted) or ""
+    return " ".join(
+        other
+        for other in (file.names if dotted else ())
+        if other != dotted and similarity(own, file.fingerprint(other) or "") >= _ALL_BUT_THE_SAME
+    )
+
+
 def _all_in(file: SourceFile, like: str) -> list[Candidate]:
     return [(file, name) for name in (file.names if like else ("",))]
 
@@ -126,7 +138,7 @@ def _base(path: str) -> str:
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
-    shared_folders = os.path.commonprefix([path, other]).count("/")
+    shared_folders = sum(a == b for a, b in zip(path.split("/"), other.split("/"), strict=False))
     return _base(path) == _base(other), shared_folders
 
 

@@ -21,7 +21,7 @@ def statement_words(nodes: Sequence[ast.AST], own_name: str) -> Iterator[list[st
         if isinstance(node, str):
             yield [node]
             continue
-        yield [OWN_NAME if word == own_name else word for word in _words(node)]
+        yield list(_words(node, own_name))
         for field in reversed(node._fields):
             if field in BLOCKS and (block := [s for s in getattr(node, field) if not _is_idle(s)]):
                 waiting += [" end", *reversed(block), f" {field}"]
@@ -34,14 +34,14 @@ def _is_idle(statement: ast.AST) -> bool:
     )
 
 
-def _words(statement: ast.AST) -> Iterator[str]:
+def _words(statement: ast.AST, own_name: str) -> Iterator[str]:
     waiting: list[object] = [statement]
     while waiting:
         item = waiting.pop()
         if isinstance(item, str):
             yield item
         elif isinstance(item, ast.Name):
-            yield item.id
+            yield OWN_NAME if item.id == own_name else item.id
         elif isinstance(item, ast.Constant):
             yield _literal(item.value)
         elif isinstance(item, ast.JoinedStr):
@@ -54,10 +54,19 @@ def _words(statement: ast.AST) -> Iterator[str]:
                     continue
                 # Fields that later Pythons add are empty in code that earlier ones can read.
                 if value := getattr(item, field, None):
+                    if value == own_name and _names_itself(item):
+                        value = OWN_NAME
                     waiting += reversed(value) if isinstance(value, list) else [value]
                     waiting.append(f" {field}")
         else:
             yield f" {item}"
+
+
+def _names_itself(node: ast.AST) -> bool:
+    """Where a rename changes the name too: the definition, and a method's calls of itself."""
+    if isinstance(node, ast.Attribute):
+        return isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
+    return isinstance(node, Definition)
 
 
 def _label(node: ast.AST) -> str:

@@ -31,6 +31,7 @@ class Skill(NamedTuple):
     pinned: bool = False
     disabled: bool = False
     edited: bool = False
+    lookalikes: str = ""  # names in its file with much the same code: not what it was renamed to
 
     @property
     def verified(self) -> bool:

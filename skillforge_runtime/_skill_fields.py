@@ -11,7 +11,7 @@ MAX_TEXT = 4000
 
 _TYPES: dict[str, type] = {
     **dict.fromkeys(("id", "entity", "kind", "origin", "model", "text"), str),
-    **dict.fromkeys(("commit", "fingerprint", "terms", "checksum"), str),
+    **dict.fromkeys(("commit", "fingerprint", "lookalikes", "terms", "checksum"), str),
     **dict.fromkeys(("pinned", "disabled", "edited"), bool),
     "issues": list,
     "related": list,
@@ -57,6 +57,7 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         proof=Proof(**table.get("proof", {})),
         pinned=table.get("pinned", False),
         disabled=table.get("disabled", False),
+        lookalikes=table.get("lookalikes", ""),
     )
     if table.get("edited") or table.get("checksum") != checksum_of(skill):
         return skill._replace(edited=True, proof=Proof())  # what was proven is another text

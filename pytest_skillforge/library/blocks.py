@@ -35,7 +35,7 @@ def _amended(before: Block, skill: Skill) -> str:
     import tomlkit  # slow, so only for blocks that a person has touched
 
     document = tomlkit.parse(before.text.rstrip() + "\n")
-    table: Any = document["skill"][0]  # type: ignore[index]
+    table: Any = document["skill"][0]
     old, new = _values(before.skill), _values(skill)
     for key in [key for key in table if key not in new]:
         del table[key]
@@ -63,6 +63,7 @@ def _values(skill: Skill) -> dict[str, object]:
         "commit": skill.commit,
         "terms": skill.terms,
         "fingerprint": skill.fingerprint,
+        "lookalikes": skill.lookalikes,
         "checksum": None if skill.edited else checksum_of(skill),
     }
     return {key: value for key, value in values.items() if value}

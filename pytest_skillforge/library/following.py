@@ -1,21 +1,43 @@
-"""Filing skills under the names that their code has now."""
+"""Tying skills to their code, and filing them under the names that it has now."""
 
+import functools
 from pathlib import Path
 
 from pytest_skillforge.library.draft import Draft
+from pytest_skillforge.library.ids import id_at
+from skillforge_runtime._entities import split_name
 from skillforge_runtime._freshness import FreshnessJudge
-from skillforge_runtime._sources import Sources
+from skillforge_runtime._moves import lookalikes_in
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._sources import SourceFile, Sources
+
+_source_file = functools.lru_cache(maxsize=64)(SourceFile)
+
+
+def tied_to(source: bytes | None, skill: Skill) -> Skill:
+    """The skill as a description of this version of its file, if its entity is there."""
+    path, dotted = split_name(skill.entity)
+    file = None if source is None else _source_file(path, source)
+    if file is None or (fingerprint := file.fingerprint(dotted)) is None:
+        return skill
+    return skill._replace(fingerprint=fingerprint, lookalikes=lookalikes_in(file, dotted))
+
+
+def tied_to_checkout(root: Path, skill: Skill) -> Skill:
+    file = Sources(root).file(split_name(skill.entity)[0])
+    return tied_to(file.content if file else None, skill)
 
 
 def follow(draft: Draft, root: Path) -> dict[str, str]:
     """Old name -> new name, for the entities whose skills moved."""
-    judge, sources = FreshnessJudge(root, thorough=True), Sources(root)
+    judge = FreshnessJudge(root, thorough=True)
     moves = {}
     for skill in list(draft.skills.values()):
         entity = judge.judge(skill)[1]
-        # The old fingerprint stays, or small edits would add up to a rewrite unnoticed.
-        fingerprint = skill.fingerprint or sources.fingerprint(entity) or ""
-        followed = skill._replace(entity=entity, fingerprint=fingerprint)
+        followed = skill._replace(entity=entity)
+        # A fingerprint is never renewed here, or small edits would add up to a rewrite unnoticed.
+        if not skill.fingerprint:
+            followed = tied_to_checkout(root, followed)
         if draft.can_change(followed):
             draft.skills[skill.id] = followed
             if entity != skill.entity:
@@ -26,5 +48,6 @@ def follow(draft: Draft, root: Path) -> dict[str, str]:
             draft.skills[skill.id] = skill._replace(related=related)
     for id, entry in draft.deleted.items():
         entity = moves.get(entry.entity) or judge.judge_entity(entry.entity, entry.code_digest)[1]
-        draft.deleted[id] = entry._replace(entity=entity)
+        if id_at(entity, id) not in draft.skills:  # else it is a lookalike with its own skill
+            draft.deleted[id] = entry._replace(entity=entity)
     return moves

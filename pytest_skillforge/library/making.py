@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from pytest_skillforge.library.following import tied_to
 from pytest_skillforge.library.ids import skill_id
-from pytest_skillforge.library.secrets import Redactor
 from pytest_skillforge.library.terms import search_terms
 from skillforge_runtime._entities import split_name
-from skillforge_runtime._fingerprint import fingerprint_of
 from skillforge_runtime._skill import Kind, Origin, Skill
 
 if TYPE_CHECKING:
@@ -32,9 +31,7 @@ def make_skill(
     symptoms: str = "",
 ) -> Skill:
     """`key` tells apart skills that agree in kind, entity, origin and model."""
-    source = snapshot.read(split_name(entity)[0])
-    fingerprint = None if source is None else fingerprint_of(entity, source)
-    return Skill(
+    skill = Skill(
         id=skill_id(kind, entity, origin, model, key),
         kind=kind,
         entity=entity,
@@ -42,9 +39,9 @@ def make_skill(
         origin=origin,
         model=model,
         commit=snapshot.commit,
-        fingerprint=fingerprint or "",
         issues=tuple(issues),
         related=tuple(related),
-        # Once split into terms, a secret can no longer be recognised.
-        terms=search_terms(snapshot, trace, entity, symptoms and Redactor()(symptoms)),
+        terms=search_terms(snapshot, trace, entity, symptoms),
     )
+    path, _ = split_name(entity)
+    return tied_to(snapshot.read(path), skill)

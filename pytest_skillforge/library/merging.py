@@ -33,7 +33,8 @@ WAITING = Format("waiting-skills", Batch, version=1)
 
 def merge(draft: Draft, batch: Batch) -> tuple[list[Skill], Batch]:
     """The skills that were added or changed, and what has to wait."""
-    entities = {id: it.entity for id, it in (*draft.deleted.items(), *draft.skills.items())}
+    entities = {id: entry.entity for id, entry in draft.deleted.items()}
+    entities |= {id: skill.entity for id, skill in draft.skills.items()}
     # A skill that followed its code is the one that a run now makes for the new place.
     moved = {id_at(entity, id): id for id, entity in entities.items()}
     refused = _refused_texts(draft)

@@ -1,0 +1,103 @@
+"""`skills`: list them, and edit, pin, disable or delete one."""
+
+import typing
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import Command, json_option, print_json, repo_option
+from pytest_skillforge.library.curating import Action, curate, find_skill, rewrite
+from pytest_skillforge.library.describing import json_of, listing_of
+from pytest_skillforge.library.judging import judged
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.targets import is_under, target_in
+from pytest_skillforge.progress import say
+from pytest_skillforge.store import Store
+from skillforge_runtime._ranking import Audience
+
+_DONE = {
+    "pin": "Pinned",
+    "unpin": "Unpinned",
+    "disable": "Disabled",
+    "enable": "Enabled",
+    "delete": "Deleted",
+}
+
+
+def _order(action: Action, help: str) -> Callable[[Command], Command]:
+    return click.option(f"--{action}", metavar="ID", multiple=True, help=help)
+
+
+@click.command("skills")
+@click.argument("targets", nargs=-1, metavar="[PATH_OR_ENTITY]...")
+@repo_option
+@json_option
+@click.option("--model", metavar="NAME", help="Only the skills that serve this model.")
+@_order("pin", "Keep a skill as it is, rank it first, and tie it to today's code.")
+@_order("unpin", "Let runs replace it again.")
+@_order("disable", "Keep a skill, but show it to no agent.")
+@_order("enable", "Show it again.")
+@_order("delete", "Remove a skill. No run makes it again.")
+@click.option("--edit", metavar="ID", help="Change a skill's text in your editor.")
+@click.option("--text", metavar="TEXT", help="With --edit: the new text, instead of an editor.")
+def skills_command(
+    targets: tuple[str, ...],
+    root: Path,
+    as_json: bool,
+    model: str | None,
+    edit: str | None,
+    text: str | None,
+    **ids: tuple[str, ...],
+) -> None:
+    """List the skills, or edit, pin, disable or delete one.
+
+    A beginning of an ID is enough, where no other has it.
+    """
+    library = SkillLibrary(Store.of(root), root)
+    orders = [(action, id) for action in typing.get_args(Action) for id in ids[action]]
+    if text is not None and edit is None:
+        raise click.UsageError("--text needs --edit ID.")
+    if not orders and edit is None:
+        _list(library, targets, model, as_json)
+        return
+    if targets:
+        raise click.UsageError(f"Unexpected {targets[0]!r}. Repeat the flag for each ID.")
+    done = [] if edit is None else _edit(library, edit, text)
+    if orders:
+        named = zip(orders, curate(library, orders), strict=True)
+        done += [(_DONE[action], skill.id) for (action, _), skill in named]
+    for what, id in done:
+        if as_json:
+            print_json({"id": id, "action": what.lower()})
+        else:
+            click.echo(f"{what} {id}.")
+
+
+def _list(
+    library: SkillLibrary, targets: tuple[str, ...], model: str | None, as_json: bool
+) -> None:
+    audience = Audience(model, every_model=model is None)
+    skills = library.skills()
+    matches = judged(filter(audience.is_served_by, skills), library.root)
+    if wanted := [target_in(library.root, target) for target in targets]:
+        matches = [it for it in matches if any(is_under(it.entity, name) for name in wanted)]
+    for match in matches:
+        if as_json:
+            print_json(json_of(match))
+        else:
+            click.echo(listing_of(match))
+    if not skills:
+        say("No skills yet. `skillforge-synth run` makes some, with no model.")
+    elif not as_json:
+        say(f"{len(matches)} of {len(skills)} skills.")
+
+
+def _edit(library: SkillLibrary, id: str, text: str | None) -> list[tuple[str, str]]:
+    if text is None:
+        before = find_skill(library.read(), id).text
+        text = click.edit(before + "\n", require_save=False)
+        if text is None or text.strip() == before:
+            say("The text is unchanged.")
+            return []
+    return [("Edited", rewrite(library, id, text).id)]
