@@ -1,0 +1,120 @@
+"""`trace` and `spans`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import (
+    json_option,
+    print_json,
+    pytest_args_argument,
+    with_settings,
+)
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.progress import say
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.snapshot import take_snapshot
+from pytest_skillforge.store import Store
+from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.trace.stage import ensure_trace, stored_trace
+
+
+@click.command("trace")
+@click.option("--force", is_flag=True, help="Also run the tests whose records are current.")
+@pytest_args_argument
+@with_settings(SuiteSettings, "image")
+def trace_command(root: Path, settings: Settings, force: bool) -> None:
+    """Record the lines that each test runs.
+
+    The suite runs in a copy of the repository, and needs only pytest in its interpreter.
+    """
+    from pytest_skillforge.cli.summary import print_funnel
+
+    store, funnel = Store.of(root), Funnel()
+    with store.writing(), take_snapshot(root) as snapshot:
+        trace = ensure_trace(snapshot, settings, store, funnel, force=force)
+        funnel.count("trace", "functions reached", len(trace.reach))
+    print_funnel(funnel)
+
+
+@click.command("spans")
+@click.argument("tests", nargs=-1, metavar="[TEST]...")
+@click.option("--entity", metavar="NAME", help="Only passing tests that reach path.py::name.")
+@json_option
+@with_settings("exclude")
+def spans_command(
+    root: Path, settings: Settings, tests: tuple[str, ...], entity: str | None, as_json: bool
+) -> None:
+    """Print the lines and functions that each traced test ran.
+
+    TEST is a test's id, or its class, file or folder.
+    """
+    trace = stored_trace(root, settings, Store.of(root))
+    if not trace.tests and not trace.outdated:
+        raise SkillForgeError(
+            "Nothing is traced yet.", "Run `skillforge-synth trace` or `pytest --skillforge-trace`."
+        )
+    if trace.outdated:
+        say(
+            f"Left out, because the code has changed since: {len(trace.outdated)} of "
+            f"{len(trace.outdated) + len(trace.tests)} tests. `skillforge-synth trace` renews them."
+        )
+    chosen = list(trace.tests_reaching(entity) if entity else trace.tests)
+    for name in tests:
+        if not any(_is_within(test, name) for test in (*trace.tests, *trace.outdated)):
+            raise SkillForgeError(
+                f"No traced test matches {name!r}.", "Write it as from the repository's root."
+            )
+    if entity and not chosen:
+        say(f"No passing test reaches {entity}.")
+    for test in chosen:
+        if not tests or any(_is_within(test, name) for name in tests):
+            (_print_as_json if as_json else _print_as_text)(trace, test)
+
+
+def _is_within(test: str, name: str) -> bool:
+    name = name.removeprefix("./").rstrip("/")
+    return test == name or test.startswith((name + "/", name + "::", name + "["))
+
+
+def _print_as_json(trace: TraceMap, test: str) -> None:
+    record = trace.tests[test]
+    print_json(
+        {
+            "test": test,
+            "outcome": record.outcome,
+            "seconds": round(record.seconds, 6),
+            "flaky": record.flaky,
+            "partial": record.partial or None,
+            "files": {path: _ranges(lines) for path, lines in trace.lines_of(test).items()},
+            "entities": trace.entities_of(test),
+        }
+    )
+
+
+def _print_as_text(trace: TraceMap, test: str) -> None:
+    record = trace.tests[test]
+    remarks = [record.outcome, f"{record.seconds:.3f} s"]
+    remarks += ["flaky"] * record.flaky
+    remarks += [f"partly traced: {record.partial}"] * bool(record.partial)
+    printable = test.encode(errors="backslashreplace").decode()
+    click.echo(f"{printable}  ({', '.join(remarks)})")
+    entities = [entity.split("::", 1) for entity in trace.entities_of(test)]
+    for path, lines in trace.lines_of(test).items():
+        ranges = (str(a) if a == b else f"{a}-{b}" for a, b in _ranges(lines))
+        click.echo(f"  {path}: {', '.join(ranges)}")
+        if names := [name for owner, name in entities if owner == path]:
+            click.echo(f"    {', '.join(names)}")
+
+
+def _ranges(lines: Iterable[int]) -> list[list[int]]:
+    ranges: list[list[int]] = []
+    for line in sorted(lines):
+        if ranges and ranges[-1][1] == line - 1:
+            ranges[-1][1] = line
+        else:
+            ranges.append([line, line])
+    return ranges

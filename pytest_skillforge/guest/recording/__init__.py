@@ -1,0 +1,1 @@
+"""Records the lines that each test runs."""

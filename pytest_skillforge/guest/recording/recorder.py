@@ -1,0 +1,222 @@
+"""The pytest hooks that record a run. Whatever goes wrong here, the run goes on unchanged."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Generator
+from os import getpid
+from typing import Any
+
+import pytest
+
+from .ledger import Account, Ledger, SharedAccount
+from .outcomes import history_of, outcome_of, seconds_of
+from .records import Result, ids
+from .repository import Repository
+from .writer import Writer
+
+Wrapper = Generator[None, Any, None]
+
+_PARTIAL = {
+    "subprocess": "started other processes, whose lines are not recorded",
+    "displaced": "ran while another tool had taken over tracing",
+    "greenlets": "first imported greenlet while running",
+}
+
+
+class Recorder:
+    """Pytest 7 may come with a pluggy that knows only old-style wrappers."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        folder: str,
+        prepare: Callable[[str], None],
+        spare_coverage: str | None = None,
+    ) -> None:
+        self.tests: dict[pytest.Item, tuple[str, str, int]] = {}  # id, path, position
+        self._repository = repository
+        self._ledger = Ledger(repository, spare_coverage)
+        self._writer = Writer(repository, self._ledger.imports, folder, prepare)
+        self._process = getpid()
+        self._notices: list[str] = []
+        self._counts: Counter[str] = Counter()
+        self._reports: list[pytest.TestReport] = []
+        self._fixtures: dict[Any, SharedAccount] = {}  # the wide ones that are set up now
+        self._used: set[SharedAccount] = set()
+        self._imported_before = [vars(it).get("__file__") for it in _modules()]
+        obstacle = self._ledger.engine.start()
+        self._active = self._started = not obstacle
+        if obstacle:
+            self._notices.append(f"not tracing: {obstacle}. `skillforge-synth trace` can.")
+
+    def close(self) -> None:
+        self._active = False
+        if self._started:
+            self._started = False
+            self._ledger.stop()
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        # Named now, before plugins add to the id, and from our root, which may not be pytest's.
+        if path := self._repository.path_of(str(item.path)):
+            _, separator, name = item.nodeid.partition("::")
+            self.tests[item] = (path + separator + name, path, len(self.tests))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        self._safely(self._end_collection, session.config)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        account = Account()
+        self._reports, self._used = [], set()
+        self._safely(self._ledger.enter, account)
+        ending = yield
+        self._safely(self._ledger.leave, account)
+        if ending.excinfo is None and item in self.tests:
+            self._safely(self._record, item, account)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        if self._active:
+            self._ledger.engine.resume()
+        yield
+        if self._active:
+            self._ledger.pause()
+
+    pytest_runtest_call = pytest_runtest_setup
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        if self._fixtures:
+            self._safely(self._note_fixtures, item)
+        yield from self.pytest_runtest_setup(item)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.tests:  # an xdist controller only hears of tests
+            self._reports.append(report)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
+        if request.scope == "function":
+            yield
+            return
+        account = self._fixtures[fixturedef] = SharedAccount()
+        self._used.add(account)
+        self._safely(self._ledger.enter, account)
+        yield
+        self._safely(self._ledger.leave, account)
+        # The last finalizer added runs first, so this marks the start of the teardown.
+        request.addfinalizer(lambda: self._safely(self._ledger.enter, account))
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if account := self._fixtures.pop(fixturedef, None):
+            self._safely(self._ledger.leave, account)
+            self._writer.update(account)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
+        yield
+        if self._active and self.tests and getpid() == self._process:
+            self._safely(self._finish, session.config)
+        self.close()
+        if hasattr(session.config, "workeroutput"):
+            session.config.workeroutput["skillforge"] = (self._notices, dict(self._counts))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        notices, counts = getattr(node, "workeroutput", {}).pop("skillforge", ((), {}))
+        self._notices += notices
+        self._counts.update(counts)
+        if error and not counts:
+            self._notices.append("the trace is incomplete: a worker crashed.")
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        lines = list(dict.fromkeys(self._notices))
+        if stored := self._counts["stored"]:
+            lines.append(f"traced {_tests(stored)}.")
+            for reason, explanation in _PARTIAL.items():
+                if count := self._counts[reason]:
+                    lines.append(f"partly traced: {_tests(count)} {explanation}.")
+        for line in lines:
+            terminalreporter.write_line(f"skillforge: {line}")
+
+    def _safely(self, action: Callable[..., None], *arguments: object) -> None:
+        if self._active:
+            try:
+                action(*arguments)
+            except Exception as error:
+                self._notices.append(f"the trace was not stored in full: {error}.")
+                self._active = False
+                self._ledger.engine.stop()
+
+    def _end_collection(self, config: pytest.Config) -> None:
+        self._ledger.pause()
+        self._ledger.settle()
+        self._ledger.watch_imports()
+        self._ledger.find_caches()
+        repository = self._repository
+        early = [name for name in self._imported_before if isinstance(name, str)]
+        filenames = [*filter(repository.may_hold, early), *filter(None, [config.inipath])]
+        self._writer.depend_on(filter(None, map(repository.path_of, map(str, filenames))))
+        self._writer.depend_on_config_above({path for _, path, _ in self.tests.values()})
+
+    def _note_fixtures(self, item: pytest.Item) -> None:
+        # Unlike `fixturenames`, this tells overrides apart and knows what was asked for late.
+        used = list(getattr(getattr(item, "_request", None), "_fixture_defs", {}).values())
+        extended = {it.argname for it in used if it.argname in it.argnames}
+        for definition, account in self._fixtures.items():
+            if definition.argname in extended or definition in used:
+                self._used.add(account)
+
+    def _record(self, item: pytest.Item, account: Account) -> None:
+        outcome = outcome_of(self._reports)
+        if outcome is None or getpid() != self._process:
+            return
+        id, path, position = self.tests[item]
+        result = Result(
+            id,
+            path,
+            position,
+            outcome,
+            seconds_of(self._reports),
+            history_of(outcome, self._reports),
+            account.partial,
+            self._writer.spans_of(account, path),
+            ids(fixture.id for fixture in self._used),
+            self._ledger.imports.id,
+        )
+        self._counts[account.partial] += 1
+        self._writer.add(result, self._used)
+        self._ledger.find_caches()
+        self._writer.flush_if_due()
+
+    def _finish(self, config: pytest.Config) -> None:
+        self._ledger.settle()
+        self._writer.flush()
+        self._counts["stored"] = self._writer.stored
+        self._writer.tidy(self.whole_files(config))
+        if installs := self._repository.outdated_installs:
+            self._notices.append(
+                f"{min(installs)} differs from its source, so tests that ran it are not recorded "
+                "as current. Install the project again, or as editable."
+            )
+
+    def whole_files(self, config: pytest.Config) -> dict[str, list[str]]:
+        """The tests of each file that was collected in full."""
+        found: dict[str, list[str]] = {}
+        if not any("::" in argument for argument in config.args) and not config.getoption("lf", 0):
+            for id, path, _ in self.tests.values():
+                found.setdefault(path, []).append(id)
+        return found
+
+
+def _modules() -> list[object]:
+    return [module for module in list(sys.modules.values()) if type(module) is type(os)]
+
+
+def _tests(count: int) -> str:
+    return f"{count} test{'' if count == 1 else 's'}"

@@ -1,0 +1,155 @@
+"""Line recording through `sys.settrace`, for Python 3.11 and earlier."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Callable
+from itertools import compress
+from sys import gettrace, settrace
+from types import FrameType
+from typing import Any
+
+
+class Tracer:
+    """Uses coverage's C tracer where there is one, else a plain trace function."""
+
+    def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
+        self._wanted = wanted
+        self._lines: dict[str, set[int]] = {}  # running frames hold these sets: never replace one
+        self._plain = _plain_function(wanted, self._lines)
+        self._extension = _load_extension(spare_coverage)
+        self._dispositions: dict[str, object] = {}
+        self._compiled = self._new_compiled()
+        self._installed: Any = None
+        self._stopped = False
+
+    def start(self) -> str:
+        """Why it could not, or nothing."""
+        if gettrace() is not None:
+            return "a debugger or coverage is tracing, and before Python 3.12 only one tool can"
+        threading.settrace(self._enter_thread)
+        self.resume()
+        return ""
+
+    def resume(self) -> None:
+        """Any trace function slows all code, so pytest's own work between phases is left out."""
+        present = gettrace()
+        # Whoever displaced us may have put one of our functions back.
+        if present is None or present is self._plain or _records_in(present, self._lines):
+            self._installed = self._install(self._compiled)
+
+    def pause(self) -> str:
+        """Why lines since `resume` may be missing, or nothing."""
+        installed, self._installed = self._installed, None
+        if installed is None or gettrace() is not installed:
+            self._compiled = self._new_compiled()  # the old one has lost count of the frames
+            return "displaced"
+        settrace(None)
+        return "greenlets" if installed is not self._plain and _uses_greenlets() else ""
+
+    def drain(self) -> dict[str, set[int]]:
+        found = {}
+        for filename in list(compress(self._lines, self._lines.values())):
+            lines = self._lines[filename]
+            found[filename] = taken = lines.copy()
+            lines -= taken
+        return found
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.pause()
+        if vars(threading).get("_trace_hook") == self._enter_thread:
+            threading.settrace(None)
+
+    def _enter_thread(self, frame: FrameType, event: str, argument: object) -> Any:
+        settrace(None)
+        if self._stopped:
+            return None
+        return self._install(self._new_compiled())(frame, event, argument)
+
+    def _install(self, compiled: Any) -> Any:
+        # The C tracer follows calls on a stack of its own, which a switch of greenlet upsets.
+        if compiled is None or _uses_greenlets():
+            settrace(self._plain)
+            return self._plain
+        compiled.start()
+        return compiled
+
+    def _new_compiled(self) -> Any:
+        if self._extension is None:
+            return None
+        tracer = self._extension.CTracer()
+        tracer.data = self._lines
+        tracer.trace_arcs = False
+        tracer.should_trace = self._disposition
+        tracer.should_trace_cache = self._dispositions
+        tracer.file_tracers = {}
+        # It reads these without checking that they were set.
+        tracer.concur_id_func = tracer.should_start_context = tracer.switch_context = None
+        tracer.warn = tracer.check_include = tracer.disable_plugin = None
+        if hasattr(tracer, "lock_data"):
+            tracer.lock_data = tracer.unlock_data = int  # the GIL is lock enough; this costs least
+        return tracer
+
+    def _disposition(self, filename: str, frame: FrameType) -> object:
+        disposition = self._extension.CFileDisposition()
+        disposition.trace = self._wanted(filename)
+        disposition.source_filename = filename
+        disposition.file_tracer = None
+        disposition.has_dynamic_filename = False
+        return disposition
+
+
+def _records_in(function: object, lines: object) -> bool:
+    return getattr(function, "data", None) is lines
+
+
+def _uses_greenlets() -> bool:
+    return "greenlet" in sys.modules
+
+
+def _plain_function(wanted: Callable[[str], bool], lines: dict[str, set[int]]) -> Any:
+    by_file: dict[str, Any] = {}
+
+    def for_file(filename: str) -> Any:
+        add = lines.setdefault(filename, set()).add
+
+        def on_event(frame: FrameType, event: str, argument: object) -> Any:
+            if event == "line":
+                add(frame.f_lineno or 0)
+            return on_event
+
+        return on_event
+
+    def on_call(frame: FrameType, event: str, argument: object) -> Any:
+        filename = frame.f_code.co_filename
+        if filename not in by_file:
+            by_file[filename] = for_file(filename) if wanted(filename) else None
+        return by_file[filename]
+
+    return on_call
+
+
+def _load_extension(spare_coverage: str | None) -> Any:
+    """The suite's own coverage, else the one in that folder if it suits this interpreter."""
+    try:
+        if importlib.util.find_spec("coverage"):
+            from_suite = importlib.import_module("coverage.tracer")
+            return from_suite if sys.modules["coverage"].version_info >= (7,) else None
+        if spare_coverage:
+            path = os.path.join(
+                spare_coverage, "tracer" + importlib.machinery.EXTENSION_SUFFIXES[0]
+            )
+            loader = importlib.machinery.ExtensionFileLoader("tracer", path)
+            spec = importlib.machinery.ModuleSpec("skillforge_coverage.tracer", loader, origin=path)
+            module = importlib.util.module_from_spec(spec)
+            loader.exec_module(module)
+            return module
+    except (ImportError, AttributeError):
+        pass
+    return None

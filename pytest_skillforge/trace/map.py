@@ -1,0 +1,156 @@
+"""The questions that later stages ask of a trace."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from pytest_skillforge.guest.recording.records import Result, Span, Trace
+from pytest_skillforge.trace.currency import Currency
+from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.trace.tree import Tree
+from skillforge_runtime._entities import entities_in, split_name
+
+
+@dataclass(frozen=True)
+class TestRecord:
+    __test__ = False
+
+    id: str
+    outcome: str  # passed, failed, error, skipped, xfailed, xpassed or crashed
+    seconds: float
+    flaky: bool = False
+    partial: str = ""  # why lines may be missing: subprocess, displaced or greenlets
+
+
+class TraceMap:
+    """The current records of some tests. Read-only; indexes are built when first needed."""
+
+    def __init__(
+        self, trace: Trace, tests: Iterable[str], tree: Tree, layout: Layout, currency: Currency
+    ) -> None:
+        self._trace = trace
+        self._tree = tree
+        self._layout = layout
+        self._currency = currency
+        stored = [trace.results[test] for test in tests if test in trace.results]
+        self.tests: Mapping[str, TestRecord] = {
+            result.id: self._record(result) for result in stored if currency.is_current(result)
+        }
+        self.outdated: Sequence[str] = [it.id for it in stored if it.id not in self.tests]
+        self.passing: Mapping[str, float] = {
+            test.id: test.seconds
+            for test in self.tests.values()
+            if test.outcome == "passed" and not test.flaky
+        }
+        self._owners = cache(self._find_owners)
+        self._entities = cache(self._find_entities)
+        self._specificity = cache(self._find_specificity)
+        self._import_lines = cache(self._find_import_lines)
+
+    @cached_property
+    def material(self) -> Sequence[str]:
+        return sorted(filter(self._layout.is_material, self._tree.paths))
+
+    @cached_property
+    def reach(self) -> Mapping[str, int]:
+        """For each function whose body ran, how many passing tests reach it."""
+        counts: dict[str, int] = {}
+        for path in sorted(filter(self._layout.is_material, self._spans_in)):
+            users: dict[str, list[list[str]]] = defaultdict(list)
+            for span in self._spans_in[path]:
+                for entity in self._entities(span.id):
+                    users[entity].append(self._users[span.id])
+            counts |= {entity: len(set().union(*users[entity])) for entity in sorted(users)}
+        return counts
+
+    def lines_of(self, test: str) -> Mapping[str, frozenset[int]]:
+        lines: dict[str, frozenset[int]] = {}
+        for span in sorted(self._material_spans(test), key=lambda span: span.path):
+            lines[span.path] = lines.get(span.path, frozenset()).union(span.lines)
+        return lines
+
+    def entities_of(self, test: str) -> Sequence[str]:
+        return sorted({it for span in self._material_spans(test) for it in self._entities(span.id)})
+
+    def tests_reaching(self, entity: str) -> Sequence[str]:
+        """For a class or a file, those that reach any function in it."""
+        path, dotted = split_name(entity)
+        inside = entity + "." if dotted else path + "::"
+        return self._ranked(
+            span
+            for span in self._spans_in.get(path, ())
+            if any(it == entity or it.startswith(inside) for it in self._entities(span.id))
+        )
+
+    def tests_running(self, path: str, line: int) -> Sequence[str]:
+        return self._ranked(span for span in self._spans_in.get(path, ()) if line in span.lines)
+
+    def ran_at_import(self, path: str, line: int) -> bool:
+        """Whether the line ran in an import, or otherwise outside any test."""
+        return line in self._import_lines(path)
+
+    def _record(self, result: Result) -> TestRecord:
+        reasons = (result.partial, *(self._trace.shares[id].partial for id in result.fixtures))
+        flaky = len(set(result.history)) > 1
+        return TestRecord(result.id, result.outcome, result.seconds, flaky, max(reasons))
+
+    def _span_ids(self, test: str) -> Iterable[int]:
+        result = self._trace.results[test]
+        if not result.fixtures:
+            return result.spans
+        return set(result.spans).union(*(self._trace.shares[id].spans for id in result.fixtures))
+
+    def _material_spans(self, test: str) -> list[Span]:
+        spans = map(
+            self._trace.spans.__getitem__, self._span_ids(test) if test in self.tests else ()
+        )
+        return [span for span in spans if span.lines and self._layout.is_material(span.path)]
+
+    def _ranked(self, spans: Iterable[Span]) -> list[str]:
+        tests: set[str] = set().union(*(self._users[span.id] for span in spans))
+        return sorted(tests, key=self._specificity)
+
+    def _find_specificity(self, test: str) -> tuple[int, str]:
+        """The less code a test runs, the more it is about each part."""
+        return sum(len(span.lines) for span in self._material_spans(test)), test
+
+    @cached_property
+    def _users(self) -> Mapping[int, list[str]]:
+        users = defaultdict(list)
+        for test in self.passing:
+            for id in self._span_ids(test):
+                users[id].append(test)
+        return dict(users)
+
+    @cached_property
+    def _spans_in(self) -> Mapping[str, list[Span]]:
+        return self._by_path(self._users)
+
+    @cached_property
+    def _import_spans_in(self) -> Mapping[str, list[Span]]:
+        runs = (share for share in self._trace.shares.values() if share.environment)
+        return self._by_path(
+            {id for run in runs for id in run.spans} - self._currency.changed_spans
+        )
+
+    def _by_path(self, ids: Iterable[int]) -> dict[str, list[Span]]:
+        found: dict[str, list[Span]] = {}
+        for span in map(self._trace.spans.__getitem__, ids):
+            found.setdefault(span.path, []).append(span)
+        return found
+
+    def _find_import_lines(self, path: str) -> frozenset[int]:
+        return frozenset().union(*(span.lines for span in self._import_spans_in.get(path, ())))
+
+    def _find_entities(self, id: int) -> frozenset[str]:
+        span = self._trace.spans[id]
+        return frozenset(filter(None, map(self._owners(span.path).get, span.lines)))
+
+    def _find_owners(self, path: str) -> dict[int, str]:
+        """For each line, the innermost function whose body holds it."""
+        owners: dict[int, str] = {}
+        for entity in entities_in(path, self._tree.read(path) or b"") or ():
+            if entity.kind == "function":
+                owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.name)
+        return owners

@@ -1,0 +1,141 @@
+"""The trace stage: bring the stored trace up to date, running as few tests as that takes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.progress import progress
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.store import Format, Store, digest
+from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.trace.stored import load_map
+from pytest_skillforge.trace.suite_run import SuiteRun, trace_in_copy
+from pytest_skillforge.trace.tree import Checkout
+
+_MOST_RUNS = 6  # each test that kills its interpreter costs one
+_OUTPUT_LINES = 20
+_LEFT_OUT = {
+    "failed": "tests that fail",
+    "error": "tests whose setup or teardown fails",
+    "skipped": "skipped tests",
+    "xfailed": "tests expected to fail",
+    "xpassed": "tests expected to fail",
+    "crashed": "tests that ended the run",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What some pytest arguments selected in one snapshot."""
+
+    snapshot: str
+    tests: tuple[str, ...]
+    uncollected: tuple[str, ...]
+
+
+SELECTIONS = Format("selections", Selection, version=1)
+
+
+def ensure_trace(
+    snapshot: Snapshot,
+    settings: SandboxSettings,
+    store: Store,
+    funnel: Funnel,
+    *,
+    force: bool = False,
+) -> TraceMap:
+    """Trace what is missing or outdated. When nothing is, pytest does not even start."""
+    layout = Layout(snapshot, settings.exclude)
+    key = digest(repr((settings.python, settings.image, settings.pytest_args)))
+    selection = None if force else store.shelf(SELECTIONS).get(key)
+    if selection and selection.snapshot == snapshot.digest:
+        trace = load_map(store, snapshot, layout, selection.tests)
+        if trace.passing and len(trace.tests) == len(selection.tests):
+            _report(funnel, selection, trace, traced=0)
+            return trace
+
+    # What did not pass gets another chance: its cause may lie in a file that no trace sees.
+    stored = load_map(store, snapshot, layout, None)
+    current = set() if force else {it.id for it in stored.tests.values() if it.outcome == "passed"}
+    traced: set[str] = set()
+    for _ in range(_MOST_RUNS):
+        with progress("Tracing the tests"):
+            run = trace_in_copy(snapshot, settings, store, current | traced)
+        if not run.selected:
+            raise _nothing_collected(run, settings)
+        traced.update(run.traced)
+        trace = load_map(store, snapshot, layout, run.selected)
+        crashed = any(it.outcome == "crashed" for it in map(trace.tests.get, run.traced) if it)
+        if not crashed or (current | traced).issuperset(run.selected):
+            break
+    if not trace.passing:
+        raise _nothing_passes(run, trace)
+    selection = Selection(snapshot.digest, run.selected or (), run.uncollected)
+    _report(funnel, selection, trace, len(traced))
+    store.shelf(SELECTIONS).put(key, selection)
+    return trace
+
+
+def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
+    """Every stored record that still describes the working tree. Runs nothing."""
+    checkout = Checkout(root)
+    return load_map(store, checkout, Layout(checkout, settings.exclude), None)
+
+
+def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) -> None:
+    funnel.count("trace", "tests", len(selection.tests))
+    funnel.count("trace", "traced now", traced)
+    left_out = defaultdict(list)
+    for id in selection.tests:
+        if (test := trace.tests.get(id)) is None:
+            left_out["tests that did not run, or changed their own code"].append(id)
+        elif id not in trace.passing:
+            left_out["flaky tests" if test.flaky else _LEFT_OUT[test.outcome]].append(id)
+    for reason, tests in left_out.items():
+        funnel.drop("trace", reason, *tests)
+    if selection.uncollected:
+        funnel.drop("trace", "files that pytest could not collect", *selection.uncollected)
+        funnel.note(
+            "After installing what a test file lacks, run `skillforge-synth trace --force`."
+        )
+    funnel.count("trace", "passing tests", len(trace.passing))
+    if partial := sum(bool(trace.tests[test].partial) for test in trace.passing):
+        funnel.count("trace", "of them partly traced (other processes, other tracers)", partial)
+
+
+def _nothing_collected(run: SuiteRun, settings: SuiteSettings) -> SkillForgeError:
+    if run.selected is None or run.uncollected or run.execution.exit_code not in (0, 5):
+        return SkillForgeError(
+            f"pytest could not collect the tests:\n{_ending(run)}",
+            "Make `python -m pytest` work here, or name the interpreter that has pytest and the "
+            "suite's dependencies with --python.",
+        )
+    if settings.pytest_args:
+        return SkillForgeError(
+            f"No tests match `{' '.join(settings.pytest_args)}`.", "Check the arguments after `--`."
+        )
+    return SkillForgeError(
+        "pytest found no tests.",
+        "SkillForge learns from tests. Run it in the repository (or pass --repo), and name the "
+        "tests after `--` if pytest does not find them by itself.",
+    )
+
+
+def _nothing_passes(run: SuiteRun, trace: TraceMap) -> SkillForgeError:
+    flaky = any(test.flaky for test in trace.tests.values())
+    return SkillForgeError(
+        f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"
+        + _ending(run),
+        "Mend the suite, or name the interpreter that it needs with --python.",
+    )
+
+
+def _ending(run: SuiteRun) -> str:
+    """The end of pytest's output. A user's own traceback is shown without its alarming title."""
+    lines = [it for it in run.execution.output.splitlines() if not it.startswith("Traceback (")]
+    return "\n".join("    " + line for line in lines[-_OUTPUT_LINES:] if line.strip())

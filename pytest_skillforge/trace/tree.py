@@ -1,0 +1,47 @@
+"""The files that a trace is read against."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from pytest_skillforge.errors import SkillForgeError
+
+
+class Tree(Protocol):
+    """A snapshot is one."""
+
+    @property
+    def paths(self) -> Sequence[str]: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The working tree itself, for commands that only look and need no copy."""
+
+    root: Path
+
+    @cached_property
+    def paths(self) -> Sequence[str]:
+        found: list[str] = []
+        for folder, folders, names in os.walk(self.root):
+            if "pyvenv.cfg" in names or "conda-meta" in folders:
+                folders.clear()
+                continue
+            folders[:] = [it for it in folders if it[0] != "." and it != "node_modules"]
+            found += (Path(folder, name).relative_to(self.root).as_posix() for name in names)
+        return sorted(found)
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return (self.root / path).read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except OSError as error:
+            raise SkillForgeError(
+                f"Cannot read {self.root / path}: {error.strerror}.", "Check its permissions."
+            ) from None
