@@ -74,6 +74,8 @@ class _Shell:
     def _command(self, command: Command, flow: Flow) -> Flow:
         if command.input_text is not None:
             flow = Flow(text=command.input_text)
+        elif command.words[:1] == ["xargs"]:
+            flow = Flow()
         elif command.input_file:
             flow = self._opened(self._expanded([command.input_file]))
         words, variables, folder = unwrapped(self._expanded(command.words))
@@ -137,7 +139,7 @@ class _Shell:
             self._nested_shell(words, flow)
         elif program.rstrip("0123456789.") in ("python", "py"):
             self._python(words, flow)
-        return Flow()
+        return Flow(text="")  # output of its own, which is no file's
 
     def _expanded(self, words: list[str]) -> list[str]:
         """With variables filled in. A loop's variable gives a word for each of its values."""
@@ -215,7 +217,7 @@ class _Shell:
         from skillforge_runtime._touches.searches import hits_in, searched_paths
 
         paths = searched_paths(words)
-        if paths is not None:
+        if paths or (paths is not None and (flow.files or flow.text is None)):
             files = self._files(paths) or flow.files
             self.touches += hits_in(self.checkout, self.output, (self.cwd,), files[:3])
 

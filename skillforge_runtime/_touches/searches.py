@@ -29,7 +29,7 @@ def hits_in(
     checkout: Checkout, output: str, folders: tuple[str, ...], files: list[str]
 ) -> Iterator[Touch]:
     """`files` are those that the search was given: their hits may come without a name."""
-    printed = output.split("\n")
+    printed = output.rstrip("\n").split("\n")
     if not checkout.spend(len(printed)):
         return
     hits: dict[str, list[int]] = {}

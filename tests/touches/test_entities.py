@@ -1,0 +1,74 @@
+import pytest
+
+from skillforge_runtime._touches import Touch, entities_touched, resolve_path, touches_of_command
+from support.shop import described, write_shop
+
+CART = "src/shop/cart.py"
+
+
+def names(root, spans):
+    touched = entities_touched(root, Touch(CART, spans, "read"))
+    assert touched[-1] == CART
+    return " ".join(entity.partition("::")[2] for entity in touched[:-1])
+
+
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        (((13, 14),), "Cart.add Cart"),
+        (((16, 20),), "Cart.remove Cart.add Cart"),
+        (((22, 22),), "Cart.size Cart"),
+        (((17, 17),), "Cart"),
+        (((29, 29),), "total.line total"),
+        (((31, 31),), "total"),
+        (((32, 32), (14, 14)), "total Cart.add Cart"),
+        (((1, 5),), ""),
+        (((900, 901),), ""),
+        ((), ""),
+        (None, "Cart Cart.__init__ Cart.add Cart.remove Cart.size total total.line"),
+    ],
+)
+def test_entities_come_nearest_first(shop, spans, expected):
+    assert names(shop, spans) == expected
+
+
+@pytest.mark.parametrize("path", ["web/app.js", "gone.py"])
+def test_other_languages_and_missing_files_match_at_file_level(shop, path):
+    assert entities_touched(shop, Touch(path, ((1, 2),), "read")) == [path]
+
+
+def test_entities_follow_an_edit_of_the_same_size(own_shop):
+    assert names(own_shop, ((13, 13),)) == "Cart.add Cart"
+    file = own_shop / CART
+    file.write_text(file.read_text().replace("def add", "def put"))
+    assert names(own_shop, ((13, 13),)) == "Cart.put Cart"
+
+
+def test_a_file_that_an_edit_broke_matches_at_file_level(own_shop):
+    (own_shop / CART).write_text("def broken(:\n")
+    assert names(own_shop, ((1, 1),)) == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_lines_are_counted_whatever_the_encoding_and_line_ends(own_shop, encoding):
+    (own_shop / "odd.py").write_bytes("# é\x0c\r\nx = 1\r\ny = 2".encode(encoding))
+    assert described(touches_of_command(own_shop, "sed -n '/^x/p' odd.py", "")) == "read odd.py 2"
+
+
+def test_links_are_followed_inside_the_repository_only(own_shop, tmp_path):
+    (tmp_path / "outside.py").write_text("x = 1\n")
+    (own_shop / "out.py").symlink_to(tmp_path / "outside.py")
+    (own_shop / "lib").symlink_to("src/shop")
+    (tmp_path / "alias").symlink_to(own_shop)
+    assert resolve_path(own_shop, "out.py") is None
+    assert resolve_path(own_shop, "lib/cart.py") == CART
+    assert resolve_path(own_shop, tmp_path / "alias" / CART) == CART
+    assert resolve_path(tmp_path / "alias", own_shop / CART) == CART
+
+
+def test_a_copy_of_the_repository_counts_and_another_project_does_not(own_shop, tmp_path):
+    copy = write_shop(tmp_path / "worktree")
+    (copy / CART).write_text("changed = True\n")
+    assert resolve_path(own_shop, copy / CART) == CART
+    (copy / "setup.py").write_text("setup(name='another')\n")
+    assert resolve_path(own_shop, copy / CART) is None
