@@ -112,7 +112,8 @@ class Database:
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
-            with contextlib.closing(connect(self.path, _SECONDS_TO_WAIT, 0, None)) as db:
+            db = connect(self.path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
+            with contextlib.closing(db):
                 db.execute("PRAGMA synchronous = OFF")
                 db.execute(begin)
                 yield db

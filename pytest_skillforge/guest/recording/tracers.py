@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -93,7 +94,8 @@ class Tracer:
         tracer.concur_id_func = tracer.should_start_context = tracer.switch_context = None
         tracer.warn = tracer.check_include = tracer.disable_plugin = None
         if hasattr(tracer, "lock_data"):
-            tracer.lock_data = tracer.unlock_data = int  # the GIL is lock enough; this costs least
+            # Called twice for every call. The GIL is lock enough, so any cheap function will do.
+            tracer.lock_data = tracer.unlock_data = gc.isenabled
         return tracer
 
     def _disposition(self, filename: str, frame: FrameType) -> object:
