@@ -1,0 +1,35 @@
+"""`mcp`: serve skills and the trace over standard input and output."""
+
+import importlib.util
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import with_settings
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.library.judging import withheld_notice
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.progress import say
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+
+
+@click.command("mcp")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="The agent's model. Without it, only skills that serve every model are served.",
+)
+@with_settings()
+def mcp_command(model: str | None, root: Path, settings: Settings) -> None:
+    """Serve skills and the trace to an MCP client, over stdio."""
+    if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.server.mcpserver")):
+        raise SkillForgeError(
+            "The MCP server needs version 2 of the `mcp` package.",
+            "Install it with `pip install 'pytest-skillforge[mcp]'`.",
+        )
+    from pytest_skillforge.library.mcp_server import build_server
+
+    if notice := withheld_notice(SkillLibrary(Store.of(root), root).skills(), model):
+        say(notice)
+    build_server(root, settings, model).run()

@@ -1,0 +1,61 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from support import clean_environment, write_files
+from support.skills import replace_in
+
+mcp = pytest.importorskip("mcp")
+
+TEST = """
+    from types import SimpleNamespace
+    from shop.cart import total
+
+    def test_total():
+        assert total([SimpleNamespace(price=5, count=2)]) == 10
+"""
+
+
+def test_the_official_client_over_stdio(library, saved):
+    add, total, ship = (skill.text for skill in saved)
+    arguments = ["-m", "pytest_skillforge.cli", "mcp", "--repo", str(library.root)]
+    server = mcp.StdioServerParameters(
+        command=sys.executable, args=[*arguments, "--model", "gpt-5-mini"]
+    )
+
+    async def converse():
+        async with mcp.Client(server) as client:
+
+            async def call(tool, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error is fails, result
+                return result.content[0].text
+
+            tools = {tool.name for tool in (await client.list_tools()).tools}
+            assert tools == {"search_skills", "skills_for_path", "tests_for_entity"}
+            assert ship in await call("search_skills", query="shipped without a carrier label")
+            assert "No note" in await call("search_skills", query='quantum "foo::bar[')
+
+            whole = await call("skills_for_path", path=str(library.root / "shop/cart.py"))
+            assert (add in whole, total in whole, ship in whole) == (True, True, False)
+            part = await call("skills_for_path", path="shop/cart.py", first_line=1, last_line=3)
+            assert (add in part, total in part) == (False, True)
+            assert total not in await call("skills_for_path", path="shop/cart.py::Basket")
+            assert "not a file" in await call("skills_for_path", True, path="../elsewhere.py")
+            assert "Basket.add" in await call("skills_for_path", True, path="shop/cart.py::add")
+
+            entity = "shop/cart.py::total"
+            assert "No trace" in await call("tests_for_entity", True, entity=entity)
+            write_files(library.root, {"tests/test_cart.py": TEST})
+            trace = [sys.executable, "-m", "pytest", "--skillforge-trace"]
+            subprocess.run(trace, cwd=library.root, env=clean_environment(), check=True)
+            assert (
+                await call("tests_for_entity", entity=entity) == "tests/test_cart.py::test_total\n"
+            )
+
+            replace_in(library.root / "shop/cart.py", "// 100", "// 10")
+            assert "drifted" in await call("skills_for_path", path=entity)
+
+    asyncio.run(converse())
