@@ -1,6 +1,7 @@
 """One conversation's skills: chosen, fitted to the budgets, worded and logged."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,12 +16,12 @@ from skillforge_runtime._limits import (
     CONVERSATION_BUDGET,
     GLOBAL_SKILLS,
     OBSERVATION_BUDGET,
-    OUTPUT_LIMIT,
     TASK_BUDGET,
-    cut,
 )
 from skillforge_runtime._log import append_to_log
+from skillforge_runtime._packing import pack, unpack
 from skillforge_runtime._ranking import Audience, Choice, Match, best_matches
+from skillforge_runtime._skill import Skill
 from skillforge_runtime._wording import CODE_HEADING, TASK_HEADING, entry
 
 if TYPE_CHECKING:
@@ -43,9 +44,11 @@ class Delivery:
         local_skills: bool,
         log_store: str | None,
         on_warning: Callable[[str], None] | None = None,
+        conversation: Conversation | None = None,
+        reply_limit: int = sys.maxsize,
     ) -> None:
         self.workspace = root
-        self.conversation = Conversation()
+        self.conversation = conversation or Conversation()
         self.history: list[Match] = []
         self._root = root
         self._index = index
@@ -54,37 +57,50 @@ class Delivery:
         self._local_skills = local_skills
         self._log_store = log_store
         self._on_warning = on_warning
+        self._reply_limit = reply_limit
         self._judge = FreshnessJudge(root)
         # Someone who asks for more skills than the default means to make room for them.
-        self._task_budget = TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS
+        self._task_budget = min(TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS, reply_limit)
         self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
 
     def for_task(self, task: str) -> str:
         with self._journalled("task", {}, task):
-            if not self._k:
-                return ""
-            choice = self._index.read(lambda edition: self._choose_global(edition, task))
-            if choice.matches:
-                self.conversation.topics = {match.entity for match in choice.matches}
+            return self._deliver("task", self._choose_global(task), TASK_HEADING, self._task_budget)
+
+    def hold_for_task(self, task: str) -> None:
+        """Choose now and say later, for a host that takes no text at this point."""
+        choice = self._choose_global(task)
+        self.conversation.waiting = bool(choice.matches)
+        if not choice.matches and self._k:
+            self._log("task", shown=[], withheld=choice.withheld)
+
+    def for_held_task(self) -> str:
+        """The skills chosen for the latest task, judged against the code as it is now."""
+        self.conversation.waiting = False
+        skills = unpack(self.conversation.task_skills.encode())
+        matches = [Match(skill, *self._judge.judge(skill)) for skill in skills]
+        stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
+        choice = Choice([match for match in matches if match.skill.id not in stale], stale)
+        with self._journalled("task", {}, ""):
             return self._deliver("task", choice, TASK_HEADING, self._task_budget)
 
     def for_tool(
-        self, name: str, arguments: Mapping[str, object], output: str, cwd: str | None = None
+        self,
+        name: str,
+        arguments: Mapping[str, object],
+        output: str,
+        cwd: str | None = None,
+        reply_so_far: int = 0,
     ) -> str:
         from skillforge_runtime._touches import touches_of_tool
 
-        output = cut(output, OUTPUT_LIMIT)
-        bounded = {
-            key: cut(value, OUTPUT_LIMIT) if isinstance(value, str) else value
-            for key, value in arguments.items()
-        }
-        with self._journalled(name, bounded, output):
-            return self._for_touches(touches_of_tool(self.workspace, name, bounded, output, cwd))
+        with self._journalled(name, arguments, output):
+            touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
+            return self._for_touches(touches, reply_so_far)
 
     def for_command(self, command: str, output: str) -> str:
         from skillforge_runtime._touches import touches_of_command
 
-        command, output = cut(command, OUTPUT_LIMIT), cut(output, OUTPUT_LIMIT)
         with self._journalled("bash", {"command": command}, output):
             return self._for_touches(touches_of_command(self.workspace, command, output))
 
@@ -95,6 +111,12 @@ class Delivery:
             resolved = resolve_path(self.workspace, path)
             spans = ((min(lines), max(lines)),) if lines else None
             return self._for_touches([Touch(resolved, spans, "read")] if resolved else [])
+
+    def local_skills(self) -> list[Skill]:
+        skills = self._index.read(
+            lambda edition: [it for path in edition.paths for it in edition.local_skills(path)]
+        )
+        return list(filter(self._audience.is_served_by, skills)) if self._local_skills else []
 
     def warn(self, message: str) -> None:
         """Once for each conversation."""
@@ -113,11 +135,21 @@ class Delivery:
 
         return Neighbourhood(self._root, self._judge, self._audience)
 
-    def _choose_global(self, edition: Edition, task: str) -> Choice:
-        self._warn_about(edition)
-        return best_matches(edition, self._judge, self._audience, task, ["global"], self._k)
+    def _choose_global(self, task: str) -> Choice:
+        def choose(edition: Edition) -> Choice:
+            self._warn_about(edition)
+            return best_matches(edition, self._judge, self._audience, task, ["global"], self._k)
 
-    def _for_touches(self, touches: "Sequence[Touch]") -> str:
+        choice = self._index.read(choose) if self._k else Choice([], {})
+        # A turn such as "yes, go on" matches nothing and leaves the task as it was.
+        if choice.matches:
+            told = self.conversation
+            told.topics = {match.entity for match in choice.matches}
+            told.task_skills = pack(match.skill for match in choice.matches).decode()
+            told.waiting = False
+        return choice
+
+    def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
         if not (touches and self._local_skills):
             return ""
 
@@ -134,7 +166,8 @@ class Delivery:
         # Reading must not use up the room for the moment that matters most.
         editing = any(touch.action == "edit" for touch in touches)
         reserve = 0 if editing else CONVERSATION_BUDGET // 3
-        return self._deliver("tool", choice, CODE_HEADING, OBSERVATION_BUDGET, reserve)
+        budget = min(OBSERVATION_BUDGET, self._reply_limit - reply_so_far)
+        return self._deliver("tool", choice, CODE_HEADING, budget, reserve)
 
     def _deliver(
         self, event: str, choice: Choice, heading: str, budget: int, reserve: int = 0

@@ -106,6 +106,29 @@ class StoredEdition(Edition):
         return TextSearch.open(self._folder)
 
 
+class UnindexedEdition(Edition):
+    """While a large index is being built: local skills, straight from their own skill file."""
+
+    models = problems = paths = ()
+
+    def __init__(self, store: str) -> None:
+        self._store = store
+
+    def local_skills(self, path: str) -> Sequence[Skill]:
+        from skillforge_runtime._skill_files import SUFFIX, read_skill_file
+
+        skills, _ = read_skill_file(os.path.join(self._store, "skills", path + SUFFIX))
+        return MemoryEdition(skills).local_skills(path)
+
+    @property
+    def homes(self) -> dict[str, list[str]]:
+        return {}
+
+    @property
+    def text_search(self) -> "TextSearch":
+        return MemoryEdition(()).text_search
+
+
 def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredEdition:
     """Write an edition and make it the current one. The caller holds the index's lock."""
     import shutil

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from skillforge_runtime._delivery import Delivery
 from skillforge_runtime._index import SkillIndex, is_failure
 from skillforge_runtime._layout import store_for_hook
-from skillforge_runtime._limits import GLOBAL_SKILLS, OUTPUT_LIMIT
+from skillforge_runtime._limits import GLOBAL_SKILLS
 from skillforge_runtime._ranking import Audience
+from skillforge_runtime._touches.touch import CHARACTER_LIMIT
 
 
 class SkillHook:
@@ -98,8 +99,8 @@ class SkillHook:
 def _text(value: object) -> str:
     """Agents pass on what `subprocess` gave them, which may be bytes or None."""
     if isinstance(value, bytes):
-        if len(value) > 2 * OUTPUT_LIMIT:
-            value = value[:OUTPUT_LIMIT] + value[-OUTPUT_LIMIT:]
+        if len(value) > 2 * CHARACTER_LIMIT:
+            value = value[:CHARACTER_LIMIT] + value[-CHARACTER_LIMIT:]
         return value.decode(errors="replace")
     return "" if value is None else str(value)
 

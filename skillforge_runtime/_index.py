@@ -10,7 +10,7 @@ from typing import TypeVar
 from skillforge_runtime._editions import Edition, MemoryEdition, StoredEdition, publish
 from skillforge_runtime._layout import STORE_FOLDER, prepare_store
 from skillforge_runtime._locks import FileLock
-from skillforge_runtime._manifest import current_manifest, manifest_path, signature_of
+from skillforge_runtime._manifest import current_manifest, manifest_path, skills_signature
 from skillforge_runtime._ranking import Audience, Match, best_matches
 from skillforge_runtime._skill import Kind, Skill
 
@@ -68,7 +68,7 @@ class _StoreIndex(SkillIndex):
             stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
             outdated = stamp != self._manifest_stamp
             if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
-                signature = _skills_signature(self._store)
+                signature = skills_signature(self._store)
                 if outdated or signature != self._signature:
                     self._edition = _stored(self._store, signature) or _rebuild(
                         self._store, _WAIT_FOR_BUILDER
@@ -83,7 +83,7 @@ _store_index = lru_cache(maxsize=16)(_StoreIndex)
 def refresh_index(store: Folder) -> None:
     """For whatever writes skills. Where the index cannot be written, readers use memory."""
     store = os.path.realpath(store)
-    if not _stored(store, _skills_signature(store)):
+    if not _stored(store, skills_signature(store)):
         _rebuild(store, patience=60)
 
 
@@ -108,7 +108,7 @@ def search_skills(
     return choice.matches
 
 
-def read_edition(store: str) -> MemoryEdition:
+def _read_edition(store: str) -> MemoryEdition:
     from skillforge_runtime._skill_files import read_skills
 
     skills, problems = read_skills(os.path.join(store, "skills"))
@@ -131,12 +131,12 @@ def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
             os.makedirs(folder, exist_ok=True)
             with FileLock(os.path.join(folder, "lock"), patience):
                 # Taken before reading, so that an edit made meanwhile outdates this edition.
-                signature = _skills_signature(store)
+                signature = skills_signature(store)
                 built_meanwhile = None if damaged else _stored(store, signature)
-                return built_meanwhile or publish(read_edition(store), store, signature)
+                return built_meanwhile or publish(_read_edition(store), store, signature)
     except (OSError, ValueError):  # tantivy reports a full disk as ValueError
         pass
-    return read_edition(store)
+    return _read_edition(store)
 
 
 def _stored(store: str, signature: list[int]) -> StoredEdition | None:
@@ -145,10 +145,6 @@ def _stored(store: str, signature: list[int]) -> StoredEdition | None:
         return StoredEdition(store, manifest) if manifest else None
     except (KeyError, AttributeError):
         return None
-
-
-def _skills_signature(store: str) -> list[int]:
-    return signature_of(os.path.join(store, "skills"))
 
 
 def _stamp_of(path: str) -> tuple[int, int] | None:

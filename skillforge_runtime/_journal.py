@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from skillforge_runtime._limits import cut
+from skillforge_runtime._touches.touch import CHARACTER_LIMIT
 
 _FORMAT = 1
 _OUTPUT_KEPT = 8_000
@@ -18,7 +19,10 @@ def append_to_journal(
     record = {
         "format": _FORMAT,
         "tool": tool,
-        "arguments": dict(arguments),
+        "arguments": {
+            key: cut(it, CHARACTER_LIMIT) if isinstance(it, str) else it
+            for key, it in arguments.items()
+        },
         "output": cut(output, _OUTPUT_KEPT),
         "shown": shown,
     }

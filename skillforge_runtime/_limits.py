@@ -1,14 +1,15 @@
 """How much the hook reads and how much it says, in characters."""
 
 TASK_LIMIT = 20_000
-OUTPUT_LIMIT = 200_000
 
 GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
-# The first two are under the smallest reply that a host of command hooks passes on whole.
+MOST_FILES = 12  # of one tool call
 TASK_BUDGET = 6_000
 OBSERVATION_BUDGET = 4_500
 CONVERSATION_BUDGET = 30_000
+# What every host of command hooks passes on whole.
+REPLY_LIMIT = 8_000
 
 
 def cut(text: str, limit: int) -> str:

@@ -21,6 +21,10 @@ def manifest_path(store: str) -> str:
     return os.path.join(store, "index", "manifest.json")
 
 
+def skills_signature(store: str) -> list[int]:
+    return signature_of(os.path.join(store, "skills"))
+
+
 def signature_of(folder: str) -> list[int]:
     """The number of files under a folder, their bytes, and a checksum of their names and times."""
     stamps = []

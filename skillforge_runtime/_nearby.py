@@ -1,14 +1,13 @@
 """Which local skills belong to what a tool call touched, nearest and best proven first."""
 
-import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from skillforge_runtime._arrivals import arrivals, names_defined
 from skillforge_runtime._editions import Edition
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._freshness import FreshnessJudge
-from skillforge_runtime._limits import LOCAL_SKILLS
+from skillforge_runtime._limits import LOCAL_SKILLS, MOST_FILES
 from skillforge_runtime._ranking import Audience, Choice, Match
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._touches import Touch, entities_touched
@@ -16,8 +15,6 @@ from skillforge_runtime._touches import Touch, entities_touched
 _URGENCY = {"edit": 0, "traceback": 1, "read": 2, "search": 3}
 # A touch of more entities than this says little about any of them. So does a search of more files.
 _WIDE = 8
-_MOST_FILES = 12
-_MOST_FORMER_HOMES = 8
 
 
 class _Candidate(NamedTuple):
@@ -31,7 +28,7 @@ class _Candidate(NamedTuple):
     measured: bool
     unverified: bool
     doubt: int
-    position: int
+    position: tuple[int, int]
     id: str
     skill: Skill
 
@@ -85,31 +82,32 @@ class Neighbourhood:
         wide_search: bool,
     ) -> Iterator[_Candidate]:
         topic_paths = {split_name(entity)[0] for entity in topics}
-        # The innermost frame of a traceback comes last.
-        ordered = [*(t for t in touches if t.action != "traceback")]
-        ordered += reversed([t for t in touches if t.action == "traceback"])
-        ordered.sort(
-            key=lambda t: (
-                _URGENCY[t.action],
-                t.path not in edition.paths,
-                t.path not in topic_paths,
-            )
+        ordered = sorted(
+            touches,
+            key=lambda touch: (
+                _URGENCY[touch.action],
+                touch.path not in edition.paths,
+                wide_search and touch.path not in topic_paths,
+            ),
         )
         paths = list(dict.fromkeys(touch.path for touch in ordered))[
-            : 2 if wide_search else _MOST_FILES
+            : 2 if wide_search else MOST_FILES
         ]
         placed = {path: self._skills_now_in(edition, path) for path in paths}
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
-            distances = _distances(touch.path, entities_touched(workspace, touch))
+            touched = entities_touched(workspace, touch)
+            distances = _distances(touched)
+            anywhere = touch.spans is None or _cannot_be_placed(workspace, touch, touched)
             wide = (
-                touch.spans is None
+                anywhere
+                or not touch.spans
                 or sum(not distance for distance in distances.values()) > _WIDE
                 or (wide_search and touch.action == "search")
             )
             for entity, skill in placed[touch.path]:
-                if entity in distances or touch.spans is None:
+                if anywhere or entity in distances:
                     yield _Candidate(
                         wide=wide,
                         urgency=_URGENCY[touch.action],
@@ -119,7 +117,7 @@ class Neighbourhood:
                         measured=skill.origin != "learned",
                         unverified=not skill.verified,
                         doubt=skill.proof.passed_without - skill.proof.passed_with,
-                        position=position,
+                        position=(position, touched.index(entity) if entity in touched else 0),
                         id=skill.id,
                         skill=skill,
                     )
@@ -127,23 +125,13 @@ class Neighbourhood:
     def _skills_now_in(self, edition: Edition, path: str) -> list[tuple[str, Skill]]:
         """The skills of the code now in a file, with their entities, after moves and renames."""
         skills = list(edition.local_skills(path))
-        if not path.endswith((".py", ".pyi")):
-            return [(skill.entity, skill) for skill in skills]
-        names = _names_defined(self._root, path)
-        settled = {split_name(skill.entity)[1].partition(".")[0] for skill in skills}
-        moves = [
-            (home, name)
-            for name in sorted(names - settled)
-            for home in edition.homes.get(name, ())
-            if home != path
-        ]
-        for home, name in moves[:_MOST_FORMER_HOMES]:
-            if name not in _names_defined(self._root, home):
-                skills += [
-                    skill
-                    for skill in edition.local_skills(home)
-                    if split_name(skill.entity)[1].partition(".")[0] == name
-                ]
+        names = names_defined(self._root, path)
+        for name, home in arrivals(self._root, path, names, edition.homes) if names else ():
+            skills += [
+                skill
+                for skill in edition.local_skills(home)
+                if split_name(skill.entity)[1].partition(".")[0] == name
+            ]
         placed = []
         for skill in skills:
             home, dotted = split_name(skill.entity)
@@ -154,20 +142,15 @@ class Neighbourhood:
         return placed
 
 
-def _names_defined(root: str, path: str) -> set[str]:
-    """A scan rather than a parse: it is asked of files that may turn out to have no skills."""
-    try:
-        with open(os.path.join(root, path), "rb") as file:
-            source = file.read(2_000_000)
-    except OSError:
-        return set()
-    names = re.findall(rb"def +([^\s(\[]+)", source) + re.findall(rb"class +([^\s(\[:]+)", source)
-    return {name.decode(errors="replace") for name in names}
+def _cannot_be_placed(workspace: str, touch: Touch, touched: Sequence[str]) -> bool:
+    """In a file that does not parse, as in the middle of an edit, lines belong to no entity."""
+    whole = Touch(touch.path, None, touch.action)
+    return bool(touch.spans) and touched == [touch.path] == entities_touched(workspace, whole)
 
 
-def _distances(path: str, touched: Sequence[str]) -> dict[str, int]:
+def _distances(touched: Sequence[str]) -> dict[str, int]:
     """0 for the innermost entities touched, and one more for each step out to the file."""
-    chains = [_chain(entity) for entity in touched or [path]]
+    chains = [_chain(entity) for entity in touched]
     enclosing = {entity for chain in chains for entity in chain[1:]}
     distances: dict[str, int] = {}
     for chain in chains:

@@ -7,6 +7,7 @@ from skillforge_runtime._hook import SkillHook, log_warning
 from skillforge_runtime._index import Folder, SkillIndex
 from skillforge_runtime._limits import GLOBAL_SKILLS
 from skillforge_runtime._ranking import EVERY_SKILL, Audience, Match
+from skillforge_runtime._skill import Skill
 
 
 def trial_hook(
@@ -38,6 +39,11 @@ def trial_hook(
 def work_in(hook: SkillHook, workspace: Folder) -> None:
     """Resolve tool calls in this folder from now on."""
     hook._delivery.workspace = os.path.realpath(workspace)
+
+
+def local_skills_of(hook: SkillHook) -> list[Skill]:
+    """Every local skill that the hook could serve."""
+    return hook._delivery.local_skills()
 
 
 def skills_shown(hook: SkillHook) -> list[Match]:

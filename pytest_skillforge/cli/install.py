@@ -1,0 +1,59 @@
+"""`install`: connect an agent that runs command hooks."""
+
+import shutil
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import with_settings
+from pytest_skillforge.installer import hook_command, set_hook
+from pytest_skillforge.settings import Settings
+from skillforge_runtime._layout import STORE_FOLDER
+from skillforge_runtime._limits import GLOBAL_SKILLS
+from skillforge_runtime.adapters._events import HOSTS, host_module
+
+
+@click.command("install")
+@click.argument("host", type=click.Choice(list(HOSTS)))
+@with_settings("model")
+@click.option(
+    "--other-models", is_flag=True, help="Also serve the skills that other models learned."
+)
+@click.option(
+    "--k",
+    type=click.IntRange(min=0),
+    default=GLOBAL_SKILLS,
+    show_default=True,
+    metavar="N",
+    help="The most global skills for one task.",
+)
+@click.option("--no-global-skills", is_flag=True, help="Add nothing to tasks.")
+@click.option("--no-local-skills", is_flag=True, help="Add nothing to tool results.")
+@click.option("--remove", is_flag=True, help="Take the hook out again.")
+def install_command(
+    root: Path, settings: Settings, host: str, k: int, remove: bool, **switches: bool
+) -> None:
+    """Add the hook to an agent's project settings, and show what changed."""
+    arguments = ["--model", settings.model] if settings.model else []
+    arguments += ["--k", str(k)] if k != GLOBAL_SKILLS else []
+    arguments += [f"--{name.replace('_', '-')}" for name in sorted(switches) if switches[name]]
+    file = host_module(host).SETTINGS_FILE
+    diff = set_hook(root, host, None if remove else hook_command(host, arguments))
+    if remove:
+        click.echo(diff or f"{file} has no SkillForge hook. Nothing changed.")
+        return
+    click.echo(diff or f"{file} already has this hook. Nothing changed.")
+    notes = [host_module(host).NEXT_STEP] if diff else []
+    if not (settings.model or switches["other_models"]):
+        notes.append(
+            "Without --model, learned skills are served only when the agent names its model."
+        )
+    if not (root / STORE_FOLDER / "skills").is_dir():
+        notes.append("There are no skills yet: `skillforge-synth run` makes them.")
+    if not (shutil.which("skillforge-hook") or (root / ".venv/bin/skillforge-hook").exists()):
+        notes.append(
+            "skillforge-hook is neither on the PATH nor in the repository's .venv, so the hook "
+            "will add nothing. Start the agent from the environment that has SkillForge."
+        )
+    for note in notes:
+        click.echo(note, err=True)

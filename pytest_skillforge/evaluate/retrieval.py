@@ -1,0 +1,85 @@
+"""Do the skills shown for a later fix point at the functions that it changed?"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_skillforge.evaluate.history import LaterFix
+from pytest_skillforge.snapshot import Snapshot
+from skillforge_runtime._entities import entities_in
+from skillforge_runtime._index import SkillIndex
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._text import decode_text
+from skillforge_runtime._trial import skills_shown, trial_hook
+
+_TOP = 5
+
+
+@dataclass(frozen=True)
+class RetrievalResult:
+    """Shares of the tasks, from 0 to 1; None when there are no tasks."""
+
+    tasks: int
+    hit_at_5: float | None
+    baseline_hit_at_5: float | None
+    reachable: float | None  # a changed function has a global skill: the most that could be hit
+    silent: float | None  # the task got no skill
+
+
+def evaluate_retrieval(
+    snapshot: Snapshot,
+    material: Sequence[str],
+    skills: Sequence[Skill],
+    fixes: Sequence[LaterFix],
+    *,
+    model: str | None = None,
+) -> RetrievalResult:
+    """Ask the hook itself, floor and budgets included, beside BM25 over every function's source."""
+    if not fixes:
+        return RetrievalResult(0, None, None, None, None)
+    index = SkillIndex.of(skills)
+    baseline = SourceSearch(snapshot, material)
+    with_skills = {
+        skill.entity for skill in skills if skill.kind == "global" and not skill.disabled
+    }
+    hits = baseline_hits = reachable = silent = 0
+    for fix in fixes:
+        hook = trial_hook(snapshot.tree, index, model=model, k=_TOP)
+        silent += not hook.on_task(fix.query)
+        hits += any(match.entity in fix.functions for match in skills_shown(hook))
+        baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))
+        reachable += not fix.functions.isdisjoint(with_skills)
+    tasks = len(fixes)
+    return RetrievalResult(
+        tasks, hits / tasks, baseline_hits / tasks, reachable / tasks, silent / tasks
+    )
+
+
+class SourceSearch:
+    """The baseline: plain BM25 over the qualified name and the source of each function."""
+
+    def __init__(self, snapshot: Snapshot, paths: Sequence[str]) -> None:
+        from rank_bm25 import BM25Okapi
+
+        texts: dict[str, list[str]] = {}
+        for path in paths:
+            source = snapshot.read(path) or b""
+            lines = decode_text(source).split("\n")
+            for entity in entities_in(path, source) or ():
+                if entity.kind == "function":
+                    words = texts.setdefault(entity.name, _words(entity.name.partition("::")[2]))
+                    words += _words("\n".join(lines[entity.first - 1 : entity.last]))
+        self._functions = list(texts)
+        self._ranking = BM25Okapi(list(texts.values())) if texts else None
+
+    def top(self, query: str) -> list[str]:
+        if self._ranking is None:
+            return []
+        scores = self._ranking.get_scores(_words(query))
+        best = sorted(range(len(scores)), key=lambda place: -scores[place])[:_TOP]
+        return [self._functions[place] for place in best]
+
+
+def _words(text: str) -> list[str]:
+    """Not the index's own splitting, so that tuning the index cannot move the baseline."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)]

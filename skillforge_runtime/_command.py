@@ -1,0 +1,82 @@
+"""`skillforge-hook`: one process for each event of an agent that runs command hooks.
+
+It always exits 0, since other codes block the agent, and prints one reply or nothing. Most events
+have no skill, so that is found out before anything slow to import is imported.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+
+from skillforge_runtime._command_options import USAGE, Options, UsageError
+from skillforge_runtime._conversation import ConversationFile
+from skillforge_runtime._layout import STORE_FOLDER, find_root, store_for_hook
+from skillforge_runtime._quick_json import loads
+from skillforge_runtime.adapters._events import Event, host_module
+
+
+def main() -> int:
+    gc.disable()  # The process is too short-lived to gain from it.
+    try:
+        options = Options(sys.argv[1:])
+        if sys.stdin.isatty():
+            raise UsageError("It reads an agent's event, as JSON, from its standard input.")
+        _respond(options, sys.stdin.buffer.read())
+    except UsageError as error:
+        _write(2, f"{USAGE}\n{error}\n")
+    except BaseException as error:
+        _write(2, f"skillforge-hook added nothing: {type(error).__name__}: {error!s:.200}\n")
+    gc.freeze()
+    return 0
+
+
+def _respond(options: Options, received: bytes) -> None:
+    payload = loads(received.decode("utf-8", "replace").removeprefix("\ufeff"))
+    # Cursor also runs the hooks that it finds in Claude Code's settings.
+    host = host_module("cursor" if "cursor_version" in payload else options.host)
+    event: Event | None = host.event_of(payload)
+    if event is None:
+        return
+    root = os.path.realpath(options.repo) if options.repo else _root_for(event)
+    store = os.path.realpath(store_for_hook(root))
+    journalled = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
+    if not (journalled or os.path.isdir(os.path.join(store, "skills"))):
+        return
+    memory = ConversationFile(store, event.conversation)
+    if event.kind == "tool" and not journalled and not memory.read().waiting:
+        from skillforge_runtime._screening import may_have_skills
+
+        if not (options.local_skills and may_have_skills(root, store, event)):
+            return
+    from skillforge_runtime._answering import answer
+
+    if text := answer(event, options, root, store, memory):
+        import json
+
+        _write(1, json.dumps(host.reply(event, text)) + "\n")
+
+
+def _root_for(event: Event) -> str:
+    """The nearest folder with skills, around the agent or else around its project."""
+    starts = [event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", "")]
+    starts = [start for start in starts if os.path.isdir(start)] or ["."]
+    for start in starts:
+        folder, below = os.path.realpath(start), ""
+        while folder != below:
+            if os.path.isdir(os.path.join(folder, STORE_FOLDER, "skills")):
+                return folder
+            if os.path.exists(os.path.join(folder, ".git")):
+                break
+            folder, below = os.path.dirname(folder), folder
+    return find_root(starts[0])
+
+
+def _write(descriptor: int, text: str) -> None:
+    """Unbuffered: a pipe that the host has closed must not fail the flush at exit."""
+    try:
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(text.encode(errors="replace"))
+    except OSError:
+        pass
