@@ -12,6 +12,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from pytest_skillforge.models.protocol import Message, Request
+
 
 @dataclass
 class Received:
@@ -183,3 +185,7 @@ def model_server(answer):
             server.shutdown()
             if server.failures:
                 raise server.failures[0]
+
+
+def question(text="Hello", *, stage="rewrite", job="job", **fields):
+    return Request(stage, job, (Message("user", text),), **fields)

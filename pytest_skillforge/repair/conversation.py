@@ -1,0 +1,54 @@
+"""The built-in agent's messages. They only grow, so providers can cache them, until shortened."""
+
+import dataclasses
+import re
+
+from pytest_skillforge.models.backend import encodable
+from pytest_skillforge.models.protocol import Message
+from pytest_skillforge.models.secrets import without_secrets
+from pytest_skillforge.prompts import render
+from pytest_skillforge.repair.journal import Journal
+from pytest_skillforge.repair.records import RepairTask
+from pytest_skillforge.settings.repair import RepairSettings
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+_SHORT_ANSWER = 200
+_SHORT_REPLY = 600
+_RECENT_TURNS = 3
+
+
+def messages_of(
+    task: RepairTask, journal: Journal, settings: RepairSettings
+) -> tuple[Message, ...]:
+    messages = [
+        Message("system", render("repair_system", turns=settings.max_steps)),
+        Message("user", task.statement.strip() + journal.task_advice),
+    ]
+    for position, turn in enumerate(journal.turns):
+        reply, answer = turn.reply, turn.answer
+        if position < journal.shortened:
+            reply, answer = clipped(reply, _SHORT_REPLY), clipped(answer, _SHORT_ANSWER)
+        messages += [Message("assistant", reply), Message("user", answer + turn.advice)]
+    return tuple(messages)
+
+
+def shortened(task: RepairTask, journal: Journal, settings: RepairSettings) -> Journal | None:
+    """Much at once, since each shortening empties the provider's cache. None if nothing is left."""
+    count, now = len(journal.turns), messages_of(task, journal, settings)
+    for kept in (_RECENT_TURNS, 1, 0):
+        shorter = dataclasses.replace(journal, shortened=max(count - kept, journal.shortened))
+        if messages_of(task, shorter, settings) != now:
+            return shorter
+    return None
+
+
+def observation_of(output: str, limit: int) -> str:
+    """Output that is fit to send and to store."""
+    return clipped(_TERMINAL_CODES.sub("", without_secrets(encodable(output))).rstrip(), limit)
+
+
+def clipped(text: str, limit: int) -> str:
+    """The start and the end, with a mark between them."""
+    half = limit // 2
+    mark = f"\n[... {len(text) - 2 * half:,} characters cut ...]\n"
+    return text if len(text) <= limit + len(mark) else text[:half] + mark + text[-half:]

@@ -1,0 +1,156 @@
+"""`--agent-command`: the user's own agent, in a sandbox with the network and what they name."""
+
+import os
+import shlex
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.backend import one_line
+from pytest_skillforge.models.protocol import RequestFailed
+from pytest_skillforge.models.secrets import without_secrets
+from pytest_skillforge.prompts import render
+from pytest_skillforge.repair.advice import Adviser
+from pytest_skillforge.repair.conversation import observation_of
+from pytest_skillforge.repair.journal import Journal, Save, Turn
+from pytest_skillforge.repair.mirror import Mirror
+from pytest_skillforge.repair.records import Ending, RepairTask, Step
+from pytest_skillforge.repair.reports import Call, Report, read_report
+from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+from skillforge_runtime._trial import local_skills_of
+
+_EXCHANGE = ".skillforge-agent"
+_TASK = f"{_EXCHANGE}/task.md"
+_TRAJECTORY = f"{_EXCHANGE}/trajectory.json"
+_HOOK_LOG = f"{_EXCHANGE}/hook.jsonl"
+_STORE = f"{_EXCHANGE}/store"
+_CANNOT_RUN = (126, 127)
+
+
+@dataclass(frozen=True)
+class OutsideAgent:
+    command: str
+    task: RepairTask
+    job: str
+    model_name: str
+    settings: Settings
+    mirror: Mirror
+    adviser: Adviser
+
+    def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
+        """In a lab of its own, so that its keys and its network never reach the grading."""
+        handed = {**self.task.start, **self._exchange_files(journal)}
+        with (
+            open_lab(lab.snapshot, self._sandbox()) as open_one,
+            open_one.workbench(handed) as bench,
+        ):
+            self.mirror.locate(bench)
+            execution = bench.run(self._script(), self.settings.attempt_minutes * 60)
+            report = read_report(bench.read(_TRAJECTORY), bench.read(_HOOK_LOG))
+            changes = {
+                path: content
+                for path, content in bench.changes().items()
+                if not path.startswith(f"{_EXCHANGE}/")
+            }
+        if not (changes or report.calls):
+            self._refuse_a_false_start(execution)
+        steps = [self._step_of(call) for call in report.calls]
+        edited = self.mirror.follow(changes)
+        if not steps:
+            output = self._clean(execution.output)
+            command = without_secrets(self.command)
+            steps = [Step("", command, execution.exit_code, output, edited=edited)]
+        journal = replace(
+            journal,
+            turns=tuple(map(Turn, steps)),
+            changes=self.mirror.changes,
+            usage=report.usage,
+            reported_cost=report.cost,
+            ended=_ending(execution, report),
+        )
+        save(journal)
+        return journal
+
+    def _sandbox(self) -> Settings:
+        settings = self.settings
+        for name in settings.agent_env:
+            if name not in os.environ:
+                raise SkillForgeError(
+                    f"--agent-env names {name.partition('=')[0]}, which is not a set variable.",
+                    "Export the variable, and give its name alone.",
+                )
+        return replace(
+            settings,
+            allow_network=True,
+            pass_env=settings.pass_env + settings.agent_env,
+            mount=settings.mount + settings.agent_mount,
+        )
+
+    def _exchange_files(self, journal: Journal) -> dict[str, bytes]:
+        """Global skills come with the statement, and local ones through the agent's own hook."""
+        statement = self.task.statement.strip() + journal.task_advice
+        task = render("repair_outside", statement=statement, exchange=_EXCHANGE)
+        files = {_TASK: f"{task}\n".encode(errors="replace")}
+        skills = local_skills_of(self.adviser.hook) if self.adviser.hook else []
+        if skills:
+            with tempfile.TemporaryDirectory(dir=self.mirror.folder.parent) as name:
+                library = SkillLibrary(Store(Path(name)), self.mirror.folder)
+                with library.changing() as draft:
+                    # Already chosen for this model, whatever name the agent's hook knows it by.
+                    draft.skills = {skill.id: skill._replace(model=None) for skill in skills}
+                for path in filter(Path.is_file, library.folder.rglob("*")):
+                    files[f"{_STORE}/{path.relative_to(name).as_posix()}"] = path.read_bytes()
+        return files
+
+    def _script(self) -> str:
+        paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
+        values = {"MODEL": self.model_name, "JOB": self.job}
+        return "\n".join(
+            [
+                *(f'export SKILLFORGE_{name}="$PWD/{path}"' for name, path in paths.items()),
+                *(f"export SKILLFORGE_{name}={shlex.quote(it)}" for name, it in values.items()),
+                'exec <"$SKILLFORGE_TASK"',
+                self.command,
+            ]
+        )
+
+    def _refuse_a_false_start(self, execution: Execution) -> None:
+        """An agent that could not start or log in has not failed at the task."""
+        said = one_line(self._clean(execution.output)[-250:]) or "no message"
+        cause = f"--agent-command exited with {execution.exit_code} before it did anything: {said}"
+        if execution.exit_code in _CANNOT_RUN:
+            raise SkillForgeError(
+                f"{cause}.",
+                "Name the program by its full path, and let its installation into the sandbox "
+                "with --agent-mount.",
+            )
+        if execution.exit_code:
+            raise RequestFailed(cause)
+
+    def _step_of(self, call: Call) -> Step:
+        """Placed in the code as handed over: the states between its edits are not known."""
+        touches = self.mirror.touches(call.tool, call.arguments, call.output)
+        return Step(
+            self._clean(call.thought),
+            self._clean(call.command),
+            call.exit_code,
+            self._clean(call.output),
+            read=self.mirror.entities(touches, "read", "search"),
+            edited=self.mirror.entities([it for it in touches if it.spans], "edit"),
+            skills=tuple(map(self._clean, call.skills)),
+        )
+
+    def _clean(self, text: str) -> str:
+        return observation_of(text, self.settings.output_chars)
+
+
+def _ending(execution: Execution, report: Report) -> Ending:
+    if execution.exit_code is None:
+        return "time limit"
+    return report.ended or ("agent failed" if execution.exit_code else "submitted")

@@ -1,0 +1,53 @@
+import dataclasses
+import sys
+
+import pytest
+
+from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.repair.attempt import attempt
+from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.snapshot import take_snapshot
+from pytest_skillforge.store import Store
+from support import write_files
+from support.till import FILES, TASK
+from support.model_server import model_server
+
+SETTINGS = Settings(
+    model="scripted", python=sys.executable, sandbox="local" if bwrap_problem() else "bwrap", jobs=2
+)
+
+
+@pytest.fixture(scope="package")
+def lab(tmp_path_factory):
+    root = write_files(tmp_path_factory.mktemp("till"), FILES)
+    with take_snapshot(root) as snapshot, open_lab(snapshot, SETTINGS) as lab:
+        yield lab
+
+
+@pytest.fixture
+def isolated():
+    if problem := bwrap_problem():
+        pytest.skip(f"needs bubblewrap: {problem}")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+@pytest.fixture
+def repair(lab, store):
+    """Makes an attempt against a scripted model. `repair.requests` holds the last one's requests."""
+
+    def run(answer=None, *, task=TASK, job="job", hook=None, lab=lab, **changed):
+        with model_server(answer) as server:
+            run.requests = server.requests
+            settings = dataclasses.replace(SETTINGS, base_url=server.url, **changed)
+            with open_model(settings, store) as model:
+                return attempt(
+                    task, job=job, lab=lab, model=model, store=store, settings=settings, hook=hook
+                )
+
+    return run
