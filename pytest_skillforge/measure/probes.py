@@ -19,8 +19,7 @@ from pytest_skillforge.measure.decisions import (
     decisions_in,
     statements_of,
 )
-from pytest_skillforge.store import digest
-from skillforge_runtime._entities import definitions, parse
+from skillforge_runtime._entities import outline
 
 # Not an Exception, so that no handler on the way hides who called.
 TRIPWIRE_MESSAGE = "SkillForge tripwire"
@@ -59,20 +58,11 @@ class SourceFile:
     def __init__(self, path: str, source: bytes) -> None:
         self.source = source
         self.functions: dict[str, list[Function]] = {}
-        tree = parse(source)
-        self.parses = tree is not None
-        for dotted, node in definitions(tree) if tree else ():
+        parsed = outline(source)
+        self.parses = parsed is not None
+        for dotted, node in parsed.definitions if parsed else ():
             if not isinstance(node, ast.ClassDef):
                 self.functions.setdefault(f"{path}::{dotted}", []).append(node)
-
-    def code_digest(self, entity: str) -> str:
-        """The same whatever the comments, docstring, formatting and position."""
-        parts = [
-            part
-            for node in self.functions[entity]
-            for part in (*node.decorator_list, node.args, *_body_of(node))
-        ]
-        return digest(*map(ast.dump, parts))
 
     def probes(self, entity: str, executed: Container[int]) -> list[Probe]:
         seen: Counter[str] = Counter()

@@ -8,6 +8,9 @@ from pytest_skillforge.patches import Changes
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Format, Store
 from skillforge_runtime._entities import split_name
+from skillforge_runtime._fingerprint import fingerprint_of
+
+STAGE = "measure"
 
 # broke: tests failed that pass without the probe. unnoticed: every test that runs the line passed.
 # survived: those that were tried passed. inconclusive: a timeout, a crash, an unreliable test.
@@ -38,7 +41,7 @@ class Finding:
 @dataclass(frozen=True)
 class Measurement:
     entity: str
-    code: str  # a digest of the function's normalised code
+    fingerprint: str
     findings: tuple[Finding, ...] = ()
 
 
@@ -63,8 +66,11 @@ class BreakingProbe:
         return self.probe.description
 
     def changes(self, snapshot: Snapshot) -> Changes:
+        """The file as if its author had forgotten the decision. Run the tests on it again."""
+        from pytest_skillforge.measure.omission import omit
+
         path, _ = split_name(self.probe.entity)
-        return {path: self.probe.apply(snapshot.read(path) or b"")}
+        return {path: omit(self.probe, snapshot.read(path) or b"")}
 
 
 def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[BreakingProbe]:
@@ -73,10 +79,11 @@ def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[Break
     if measurement is None:
         return []
     path, _ = split_name(entity)
-    file = SourceFile(path, snapshot.read(path) or b"")
-    if entity not in file.functions or file.code_digest(entity) != measurement.code:
+    source = snapshot.read(path) or b""
+    if fingerprint_of(entity, source) != measurement.fingerprint:
         return []
-    probes = {probe.key: probe for probe in file.probes(entity, range(len(file.source) + 1))}
+    every_line = range(len(source) + 1)
+    probes = {probe.key: probe for probe in SourceFile(path, source).probes(entity, every_line)}
     return [
         BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
         for finding in measurement.findings

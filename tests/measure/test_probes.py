@@ -186,13 +186,3 @@ def test_a_tripwire_passes_handlers_and_leaves_a_generator_a_generator():
     generator = load(SourceFile("m.py", source).tripwire("m.py::f", EVERY_LINE).apply(source))()
     with pytest.raises(BaseException, match=TRIPWIRE_MESSAGE):
         next(generator)
-
-
-def test_the_code_digest_ignores_comments_docstrings_and_layout():
-    def code(source):
-        return SourceFile("m.py", source).code_digest("m.py::f")
-
-    plain = code(b"def f(a):\n    return g(a, 'x')\n")
-    assert plain == code(b'# Why.\n\ndef f(a):\n    "Doc."\n    return g(\n  a, "x",  # so\n)\n')
-    assert plain != code(b"def f(a):\n    return g(a, 'y')\n")
-    assert plain != code(b"def f(a=1):\n    return g(a, 'x')\n")

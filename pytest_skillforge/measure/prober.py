@@ -1,0 +1,96 @@
+"""Trying one probe, and believing a failure only when the same tests pass without it."""
+
+from collections.abc import Iterable, Sequence
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.lab.protocol import Failure, Verdict
+from pytest_skillforge.measure.evidence import Evidence
+from pytest_skillforge.measure.messages import tidy_message
+from pytest_skillforge.measure.planning import Trial
+from pytest_skillforge.measure.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.measure.results import Effect, Finding, Symptom
+from pytest_skillforge.patches import Changes
+from skillforge_runtime._entities import Entity, entities_in, innermost, split_name
+
+_MAX_FAILURES = 2
+
+
+class Prober:
+    """Thread-safe. Two threads may at worst work out the same cached value."""
+
+    def __init__(self, context: Context, evidence: Evidence) -> None:
+        self._context, self._evidence = context, evidence
+        self._material = frozenset(context.trace.material)
+        self._entities: dict[str, list[Entity]] = {}
+        self._controls: dict[tuple[str, ...], bool] = {}
+
+    def try_probe(self, trial: Trial) -> Finding | None:
+        """None when no stable test runs the probe's line."""
+        tests = self._context.baseline.stable(trial.tests)
+        if not tests:
+            return None
+        probe = trial.probe
+        path, _ = split_name(probe.entity)
+        changes = {path: probe.apply(self._context.snapshot.read(path) or b"")}
+        verdict = self._verdict(changes, tests)
+        if verdict.outcome == "inconclusive":
+            return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
+        if verdict.outcome == "passed":
+            if probe.taken and trial.complete and len(tests) == len(trial.tests):
+                return self._finding(trial, "unnoticed", tests)
+            return self._finding(trial, "survived", tests[:1])
+        failures = self._caused_by(trial, verdict.failures, tests)
+        if not failures:
+            return self._finding(trial, "inconclusive", tests[:1], reason="unreliable tests")
+        symptoms = tuple(map(self._symptom, failures))
+        return self._finding(trial, "broke", (it.test for it in failures), symptoms)
+
+    def _verdict(self, changes: Changes, tests: Sequence[str]) -> Verdict:
+        seconds = self._context.baseline.seconds(tests)
+        return self._context.lab.verdict(
+            changes, tests, seconds=seconds, max_failures=_MAX_FAILURES
+        )
+
+    def _caused_by(
+        self, trial: Trial, failures: Sequence[Failure], tests: list[str]
+    ) -> Sequence[Failure]:
+        if trial.probe.kind == "tripwire":
+            return [it for it in failures if TRIPWIRE_MESSAGE in it.message]
+        # A test may depend on one that this subset leaves out, or puts in another order.
+        failed = {it.test for it in failures}
+        last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
+        ran = tuple(tests[: last + 1])
+        if ran and ran not in self._controls:
+            self._controls[ran] = self._verdict({}, ran).outcome == "passed"
+        return failures if self._controls.get(ran) else ()
+
+    def _symptom(self, failure: Failure) -> Symptom:
+        stack: list[str] = []
+        for frame in failure.frames:
+            if frame.path in self._material:
+                entity = innermost(self._entities_in(frame.path), frame.line)
+                if entity and entity.kind == "function" and entity.name not in stack[-1:]:
+                    stack.append(entity.name)
+        message = tidy_message(failure.message, self._context.snapshot.root)
+        return Symptom(failure.test, failure.exception, message, tuple(stack))
+
+    def _entities_in(self, path: str) -> list[Entity]:
+        if path not in self._entities:
+            source = self._context.snapshot.read(path) or b""
+            self._entities[path] = entities_in(path, source) or []
+        return self._entities[path]
+
+    def _finding(
+        self,
+        trial: Trial,
+        effect: Effect,
+        tests: Iterable[str],
+        symptoms: tuple[Symptom, ...] = (),
+        reason: str = "",
+    ) -> Finding:
+        probe = trial.probe
+        digests = {test: self._evidence.digest_of(test) for test in tests}
+        selection = self._evidence.selection if effect == "unnoticed" else ""
+        return Finding(
+            probe.key, probe.kind, probe.description, effect, symptoms, digests, reason, selection
+        )

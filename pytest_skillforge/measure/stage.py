@@ -1,0 +1,134 @@
+"""The measure stage: probe what is new or changed, then write the measured skills."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.measure.evidence import Evidence
+from pytest_skillforge.measure.planning import Plan, Target, Trial, make_plan
+from pytest_skillforge.measure.prober import Prober
+from pytest_skillforge.measure.publishing import publish
+from pytest_skillforge.measure.results import MEASUREMENTS, STAGE, Finding, Measurement
+from pytest_skillforge.parallel import run_all
+
+# The stability of tests is checked for many functions at once, since each check starts processes.
+# A batch ends when its tests take this long, so that a short run does not check the whole suite.
+_BATCH_SECONDS = 10.0
+
+_LABELS = {
+    "broke": "probes that broke tests",
+    "unnoticed": "probes that no test noticed",
+    "survived": "probes that a sample of tests survived",
+}
+
+
+@dataclass
+class _Work:
+    target: Target
+    findings: dict[str, Finding]
+
+    def trials_left(self) -> list[Trial]:
+        return [trial for trial in self.target.trials if trial.probe.key not in self.findings]
+
+    def measurement(self) -> Measurement:
+        order = {trial.probe.key: at for at, trial in enumerate(self.target.trials)}
+        findings = sorted(self.findings.values(), key=lambda it: order.get(it.key, len(order)))
+        return Measurement(self.target.entity, self.target.fingerprint, tuple(findings))
+
+
+def measure(context: Context, library: SkillLibrary) -> None:
+    if not context.settings.measured:
+        return
+    deadline = time.monotonic() + 60 * context.settings.max_minutes
+    plan = make_plan(context.snapshot, context.trace)
+    evidence = Evidence(context, plan)
+    works = _resume(context, plan, evidence)
+    context.funnel.count(STAGE, "functions that tests reach", len(works))
+    context.funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
+    pending = [work for work in works if work.trials_left()]
+    if known := sum(1 for work in works if work.findings and not work.trials_left()):
+        context.funnel.count(STAGE, "functions unchanged since they were probed", known)
+    postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
+    if postponed:
+        context.funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
+        context.funnel.note(
+            f"Probing stopped after {context.settings.max_minutes:g} minutes, with the most "
+            "valuable functions done. Run the same command again to carry on."
+        )
+    publish(context, library, plan, [work.measurement() for work in works], postponed)
+
+
+def _resume(context: Context, plan: Plan, evidence: Evidence) -> list[_Work]:
+    shelf = context.store.shelf(MEASUREMENTS)
+    stored = {measurement.entity: measurement for measurement in shelf.all()}
+    for entity in stored:
+        if plan.has_lost(entity):
+            shelf.remove(entity)
+    works = []
+    for target in plan.targets:
+        before = stored.get(target.entity)
+        findings = before.findings if before and before.fingerprint == target.fingerprint else ()
+        trials = {trial.probe.key: trial for trial in target.trials}
+        kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key))}
+        works.append(_Work(target, kept))
+        if before and len(kept) < len(before.findings):
+            shelf.put(target.entity, works[-1].measurement())
+    return works
+
+
+def _probe_until(deadline: float, context: Context, prober: Prober, works: list[_Work]) -> set[str]:
+    """Returns the functions for which there was no time."""
+    shelf, funnel = context.store.shelf(MEASUREMENTS), context.funnel
+    postponed = {work.target.entity for work in works}
+    batches = _Batches(context, works)
+
+    def probe_function(work: _Work) -> None:
+        entity = work.target.entity
+        if time.monotonic() >= deadline:
+            return
+        batches.check_tests_of(work)
+        for trial in work.trials_left():
+            finding = prober.try_probe(trial)
+            if finding is None:
+                funnel.drop(STAGE, "probes that no stable test reaches", entity)
+                continue
+            work.findings[finding.key] = finding
+            shelf.put(entity, work.measurement())
+            _count(context, entity, finding)
+        postponed.discard(entity)
+
+    run_all("Probing functions", probe_function, works, context.settings.jobs)
+    return postponed
+
+
+def _count(context: Context, entity: str, finding: Finding) -> None:
+    context.funnel.count(STAGE, "probes run")
+    if finding.effect == "inconclusive":
+        context.funnel.drop(STAGE, f"inconclusive probes ({finding.reason})", entity)
+    elif finding.kind != "tripwire":
+        context.funnel.count(STAGE, _LABELS[finding.effect])
+
+
+class _Batches:
+    def __init__(self, context: Context, works: list[_Work]) -> None:
+        self._context = context
+        self._tests = dict(self._divide(works))
+
+    def check_tests_of(self, work: _Work) -> None:
+        self._context.baseline.stable(self._tests[work.target.entity])
+
+    def _divide(self, works: list[_Work]) -> Iterator[tuple[str, list[str]]]:
+        seen: set[str] = set()
+        batch: list[str] = []
+        seconds = 0.0
+        for work in works:
+            if seconds > _BATCH_SECONDS:
+                batch, seconds = [], 0.0
+            for test in (test for trial in work.trials_left() for test in trial.tests):
+                if test not in seen:
+                    seen.add(test)
+                    batch.append(test)
+                    seconds += self._context.trace.passing[test]
+            yield work.target.entity, batch
