@@ -1,6 +1,6 @@
 import pytest
 
-from support.shop import write_shop
+from support.touches import write_shop
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,13 @@
 """Shell commands as agents write them, each with its right answer.
 
-Rows are (command, answer) or (command, output, answer). Line numbers are those of support/shop.py.
+Rows are (command, answer) or (command, output, answer). Line numbers are those of support/touches.py.
 """
 # ruff: noqa: E501
 
 import pytest
 
 from skillforge_runtime._touches import touches_of_command
-from support.shop import described
+from support.touches import described
 
 C, T = "src/shop/cart.py", "src/shop/tax.py"
 

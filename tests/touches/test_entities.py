@@ -1,7 +1,7 @@
 import pytest
 
 from skillforge_runtime._touches import Touch, entities_touched, resolve_path, touches_of_command
-from support.shop import described, write_shop
+from support.touches import described, write_shop
 
 CART = "src/shop/cart.py"
 

@@ -16,7 +16,7 @@ from skillforge_runtime._touches.commands import touches_of_script
 from skillforge_runtime._touches.tools import touches_of_call
 from skillforge_runtime._touches.touch import CHARACTER_LIMIT
 from support import git, write_files
-from support.shop import described
+from support.touches import described
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

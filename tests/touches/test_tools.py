@@ -4,7 +4,7 @@
 import pytest
 
 from skillforge_runtime._touches import touches_of_tool
-from support.shop import described
+from support.touches import described
 
 C, T = "src/shop/cart.py", "src/shop/tax.py"
 POP = {"old_string": "del self.items[sku]", "new_string": "self.items.pop(sku, None)"}
