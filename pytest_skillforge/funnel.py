@@ -22,6 +22,14 @@ class FunnelRecord:
     rows: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def over(self, earlier: "FunnelRecord | None") -> "FunnelRecord":
+        """This run's rows, and the earlier rows of the stages that it did not run."""
+        ran = {row.stage for row in self.rows}
+        before = earlier.rows if earlier else ()
+        order = list(dict.fromkeys(row.stage for row in (*before, *self.rows)))
+        rows = (*self.rows, *(row for row in before if row.stage not in ran))
+        return FunnelRecord(tuple(sorted(rows, key=lambda row: order.index(row.stage))), self.notes)
+
 
 # One record, under the key "latest": the most recent rows of each stage.
 FUNNELS = Format("funnel", FunnelRecord, version=1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pytest_skillforge.settings.fields import setting
 from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.practice import PracticeSettings
@@ -11,4 +12,6 @@ from pytest_skillforge.settings.sandbox import SandboxSettings
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(RepairSettings, PracticeSettings, MeasureSettings, ModelSettings, SandboxSettings):
-    pass
+    max_stale: float = setting(
+        0.2, "The share of stale skills, 0 to 1, that --check allows.", minimum=0, maximum=1
+    )

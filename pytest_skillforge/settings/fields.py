@@ -12,6 +12,7 @@ class Declaration:
     help: str
     metavar: str | None
     minimum: float | None
+    maximum: float | None
     user_only: bool
     also_env: str | None
 
@@ -22,6 +23,7 @@ def setting(
     *,
     metavar: str | None = None,
     minimum: float | None = None,
+    maximum: float | None = None,
     user_only: bool = False,
     also_env: str | None = None,
 ) -> T:
@@ -29,7 +31,7 @@ def setting(
 
     `user_only` keeps it out of a repository's files: endpoints, commands, holes in the sandbox.
     """
-    declaration = Declaration(help, metavar, minimum, user_only, also_env)
+    declaration = Declaration(help, metavar, minimum, maximum, user_only, also_env)
     return cast(T, dataclasses.field(default=default, metadata={"declaration": declaration}))
 
 

@@ -105,4 +105,6 @@ def _out_of_range(value: Any, declaration: Declaration | None) -> str | None:
         return None
     if math.isnan(value) or value < declaration.minimum:
         return f"It should be at least {declaration.minimum:g}"
+    if declaration.maximum is not None and value > declaration.maximum:
+        return f"It should be at most {declaration.maximum:g}"
     return None

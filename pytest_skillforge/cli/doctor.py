@@ -1,0 +1,80 @@
+"""`doctor`: check each thing that a run needs, and name the fix for what fails."""
+
+import dataclasses
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import pytest_args_argument, with_settings
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.models.opening import check_endpoint
+from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.sandbox.choosing import choose_backend, names_an_image
+from pytest_skillforge.sandbox.interpreter import inspect_interpreter
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.snapshot import take_snapshot
+from pytest_skillforge.store import Store
+from pytest_skillforge.trace.stage import ensure_trace
+
+
+@click.command("doctor")
+@pytest_args_argument
+@with_settings(SandboxSettings, "model", "base_url", "model_command", "request_timeout")
+def doctor_command(root: Path, settings: Settings) -> None:
+    """Check the interpreter, the suite, the sandbox and the model.
+
+    A named model is asked for one reply of a few tokens.
+    """
+    healthy = True
+    for title, check in (("interpreter", _interpreter), ("suite", _suite), ("sandbox", _sandbox)):
+        if healthy:
+            healthy = _report(title, check, root, settings)
+        else:
+            click.echo(f"skipped {title}: it needs what failed above")
+    if not settings.model:
+        click.echo("skipped model: none is named, so a run builds measured skills only")
+    elif not _report("model", lambda _, settings: check_endpoint(settings), root, settings):
+        healthy = False
+    if not healthy:
+        raise click.exceptions.Exit(1)
+
+
+def _report(
+    title: str, check: Callable[[Path, Settings], str], root: Path, settings: Settings
+) -> bool:
+    try:
+        click.echo(f"ok      {title}: {check(root, settings)}")
+    except SkillForgeError as error:
+        click.echo(f"FAILED  {title}: {error.cause}")
+        click.echo(textwrap.indent(f"Fix: {error.next_step}", " " * 8))
+        return False
+    return True
+
+
+def _interpreter(root: Path, settings: Settings) -> str:
+    if names_an_image(settings):
+        return "the image's own"
+    interpreter = inspect_interpreter(root, settings)
+    return f"{interpreter.python} (Python {'.'.join(map(str, interpreter.version[:2]))})"
+
+
+def _suite(root: Path, settings: Settings) -> str:
+    store = Store.of(root)
+    with store.writing(), take_snapshot(root) as snapshot:
+        trace = ensure_trace(snapshot, settings, store, Funnel())
+        return (
+            f"{len(trace.passing):,} of {len(trace.tests):,} tests pass, "
+            f"and reach {len(trace.reach):,} functions"
+        )
+
+
+def _sandbox(root: Path, settings: Settings) -> str:
+    backend, store = choose_backend(settings), Store.of(root)
+    chosen = dataclasses.replace(settings, sandbox=backend)
+    with store.writing(), open_context(root, chosen, store, Funnel()):
+        isolation = " (no isolation)" if backend == "local" else ""
+        return f"{backend}{isolation}; a planted error in the copy fails a test"

@@ -1,0 +1,96 @@
+"""`issues`: read the practice issues, and drop those not worth a repair."""
+
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.options import json_option, print_json, repo_option
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.progress import say
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
+from skillforge_runtime._text import printable
+
+_SHORTEST_PREFIX = 4
+
+
+@click.command("issues")
+@click.option("--reject", multiple=True, metavar="ID", help="Never repair or distil this issue.")
+@click.option("--restore", multiple=True, metavar="ID", help="Take a rejection back.")
+@click.option("--all", "with_rejected", is_flag=True, help="List rejected issues too.")
+@json_option
+@repo_option
+def issues_command(
+    root: Path,
+    reject: tuple[str, ...],
+    restore: tuple[str, ...],
+    with_rejected: bool,
+    as_json: bool,
+) -> None:
+    """List the practice issues, or reject one.
+
+    `skillforge-synth show ID` adds an issue's patch and its repair.
+    """
+    store = Store.of(root)
+    issues = list(store.shelf(ISSUES).all())
+    if reject or restore:
+        decided = [replace(_named(issues, name), rejected=True) for name in reject]
+        decided += [replace(_named(issues, name), rejected=False) for name in restore]
+        for issue in decided:
+            store.shelf(ISSUES).put(issue.instance_id, issue)
+            say(f"{'Rejected' if issue.rejected else 'Restored'} {issue.instance_id}.")
+        return
+    if not issues:
+        say("There are no practice issues. `skillforge-synth synth --model NAME` makes them.")
+    for issue in issues:
+        if issue.rejected and not with_rejected:
+            continue
+        if as_json:
+            print_json(_as_json(issue))
+        else:
+            click.echo(issue_listing(issue))
+
+
+def find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
+    """By its id, or by a beginning of its hash that no other issue has."""
+    wanted = name.removeprefix("practice-")
+    found = [it for it in issues if it.instance_id.removeprefix("practice-").startswith(wanted)]
+    return found[0] if len(found) == 1 and len(wanted) >= _SHORTEST_PREFIX else None
+
+
+def issue_listing(issue: PracticeIssue) -> str:
+    origin = f"a rewrite on rung {issue.rung}" if issue.rung else "a probe"
+    facts = [f"from {origin}", issue.model, f"failing tests: {len(issue.fail_to_pass)}"]
+    facts += ["rejected"] * issue.rejected
+    return printable(
+        f"{issue.instance_id}  ({', '.join(facts)})\n"
+        + "".join(f"  in {entity}\n" for entity in issue.entities)
+        + f"\n{textwrap.indent(issue.problem_statement, '    ')}\n"
+    )
+
+
+def _named(issues: list[PracticeIssue], name: str) -> PracticeIssue:
+    if issue := find_issue(issues, name):
+        return issue
+    raise SkillForgeError(
+        f"No practice issue has the id {name!r}.", "`skillforge-synth issues --all` lists them."
+    )
+
+
+def _as_json(issue: PracticeIssue) -> dict[str, object]:
+    return {
+        "instance_id": issue.instance_id,
+        "base_commit": issue.base_commit,
+        "problem_statement": issue.problem_statement,
+        "patch": issue.patch,
+        "FAIL_TO_PASS": issue.fail_to_pass,
+        "PASS_TO_PASS": issue.pass_to_pass,
+        "bug_patch": issue.bug_patch,
+        "entities": issue.entities,
+        "origin": issue.origin,
+        "model": issue.model,
+        "rung": issue.rung,
+        "rejected": issue.rejected,
+    }

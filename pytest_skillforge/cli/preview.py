@@ -1,0 +1,44 @@
+"""What a run would send and cost, for `--dry-run` and `refresh`."""
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.models.opening import describe_endpoint
+from pytest_skillforge.models.prices import cost_of, format_cost
+from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.estimate import estimate
+from pytest_skillforge.synth.planning import make_agenda
+from skillforge_runtime._text import printable
+
+
+def preview(context: Context, *, changed_only: bool) -> str:
+    """The features are stored, so that a real run sends what was shown here."""
+    settings = context.settings
+    if not settings.model:
+        return (
+            "No model is named, so nothing would be sent or spent. A run would probe what is new "
+            f"among the {len(context.trace.reach):,} functions that tests reach.\n"
+            "Add --model NAME to see what practice would send and cost."
+        )
+    codebase = Codebase(context)
+    agenda = make_agenda(context, codebase, settings.model, grow=not changed_only)
+    expected = estimate(context, codebase, agenda)
+    lines = [
+        f"Model:    {settings.model}",
+        f"Endpoint: {describe_endpoint(settings)}",
+        f"\nFeatures to practise: {len(agenda.waiting)}"
+        f" ({len(agenda.features) - len(agenda.waiting)} more are done)",
+    ]
+    for feature in agenda.waiting:
+        lines += [f"  {feature.test}", *(f"      {entity}" for entity in feature.candidates)]
+    if expected.files:
+        lines += ["\nParts of these files would be sent:", *(f"  {it}" for it in expected.files)]
+        lines.append("So would the tests that a mistake breaks, and any file that a repair reads.")
+    low, high = (cost_of(usage, settings) for usage in (expected.low, expected.high))
+    cost = "unknown: set --price-input and --price-output"
+    if low is not None:
+        cost = f"{format_cost(low)} to {format_cost(high)}"
+    lines += [
+        f"\nEstimate: {expected.low.tokens:,} tokens if no rewrite fails, {expected.high.tokens:,} "
+        "if each gives an issue; hidden reasoning comes on top.",
+        f"Cost:     {cost}\n",
+    ]
+    return printable("\n".join(lines))

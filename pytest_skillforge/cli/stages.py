@@ -1,0 +1,148 @@
+"""`run`, `refresh`, and the commands for one stage each."""
+
+import contextlib
+from collections.abc import Collection
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.cli.closing import print_next_steps
+from pytest_skillforge.cli.options import pytest_args_argument, with_settings
+from pytest_skillforge.cli.summary import print_funnel
+from pytest_skillforge.distill.retiring import retire_stale
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.funnel import FUNNELS, Funnel
+from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
+from pytest_skillforge.progress import say
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.measure import MeasureSettings
+from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.settings.repair import RepairSettings
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.issue import ISSUES, issues_of
+
+_EVERYTHING = (ModelSettings, PracticeSettings, MeasureSettings, SandboxSettings, RepairSettings)
+
+dry_run_option = click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show what would be sent, where, and at what cost. Send nothing.",
+)
+
+
+@click.command("run")
+@dry_run_option
+@pytest_args_argument
+@with_settings(*_EVERYTHING)
+def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
+    """Build skills: every stage, resuming what is done.
+
+    With no model, it builds measured skills, which cost nothing. With --model, that model also
+    practises, and writes skills from its own mistakes.
+    """
+    _run(root, settings, EVERY_STAGE, dry_run=dry_run)
+    if not dry_run:
+        print_next_steps(root, settings)
+
+
+@click.command("refresh")
+@dry_run_option
+@pytest_args_argument
+@with_settings(*_EVERYTHING)
+def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
+    """Renew only the skills whose code has changed.
+
+    Follows moves, traces and probes what changed, and retires skills whose code is gone. With
+    --model, it prints the estimated cost and practises the changed features again.
+    """
+    if not (Store.of(root).folder / "skills").is_dir():
+        raise SkillForgeError("There are no skills to refresh.", "Run `skillforge-synth run`.")
+    _run(root, settings, EVERY_STAGE, dry_run=dry_run, changed_only=True)
+
+
+@click.command("synth")
+@dry_run_option
+@pytest_args_argument
+@with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
+def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
+    """Make practice issues from a model's blind rewrites."""
+    _require_model(settings)
+    _run(root, settings, ("measure", "synth"), dry_run=dry_run)
+    if not dry_run:
+        click.echo(
+            "\nRead them with `skillforge-synth issues`, then run `skillforge-synth repair`."
+        )
+
+
+@click.command("repair")
+@pytest_args_argument
+@with_settings(ModelSettings, RepairSettings, SandboxSettings)
+def repair_command(root: Path, settings: Settings) -> None:
+    """Let an agent work on each practice issue."""
+    _require_issues(root, _require_model(settings))
+    _run(root, settings, ["repair"])
+
+
+@click.command("distill")
+@pytest_args_argument
+@with_settings(ModelSettings, "verify_pairs", SandboxSettings)
+def distill_command(root: Path, settings: Settings) -> None:
+    """Turn trajectories into skills, and verify the lessons."""
+    _require_issues(root, _require_model(settings))
+    _run(root, settings, ["distill"])
+
+
+def _run(
+    root: Path,
+    settings: Settings,
+    stages: Collection[Stage],
+    *,
+    dry_run: bool = False,
+    changed_only: bool = False,
+) -> None:
+    store, funnel, model = Store.of(root), Funnel(), None
+    with store.writing(), contextlib.ExitStack() as stack:
+        context = stack.enter_context(open_context(root, settings, store, funnel))
+        if dry_run or (changed_only and settings.model):
+            from pytest_skillforge.cli.preview import preview
+
+            (click.echo if dry_run else say)(preview(context, changed_only=changed_only))
+        if dry_run:
+            return
+        if settings.model:
+            model = stack.enter_context(open_model(settings, store, hide=[context.snapshot.tree]))
+        try:
+            practise(context, model, stages=stages, changed_only=changed_only)
+            if changed_only:
+                retire_stale(context)
+        except (SkillForgeError, KeyboardInterrupt):
+            # What was paid for is accounted for, however the run ends.
+            if model and model.spending().total.new:
+                print_funnel(funnel, model.spending())
+            raise
+        shelf = store.shelf(FUNNELS)
+        shelf.put("latest", funnel.record().over(shelf.get("latest")))
+        print_funnel(funnel, model.spending() if model else None)
+
+
+def _require_model(settings: Settings) -> str:
+    if not settings.model:
+        raise SkillForgeError(
+            "This stage needs a model, and none is named.",
+            "Pass --model NAME. `skillforge-synth run` builds measured skills without one.",
+        )
+    return settings.model
+
+
+def _require_issues(root: Path, model: str) -> None:
+    store = Store.of(root)
+    if not issues_of(store, model):
+        others = sorted({issue.model for issue in store.shelf(ISSUES).all()})
+        raise SkillForgeError(
+            f"{model} has no practice issues."
+            + (f" These have: {', '.join(others)}." * bool(others)),
+            f"Run `skillforge-synth synth --model {model}` first.",
+        )

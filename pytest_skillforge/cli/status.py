@@ -1,0 +1,117 @@
+"""`status`: what the store holds, how fresh it is, and what the hook has done with it."""
+
+import dataclasses
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pytest_skillforge.cli.options import json_option, print_json, with_settings
+from pytest_skillforge.cli.summary import spending_lines
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.library.judging import Tally, freshness_tally
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.spending import spending_in
+from pytest_skillforge.repair.practice import trajectory_of
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.issue import ISSUES
+from pytest_skillforge.trace.stage import stored_trace
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._log import summarise_log
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._text import printable
+
+_BLIND_SPOTS_NAMED = 5
+
+
+@click.command("status")
+@click.option("--check", is_flag=True, help="Fail when too many skills are stale, as in CI.")
+@json_option
+@with_settings("max_stale")
+def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -> None:
+    """Summarise the trace, the skills, the cost and the hook's log."""
+    store = Store.of(root)
+    library = SkillLibrary(store, root)
+    skills = library.skills()
+    freshness = freshness_tally(skills, root)
+    spending, log = spending_in(store, settings), summarise_log(str(store.folder))
+    facts = {
+        "trace": _trace_facts(root, settings, store),
+        "issues": _issue_facts(store),
+        "skills": _skill_facts(skills),
+        "freshness": dataclasses.asdict(freshness),
+    }
+    if as_json:
+        spent = {stage: dataclasses.asdict(tally) for stage, tally in spending.stages.items()}
+        print_json({**facts, "spending": spent, "hook": log._asdict()})
+    elif not store.folder.is_dir():
+        click.echo("Nothing is stored here yet. Start with `skillforge-synth run`.")
+    else:
+        lines = [line for title, values in facts.items() for line in _lines(title, values)]
+        click.echo(printable("\n".join([*lines, *spending_lines(spending), "", *log.lines()])))
+    if check:
+        _check(library, freshness, settings.max_stale)
+
+
+def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]:
+    trace = stored_trace(root, settings, store)
+    reached = {split_name(entity)[0] for entity in trace.reach}
+    unreached = [
+        path
+        for path in (trace.material if trace.tests and not trace.outdated else ())
+        if path not in reached and b"def " in (root / path).read_bytes()
+    ]
+    return {
+        "tests": len(trace.tests),
+        "passing": len(trace.passing),
+        "outdated": len(trace.outdated),
+        "functions_reached": len(trace.reach),
+        "files_that_no_test_reaches": unreached,
+    }
+
+
+def _issue_facts(store: Store) -> dict[str, Any]:
+    issues = list(store.shelf(ISSUES).all())
+    trajectories = list(filter(None, (trajectory_of(store, issue) for issue in issues)))
+    return {
+        "total": len(issues),
+        "from_probes": sum(issue.origin == "probe" for issue in issues),
+        "rejected": sum(issue.rejected for issue in issues),
+        "attempted": len(trajectories),
+        "resolved": sum(trajectory.resolved for trajectory in trajectories),
+    }
+
+
+def _skill_facts(skills: list[Skill]) -> dict[str, Any]:
+    counts = Counter(label for skill in skills for label in (skill.kind, skill.origin))
+    return {
+        "total": len(skills),
+        **{label: counts[label] for label in ("global", "local", "measured", "learned")},
+        "verified": sum(skill.verified for skill in skills),
+        "models": sorted({skill.model for skill in skills if skill.model}),
+    }
+
+
+def _lines(title: str, values: dict[str, Any]) -> list[str]:
+    named = {name.replace("_", " "): value for name, value in values.items()}
+    counts = [f"{value:,} {name}" for name, value in named.items() if isinstance(value, int)]
+    lines = [f"{title.capitalize() + ':':<11}{', '.join(counts)}"]
+    for name, value in named.items():
+        if isinstance(value, list) and value:
+            more = len(value) - _BLIND_SPOTS_NAMED
+            rest = f" and {more} more" if more > 0 else ""
+            lines.append(f"{'':<11}{name}: {', '.join(value[:_BLIND_SPOTS_NAMED])}{rest}")
+    return lines
+
+
+def _check(library: SkillLibrary, freshness: Tally, most_stale: float) -> None:
+    if problems := library.problems():
+        raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Mend that line.")
+    if freshness.stale_share > most_stale:
+        raise SkillForgeError(
+            f"{freshness.stale_share:.0%} of the skills are stale; --max-stale allows "
+            f"{most_stale:.0%}.",
+            "Run `skillforge-synth refresh`, and commit .skillforge/skills/.",
+        )

@@ -1,0 +1,53 @@
+"""The funnel and the bill, at the end of a run."""
+
+import itertools
+from collections.abc import Iterator
+
+import click
+
+from pytest_skillforge.funnel import Funnel, FunnelRecord
+from pytest_skillforge.models.prices import format_cost
+from pytest_skillforge.models.spending import Spending, Tally
+from skillforge_runtime._text import printable, shortened
+
+_EXAMPLE_CHARACTERS = 100
+
+
+def print_funnel(funnel: Funnel | FunnelRecord, spending: Spending | None = None) -> None:
+    record = funnel.record() if isinstance(funnel, Funnel) else funnel
+    lines = [*_funnel_lines(record), *(spending_lines(spending) if spending else ())]
+    click.echo(printable("\n".join(lines)))
+    for note in record.notes:
+        click.echo(f"\n{printable(note)}")
+
+
+def spending_lines(spending: Spending) -> Iterator[str]:
+    if not spending.stages:
+        return
+    yield f"\n{'model':<8}{'requests':>10}{'replayed':>10}{'tokens in':>12}{'tokens out':>12}  cost"
+    for stage, tally in spending.stages.items():
+        yield _tally_line(stage, tally)
+    yield _tally_line("total", spending.total)
+    if spending.total.estimated:
+        yield "Some replies came without token counts, so theirs are estimates."
+    if spending.total.cost is None:
+        yield "To see the cost, set --price-input and --price-output."
+
+
+def _funnel_lines(record: FunnelRecord) -> Iterator[str]:
+    for stage in dict.fromkeys(row.stage for row in record.rows):
+        titles = itertools.chain([stage], itertools.repeat(""))
+        for title, row in zip(
+            titles, (it for it in record.rows if it.stage == stage), strict=False
+        ):
+            yield f"{title:<9}{-row.count if row.dropped else row.count:>7,}  {row.label}"
+            for example in row.examples:
+                yield f"{'':<20}{shortened(example, _EXAMPLE_CHARACTERS)}"
+
+
+def _tally_line(title: str, tally: Tally) -> str:
+    usage = tally.usage
+    return (
+        f"{title:<8}{tally.new:>10,}{tally.replayed:>10,}{usage.input_tokens:>12,}"
+        f"{usage.output_tokens:>12,}  {format_cost(tally.cost)}"
+    )

@@ -1,0 +1,134 @@
+"""Asking for skills, and keeping only those that obey the rules."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.distill.evidence import code_of, evidence_for
+from pytest_skillforge.library.making import make_skill
+from pytest_skillforge.library.research import global_text
+from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
+from pytest_skillforge.models.structured import ask_for
+from pytest_skillforge.prompts import render
+from pytest_skillforge.repair.records import Trajectory
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.synth.issue import PracticeIssue
+from skillforge_runtime._skill import Kind, Skill
+
+LESSON_WORDS = 110
+_LONGEST_TEXT = 1200
+_MOST_GLOBAL = 2
+_MOST_RELATED = 3
+# Shorter lines, such as `return None`, turn up in a sentence without being quoted.
+_SHORTEST_QUOTED_LINE = 16
+_NAMED_ENTITY = re.compile(r"[\w./-]+\.py::\w+(?:\.\w+)*")
+
+
+class _Related(BaseModel):
+    entity: str
+    why: str
+
+
+class _Global(BaseModel):
+    entity: str
+    role: str
+    playbook: str
+    related: list[_Related] = []
+
+
+class _Local(BaseModel):
+    entity: str
+    when: str
+    lesson: str
+
+
+class _Skills(BaseModel):
+    global_skills: list[_Global]
+    local_skills: list[_Local]
+
+
+def distil(
+    context: Context, model: Model, issue: PracticeIssue, trajectory: Trajectory
+) -> tuple[list[Skill], list[str]]:
+    """The skills that an issue gave, and why any others were refused."""
+    snapshot = context.snapshot
+    prompt = render("distill", **evidence_for(context, issue, trajectory), words=LESSON_WORDS)
+    request = Request("distill", f"distill-{issue.instance_id}", (Message("user", prompt),))
+    replies: list[_Skills] = []
+
+    def check(reply: _Skills) -> str | None:
+        replies.append(reply)
+        problems = [
+            f"The {kind} skill for {entity} {problem}."
+            for kind, entity, text, _ in _drafts(snapshot, reply)
+            if (problem := problem_with(snapshot, kind, entity, text))
+        ]
+        return " ".join(problems) or None
+
+    try:
+        ask_for(model, request, _Skills, check)
+    except ContextOverflow:
+        return [], ["prompt too long for the model"]
+    if not replies:
+        return [], ["reply did not fit the schema"]
+    skills, refused = {}, []
+    for kind, entity, text, related in _drafts(snapshot, replies[-1]):
+        if problem := problem_with(snapshot, kind, entity, text):
+            refused.append(f"skill {problem}")
+            continue
+        skills[kind, entity] = make_skill(
+            snapshot,
+            context.trace,
+            kind=kind,
+            entity=entity,
+            text=text,
+            origin="learned",
+            model=model.name,
+            key=issue.instance_id,
+            issues=[issue.instance_id],
+            related=related,
+            symptoms="\n".join([issue.problem_statement, *issue.symptoms]),
+        )
+    return list(skills.values()), refused
+
+
+def problem_with(snapshot: Snapshot, kind: Kind, entity: str, text: str) -> str | None:
+    code = code_of(snapshot, entity)
+    if code is None or any(code_of(snapshot, it) is None for it in _NAMED_ENTITY.findall(text)):
+        return "names an entity that does not exist"
+    if not re.search(r"\w", text):
+        return "says nothing"
+    if len(text) > _LONGEST_TEXT:
+        return "is too long"
+    if kind == "local" and _lines_quoted(code, text) > 1:
+        return "quotes more than one line of the body"
+    return None
+
+
+def local_text(when: str, lesson: str) -> str:
+    when = re.sub(r"^when\s+", "", when.strip().rstrip(".:"), flags=re.IGNORECASE)
+    return f"When {when}: {lesson.strip()}" if when and lesson.strip() else lesson.strip()
+
+
+def _drafts(snapshot: Snapshot, reply: _Skills) -> Iterator[tuple[Kind, str, str, list[str]]]:
+    for skill in reply.global_skills[:_MOST_GLOBAL]:
+        related = [it for it in skill.related if code_of(snapshot, it.entity) is not None]
+        related = [it for it in related if it.entity != skill.entity][:_MOST_RELATED]
+        text = global_text(skill.role, skill.playbook, [(it.entity, it.why) for it in related])
+        yield "global", skill.entity, text, [it.entity for it in related]
+    for lesson in reply.local_skills:
+        yield "local", lesson.entity, local_text(lesson.when, lesson.lesson), []
+
+
+def _lines_quoted(code: str, text: str) -> int:
+    """Lines of code only: a docstring or a comment is prose, which a lesson may well echo."""
+    bare = re.sub(r'(?s)""".*?"""', "", code)
+    lines = {" ".join(line.split()).rstrip(":,") for line in bare.split("\n")}
+    said = " ".join(text.split())
+    return sum(
+        line in said
+        for line in lines
+        if len(line) >= _SHORTEST_QUOTED_LINE and not line.startswith(("#", "def ", "@"))
+    )

@@ -1,0 +1,90 @@
+"""The stages in order. Each resumes what is done."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.lab.baseline import Baseline
+from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.lab.preflight import prove_copy_is_tested
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.measure.stage import measure
+from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.paid_work import is_complete
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.snapshot import Snapshot, take_snapshot
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.issue import PracticeIssue, issues_of
+from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.trace.stage import ensure_trace
+from skillforge_runtime._entities import Entity, entities_in, split_name
+
+Stage = Literal["measure", "synth", "repair", "distill"]
+EVERY_STAGE: tuple[Stage, ...] = ("measure", "synth", "repair", "distill")
+
+
+@contextlib.contextmanager
+def open_context(
+    root: Path, settings: Settings, store: Store, funnel: Funnel, *, revision: str | None = None
+) -> Iterator[Context]:
+    """Trace the suite, and prove that its tests really run the sandbox's copy."""
+    with take_snapshot(root, revision=revision) as snapshot, open_lab(snapshot, settings) as lab:
+        trace = ensure_trace(snapshot, settings, store, funnel)
+        baseline = Baseline(lab, store, funnel, trace.passing)
+        prove_copy_is_tested(lab, baseline, _tripwire_candidates(snapshot, trace))
+        yield Context(settings, store, snapshot, trace, lab, baseline, funnel)
+
+
+def practise(
+    context: Context,
+    model: Model | None,
+    *,
+    stages: Collection[Stage] = EVERY_STAGE,
+    changed_only: bool = False,
+    held_out: Callable[[PracticeIssue], bool] | None = None,
+) -> bool:
+    """False when the budget or a failed request left work for a later run."""
+    library = SkillLibrary(context.store, context.snapshot.tree)
+    if "measure" in stages:
+        library.follow_moves()
+    if model is None:
+        measure(context, library)
+        return True
+
+    # libcst and numpy take a while to load, and a run without a model needs neither.
+    from pytest_skillforge.distill.stage import distil_issues
+    from pytest_skillforge.repair.practice import repair_issues
+    from pytest_skillforge.synth.codebase import Codebase
+    from pytest_skillforge.synth.planning import make_agenda
+    from pytest_skillforge.synth.stage import synthesise, try_model
+
+    codebase = Codebase(context)
+    if "measure" in stages:
+        if not changed_only:
+            try_model(context, codebase, model)
+        measure(context, library)
+    if "synth" in stages:
+        agenda = make_agenda(context, codebase, model.name, grow=not changed_only)
+        synthesise(context, codebase, model, agenda)
+    issues = [it for it in issues_of(context.store, model.name) if not (held_out and held_out(it))]
+    if "repair" in stages:
+        repair_issues(context, model, issues)
+    if "distill" in stages:
+        distil_issues(context, codebase, model, library, issues)
+    return is_complete(context.funnel)
+
+
+def _tripwire_candidates(
+    snapshot: Snapshot, trace: TraceMap
+) -> Iterator[tuple[Entity, Sequence[str]]]:
+    """Functions with the tests that reach them, the most reached first."""
+    for name in sorted(trace.reach, key=lambda name: (-trace.reach[name], name)):
+        path, _ = split_name(name)
+        entities = [
+            it for it in entities_in(path, snapshot.read(path) or b"") or [] if it.name == name
+        ]
+        if len(entities) == 1:
+            yield entities[0], trace.tests_reaching(name)

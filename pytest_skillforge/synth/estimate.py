@@ -1,0 +1,49 @@
+"""What practising an agenda would send, and roughly what it would cost."""
+
+from dataclasses import dataclass
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.models.prices import estimate_tokens
+from pytest_skillforge.models.protocol import Usage
+from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.ladder import RUNGS, exercise_on
+from pytest_skillforge.synth.outline import imports_from_repository
+from pytest_skillforge.synth.planning import Agenda
+from pytest_skillforge.synth.selection import by_ranking, selection_request
+from pytest_skillforge.synth.views import rewrite_messages
+
+# The prompts of these stages depend on replies that do not exist yet, so they are assumed.
+_SELECTION_REPLY = 200
+_STATEMENT = Usage(900, 200)
+_REPAIR = Usage(30_000, 1_500)
+_DISTILLING = Usage(5_000, 600)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    files: tuple[str, ...]
+    low: Usage  # every rewrite is right
+    high: Usage  # every feature gives an issue on the last rung
+
+
+def estimate(context: Context, codebase: Codebase, agenda: Agenda) -> Estimate:
+    files: set[str] = set()
+    rewriting = learning = Usage()
+    for feature in agenda.waiting:
+        units = codebase.units(feature.candidates, feature.test)
+        files.add(feature.test.partition("::")[0])
+        for unit in units:
+            path = unit.source.path
+            files |= {path, *(origin for origin, _ in imports_from_repository(codebase, path))}
+        asked = estimate_tokens(*selection_request(context, feature, units).messages)
+        rewriting += Usage(asked, _SELECTION_REPLY)
+        selection = by_ranking(feature, units)
+        rungs = []
+        for rung in RUNGS:
+            exercise = exercise_on(rung, units[: len(selection.entities)], selection)
+            written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
+            rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
+        rewriting = sum(rungs, rewriting)
+        verifying = [rungs[0]] * (2 * context.settings.verify_pairs)
+        learning = sum([_STATEMENT, _REPAIR, _DISTILLING, *verifying], learning)
+    return Estimate(tuple(sorted(files)), rewriting, rewriting + learning)

@@ -1,0 +1,65 @@
+"""Where a repository's habits are likely to live."""
+
+import ast
+import math
+from collections.abc import Iterator
+
+from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.outline import imports_from_repository
+from skillforge_runtime._entities import definitions
+
+_ORDERING = {"sorted", "sort", "reversed", "reverse", "insert", "appendleft", "popleft", "pop"}
+_MUTATING = {"append", "add", "clear", "update", "remove", "discard", "setdefault", "extend"}
+_FEWEST_STATEMENTS = 2
+_MOST_OF_ONE_SIGN = 3
+
+
+def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
+    """For each function with enough in it to get wrong, a score of at least 1."""
+    tree = codebase.tree(path)
+    if tree is None:
+        return {}
+    imported = {
+        alias.asname or alias.name
+        for _, statement in imports_from_repository(codebase, path)
+        for alias in statement.names
+    }
+    scores: dict[str, float] = {}
+    for dotted, node in definitions(tree):
+        nodes = [child for statement in node.body for child in _own_nodes(statement)]
+        statements = sum(isinstance(child, ast.stmt) for child in nodes)
+        statements -= ast.get_docstring(node) is not None
+        if isinstance(node, ast.ClassDef) or statements < _FEWEST_STATEMENTS:
+            continue
+        signs = [sign for child in nodes if (sign := _sign(child, imported))]
+        weight = sum(min(signs.count(sign), _MOST_OF_ONE_SIGN) for sign in set(signs))
+        # A constructor that only keeps its arguments looks like state and teaches nothing.
+        score = 1.0 if node.name == "__init__" else 1 + math.log1p(weight)
+        scores[f"{path}::{dotted}"] = max(score, scores.get(f"{path}::{dotted}", 0))
+    return scores
+
+
+def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _own_nodes(child)
+
+
+def _sign(node: ast.AST, imported: set[str]) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name))) if (
+            name in imported
+        ):
+            return "calls into another module"
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _ORDERING:
+            return "ordering"
+        case ast.Call(func=ast.Attribute(value=ast.Attribute(), attr=name)) if name in _MUTATING:
+            return "state"
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Global() | ast.Nonlocal():
+            return "state"
+        case ast.ExceptHandler() | ast.Raise(cause=ast.expr()):
+            return "error translation"
+        case ast.If():
+            return "special cases"
+    return None

@@ -1,0 +1,81 @@
+"""Practising one feature: harder exercises, until the model makes a mistake."""
+
+from collections.abc import Sequence
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.models.protocol import Model, Request
+from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.filing import Bug, file_issue
+from pytest_skillforge.synth.issue import PracticeIssue
+from pytest_skillforge.synth.planning import fingerprint_in
+from pytest_skillforge.synth.recall import is_recalled
+from pytest_skillforge.synth.records import PRACTICES, Climb, Feature, Practice, Result, Selection
+from pytest_skillforge.synth.rewriting import Rewrite, rewrite
+from pytest_skillforge.synth.selection import select
+from pytest_skillforge.synth.shrinking import shrink
+from pytest_skillforge.synth.splicing import apply_edits
+from pytest_skillforge.synth.units import Unit
+from pytest_skillforge.synth.views import Exercise, rewrite_messages
+
+RUNGS = {
+    1: "one unit, with its docstring and neighbouring lines",
+    2: "the feature's units together, without them",
+}
+
+
+def exercise_on(rung: int, units: Sequence[Unit], selection: Selection) -> Exercise:
+    return Exercise(
+        gaps=units[:1] if rung == 1 else units,
+        masked=units,
+        purpose=selection.purpose,
+        roles={} if rung == 1 else selection.roles,
+        show_surroundings=rung == 1,
+    )
+
+
+def practise_feature(
+    context: Context, codebase: Codebase, model: Model, feature: Feature, first_rung: int
+) -> Practice:
+    selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
+    units = codebase.units(selection.entities, feature.test)
+    climbs, issue = [], None
+    for rung in range(first_rung, len(RUNGS) + 1):
+        exercise = exercise_on(rung, units, selection)
+        request = Request("rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=rung)
+        attempt = rewrite(context, model, request, exercise.gaps)
+        issue = _issue_from(context, model, feature, attempt, rung)
+        climbs.append(_climb(rung, attempt, issue))
+        if climbs[-1].result != "passed":
+            break
+    watched = (units[0].entity, *(issue.entities if issue else ()))
+    practice = Practice(
+        feature,
+        selection,
+        tuple(climbs),
+        issue.instance_id if issue else None,
+        {entity: fingerprint_in(context, entity) for entity in watched},
+    )
+    context.store.shelf(PRACTICES).put(feature.id, practice)
+    return practice
+
+
+def _issue_from(
+    context: Context, model: Model, feature: Feature, attempt: Rewrite, rung: int
+) -> PracticeIssue | None:
+    if attempt.verdict is None or attempt.verdict.outcome != "failed":
+        return None
+    edits = shrink(context, attempt.edits, attempt.verdict.failures)
+    bug = Bug(feature, apply_edits(edits), [unit.entity for unit in edits], rung)
+    return file_issue(context, model, bug)
+
+
+def _climb(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> Climb:
+    result: Result = "unusable"
+    unusable = attempt.unusable
+    if issue:
+        result = "broke"
+    elif attempt.verdict and attempt.verdict.outcome == "passed":
+        result = "recalled" if is_recalled(attempt.edits) else "passed"
+    elif attempt.verdict:
+        unusable += ("failure not confirmed by a new process",)
+    return Climb(rung, result, attempt.tokens, unusable)

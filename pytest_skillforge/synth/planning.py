@@ -1,0 +1,72 @@
+"""Which features a model has practised, which have changed since, and which come next."""
+
+import itertools
+from dataclasses import dataclass
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.features import Chooser
+from pytest_skillforge.synth.focus import Focus
+from pytest_skillforge.synth.records import PLANS, PRACTICES, Feature, Plan, Practice
+from skillforge_runtime._entities import split_name
+from skillforge_runtime._fingerprint import fingerprint_of
+from skillforge_runtime._model_names import same_model
+
+
+@dataclass(frozen=True)
+class Agenda:
+    features: tuple[Feature, ...]
+    done: dict[str, Practice]  # by feature id
+
+    @property
+    def waiting(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.id not in self.done]
+
+
+def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool = True) -> Agenda:
+    """Changed features are replaced. With `grow`, new ones are added up to `--tests`."""
+    plans, practices = context.store.shelf(PLANS), context.store.shelf(PRACTICES)
+    plan = next((plan for plan in plans.all() if same_model(plan.model, model)), Plan(model, ()))
+    focus = Focus(context.settings.focus, context.trace)
+    done = {
+        feature.id: practice
+        for feature in plan.features
+        if (practice := practices.get(feature.id)) and _is_current(context, practice)
+    }
+    kept = [
+        feature
+        for feature in plan.features
+        if feature.id in done or (not practices.get(feature.id) and _can_run(context, feature))
+    ]
+    changed = [feature for feature in plan.features if feature not in kept]
+
+    def in_focus(features: list[Feature]) -> list[Feature]:
+        return [it for it in features if any(focus.includes(it.test, e) for e in it.candidates)]
+
+    missing = context.settings.tests - len(in_focus(kept)) if grow else 0
+    if changed or missing > 0:
+        chooser = Chooser(context, codebase, focus, plan.model, kept)
+        for feature in changed:
+            centre = feature.candidates[0]
+            if context.trace.reach.get(centre):
+                tests = sorted(context.trace.tests_reaching(centre), key=feature.test.__ne__)
+                kept += filter(None, [chooser.around(centre, tests)])
+        missing = context.settings.tests - len(in_focus(kept)) if grow else 0
+        kept += itertools.islice(chooser.features(), max(missing, 0))
+        plans.put(plan.model, Plan(plan.model, tuple(kept)))
+    features = in_focus(kept)[: context.settings.tests if grow else None]
+    return Agenda(tuple(features), done)
+
+
+def fingerprint_in(context: Context, entity: str) -> str:
+    return fingerprint_of(entity, context.snapshot.read(split_name(entity)[0]) or b"") or ""
+
+
+def _is_current(context: Context, practice: Practice) -> bool:
+    return all(fingerprint_in(context, entity) == was for entity, was in practice.watched.items())
+
+
+def _can_run(context: Context, feature: Feature) -> bool:
+    return feature.test in context.trace.passing and (
+        feature.candidates[0] in context.trace.entities_of(feature.test)
+    )

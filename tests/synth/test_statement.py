@@ -1,0 +1,42 @@
+import pytest
+
+from pytest_skillforge.lab.protocol import Failure, Frame
+from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.statement import plain_statement, write_statement
+from support.model_server import cut_off, in_turn, model_server
+
+FRAME = Frame("pkg/money.py", 3, "round_half")
+FAILURE = Failure("t.py::test_total[3]", "TypeError", "round_half() broke", (FRAME,), "E  secret")
+SOURCES = {FAILURE.test: "def test_total(n):\n    assert total(n) == 2"}
+CHANGED = ["pkg/money.py::round_half", "pkg/money.py::total", "pkg/money.py::Book.post"]
+
+
+def written(tmp_path, *replies):
+    with model_server(in_turn(*replies)) as server:
+        settings = Settings(model="m", base_url=server.url)
+        with open_model(settings, Store(tmp_path)) as model:
+            return write_statement(model, "job", [FAILURE], SOURCES, CHANGED), server.requests
+
+
+def test_the_writer_sees_the_test_and_the_error_but_not_where_it_arose(tmp_path):
+    text = "When I post an order, `total(3)` raises a TypeError."
+    statement, (request,) = written(tmp_path, text)
+    assert statement == text
+    assert "total(n) == 2" in request.text
+    assert not any(word in request.text for word in ("round_half", "money.py", "secret"))
+
+
+@pytest.mark.parametrize("leak", ["round_half", "pkg/money.py", "`post`"])
+def test_a_statement_that_names_the_cause_is_asked_for_again_then_cut(tmp_path, leak):
+    statement, requests = written(tmp_path, f"The total is wrong because of {leak}, I think.")
+    assert len(requests) == 2
+    assert statement.replace("`", "") == "The total is wrong because of [...], I think."
+
+
+def test_without_a_usable_reply_the_evidence_stands_in(tmp_path):
+    assert written(tmp_path, "", cut_off("The total of three items comes out"))[0] is None
+    statement = plain_statement([FAILURE], SOURCES, CHANGED)
+    assert "total(n) == 2" in statement
+    assert "round_half" not in statement
