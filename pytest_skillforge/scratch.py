@@ -24,9 +24,8 @@ log = logging.getLogger(__name__)
 def scratch_folder() -> Iterator[Path]:
     """A private folder. What a killed run left behind is swept first."""
     with disk_errors():
-        parent = Path(tempfile.gettempdir()).resolve()
-        _sweep(parent)
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        _sweep()
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
     lock = filelock.FileLock(folder / _LOCK, thread_local=False)
     try:
         with disk_errors():
@@ -36,6 +35,11 @@ def scratch_folder() -> Iterator[Path]:
     finally:
         _discard(folder)
         lock.release()
+
+
+def live_folders() -> list[Path]:
+    """Those of every run on this machine. Each may hold a copy of a repository."""
+    return list(Path(tempfile.gettempdir()).resolve().glob(f"{_PREFIX}*"))
 
 
 @contextlib.contextmanager
@@ -79,8 +83,8 @@ def _discard(folder: Path) -> None:
         log.warning("Cannot remove the temporary folder %s: %s.", folder, error)
 
 
-def _sweep(parent: Path) -> None:
-    for folder in parent.glob(f"{_PREFIX}*"):
+def _sweep() -> None:
+    for folder in live_folders():
         with contextlib.suppress(OSError):  # held by a live run, or somebody else's
             ours = folder.lstat().st_uid == os.getuid() and not folder.is_symlink()
             if ours and (folder / _LOCKED).exists():

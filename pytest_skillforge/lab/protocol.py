@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from pytest_skillforge.patches import Changes
-from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.snapshot import Snapshot
 
 Outcome = Literal["passed", "failed", "inconclusive"]
@@ -39,12 +40,26 @@ class Verdict:
     reason: str = ""
     detail: str = ""
     warm: bool = False
+    skipped: Mapping[str, str] = field(default_factory=dict)  # test -> why
+    unfinished: str = ""  # the test that was running at a timeout or a crash
+    imported_elsewhere: tuple[str, ...] = ()  # files imported in place of the changed ones
 
 
 class Workbench(Protocol):
     """A private copy for an agent to work in. The original of a changed file is out of reach."""
 
-    def run(self, command: str, timeout: float) -> Execution: ...
+    @property
+    def root(self) -> Path:
+        """Where its commands find the copy."""
+        ...
+
+    def run(self, command: str, timeout: float, *, access: Access | None = None) -> Execution:
+        """A shell command, from the root, with no stdin. `access` is for an outside agent."""
+        ...
+
+    def read(self, path: str) -> bytes | None:
+        """A regular file of the copy, ignored or not. Links are not followed."""
+        ...
 
     def changes(self) -> Changes:
         """What differs from the copy as it was handed over, caches and ignored files aside."""
@@ -57,6 +72,11 @@ class Lab(Protocol):
     @property
     def snapshot(self) -> Snapshot: ...
 
+    @property
+    def conditions(self) -> str:
+        """A digest of what decides whether a test passes here: code, packages, sandbox, holes."""
+        ...
+
     def verdict(
         self,
         changes: Changes,
@@ -66,7 +86,7 @@ class Lab(Protocol):
         fresh: bool = False,
         max_failures: int | None = None,
     ) -> Verdict:
-        """Run `tests` on the snapshot with `changes`. `seconds` is how long they usually take.
+        """Run `tests`, in that order, with `changes`. `seconds` is how long they usually take.
 
         The run is warm where that is safe, unless `fresh` asks for a new process.
         """

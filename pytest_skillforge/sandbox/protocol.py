@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+HOME = "/home/skillforge"  # inside a sandbox that isolates
+
 
 @dataclass(frozen=True)
 class Execution:
@@ -50,7 +52,7 @@ class Layout:
     """How the suite's interpreter comes to import a copy."""
 
     python: str  # as named inside the sandbox
-    import_folders: tuple[str, ...] = ()  # of the copy, from its root: they go on PYTHONPATH
+    import_folders: tuple[str, ...] = ()  # for PYTHONPATH; relative ones are the copy's
     # Path in the copy -> a built file that only an installed copy has, such as an extension.
     supplements: Mapping[str, Path] = field(default_factory=dict)
     libraries: tuple[Path, ...] = ()  # on the host; their bytecode is kept between runs

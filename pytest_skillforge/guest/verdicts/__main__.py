@@ -1,0 +1,32 @@
+import os
+import sys
+
+from .channel import Channel
+from .watching import Watcher
+
+
+def main() -> int:
+    channel = Channel()
+    setup = channel.greet()
+    root = os.getcwd()
+    watcher = Watcher(root)
+    if setup["mode"] == "warm":
+        watcher.start()  # before pytest is imported: the repository may be one of its plugins
+
+    import pytest
+
+    from .cold import ColdRunner
+    from .warm import WarmRunner
+
+    if setup["mode"] == "warm":
+        runner: object = WarmRunner(channel, root, watcher)
+    else:
+        runner = ColdRunner(channel, root, forks=setup["mode"] == "early")
+    sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py")]
+    return int(pytest.main(setup["arguments"], plugins=[runner]))
+
+
+if __name__ == "__main__":
+    code = main()
+    sys.stderr.flush()
+    os._exit(code)  # without waiting for threads that an import started

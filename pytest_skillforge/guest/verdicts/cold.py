@@ -1,0 +1,75 @@
+"""Runs that import the repository anew, with the change on disk."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .channel import Channel, Message
+from .failures import path_in
+from .forking import Forker, limit_processor_time
+from .running import Runner, tame
+
+
+class ColdRunner(Runner):
+    def __init__(self, channel: Channel, root: str, *, forks: bool) -> None:
+        super().__init__(channel, root)
+        self._forker = Forker(channel) if forks else None
+        self._request: Message = {}
+        self._names: set[str] | None = None
+        if not forks:
+            self._accept(channel.receive())
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config
+    ) -> Generator[None, Any, None]:
+        tame(early_config.known_args_namespace)
+        if self._forker:
+            self._serve(self._forker)
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        paths = [os.path.join(self.root, path) for path in self._request["files"]]
+        session.config.args[:] = [
+            os.path.relpath(it, self.root) for it in paths if os.path.exists(it)
+        ]
+        if not session.config.args:
+            self.run(session, self._request, self._request["tests"] or ())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        """Most of the time of collection goes on tests that were not asked for."""
+        unwanted = self._names is not None and name not in self._names
+        return [] if unwanted and name.startswith(("test", "Test")) else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        selected = {self.id_of(item): item for item in session.items}
+        self.items.update(selected)
+        tests = self._request["tests"]
+        self.run(session, self._request, selected if tests is None else tests)
+
+    def _accept(self, request: Message) -> None:
+        self._request = request
+        limit_processor_time(request["startup_limit"])
+        if request["tests"] is not None:
+            names = (test.partition("::")[2].partition("[")[0] for test in request["tests"])
+            self._names = {part for name in names for part in name.split("::")}
+
+    def _serve(self, forker: Forker) -> None:
+        """Returns in each fork, and never in the server."""
+        files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+        loaded = any(isinstance(file, str) and path_in(self.root, file) for file in files)
+        refusal = "pytest itself imports the repository" if loaded else forker.settle()
+        self.channel.send("ready", refusal=refusal)
+        while True:
+            request = self.channel.receive()
+            if forker.fork(request["seconds_limit"]):
+                self._accept(request)
+                return

@@ -1,0 +1,58 @@
+"""What is reported of an exception."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+
+from .channel import Message
+
+_FRAMES_AT_EACH_END = 30
+_LONGEST_MESSAGE = 2000
+
+
+def describe(error: BaseException, root: str) -> Message:
+    doctest = sys.modules.get("doctest")
+    if doctest and isinstance(error, doctest.UnexpectedException):
+        error = error.exc_info[1]
+    frames = [
+        (path, line or 0, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (path := path_in(root, frame.f_code.co_filename))
+    ]
+    del frames[_FRAMES_AT_EACH_END:-_FRAMES_AT_EACH_END]
+    try:
+        message = str(error)
+    except Exception:  # altered code may have broken the exception's own __str__
+        message = ""
+    return {
+        "exception": "MemoryError" if isinstance(error, MemoryError) else type(error).__name__,
+        "message": shortened(message, _LONGEST_MESSAGE),
+        "frames": frames,
+    }
+
+
+def path_in(root: str, filename: str) -> str | None:
+    """The path from the root of one of the repository's own files."""
+    if filename.startswith("<") or "-packages/" in filename:
+        return None
+    filename = os.path.abspath(filename)
+    return filename[len(root) + 1 :] if filename.startswith(root + os.sep) else None
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
+
+
+def imported_elsewhere(root: str, paths: list[str]) -> list[str]:
+    """Where modules that should have come from these files of the copy really came from."""
+    found = []
+    for path in paths:
+        parts = os.path.splitext(path)[0].removesuffix("/__init__").split("/")
+        names = (".".join(parts[start:]) for start in range(len(parts)))
+        files = [getattr(sys.modules.get(name), "__file__", None) for name in names]
+        files = [os.path.realpath(file) for file in files if isinstance(file, str)]
+        if files and os.path.realpath(os.path.join(root, path)) not in files:
+            found.append(files[0])
+    return found

@@ -1,0 +1,103 @@
+"""Collect each test file once, when it is first needed, and fork for each request."""
+
+from __future__ import annotations
+
+import linecache
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .channel import Channel, Message
+from .edits import Unswappable
+from .forking import Forker
+from .running import Runner, tame
+from .swapping import Swapper
+from .watching import Watcher
+
+
+class WarmRunner(Runner):
+    def __init__(self, channel: Channel, root: str, watcher: Watcher) -> None:
+        super().__init__(channel, root)
+        self._watcher = watcher
+        self._swapper = Swapper(root, watcher)
+        self._forker = Forker(channel)
+        self._put_off: dict[str, dict[type, pytest.File]] = {}
+        self._walking = True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config
+    ) -> Generator[None, Any, None]:
+        tame(early_config.known_args_namespace)
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        paths = (argument.partition("::")[0] for argument in session.config.args)
+        session.config.args[:] = dict.fromkeys(paths)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
+        """The first collection only walks the folders. It opens no test file."""
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if not (self._walking and is_file):
+            return None
+        self._put_off.setdefault(str(collector.path), {}).setdefault(type(collector), collector)  # type: ignore[arg-type]
+        return pytest.CollectReport(collector.nodeid, "passed", None, [])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        self._walking = False
+        self._settle()
+        while True:
+            request = self.channel.receive()
+            if "collect" in request:
+                self._watcher.start()
+                self._collect(session, request["collect"])
+                self._settle()
+            else:
+                self._serve(session, request)
+
+    def _settle(self) -> None:
+        self._watcher.stop()
+        self.collection_errors.clear()  # tests that are missing here go to a new process
+        self._swapper.take_stock()
+        self.channel.send("ready", refusal=self._watcher.blind_because or self._forker.settle())
+
+    def _collect(self, session: pytest.Session, files: list[str]) -> None:
+        items = [
+            item
+            for path in files
+            for collector in self._put_off.pop(os.path.join(self.root, path), {}).values()
+            for item in session.genitems(collector)
+        ]
+        hooks = session.config.hook
+        hooks.pytest_collection_modifyitems(session=session, config=session.config, items=items)
+        self.items.update((self.id_of(item), item) for item in items)
+        session.items = items
+        hooks.pytest_collection_finish(session=session)
+
+    def _serve(self, session: pytest.Session, request: Message) -> None:
+        contents = {path: text.encode("latin-1") for path, text in request["contents"].items()}
+        try:
+            if any(test not in self.items for test in request["tests"]):
+                raise Unswappable("a test was not collected")
+            swaps = [it for path in contents for it in self._swapper.plan(path, contents[path])]
+        except Unswappable as reason:
+            self.channel.send("declined", reason=str(reason))
+            return
+        if self._forker.fork(request["seconds_limit"]):
+            # On disk too, for subprocesses, for late imports and for code that reads its source.
+            for path, content in contents.items():
+                filename = os.path.join(self.root, path)
+                with open(filename, "wb") as file:
+                    file.write(content)
+                os.utime(filename, (request["stamp"], request["stamp"]))
+                linecache.cache.pop(filename, None)
+            for function, code in swaps:
+                function.__code__ = code
+            self.run(session, request, request["tests"])

@@ -1,0 +1,157 @@
+"""Which of the tests that passed outside can be relied on inside the sandbox."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.lab.remedies import ALL_HOLES, remedy_for
+from pytest_skillforge.store import Format, Store
+
+# A new process costs as much as hundreds of quick tests, so those nearby are checked along.
+_SECONDS_CHECKED_ALONG = 5.0
+_FAILS = "tests that pass outside but not in the sandbox"
+_UNSTEADY = "tests that are flaky or depend on their order"
+_HANGS = "tests that hang or crash in the sandbox"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    reason: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class BaselineRecord:
+    conditions: str
+    stable: tuple[str, ...] = ()
+    unstable: dict[str, Trouble] = field(default_factory=dict)
+    copy_is_tested: bool = False
+
+
+# One record, under the key "latest".
+BASELINES = Format("baseline", BaselineRecord, version=1)
+
+
+class Baseline:
+    """Thread-safe. Tests are checked when first asked for, and the answers are stored."""
+
+    def __init__(
+        self, lab: Lab, store: Store, funnel: Funnel, seconds_of: Mapping[str, float]
+    ) -> None:
+        self._lab = lab
+        self._funnel = funnel
+        self._seconds_of = seconds_of
+        self._shelf = store.shelf(BASELINES)
+        record = self._shelf.get("latest")
+        if record is None or record.conditions != lab.conditions:
+            record = BaselineRecord(lab.conditions)
+        self._findings: dict[str, Trouble | None] = {
+            **dict.fromkeys(record.stable),
+            **record.unstable,
+        }
+        self.copy_is_tested = record.copy_is_tested
+        self._positions = {test: position for position, test in enumerate(seconds_of)}
+        self._under_way: set[str] = set()
+        self._reported: set[str] = set()
+        self._changed = threading.Condition()
+
+    def seconds(self, tests: Iterable[str]) -> float:
+        return sum(self._seconds_of.get(test, 0.0) for test in tests)
+
+    def stable(self, tests: Iterable[str]) -> list[str]:
+        """Those that pass in a new process, then backwards, then again; in the order given."""
+        tests = [test for test in tests if test in self._seconds_of]
+        while batch := self._claim(tests):
+            findings: Mapping[str, Trouble | None] = {}
+            try:
+                findings = self._check(batch)
+            finally:
+                with self._changed:
+                    self._findings.update(findings)
+                    self._under_way.difference_update(batch)
+                    self._changed.notify_all()
+            self._save()
+        self._report(tests)
+        return [test for test in tests if self._findings[test] is None]
+
+    def remedies(self) -> list[str]:
+        """What might let in the tests that were left out so far."""
+        with self._changed:
+            return sorted({it.remedy for it in self._findings.values() if it and it.remedy})
+
+    def note_copy_is_tested(self) -> None:
+        self.copy_is_tested = True
+        self._save()
+
+    def _claim(self, tests: Sequence[str]) -> list[str]:
+        """What this thread should check; nothing once all of `tests` are known."""
+        with self._changed:
+            while unknown := {test for test in tests if test not in self._findings}:
+                if batch := unknown - self._under_way:
+                    batch.update(self._companions(batch))
+                    self._under_way.update(batch)
+                    return sorted(batch, key=self._positions.__getitem__)
+                self._changed.wait()
+            return []
+
+    def _companions(self, batch: set[str]) -> list[str]:
+        taken = batch | self._under_way
+        rest = [it for it in self._seconds_of if it not in self._findings and it not in taken]
+        if self.seconds(rest) <= _SECONDS_CHECKED_ALONG:
+            return rest
+        files = {test.partition("::")[0] for test in batch}
+        nearby = [test for test in rest if test.partition("::")[0] in files]
+        chosen, left = [], _SECONDS_CHECKED_ALONG
+        for test in sorted(nearby, key=self._seconds_of.__getitem__):
+            left -= self._seconds_of[test]
+            if left >= 0:
+                chosen.append(test)
+        return chosen
+
+    def _check(self, batch: list[str]) -> dict[str, Trouble | None]:
+        troubles = self._troubles(batch, fresh=True)
+        for order in (batch[::-1], batch):
+            survivors = [test for test in order if test not in troubles]
+            troubles |= {
+                test: Trouble(_UNSTEADY) for test in self._troubles(survivors, fresh=False)
+            }
+        return {test: troubles.get(test) for test in batch}
+
+    def _troubles(self, tests: list[str], *, fresh: bool) -> dict[str, Trouble]:
+        troubles: dict[str, Trouble] = {}
+        while tests:
+            verdict = self._lab.verdict({}, tests, seconds=self.seconds(tests), fresh=fresh)
+            said = {it.test: f"{it.exception}: {it.message}" for it in verdict.failures}
+            said |= verdict.skipped
+            settled = {*verdict.passed, *said}
+            tests = [test for test in tests if test not in settled]
+            if verdict.unfinished:  # the tests after it have had no chance yet
+                troubles[verdict.unfinished] = Trouble(_HANGS, ALL_HOLES)
+                tests.remove(verdict.unfinished)
+            else:
+                said |= dict.fromkeys(tests, f"{verdict.reason}: {verdict.detail}")
+                tests = []
+            root = self._lab.snapshot.root
+            remedies = {text: remedy_for(text, root) for text in set(said.values())}
+            troubles |= {test: Trouble(_FAILS, remedies[text]) for test, text in said.items()}
+        return troubles
+
+    def _report(self, tests: Sequence[str]) -> None:
+        with self._changed:
+            for test in tests:
+                if (trouble := self._findings[test]) and test not in self._reported:
+                    self._reported.add(test)
+                    self._funnel.drop("baseline", trouble.reason, test)
+                    if trouble.remedy:
+                        self._funnel.note(trouble.remedy)
+
+    def _save(self) -> None:
+        """A plain failure is not kept: its cause, such as a stopped service, may be gone."""
+        with self._changed:
+            findings = self._findings.items()
+            stable = tuple(test for test, trouble in findings if trouble is None)
+            unstable = {test: it for test, it in findings if it and it.reason != _FAILS}
+            record = BaselineRecord(self._lab.conditions, stable, unstable, self.copy_is_tested)
+            self._shelf.put("latest", record)

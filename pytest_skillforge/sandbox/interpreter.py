@@ -1,0 +1,110 @@
+"""Choosing the interpreter that runs the suite, and asking it where its code lives."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.settings.suite import SuiteSettings
+
+_ANOTHER = "name another interpreter with --python"
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    python: Path  # its own links are not followed: they make it a virtual environment
+    version: tuple[int, ...]
+    prefixes: tuple[Path, ...]
+    path: tuple[Path, ...]  # sys.path
+    editable: tuple[Path, ...]  # the folders of projects installed in editable mode
+    mapped: tuple[Path, ...]  # packages that an editable finder serves
+    user_base: str  # where `pip install --user` puts packages
+
+
+def find_python(root: Path, settings: SuiteSettings) -> Path:
+    """`--python`, else the repository's `.venv`, else the active environment, else our own."""
+    if settings.python:
+        named = Path(settings.python).expanduser()
+        if os.sep not in settings.python and not named.is_dir():
+            named = Path(shutil.which(settings.python) or named)
+        elif not os.path.lexists(named) and os.path.lexists(root / named):
+            named = root / named
+        return (named / "bin" / "python" if named.is_dir() else named).absolute()
+    active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    for environment in (root / ".venv", *filter(None, active)):
+        if os.path.lexists(python := Path(environment, "bin", "python")):
+            return python
+    return Path(sys.executable)
+
+
+def inspect_interpreter(root: Path, settings: SuiteSettings) -> Interpreter:
+    """A `SkillForgeError` unless it starts, is recent enough and has pytest."""
+    python = find_python(root, settings)
+    facts = json.loads(_describe(python, root))
+    version = tuple(facts["version"])
+    if version < (3, 9):
+        raise SkillForgeError(
+            f"{python} is Python {version[0]}.{version[1]}; the suite needs 3.9 or later.",
+            f"Upgrade it, or {_ANOTHER}.",
+        )
+    _require_pytest(python, facts["pytest"])
+    executable = Path(facts["executable"])  # behind any shim
+
+    def paths(key: str) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys(Path(os.path.normpath(root / it)) for it in facts[key]))
+
+    return Interpreter(
+        executable,
+        version,
+        paths("prefixes"),
+        paths("path"),
+        paths("editable"),
+        paths("mapped"),
+        facts["user_base"],
+    )
+
+
+def _describe(python: Path, root: Path) -> str:
+    script = resources.files("pytest_skillforge.guest").joinpath("describe.py").read_text()
+    # The working folder is the root, for version managers' shims; no module of it may be imported.
+    script = f"import sys; sys.path[:] = filter(None, sys.path)\n{script}"
+    mend = f"Make the environment again, or {_ANOTHER}."
+    try:
+        result = subprocess.run(
+            [python, "-B", "-c", script],
+            cwd=root if root.is_dir() else None,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=60,
+        )
+    except OSError as error:
+        broken_link = python.is_symlink() and not python.exists()
+        why = f"it links to {python.resolve()}, which is gone" if broken_link else error.strerror
+        raise SkillForgeError(f"Cannot run the interpreter {python}: {why}.", mend) from None
+    except subprocess.TimeoutExpired:
+        raise SkillForgeError(f"The interpreter {python} hangs as it starts.", mend) from None
+    for line in reversed(result.stdout.splitlines()):
+        with contextlib.suppress(ValueError, TypeError):
+            if "version" in json.loads(line):
+                return line
+    said = result.stderr.strip().splitlines()[-1:] or [f"exit code {result.returncode}"]
+    raise SkillForgeError(f"{python} is not a working Python interpreter: {said[0]}", mend)
+
+
+def _require_pytest(python: Path, origin: str | None) -> None:
+    install = f"Run `{python} -m pip install -U pytest`, or {_ANOTHER}."
+    if origin is None:
+        raise SkillForgeError(f"pytest is not installed for {python}.", install)
+    with contextlib.suppress(OSError):
+        text = Path(origin).with_name("_version.py").read_text()
+        if old := re.search(r"version = ['\"]([1-6]\.[\w.]+)", text):
+            raise SkillForgeError(f"{python} has pytest {old[1]}; 7 or later is needed.", install)

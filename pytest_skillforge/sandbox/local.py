@@ -1,0 +1,67 @@
+"""No isolation: a throwaway copy, a cleaned environment, and limits."""
+
+import os
+from pathlib import Path
+
+from pytest_skillforge.sandbox.holes import holes_of
+from pytest_skillforge.sandbox.installs import installed_copies, layout_of
+from pytest_skillforge.sandbox.interpreter import Interpreter
+from pytest_skillforge.sandbox.process import HostProcess
+from pytest_skillforge.sandbox.protocol import Launch, Process
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.snapshot import Snapshot
+
+
+class LocalSandbox:
+    name = "local"
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        settings: SandboxSettings,
+        interpreter: Interpreter,
+        *,
+        trusted: bool = False,
+    ) -> None:
+        """`trusted` is for unaltered code: it gets the user's variables and home, and no limits."""
+        self._holes = holes_of(settings)
+        self._trusted = trusted
+        self._memory_mb = 0 if trusted else settings.memory_mb
+        self._interpreter = interpreter
+        self._root = snapshot.root
+        self._linked = [
+            str(mount.relative_to(snapshot.root))
+            for mount in self._holes.readable
+            if snapshot.root in mount.parents
+        ]
+        copies = installed_copies(snapshot, interpreter)
+        self.layout = layout_of(snapshot, interpreter, copies, self._linked)
+
+    def root_of(self, copy: Path) -> Path:
+        return copy
+
+    def start(self, launch: Launch) -> Process:
+        for path in self._linked:
+            if not os.path.lexists(launch.copy / path):
+                (launch.copy / path).parent.mkdir(parents=True, exist_ok=True)
+                (launch.copy / path).symlink_to(self._root / path)
+        cleaned = {"HOME": str(launch.scratch / "home"), **self._holes.variables}
+        variables = {
+            **(os.environ if self._trusted else cleaned),
+            "TMPDIR": str(launch.scratch / "tmp"),
+            "PWD": str(launch.copy),
+            **interpreter_variables(self._interpreter),
+            **launch.access.variables,
+        }
+        return HostProcess(launch.command, launch.copy, variables, self._memory_mb)
+
+
+def interpreter_variables(interpreter: Interpreter) -> dict[str, str]:
+    """`python` and `pytest` in a shell are those of the suite."""
+    path = os.environ.get("PATH", os.defpath)
+    needed = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONNOUSERSITE")
+    return {
+        "PATH": f"{interpreter.python.parent}{os.pathsep}{path}",
+        "PYTHONUSERBASE": interpreter.user_base,
+        **{name: os.environ[name] for name in needed if name in os.environ},
+    }
