@@ -24,7 +24,9 @@ class Conversation:
         self._mark = secrets.token_hex(8)
         # Messages name the checkout, not one copy among several.
         roots = (site.sandbox.root_of(copy.root), site.snapshot.root)
-        self._renaming = [json.dumps(str(root))[1:-1].encode() for root in roots]
+        self._copy_path, self._checkout_path = [
+            json.dumps(str(root))[1:-1].encode() for root in roots
+        ]
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self.alive = True
@@ -65,6 +67,7 @@ class Conversation:
     def _read(self, line: bytes, run: Run, output: BoundedOutput) -> None:
         if line.startswith(self._mark.encode()):
             with contextlib.suppress(ValueError):  # torn by something that a test printed
-                run.add(json.loads(line[len(self._mark) :].replace(*self._renaming)))
+                event = line[len(self._mark) :].replace(self._copy_path, self._checkout_path)
+                run.add(json.loads(event))
         else:
             output.add(line + b"\n")

@@ -20,12 +20,14 @@ def run_suite(
 ) -> Execution:
     """`python -m pytest *arguments` on unaltered code, with the user's variables and network.
 
-    The guest is importable as `skillforge_guest`. What is written to the folder that
-    $SKILLFORGE_RESULTS names ends up in `results`, even after Ctrl-C.
+    The guest is importable as `skillforge_guest`. $SKILLFORGE_RESULTS names a folder that starts
+    as a copy of `results`; what is written there ends up in `results`, even after Ctrl-C.
     """
     with open_site(_backend(settings), snapshot, settings, trusted=True) as site:
         copy, written = site.new_copy(), site.new_folder()
-        written.mkdir()
+        with disk_errors():
+            results.mkdir(parents=True, exist_ok=True)
+            shutil.copytree(results, written)
         access = site.new_bytecode().access(trusted=True)
         access |= Access({"SKILLFORGE_RESULTS": str(written)}, writable=(written,))
         arguments = rebased(arguments, snapshot.root)

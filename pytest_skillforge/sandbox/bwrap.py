@@ -1,4 +1,4 @@
-"""bubblewrap: the copy is mounted over the checkout's path, and little else of the host is there."""
+"""bubblewrap: the copy is mounted over the checkout's path, with little else of the host."""
 
 import functools
 import os

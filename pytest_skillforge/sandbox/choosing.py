@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Literal
 
 from pytest_skillforge.errors import SkillForgeError
@@ -66,7 +67,7 @@ def open_sandbox(
         )
 
 
-def _docker():  # type: ignore[no-untyped-def]
+def _docker() -> ModuleType:
     return importlib.import_module("pytest_skillforge.sandbox.docker")
 
 

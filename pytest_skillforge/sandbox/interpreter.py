@@ -38,8 +38,8 @@ def find_python(root: Path, settings: SuiteSettings) -> Path:
             named = root / named
         return (named / "bin" / "python" if named.is_dir() else named).absolute()
     active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-    for environment in (root / ".venv", *filter(None, active)):
-        if os.path.lexists(python := Path(environment, "bin", "python")):
+    for environment in (root / ".venv", *(Path(it) for it in active if it)):
+        if os.path.lexists(python := environment / "bin" / "python"):
             return python
     return Path(sys.executable)
 

@@ -51,8 +51,8 @@ def imported_elsewhere(root: str, paths: list[str]) -> list[str]:
     for path in paths:
         parts = os.path.splitext(path)[0].removesuffix("/__init__").split("/")
         names = (".".join(parts[start:]) for start in range(len(parts)))
-        files = [getattr(sys.modules.get(name), "__file__", None) for name in names]
-        files = [os.path.realpath(file) for file in files if isinstance(file, str)]
+        origins = (getattr(sys.modules.get(name), "__file__", None) for name in names)
+        files = [os.path.realpath(file) for file in origins if isinstance(file, str)]
         if files and os.path.realpath(os.path.join(root, path)) not in files:
             found.append(files[0])
     return found

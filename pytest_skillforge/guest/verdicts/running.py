@@ -16,7 +16,7 @@ from .failures import describe, imported_elsewhere, shortened
 from .forking import limit_processor_time
 
 # Options from addopts or the command line that would stop, spread, repeat or slow a run.
-_OVERRIDES = {
+_OVERRIDES: dict[str, object] = {
     "basetemp": None,
     "collectonly": False,
     "color": "no",
@@ -86,7 +86,8 @@ class Runner:
     ) -> Generator[None, Any, None]:
         if not self._explanations_left:
             # Drawing a traceback takes pytest longer than running most tests.
-            item.repr_failure = item._repr_failure_py = lambda *_, **__: ""  # type: ignore[method-assign]
+            for method in ("repr_failure", "_repr_failure_py"):
+                setattr(item, method, lambda *_, **__: "")
         yield
         if call.excinfo and self._outcome != "failed":
             self._details = describe(call.excinfo.value, self.root)

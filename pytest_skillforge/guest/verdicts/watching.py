@@ -47,7 +47,7 @@ class Watcher:
         if sys.gettrace() != self._trace:
             self.blind_because = "another tool traces the collection"
         sys.settrace(None)
-        threading.settrace(None)  # type: ignore[arg-type]
+        threading.settrace(None)
         self._watching = False
 
     def path_of(self, filename: str) -> str | None:
