@@ -12,7 +12,9 @@ from pathlib import Path
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import write_atomically
 from pytest_skillforge.patches import Changes
+from pytest_skillforge.snapshot.git import commit_of
 
+_SET_IN_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 
 
@@ -28,15 +30,12 @@ def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 
 
 def try_git(root: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    variables = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
+    command = ["git", *arguments]
     try:
-        return subprocess.run(["git", *arguments], cwd=root, input=stdin, capture_output=True)
+        return subprocess.run(command, cwd=root, env=variables, input=stdin, capture_output=True)
     except FileNotFoundError:
         raise SkillForgeError("git is not installed.", "Install it and try again.") from None
-
-
-def commit_of(root: Path, revision: str) -> str | None:
-    asked = ("--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return try_git(root, "rev-parse", *asked).stdout.decode().strip() or None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -44,14 +44,15 @@ def later_commits(root: Path, split: str) -> list[Commit]:
     output = git(
         root,
         *("log", "--reverse", "--date-order", "--no-merges", "--no-show-signature"),
-        *("--format=%x00%x00%x00%H%x00%P%x00%s", *_RAW, f"{split}..HEAD", "--"),
+        *("--format=%x00commit %H %P%n%s", *_RAW, f"{split}..HEAD", "--"),
     )
     commits = []
-    for entry in re.split(rb"\0{3,}(?=[0-9a-f]{40})", output)[1:]:
-        commit, parent, subject, *fields = entry.split(b"\0")
+    for entry in re.split(rb"\0commit (?=[0-9a-f]{40})", output)[1:]:
+        header, *fields = entry.split(b"\0")
+        ids, _, subject = header.decode(errors="replace").partition("\n")
+        commit, _, parent = ids.partition(" ")
         if parent:
-            text = subject.decode(errors="replace")
-            commits.append(Commit(commit.decode(), parent.decode(), text, _blobs(fields)))
+            commits.append(Commit(commit, parent, subject, _blobs(fields)))
     return commits
 
 

@@ -1,0 +1,199 @@
+"""`eval`: do the skills help this model on this repository, and at what cost?"""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from pytest_skillforge.cli.options import (
+    json_option,
+    print_json,
+    pytest_args_argument,
+    with_settings,
+)
+from pytest_skillforge.cli.summary import print_funnel
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
+from pytest_skillforge.evaluate.plan import Folders, Plan
+from pytest_skillforge.evaluate.records import Source
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_skillforge.evaluate.purse import Purse
+
+
+@click.command("eval")
+@click.option(
+    "--split",
+    metavar="REV|DATE",
+    help="Practise on this commit, or the last before this date; later fixes are the tasks.",
+)
+@click.option(
+    "--tasks",
+    "task_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take the tasks from a JSON Lines file in SWE-bench's format.",
+)
+@click.option("--held-out", is_flag=True, help="Hold out half the practice issues as tasks.")
+@click.option(
+    "--statements",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Issue texts for later fixes, one COMMIT.md each. Default: written from the failures.",
+)
+@click.option(
+    "--arm",
+    "arms",
+    multiple=True,
+    metavar="NAME",
+    help=f"Compare with no skills: {ARM_NAMES}. Repeatable. Default: full.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Attempts at each task in each arm.",
+)
+@click.option("--max-tasks", type=click.IntRange(1), metavar="N", help="Use the first N tasks.")
+@click.option(
+    "--max-fix-lines",
+    type=click.IntRange(1),
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="Leave out later commits that add and remove more lines of source than this.",
+)
+@click.option(
+    "--retrieval-only",
+    is_flag=True,
+    help="Only check whether skills point at the functions that later fixes changed. No model.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
+@json_option
+@pytest_args_argument
+@with_settings(Settings)
+def eval_command(
+    root: Path,
+    settings: Settings,
+    split: str | None,
+    task_file: Path | None,
+    held_out: bool,
+    statements: Path | None,
+    arms: tuple[str, ...],
+    repeats: int,
+    max_tasks: int | None,
+    max_fix_lines: int,
+    retrieval_only: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Measure whether skills help a model here, and at what cost.
+
+    The same agent tries the same tasks without skills and with them. The skills are built anew
+    from code that is older than the tasks; your own are neither used nor changed.
+    """
+    if retrieval_only:
+        _refuse("--retrieval-only", "task_file", "held_out", "statements", "arms", "dry_run")
+        _refuse("--retrieval-only", "repeats", "max_tasks", "max_fix_lines")
+        if not split:
+            raise click.UsageError("--retrieval-only needs --split REV or --split DATE.")
+        _check_retrieval(root, settings, split, as_json)
+        return
+    source = _source(split, task_file, held_out)
+    chosen = tuple(choose_arms(arms))
+    plan = Plan(source, split, task_file, statements, chosen, repeats, max_tasks, max_fix_lines)
+    if dry_run:
+        _preview(root, settings, plan, as_json)
+    elif settings.model:
+        _evaluate(root, settings, plan, as_json)
+    else:
+        raise SkillForgeError(
+            "An evaluation needs a model, and none is named.",
+            "Pass --model NAME. --dry-run and --retrieval-only need none.",
+        )
+
+
+def _source(split: str | None, task_file: Path | None, held_out: bool) -> Source:
+    if held_out:
+        _refuse("--held-out", "task_file", "statements", "max_fix_lines")
+        return "held-out"
+    if task_file:
+        _refuse("--tasks", "statements", "max_fix_lines")
+        return "file"
+    if not split:
+        raise click.UsageError("Choose the tasks: --split REV|DATE, --tasks FILE or --held-out.")
+    return "history"
+
+
+def _refuse(flag: str, *others: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if option.name in others and is_given:
+            raise click.UsageError(f"{option.opts[0]} cannot be used with {flag}.")
+
+
+def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
+    from pytest_skillforge.evaluate.stage import check_retrieval
+    from pytest_skillforge.evaluate.wording import describe_retrieval
+
+    with _accounted(as_json) as (funnel, _):
+        result = check_retrieval(root, settings, split, funnel)
+    if as_json:
+        print_json(dataclasses.asdict(result))
+    else:
+        click.echo(f"\n{describe_retrieval(result)}")
+
+
+def _preview(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
+    from pytest_skillforge.cli.preview import preview
+    from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
+    from pytest_skillforge.evaluate.stage import set_up
+
+    with _accounted(as_json) as (funnel, _), set_up(root, settings, plan, funnel) as setup:
+        expected = forecast(setup)
+        practices = [
+            preview(practice.context, changed_only=False)
+            for practice in dict.fromkeys(setup.practices.values())
+            if practice.author and not practice.is_finished and not as_json
+        ]
+    if as_json:
+        print_json(dataclasses.asdict(expected))
+    else:
+        click.echo("".join(f"\nPractice on the split\n{text}" for text in practices), nl=False)
+        click.echo(f"\n{describe_forecast(expected, settings)}")
+
+
+def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
+    from pytest_skillforge.evaluate.stage import evaluate, set_up
+    from pytest_skillforge.evaluate.wording import describe
+
+    with _accounted(as_json) as (funnel, purse), set_up(root, settings, plan, funnel) as setup:
+        evaluation = evaluate(setup, purse)
+    if evaluation is None:
+        click.echo("\nNo task is finished in every arm yet, so there is no result.", err=as_json)
+    elif as_json:
+        print_json(dataclasses.asdict(evaluation))
+    else:
+        click.echo(f"\n{describe(evaluation)}")
+        click.echo(f"\nTasks and predictions: {Folders(root).results(evaluation.id)}")
+
+
+@contextlib.contextmanager
+def _accounted(as_json: bool) -> Iterator[tuple[Funnel, "Purse"]]:
+    """The funnel and the bill are printed however the run ends."""
+    from pytest_skillforge.evaluate.purse import Purse
+
+    funnel, purse = Funnel(), Purse()
+    try:
+        yield funnel, purse
+    finally:
+        if funnel.record().rows:
+            with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+                print_funnel(funnel, purse.spent)

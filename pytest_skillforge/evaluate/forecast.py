@@ -1,0 +1,87 @@
+"""What the attempts of an evaluation would cost, for `--dry-run`."""
+
+from dataclasses import dataclass
+
+from pytest_skillforge.evaluate.records import Cost
+from pytest_skillforge.evaluate.stage import Setup, attempts_left
+from pytest_skillforge.evaluate.wording import describe_cost
+from pytest_skillforge.models.opening import describe_endpoint
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.protocol import Usage
+from pytest_skillforge.repair.records import TRAJECTORIES
+from pytest_skillforge.settings import Settings
+from skillforge_runtime._text import printable
+
+_ASSUMED_ATTEMPT = Usage(100_000, 4_000)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    fail_to_pass: int
+    pass_to_pass: int
+    entities: tuple[str, ...]  # those that the true fix changes
+
+
+@dataclass(frozen=True)
+class Forecast:
+    split: str | None
+    tasks: tuple[Candidate, ...]  # none for held-out issues, which practice has yet to make
+    arms: tuple[str, ...]
+    statements_to_write: int
+    attempts: int
+    attempts_left: int
+    earlier_attempts: int  # that the estimate is the mean of; with none, it is assumed
+    cost: Cost  # of the attempts that are left
+
+
+def forecast(setup: Setup) -> Forecast:
+    plan, snapshot, settings = setup.plan, setup.context.snapshot, setup.context.settings
+    most_held_out = min(-(-settings.tests // 2), plan.max_tasks or settings.tests)
+    attempts = (len(setup.tasks) or most_held_out) * len(plan.arms) * plan.repeats
+    left = attempts_left(setup) if setup.tasks else attempts
+    trajectories = setup.store.shelf(TRAJECTORIES).all()
+    earlier = [it.usage for it in trajectories if it.model == settings.model]
+    usage = sum(earlier, Usage()) if earlier else _ASSUMED_ATTEMPT
+    scale, usd = left / max(len(earlier), 1), cost_of(usage, settings)
+    return Forecast(
+        split=snapshot.commit,
+        tasks=tuple(
+            Candidate(
+                task.id,
+                len(task.fail_to_pass),
+                len(task.pass_to_pass),
+                tuple(sorted(task.fixed_entities(snapshot))),
+            )
+            for task in setup.tasks
+        ),
+        arms=tuple(arm.name for arm in plan.arms),
+        statements_to_write=sum(not task.statement for task in setup.tasks),
+        attempts=attempts,
+        attempts_left=left,
+        earlier_attempts=len(earlier),
+        cost=Cost(round(usage.tokens * scale), usd and usd * scale),
+    )
+
+
+def describe_forecast(expected: Forecast, settings: Settings) -> str:
+    lines = [f"Tasks: {len(expected.tasks) or 'every other issue that practice makes'}"]
+    for task in expected.tasks:
+        lines.append(
+            f"  {task.id}  tests: {task.fail_to_pass} to mend, {task.pass_to_pass} to keep"
+        )
+        lines += [f"      {entity}" for entity in task.entities if "::" in entity]
+    basis = f"assuming {_ASSUMED_ATTEMPT.tokens:,} tokens an attempt"
+    if expected.earlier_attempts:
+        basis = f"from the mean of {expected.earlier_attempts} earlier attempts"
+    lines += [
+        f"\nArms:       {', '.join(expected.arms)}",
+        f"Statements: {expected.statements_to_write} to write from failing tests",
+        f"Attempts:   {expected.attempts_left} to make, of {expected.attempts}",
+        f"Estimate:   {describe_cost(expected.cost)} for them, {basis}",
+    ]
+    if settings.model:
+        lines.append(f"Any file that the agent reads would go to {describe_endpoint(settings)}.")
+    else:
+        lines.append("Add --model NAME to see what practice would send and cost.")
+    return printable("\n".join(lines))

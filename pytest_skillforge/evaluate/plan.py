@@ -1,0 +1,57 @@
+"""What an evaluation was asked to do, and where it keeps its work."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.evaluate.arms import Arm
+from pytest_skillforge.evaluate.records import Source
+from pytest_skillforge.store import Store, digest
+from skillforge_runtime._layout import prepare_store
+
+STAGE = "eval"
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Source
+    split: str | None  # a revision or a date, as given
+    task_file: Path | None
+    statements: Path | None
+    arms: tuple[Arm, ...]  # the control first
+    repeats: int
+    max_tasks: int | None
+    max_fix_lines: int
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Practice shares a store neither with the user's skills nor with the attempts."""
+
+    root: Path
+
+    @property
+    def top(self) -> Path:
+        return Store.of(self.root).folder / STAGE
+
+    @property
+    def attempts(self) -> Store:
+        return Store(self.top / "attempts")
+
+    def practice(self, split: str | None, author: str | None, *, held_out: bool = False) -> Store:
+        """Without an author: the trace of the split, and its measured skills."""
+        name = (split or "tree")[:12]
+        if author:
+            name += f"-{digest(author, length=8)}" + ("-held-out" if held_out else "")
+        return Store(self.top / name)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        with Store(self.top).writing():
+            # The main store's .gitignore is what keeps all of this out of git.
+            prepare_store(Store.of(self.root).folder)
+            yield
+
+    def results(self, evaluation: str) -> Path:
+        return self.top / "results" / evaluation

@@ -1,0 +1,139 @@
+"""Skills for an evaluation: made from the clean split snapshot, in a store of their own."""
+
+import dataclasses
+from collections.abc import Callable, Sequence, Set
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.evaluate.arms import Arm
+from pytest_skillforge.evaluate.plan import Folders, Plan
+from pytest_skillforge.evaluate.purse import Purse
+from pytest_skillforge.evaluate.records import Cost
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.spending import spending_in
+from pytest_skillforge.pipeline import practise
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.measure import MeasureSettings
+from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.store import Format, Store, digest
+from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
+from skillforge_runtime._skill import Skill
+
+FREE = Cost(0, 0.0)
+
+
+@dataclass(frozen=True)
+class Mark:
+    value: bool
+
+
+# Practice that ran to its end is not taken further, or a resumed arm would get other skills.
+FINISHED = Format("finished", Mark, version=1)
+# By practice issue: whether it is kept for the evaluation.
+HELD_OUT = Format("held-out", Mark, version=1)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one arm has to give."""
+
+    skills: tuple[Skill, ...] = ()
+    practice: Cost = FREE
+
+
+class Practice:
+    """One model's practice on the split; without an author, the measured skills alone."""
+
+    def __init__(self, context: Context, plan: Plan, author: str | None) -> None:
+        settings = replace(context.settings, model=author, model_command=None)
+        self._is_foreign = author not in (None, context.settings.model)
+        if self._is_foreign:
+            settings = replace(settings, price_input=None, price_output=None, price_cached=None)
+        elif author:
+            settings = context.settings
+        self.author, self._plan = author, plan
+        self._holds_out = plan.source == "held-out" and author is not None
+        snapshot = context.snapshot
+        store = Folders(snapshot.root).practice(snapshot.commit, author, held_out=self._holds_out)
+        self.context = replace(context, store=store, settings=settings)
+        self._key = digest(snapshot.digest, values_of(settings, PracticeSettings, MeasureSettings))
+        if self._is_foreign and not self.is_finished:
+            _check_can_practise(context.settings, author)
+
+    @property
+    def store(self) -> Store:
+        return self.context.store
+
+    @property
+    def is_finished(self) -> bool:
+        return self.store.shelf(FINISHED).get(self._key) is not None
+
+    def finish(self, purse: Purse, task_ids: Set[str]) -> None:
+        """Stays unfinished when the budget or a failed request leaves work for later."""
+        if self.is_finished:
+            return
+        with purse.model(self.context, self.store) if self.author else nullcontext() as model:
+            is_complete = practise(self.context, model, held_out=self._is_held_out(task_ids))
+        if is_complete:
+            self.store.shelf(FINISHED).put(self._key, Mark(True))
+
+    def held_out_issues(self) -> list[PracticeIssue]:
+        marks = self.store.shelf(HELD_OUT)
+        issues = self.store.shelf(ISSUES).all()
+        return [issue for issue in issues if marks.get(issue.instance_id) == Mark(True)]
+
+    def offer(self, arm: Arm) -> Offer:
+        skills = SkillLibrary(self.store, self.context.snapshot.tree).skills()
+        made = {it.instance_id for it in self.store.shelf(ISSUES).all() if it.origin == "probe"}
+        spent = spending_in(self.store, self.context.settings).total
+        return Offer(
+            tuple(skill for skill in skills if arm.offers(skill, made)),
+            Cost(spent.usage.tokens, spent.cost) if arm.needs_practice else FREE,
+        )
+
+    def _is_held_out(self, task_ids: Set[str]) -> Callable[[PracticeIssue], bool]:
+        """Every other issue, for good: one that was ever practised on can never be a task."""
+        marks = self.store.shelf(HELD_OUT)
+
+        def decide(issue: PracticeIssue) -> bool:
+            if not self._holds_out or self._is_foreign:
+                return issue.instance_id in task_ids
+            mark = marks.get(issue.instance_id)
+            if mark is None:
+                earlier = [it.value for it in marks.all()]
+                held = sum(earlier)
+                mark = Mark(2 * held <= len(earlier) and held != self._plan.max_tasks)
+                marks.put(issue.instance_id, mark)
+            return mark.value
+
+        return decide
+
+
+def practices_for(context: Context, plan: Plan) -> dict[str, Practice]:
+    """By arm, for the arms that have skills. The evaluated model's own comes first."""
+    own = [arm for arm in plan.arms if arm.author is None]
+    practises = plan.source == "held-out" or any(arm.needs_practice for arm in own)
+    author = context.settings.model if practises else None
+    shared = Practice(context, plan, author)
+    found = {arm.name: shared for arm in own if arm.origins or plan.source == "held-out"}
+    return found | {
+        arm.name: shared if arm.author == author else Practice(context, plan, arm.author)
+        for arm in plan.arms
+        if arm.author
+    }
+
+
+def values_of(settings: Settings, *sections: type) -> str:
+    names: Sequence[str] = [it.name for section in sections for it in dataclasses.fields(section)]
+    return repr({name: getattr(settings, name) for name in names})
+
+
+def _check_can_practise(settings: Settings, author: str | None) -> None:
+    if settings.model_command or settings.agent_command or settings.budget_usd is not None:
+        raise SkillForgeError(
+            f"{author} has not practised on this split, and the command or the prices given "
+            f"are those of {settings.model}.",
+            f"Evaluate {author} on the same tasks first; its practice is then reused.",
+        )

@@ -1,0 +1,135 @@
+"""From finished attempts to the stored result, and the files for SWE-bench's harness."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.evaluate import swebench
+from pytest_skillforge.evaluate.edits import Overlay
+from pytest_skillforge.evaluate.figures import arm_figures, compare
+from pytest_skillforge.evaluate.plan import Folders, Plan
+from pytest_skillforge.evaluate.practice import Offer
+from pytest_skillforge.evaluate.records import EVALUATIONS, ArmFigures, Evaluation
+from pytest_skillforge.evaluate.tasks import Task
+from pytest_skillforge.evaluate.trial import Trial
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.patches import make_patch
+from pytest_skillforge.repair.records import Trajectory
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.store import Store, digest
+
+Attempts = Sequence[tuple[Trial, Trajectory]]
+
+
+@dataclass(frozen=True)
+class Design:
+    plan: Plan
+    tasks: Sequence[Task]
+    offers: Mapping[str, Offer]  # by arm
+    trials: Sequence[Trial]
+    excluded: Mapping[str, str]  # skill id -> why it was kept out of some task
+
+
+def conclude(design: Design, context: Context, store: Store) -> Evaluation | None:
+    """Over the tasks that every arm has finished, so that the arms stay paired."""
+    plan, snapshot, model = design.plan, context.snapshot, context.settings.model or ""
+    stored = [(trial, trial.stored(store)) for trial in design.trials]
+    unfinished = {trial.task.id for trial, trajectory in stored if trajectory is None}
+    attempts = [(trial, it) for trial, it in stored if it and trial.task.id not in unfinished]
+    if not attempts:
+        return None
+    outcomes = [trial.outcome(trajectory, snapshot) for trial, trajectory in attempts]
+    arms = [
+        arm_figures(
+            arm.name,
+            outcomes,
+            max(len(trial.skills) for trial, _ in attempts if trial.arm == arm),
+            design.offers[arm.name].practice,
+        )
+        for arm in plan.arms
+    ]
+    main_store = Store.of(snapshot.root)
+    excluded = Counter(design.excluded.values())
+    if own := SkillLibrary(main_store, snapshot.root).skills():
+        excluded["in the repository's own skills/"] = len(own)
+    tasks = {trial.task.id: trial.task for trial, _ in attempts}
+    evaluation = Evaluation(
+        id=digest(model, *(trial.job for trial in design.trials)),
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+        source=plan.source,
+        model=model,
+        split=snapshot.commit,
+        tasks=tuple(tasks),
+        planned_tasks=len(design.tasks),
+        repeats=plan.repeats,
+        arms=tuple(arms),
+        comparisons=tuple(compare(arms, outcomes)),
+        excluded_skills=dict(excluded),
+        caveats=tuple(_caveats(design, attempts, arms, context)),
+        outcomes=tuple(outcomes),
+    )
+    folder = Folders(snapshot.root).results(evaluation.id)
+    instances = (_instance_of(task, snapshot) for task in tasks.values())
+    swebench.write_instances(folder / "tasks.jsonl", instances)
+    _write_predictions(folder, model, attempts)
+    main_store.shelf(EVALUATIONS).put(evaluation.id, evaluation)
+    return evaluation
+
+
+def _caveats(
+    design: Design, attempts: Attempts, arms: Sequence[ArmFigures], context: Context
+) -> Iterator[str]:
+    finished = len({trial.task.id for trial, _ in attempts})
+    if finished < len(design.tasks):
+        yield (
+            f"Only {finished} of {len(design.tasks)} tasks are finished in every arm. "
+            "Run the same command again for the rest."
+        )
+    if any(task.bug_patch for task in design.tasks):
+        yield (
+            "Weaker evidence: the tasks are practice issues, made like those that the skills "
+            "came from, and the agent can see their tests."
+        )
+    if any(trajectory.networked for _, trajectory in attempts):
+        yield "The agent had the network, so it could have downloaded a published fix."
+    if any(trajectory.outside_agent for _, trajectory in attempts):
+        yield "An outside agent's steps and cost are known only as far as it reported them."
+    if context.settings.sandbox == "local":
+        yield "With --sandbox local, nothing kept the agent from the checkout and its history."
+    for arm, figures in zip(design.plan.arms, arms, strict=True):
+        skills = design.offers[arm.name].skills
+        if arm.origins and not figures.skills_shown:
+            yield f"No skill was shown in the arm {arm.name}, so any difference is chance."
+        elif arm.needs_practice and not any(skill.origin == "learned" for skill in skills):
+            yield f"The arm {arm.name} had no learned skill, only measured ones."
+        if not arm.probe_issues and context.settings.probe_issues:
+            yield f"The arm {arm.name} is charged for practice on probe-made issues too."
+
+
+def _instance_of(task: Task, snapshot: Snapshot) -> swebench.Instance:
+    read = Overlay(snapshot, task.start).read
+    return swebench.Instance(
+        instance_id=task.id,
+        repo=snapshot.root.name,
+        base_commit=task.base or snapshot.digest,
+        problem_statement=task.statement,
+        patch=make_patch(read, task.fix),
+        test_patch=make_patch(read, task.hidden),
+        FAIL_TO_PASS=task.fail_to_pass,
+        PASS_TO_PASS=task.pass_to_pass,
+        bug_patch=task.bug_patch,
+    )
+
+
+def _write_predictions(folder: Path, model: str, attempts: Attempts) -> None:
+    """One file for each arm and repeat, since the harness takes one prediction for each task."""
+    patches: dict[str, dict[str, str]] = {}
+    for trial, trajectory in attempts:
+        name = re.sub(r"[^\w.-]+", "-", f"{trial.arm.name}.{trial.repeat + 1}")
+        patches.setdefault(name, {})[trial.task.id] = trajectory.patch
+    for name, by_task in patches.items():
+        swebench.write_predictions(folder / f"predictions.{name}.jsonl", f"{model}.{name}", by_task)

@@ -1,0 +1,207 @@
+"""The evaluation: find tasks, practise on the split, then try every task in every arm."""
+
+import contextlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.evaluate import git, sources
+from pytest_skillforge.evaluate.history import later_fixes
+from pytest_skillforge.evaluate.leaks import exclusions
+from pytest_skillforge.evaluate.plan import STAGE, Folders, Plan
+from pytest_skillforge.evaluate.practice import Offer, Practice, practices_for
+from pytest_skillforge.evaluate.purse import Purse
+from pytest_skillforge.evaluate.records import Evaluation
+from pytest_skillforge.evaluate.results import Design, conclude
+from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
+from pytest_skillforge.evaluate.statements import (
+    STATEMENTS,
+    read_issue_texts,
+    with_known_statement,
+    with_statements,
+)
+from pytest_skillforge.evaluate.swebench import read_instances
+from pytest_skillforge.evaluate.tasks import CHECKS, Task
+from pytest_skillforge.evaluate.trial import Trial
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.protocol import BudgetSpent, Model
+from pytest_skillforge.paid_work import run_paid
+from pytest_skillforge.pipeline import open_context, practise
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.snapshot.git import commit_of
+from pytest_skillforge.store import Store
+from pytest_skillforge.trace.material import Layout
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that can be known without asking a model."""
+
+    context: Context
+    plan: Plan
+    tasks: Sequence[Task]  # none yet when they come out of practice
+    practices: Mapping[str, Practice]  # by arm
+
+    @property
+    def store(self) -> Store:
+        return Folders(self.context.snapshot.root).attempts
+
+
+@contextlib.contextmanager
+def open_split(
+    root: Path, settings: Settings, funnel: Funnel, split: str | None
+) -> Iterator[Context]:
+    """One evaluation at a time. An ordinary run may go on beside it: they share no records."""
+    folders = Folders(root)
+    with folders.writing():
+        store = folders.practice(split, None)
+        with open_context(root, settings, store, funnel, revision=split) as context:
+            yield context
+
+
+@contextlib.contextmanager
+def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterator[Setup]:
+    """Every input is read before the suite runs, so that a mistake in one costs no time."""
+    issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}
+    instances = (
+        sources.locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
+    )
+    split = _split_of(root, plan, [instance.base_commit for instance in instances])
+    with open_split(root, settings, funnel, split) as context:
+        practices, store = practices_for(context, plan), Folders(root).attempts
+        tasks: list[Task] = []
+        if split and plan.source != "held-out":
+            candidates = (
+                sources.file_tasks(context, split, instances)
+                if instances
+                else sources.history_tasks(context, split, plan)
+            )
+            found = sources.usable_tasks(candidates, context, store.shelf(CHECKS), plan.max_tasks)
+            tasks = [with_known_statement(it, issue_texts, store.shelf(STATEMENTS)) for it in found]
+            if not tasks:
+                raise _no_tasks(plan)
+            if unused := issue_texts.keys() - {task.fix_commit for task in tasks}:
+                names = (commit[:12] for commit in unused)
+                funnel.drop(STAGE, "issue texts whose commit is not a task", *names)
+            funnel.count(STAGE, "tasks", len(tasks))
+        yield Setup(context, plan, tasks, practices)
+
+
+def evaluate(setup: Setup, purse: Purse) -> Evaluation | None:
+    """None when the budget, or failed requests, left no task finished in every arm."""
+    context, tasks = setup.context, setup.tasks
+    for practice in dict.fromkeys(setup.practices.values()):
+        practice.finish(purse, {task.id for task in tasks})
+        if not practice.is_finished:
+            return None
+        if not tasks:
+            tasks = _held_out_tasks(setup, practice)
+    with purse.model(context, setup.store) as model:
+        stated = with_statements(tasks, context, model, setup.store.shelf(STATEMENTS))
+        design = _design_of(setup, stated, planned=tasks)
+        _run_trials(design.trials, context, model, setup.store)
+    return conclude(design, context, setup.store)
+
+
+def attempts_left(setup: Setup) -> int:
+    """At most: while an arm's skills are not final, none of its attempts counts as made."""
+    trials = _design_of(setup, setup.tasks, setup.tasks).trials
+    unfinished = {arm for arm, practice in setup.practices.items() if not practice.is_finished}
+    return sum(it.arm.name in unfinished or it.stored(setup.store) is None for it in trials)
+
+
+def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) -> RetrievalResult:
+    """With the split's measured skills. Asks no model, and runs no later test."""
+    commit = git.resolve_split(root, split)
+    settings = replace(settings, model=None, model_command=None, measured=True)
+    with open_split(root, settings, funnel, commit) as context:
+        snapshot = context.snapshot
+        fixes = list(later_fixes(root, commit, Layout(snapshot).is_test_or_config))
+        if not fixes:
+            raise SkillForgeError(
+                f"No commit after {commit[:12]} changes a test and 1 to 4 existing functions.",
+                "Choose an earlier --split.",
+            )
+        funnel.count(STAGE, "later fixes of 1 to 4 functions", len(fixes))
+        practise(context, None)
+        skills = SkillLibrary(context.store, snapshot.tree).skills()
+        earlier = [it for it in skills if git.is_ancestor(root, it.commit or "", commit)]
+        funnel.drop(STAGE, "skills not from the split", count=len(skills) - len(earlier))
+        return evaluate_retrieval(snapshot, context.trace.material, earlier, fixes)
+
+
+def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:
+    """Task by task, so that a budget ends with whole tasks; and each arm goes first as often."""
+    plan, context = setup.plan, setup.context
+    offers = {
+        arm.name: setup.practices[arm.name].offer(arm) if arm.origins else Offer()
+        for arm in plan.arms
+    }
+    every_skill = {skill for offer in offers.values() for skill in offer.skills}
+    trials: list[Trial] = []
+    excluded: dict[str, str] = {}
+    for position, task in enumerate(tasks):
+        barred = exclusions(every_skill, task, context.snapshot)
+        excluded |= barred
+        for repeat in range(plan.repeats):
+            first = (position + repeat) % len(plan.arms)
+            for arm in plan.arms[first:] + plan.arms[:first]:
+                skills = tuple(it for it in offers[arm.name].skills if it.id not in barred)
+                trials.append(Trial(task, arm, repeat, skills, context.settings))
+    return Design(plan, planned, offers, trials, excluded)
+
+
+def _run_trials(trials: Sequence[Trial], context: Context, model: Model, store: Store) -> None:
+    spent = threading.Event()
+
+    def work(trial: Trial) -> None:
+        # What is left of a spent budget would only buy first turns of many more attempts.
+        if spent.is_set():
+            raise BudgetSpent
+        try:
+            trial.run(context, model, store)
+        except BudgetSpent:
+            spent.set()
+            raise
+
+    waiting = {trial.label: trial for trial in trials if trial.stored(store) is None}
+    context.funnel.count(STAGE, "attempts", len(trials))
+    context.funnel.count(STAGE, "of them made before", len(trials) - len(waiting))
+    run_paid(context, STAGE, "Attempting tasks", work, waiting)
+
+
+def _split_of(root: Path, plan: Plan, bases: Sequence[str]) -> str | None:
+    if plan.split:
+        return git.resolve_split(root, plan.split)
+    if not bases:
+        return commit_of(root, "HEAD")
+    if ancestor := git.common_ancestor(root, dict.fromkeys(bases)):
+        return ancestor
+    raise SkillForgeError(
+        "The tasks' base commits have no ancestor in common.",
+        "Choose one with --split. In a shallow clone, run `git fetch --unshallow` first.",
+    )
+
+
+def _held_out_tasks(setup: Setup, practice: Practice) -> list[Task]:
+    tasks = sources.held_out_tasks(setup.context.snapshot, practice.held_out_issues())
+    if not tasks:
+        raise _no_tasks(setup.plan)
+    tasks = tasks[: setup.plan.max_tasks]
+    setup.context.funnel.count(STAGE, "held-out tasks", len(tasks))
+    return tasks
+
+
+def _no_tasks(plan: Plan) -> SkillForgeError:
+    remedies = {
+        "history": "Choose an earlier --split, or raise --max-fix-lines.",
+        "file": "Name an environment that runs these tasks' tests with --python or --image.",
+        "held-out": "Practise on more features with --tests.",
+    }
+    return SkillForgeError(
+        "There is no task to evaluate; the funnel says why.", remedies[plan.source]
+    )

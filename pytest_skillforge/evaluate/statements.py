@@ -1,0 +1,92 @@
+"""What the agent is told about a later fix. Never its commit message, which gives the fix away."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.evaluate.edits import Overlay
+from pytest_skillforge.evaluate.plan import STAGE
+from pytest_skillforge.evaluate.tasks import Task
+from pytest_skillforge.files import read_user_text
+from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.paid_work import run_paid
+from pytest_skillforge.patches import make_patch
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.git import commit_of
+from pytest_skillforge.store import Format, Shelf
+from pytest_skillforge.synth.statement import plain_statement, write_statement
+from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.trace.test_source import source_of_test
+
+_NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+
+
+# Written once, so that every arm, and every model evaluated later, gets the same words.
+STATEMENTS = Format("statements", Statement, version=1)
+
+
+def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
+    """Fixing commit -> the text of its issue."""
+    texts: dict[str, str] = {}
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.suffix.lower() not in (".md", ".txt"):
+            continue
+        commit, text = commit_of(root, path.stem), read_user_text(path).strip()
+        if commit is None:
+            raise SkillForgeError(f"{path} is not named after a commit of {root}.", _NAMING)
+        if not text or commit in texts:
+            problem = "is the second file for its commit" if text else "is empty"
+            raise SkillForgeError(f"{path} {problem}.", "Keep one file, with the issue's text.")
+        texts[commit] = text
+    if not texts:
+        raise SkillForgeError(f"{folder} holds no .md or .txt file.", _NAMING)
+    return texts
+
+
+def with_known_statement(task: Task, issues: Mapping[str, str], shelf: Shelf[Statement]) -> Task:
+    """The user's text, else what an earlier run wrote, else still none."""
+    written = shelf.get(task.content_id) or Statement("")
+    text = task.statement or issues.get(task.fix_commit or "") or written.text
+    return replace(task, statement=text)
+
+
+def with_statements(
+    tasks: Sequence[Task], context: Context, model: Model, shelf: Shelf[Statement]
+) -> list[Task]:
+    """Those that have a statement, or for which the model now wrote one from the failures."""
+
+    def write(task: Task) -> None:
+        sources = _test_sources(task, context.snapshot)
+        evidence = (task.failures, sources, sorted(task.fixed_entities(context.snapshot)))
+        text = write_statement(model, f"statement-{task.content_id}", *evidence)
+        shelf.put(task.content_id, Statement(text or plain_statement(*evidence)))
+
+    unwritten = {task.id: task for task in tasks if not task.statement}
+    run_paid(context, STAGE, "Writing statements", write, unwritten)
+    stated = (with_known_statement(task, {}, shelf) for task in tasks)
+    return [task for task in stated if task.statement]
+
+
+def _test_sources(task: Task, snapshot: Snapshot) -> dict[str, str]:
+    """Where a test's code stayed the same, what is new about it lies in its data."""
+    before = Overlay(snapshot, task.start)
+    after, layout = Overlay(before, task.hidden), Layout(snapshot)
+    data = {path: it for path, it in task.hidden.items() if not layout.is_test_file(path)}
+    new_data = re.sub(r"(?m)^(diff --git |--- a/).*\n", "", make_patch(before.read, data))
+    sources = {}
+    for failure in task.failures:
+        source = source_of_test(after, failure.test)
+        if new_data and source == source_of_test(before, failure.test):
+            source = (
+                f"# The expected data differs from the present behaviour like this:\n{new_data}"
+            )
+        sources[failure.test] = source
+    return sources

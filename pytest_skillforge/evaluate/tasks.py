@@ -1,0 +1,142 @@
+"""Tasks, and the check that their tests fail before the true fix and pass after it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.evaluate.edits import Overlay, changed_entities
+from pytest_skillforge.lab.protocol import Failure
+from pytest_skillforge.patches import Changes
+from pytest_skillforge.repair.records import RepairTask
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.store import Format, Shelf, digest
+from pytest_skillforge.trace.material import Layout
+
+_MOST_NEARBY_FILES = 10
+_SECONDS_FOR_AN_UNKNOWN_TEST = 0.1
+_SECONDS_TO_START = 120
+_UNSTEADY = "its tests do not give the same result twice"
+
+
+@dataclass(frozen=True)
+class Task:
+    """All changes are relative to the split snapshot, so that one lab serves every task."""
+
+    id: str
+    base: str | None  # the commit that the work starts from; None outside git
+    start: Changes
+    fix: Changes  # the true one
+    hidden: Changes = field(default_factory=dict)  # the fix's tests
+    statement: str = ""
+    fail_to_pass: tuple[str, ...] = ()
+    pass_to_pass: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    fix_commit: str | None = None
+    bug_patch: str = ""  # of a practice issue, whose `start` plants a bug on `base`
+    from_probe: bool = False
+
+    @property
+    def content_id(self) -> str:
+        files = sorted({**self.fix, **self.hidden}.items())
+        contents = (part for path, content in files for part in (path, content or b""))
+        return digest(self.id, self.base or "", self.bug_patch, *contents)
+
+    def fixed_entities(self, snapshot: Snapshot) -> set[str]:
+        return changed_entities(Overlay(snapshot, self.start).read, self.fix)
+
+    def for_repair(self, context: Context) -> RepairTask:
+        seconds = _usual_seconds(context, self.fail_to_pass + self.pass_to_pass)
+        tests = (self.fail_to_pass, self.pass_to_pass)
+        return RepairTask(self.id, self.statement, self.start, *tests, seconds, self.hidden)
+
+
+@dataclass(frozen=True)
+class Check:
+    rejected: str = ""
+    fail_to_pass: tuple[str, ...] = ()
+    pass_to_pass: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+
+
+# Kept so that a resumed evaluation has the same tasks, graded by the same tests.
+CHECKS = Format("checks", Check, version=1)
+
+
+def checked(task: Task, context: Context, checks: Shelf[Check]) -> Task | str:
+    """The task with the tests that will grade it, or why it cannot be used."""
+    key = digest(task.content_id, *task.fail_to_pass, "", *task.pass_to_pass)
+    check = checks.get(key)
+    if check is None:
+        check = _check(task, context)
+        # Other rejections may be the environment's fault, so the next run looks again.
+        if check.rejected in ("", _UNSTEADY):
+            checks.put(key, check)
+    return check.rejected or replace(
+        task,
+        fail_to_pass=check.fail_to_pass,
+        pass_to_pass=check.pass_to_pass,
+        failures=check.failures,
+    )
+
+
+def _check(task: Task, context: Context) -> Check:
+    lab, before = context.lab, {**task.start, **task.hidden}
+    after = {**before, **task.fix}
+    files = _test_files(task, context)
+    known = [test for test in context.trace.passing if _file_of(test) in files]
+    timeout = _SECONDS_TO_START + 10 * _usual_seconds(context, known)
+    passing = [test for test, ok in lab.outcomes(after, files, timeout=timeout).items() if ok]
+    if not passing:
+        return Check("no test passes here with the true fix")
+    passed_before = lab.outcomes(before, files, timeout=timeout)
+    failing = [test for test in passing if not passed_before.get(test)]
+    kept = [test for test in passing if passed_before.get(test)]
+    if task.fail_to_pass:
+        failing = _listed(failing, task.fail_to_pass)
+        kept = _listed(kept, task.pass_to_pass)
+    if not failing:
+        return Check("no test fails before the fix and passes after it")
+
+    # Each again, this time selected as grading will select them.
+    seconds = _usual_seconds(context, passing)
+    again = lab.verdict(after, failing + kept, seconds=seconds, fresh=True)
+    unfixed = lab.verdict(before, failing, seconds=seconds, fresh=True)
+    steady = set(again.passed) - set(unfixed.passed)
+    failing, kept = ([test for test in tests if test in steady] for tests in (failing, kept))
+    if not failing or again.outcome == "inconclusive":
+        return Check(_UNSTEADY)
+    evidence = tuple(failure for failure in unfixed.failures if failure.test in failing)
+    whole_run = Failure(failing[0], unfixed.reason, unfixed.detail, ())
+    return Check("", tuple(failing), tuple(kept), evidence or (whole_run,))
+
+
+def _test_files(task: Task, context: Context) -> list[str]:
+    """The files that the task lists or changes, and those whose tests run the fixed code."""
+    files = [_file_of(test) for test in task.fail_to_pass + task.pass_to_pass]
+    files += filter(Layout(context.snapshot).is_test_file, task.hidden)
+    if not task.fail_to_pass:
+        files += _nearby_files(task, context)
+    graded = Overlay(context.snapshot, {**task.start, **task.hidden})
+    return [path for path in dict.fromkeys(files) if path.endswith(".py") and graded.read(path)]
+
+
+def _nearby_files(task: Task, context: Context) -> list[str]:
+    """A fix that changes only the tests' data is noticed here, and so is a fix that does harm."""
+    fixed = sorted(task.fixed_entities(context.snapshot))
+    reaching = (test for entity in fixed for test in context.trace.tests_reaching(entity))
+    files = list(dict.fromkeys(map(_file_of, (*reaching, *context.trace.passing))))
+    return files[:_MOST_NEARBY_FILES]
+
+
+def _listed(tests: Sequence[str], names: Iterable[str]) -> list[str]:
+    """Published lists hold some ids cut off at a space, and some bare function names."""
+    wanted = set(names)
+    return [test for test in tests if wanted & {test, test.split()[0], test.rpartition("::")[2]}]
+
+
+def _file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def _usual_seconds(context: Context, tests: Iterable[str]) -> float:
+    return sum(context.trace.passing.get(test, _SECONDS_FOR_AN_UNKNOWN_TEST) for test in tests)

@@ -1,0 +1,144 @@
+"""One attempt at one task in one arm, and what is counted about it."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_skillforge.context import Context
+from pytest_skillforge.evaluate.arms import Arm
+from pytest_skillforge.evaluate.edits import Overlay
+from pytest_skillforge.evaluate.practice import values_of
+from pytest_skillforge.evaluate.records import Cost, Outcome
+from pytest_skillforge.evaluate.tasks import Task
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.repair.attempt import attempt
+from pytest_skillforge.repair.mirror import entities_edited, open_mirror
+from pytest_skillforge.repair.records import TRAJECTORIES, Trajectory, trajectory_id
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.repair import RepairSettings
+from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.store import Store, digest
+from skillforge_runtime._entities import entities_in, split_name
+from skillforge_runtime._freshness import FreshnessJudge
+from skillforge_runtime._index import SkillIndex
+from skillforge_runtime._skill import Skill
+from skillforge_runtime._trial import trial_hook
+
+_RUNS_TESTS = re.compile(
+    r"(^|[;&|(]|\s-m|\brun|\benv|\btimeout\s+\S+)\s*(\w+=\S*\s+)*(\S*/)?"
+    r"(pytest|py\.test|unittest|tox|nox|make\s+test)(?=$|[\s;&|)])",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    task: Task
+    arm: Arm
+    repeat: int
+    skills: tuple[Skill, ...]
+    settings: Settings
+
+    @property
+    def label(self) -> str:
+        return f"{self.task.id} ({self.arm.name}, {self.repeat + 1})"
+
+    @cached_property
+    def job(self) -> str:
+        """Changes with whatever could change the result. Does not tell the model its arm."""
+        task, settings = self.task, self.settings
+        sampling = (settings.temperature, settings.reasoning_effort, settings.reply_tokens)
+        return "eval-" + digest(
+            *(task.content_id, task.statement, *task.fail_to_pass, *task.pass_to_pass),
+            *(self.arm.name, str(self.repeat), repr(sampling), values_of(settings, RepairSettings)),
+            *(part for it in self.skills for part in (it.id, it.text, it.terms, str(it.disabled))),
+        )
+
+    def stored(self, store: Store) -> Trajectory | None:
+        key = trajectory_id(self.task.id, self.job, self.settings.model or "")
+        return store.shelf(TRAJECTORIES).get(key)
+
+    def run(self, context: Context, model: Model, store: Store) -> None:
+        with self._known_code(context.snapshot) as tree:
+            author = self.arm.author or model.name
+            index = SkillIndex.of(self.skills) if self.skills else None
+            attempt(
+                self.task.for_repair(context),
+                job=self.job,
+                lab=context.lab,
+                model=model,
+                store=store,
+                settings=self.settings,
+                hook=None if index is None else trial_hook(tree, index, model=author, k=self.arm.k),
+            )
+
+    def outcome(self, trajectory: Trajectory, snapshot: Snapshot) -> Outcome:
+        usd = trajectory.reported_cost
+        if usd is None and (trajectory.usage.tokens or not trajectory.outside_agent):
+            usd = cost_of(trajectory.usage, self.settings)
+        return Outcome(
+            task=self.task.id,
+            arm=self.arm.name,
+            repeat=self.repeat,
+            trajectory=trajectory.id,
+            resolved=trajectory.resolved,
+            steps=len(trajectory.steps),
+            files_changed=len(trajectory.changed_paths),
+            unrelated_edits=unrelated_edits(self.task, trajectory.edited, snapshot),
+            test_runs=sum(count_test_runs(step.command) for step in trajectory.steps),
+            skills_shown=len(set(trajectory.skills_shown)),
+            misled=self._times_misled(trajectory, snapshot),
+            cost=Cost(trajectory.usage.tokens, usd),
+        )
+
+    def _times_misled(self, trajectory: Trajectory, snapshot: Snapshot) -> int:
+        if trajectory.resolved or not trajectory.skills_shown:
+            return 0
+        with self._known_code(snapshot) as tree:
+            return times_misled(trajectory, self.skills, FreshnessJudge(tree))
+
+    @contextlib.contextmanager
+    def _known_code(self, snapshot: Snapshot) -> Iterator[Path]:
+        """What freshness is judged against: without a planted bug, or "drifted" would mark it."""
+        task = self.task
+        changes = {**task.start, **task.fix} if task.bug_patch else task.start
+        with open_mirror(snapshot, changes) as mirror:
+            yield mirror.folder
+
+
+def count_test_runs(command: str) -> int:
+    return len(_RUNS_TESTS.findall(command))
+
+
+def unrelated_edits(task: Task, edited: Sequence[str], snapshot: Snapshot) -> int:
+    """Existing functions and classes, and whole files, that the true fix left alone."""
+    read = Overlay(snapshot, task.start).read
+    fixed = {it for path, new in task.fix.items() for it in entities_edited(path, read(path), new)}
+    unrelated = 0
+    for entity in set(edited) - fixed:
+        path = split_name(entity)[0]
+        existing = {it.name for it in entities_in(path, read(path) or b"") or ()}
+        # An import or a new helper beside the fix is another way to write it.
+        unrelated += entity in existing or path not in task.fix
+    return unrelated
+
+
+def times_misled(trajectory: Trajectory, skills: Sequence[Skill], judge: FreshnessJudge) -> int:
+    """Outdated skills that were shown, and whose entity the agent edited in a later step."""
+    steps = trajectory.steps
+    first_step_after = dict.fromkeys(trajectory.task_skills, 0)
+    for position, step in enumerate(steps, 1):
+        first_step_after = dict.fromkeys(step.skills, position) | first_step_after
+    misled = 0
+    for skill in (it for it in skills if it.id in first_step_after):
+        freshness, entity = judge.judge(skill)
+        edited = (name for step in steps[first_step_after[skill.id] :] for name in step.edited)
+        inside = (f"{entity}.", f"{entity}::")
+        misled += freshness != "fresh" and any(
+            it == entity or it.startswith(inside) for it in edited
+        )
+    return misled
