@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
+    from skillforge_runtime._touches.entities import Outliner
+
     Folder = str | os.PathLike[str]
 
 __all__ = ["Touch", "entities_touched", "resolve_path", "touches_of_command", "touches_of_tool"]
@@ -61,13 +63,16 @@ def resolve_path(root: Folder, path: Folder, cwd: Folder | None = None) -> str |
         return None
 
 
-def entities_touched(root: Folder, touch: Touch) -> list[str]:
-    """Nearest first: what holds the lines, then what encloses that, and last the file itself."""
+def entities_touched(root: Folder, touch: Touch, outline: Outliner | None = None) -> list[str]:
+    """Nearest first: what holds the lines, then what encloses that, and last the file itself.
+
+    `outline` gives the entities of a path and its content, for a caller with a cache of its own.
+    """
     if touch.spans == () or not touch.path.endswith((".py", ".pyi")):
         return [touch.path]
     from skillforge_runtime._touches.entities import entities_at
 
-    return [*entities_at(Checkout(root), touch), touch.path]
+    return [*entities_at(Checkout(root), touch, outline), touch.path]
 
 
 def _collected(touches: Iterator[Touch]) -> list[Touch]:

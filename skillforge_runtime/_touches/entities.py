@@ -2,14 +2,17 @@
 
 import functools
 import itertools
+from collections.abc import Callable, Sequence
 
 from skillforge_runtime._entities import Entity, entities_in
 from skillforge_runtime._touches.checkout import Checkout
 from skillforge_runtime._touches.touch import Touch
 
+Outliner = Callable[[str, bytes], Sequence[Entity]]
 
-def entities_at(checkout: Checkout, touch: Touch) -> list[str]:
-    entities = _parsed(touch.path, checkout.content(touch.path))
+
+def entities_at(checkout: Checkout, touch: Touch, outline: Outliner | None) -> list[str]:
+    entities = (outline or _parsed)(touch.path, checkout.content(touch.path))
     if touch.spans is None:
         return list(dict.fromkeys(entity.name for entity in entities))
     holding: list[str] = []
