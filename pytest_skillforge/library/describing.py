@@ -38,7 +38,7 @@ def json_of(match: Match) -> dict[str, Any]:
 
 def listing_of(match: Match) -> str:
     skill = match.skill
-    labels = [skill.kind, _origin(skill), *_marks(skill)]
+    labels = [skill.kind, origin_of(skill), *marks_of(skill)]
     labels += ["verified"] * skill.verified + [match.freshness] * (match.freshness != "fresh")
     return f"{skill.id}  {match.entity}  ({', '.join(labels)})\n{_indented(skill.text)}\n"
 
@@ -49,10 +49,10 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
     moved = f" (was {skill.entity})" if match.entity != skill.entity else ""
     facts = {
         "Entity": match.entity + moved,
-        "Origin": _origin(skill),
+        "Origin": origin_of(skill),
         "Freshness": _FRESHNESS[match.freshness],
-        "Marked": ", ".join(_marks(skill)),
-        "Proof": _proof(skill),
+        "Marked": ", ".join(marks_of(skill)),
+        "Proof": proof_of(skill),
         "Practice": ", ".join(skill.issues),
         "Related": ", ".join(skill.related),
         "Commit": skill.commit,
@@ -63,17 +63,17 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
     return "\n".join([title, "", _indented(skill.text), "", *lines])
 
 
-def _origin(skill: Skill) -> str:
+def origin_of(skill: Skill) -> str:
     if skill.origin == "measured":
         return "measured"
     return f"learned by {skill.model}" if skill.model else "written by hand"
 
 
-def _marks(skill: Skill) -> list[str]:
+def marks_of(skill: Skill) -> list[str]:
     return [mark for mark in ("pinned", "disabled", "edited") if getattr(skill, mark)]
 
 
-def _proof(skill: Skill) -> str:
+def proof_of(skill: Skill) -> str:
     pairs, passed_with, passed_without = skill.proof
     if not pairs:
         return ""

@@ -1,13 +1,12 @@
 """Keeping credentials out of text that will be committed or shared."""
 
-import os
 import re
+
+from pytest_skillforge.models.secrets import secret_values
 
 REDACTED = "[redacted]"
 
 _SECRET_NAME = r"(?:key|token|secret|passw(?:or)?d|credentials?)"
-_SECRET_VARIABLE = re.compile(rf"(?i)(?:^|_)(?:api)?{_SECRET_NAME}(?:_|$)")
-_SHORTEST_VALUE = 8
 # Search terms are in lower case, and a key that lost its case is still most of a key.
 _KNOWN_FORMS = re.compile(
     r"""(?isx) \b (?:
@@ -33,12 +32,7 @@ class Redactor:
     """Removes well-known forms of credential, and the values of this process's secret variables."""
 
     def __init__(self) -> None:
-        values = [
-            re.escape(value)
-            for name, value in os.environ.items()
-            if _SECRET_VARIABLE.search(name) and _could_be_secret(value)
-        ]
-        values.sort(key=len, reverse=True)
+        values = list(map(re.escape, secret_values().values()))
         self._own = re.compile("|".join(values), re.IGNORECASE) if values else None
 
     def __call__(self, text: str) -> str:
@@ -50,9 +44,3 @@ class Redactor:
             for after_label in (_URL_PASSWORD, _LABELLED, _QUOTED_PASSWORD):
                 text = after_label.sub(rf"\1{REDACTED}", text)
         return text
-
-
-def _could_be_secret(value: str) -> bool:
-    """A plain word, such as a local server's placeholder key, also occurs in honest text."""
-    plain_word = value.isalpha() and len(value) < 2 * _SHORTEST_VALUE
-    return len(value) >= _SHORTEST_VALUE and not plain_word

@@ -1,0 +1,63 @@
+"""Every function of the repository: does it have skills, and does any test reach it?"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime._entities import entities_in, split_name
+from skillforge_runtime._ranking import Match
+from skillforge_runtime._sources import Sources
+
+State = Literal["learned", "measured", "tested", "unreached", "untraced"]
+STATES: dict[State, str] = {
+    "learned": "has learned skills",
+    "measured": "has measured skills only",
+    "tested": "tested, not practised",
+    "unreached": "no test reaches it",
+    "untraced": "no current trace",
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    state: State
+    tests: int
+    skills: int
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    path: str
+    functions: tuple[Function, ...]
+    skills: int  # those of the file itself and of its classes too
+
+
+def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[MappedFile]:
+    origins: dict[str, list[str]] = defaultdict(list)
+    in_file: dict[str, int] = defaultdict(int)
+    for skill, freshness, entity, _ in matches:
+        if freshness != "stale" and not skill.disabled:
+            origins[entity].append(skill.origin)
+            in_file[split_name(entity)[0]] += 1
+    # With records missing or outdated, absence from the trace is no proof of a blind spot.
+    unseen: State = "unreached" if trace.tests and not trace.outdated else "untraced"
+
+    def mapped(entity: str) -> Function:
+        tests, found = trace.reach.get(entity, 0), origins.get(entity, [])
+        state: State = "tested" if tests else unseen
+        if found:
+            state = "learned" if "learned" in found else "measured"
+        return Function(split_name(entity)[1], state, tests, len(found))
+
+    files, sources = [], Sources(root)
+    for path in sorted({*trace.material, *in_file}):
+        source = sources.file(path)
+        entities = entities_in(path, source.content) if source else None
+        names = dict.fromkeys(it.name for it in entities or () if it.kind == "function")
+        if names or path in in_file:
+            files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))
+    return files

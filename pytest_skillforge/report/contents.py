@@ -1,0 +1,73 @@
+"""Gathering what the report shows. Nothing is run, and nothing in the store changes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.evaluate.records import EVALUATIONS, Evaluation
+from pytest_skillforge.funnel import FUNNELS, FunnelRecord
+from pytest_skillforge.library.judging import judged
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.spending import Spending, spending_in
+from pytest_skillforge.repair.practice import trajectory_of
+from pytest_skillforge.repair.records import Trajectory
+from pytest_skillforge.report.code_map import MappedFile, State, code_map
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
+from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.trace.stage import stored_trace
+from skillforge_runtime._ranking import Match
+from skillforge_runtime._skill_files import Problem
+
+
+@dataclass(frozen=True)
+class Practised:
+    issue: PracticeIssue
+    trajectory: Trajectory | None
+    skills: list[Match]
+
+
+@dataclass(frozen=True)
+class Contents:
+    project: str
+    trace: TraceMap
+    files: list[MappedFile]
+    funnel: FunnelRecord
+    spending: Spending
+    practice: list[Practised]
+    skills: list[Match]
+    problems: list[Problem]  # with paths from the root
+    evaluations: list[Evaluation]  # the latest first
+
+    @property
+    def functions(self) -> Counter[State]:
+        return Counter(function.state for file in self.files for function in file.functions)
+
+
+def gather(root: Path, settings: Settings) -> Contents:
+    store = Store.of(root)
+    library = SkillLibrary(store, root)
+    skills, trace = judged(library.skills(), root), stored_trace(root, settings, store)
+    from_issue: dict[str, list[Match]] = defaultdict(list)
+    for match in skills:
+        for issue_id in match.skill.issues:
+            from_issue[issue_id].append(match)
+    issues = sorted(store.shelf(ISSUES).all(), key=lambda it: (it.rejected, it.entities))
+    return Contents(
+        project=root.name,
+        trace=trace,
+        files=code_map(root, trace, skills),
+        funnel=store.shelf(FUNNELS).get("latest") or FunnelRecord(),
+        spending=spending_in(store, settings),
+        practice=[
+            Practised(issue, trajectory_of(store, issue), from_issue[issue.instance_id])
+            for issue in issues
+        ],
+        skills=skills,
+        problems=[
+            problem._replace(path=Path(problem.path).relative_to(root).as_posix())
+            for problem in library.problems()
+        ],
+        evaluations=sorted(store.shelf(EVALUATIONS).all(), key=lambda it: it.finished)[::-1],
+    )
