@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dis
 import functools
-import gc
 import os
 import sys
 from _thread import get_ident
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
+
+from .hits import Lines
 
 try:
     from resource import RUSAGE_CHILDREN, getrusage
@@ -77,7 +79,7 @@ class Children:
 
 
 class _Cache:
-    def __init__(self, wrapper: Any, code: Any, ran: set[int]) -> None:
+    def __init__(self, wrapper: Any, code: Any, ran: frozenset[int]) -> None:
         self.info = wrapper.cache_info
         self.filename: str = code.co_filename
         self.body = {line for _, line in dis.findlinestarts(code)} - {code.co_firstlineno}
@@ -88,22 +90,47 @@ class _Cache:
 class Caches:
     """Credits a hit in a `functools` cache with the lines that its function ran to fill it."""
 
-    def __init__(self, wanted: Callable[[str], bool]) -> None:
-        self._wanted = wanted
+    def __init__(self) -> None:
         self._known: dict[object, _Cache] = {}
+        self._searched: set[str] = set()
 
-    def discover(self, ran_at_import: Mapping[str, set[int]]) -> None:
-        for wrapper in [it for it in gc.get_objects() if type(it) is _CACHE_TYPE]:
-            code = getattr(vars(wrapper).get("__wrapped__"), "__code__", None)
-            if code and wrapper not in self._known and self._wanted(code.co_filename):
-                ran = ran_at_import.get(code.co_filename, set())
-                self._known[wrapper] = _Cache(wrapper, code, ran)
+    def discover(self, imported: Lines) -> None:
+        if len(imported) == len(self._searched):
+            return
+        new = imported.keys() - self._searched
+        self._searched |= new
+        for filename, module in loaded_modules():
+            for wrapper in _caches_in(module, module.__name__) if filename in new else ():
+                code = getattr(vars(wrapper).get("__wrapped__"), "__code__", None)
+                if code and code.co_filename in imported and wrapper not in self._known:
+                    self._known[wrapper] = _Cache(wrapper, code, imported[code.co_filename])
 
-    def credit(self, lines: dict[str, set[int]]) -> None:
+    def credit(self, lines: Lines) -> None:
         for cache in self._known.values():
             now = cache.info()
             if now != cache.last:
-                cache.ran |= cache.body.intersection(lines.get(cache.filename, ()))
+                in_file = lines.get(cache.filename, frozenset())
+                cache.ran |= in_file & cache.body
                 if now.hits and now.hits != cache.last.hits and cache.ran:
-                    lines.setdefault(cache.filename, set()).update(cache.ran)
+                    lines[cache.filename] = in_file | cache.ran
                 cache.last = now
+
+
+def loaded_modules() -> list[tuple[str, ModuleType]]:
+    """With their file names. Lazy modules, which load when looked at, are passed over."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    named = ((vars(module).get("__file__"), module) for module in modules)
+    return [(name, module) for name, module in named if type(name) is str]
+
+
+def _caches_in(owner: object, module: str, depth: int = 3) -> Iterator[Any]:
+    """By `type` alone: `isinstance` would wake lazy objects."""
+    for value in list(vars(owner).values()):
+        if type(value) is staticmethod or type(value) is classmethod:
+            value = value.__func__
+        elif type(value) is property:
+            value = value.fget
+        if type(value) is _CACHE_TYPE:
+            yield value
+        elif depth and issubclass(type(value), type) and vars(value).get("__module__") == module:
+            yield from _caches_in(value, module, depth - 1)

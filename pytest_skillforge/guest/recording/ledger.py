@@ -7,24 +7,23 @@ import sys
 from collections.abc import Callable
 
 from .blind_spots import Caches, Children, watch_imports
+from .hits import Lines
 from .monitor import Monitor
 from .repository import Repository
 from .tracers import Tracer
 
 
 class Account:
-    """Lines by file name."""
-
     def __init__(self) -> None:
-        self.lines: dict[str, set[int]] = {}
+        self.lines: Lines = {}
         self.partial = ""
 
-    def add(self, lines: dict[str, set[int]]) -> None:
+    def add(self, lines: Lines) -> None:
         if not self.lines:
             self.lines = lines
             return
         for filename, numbers in lines.items():
-            self.lines.setdefault(filename, set()).update(numbers)
+            self.lines[filename] = numbers.union(self.lines.get(filename, ()))
 
 
 class SharedAccount(Account):
@@ -44,8 +43,7 @@ class Ledger:
         self.imports = SharedAccount()
         self._stack: list[Account] = [self.imports]
         self._children = Children()
-        self._caches = Caches(wanted)
-        self._files_searched = 0
+        self._caches = Caches()
         self._stop_watching: Callable[[], None] = lambda: None
 
     def watch_imports(self) -> None:
@@ -69,14 +67,13 @@ class Ledger:
         account, lines = self._stack[-1], self.engine.drain()
         self._caches.credit(lines)
         account.add(lines)
+        if not self.engine.slows_all_code:  # it is never paused, which is when the other tells
+            self.pause()
         if self._children.were_busy():
             account.partial = account.partial or "subprocess"
 
     def find_caches(self) -> None:
-        """Searching the heap is slow, so only after more of the repository was imported."""
-        if len(self.imports.lines) > self._files_searched:
-            self._files_searched = len(self.imports.lines)
-            self._caches.discover(self.imports.lines)
+        self._caches.discover(self.imports.lines)
 
     def stop(self) -> None:
         self._stop_watching()

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from .hits import Lines, take
+
 _NAME = "skillforge"
 _UNCLAIMED_IDS = (4, 3)  # the others are set aside for debuggers, coverage, profilers, optimisers
 
@@ -18,17 +20,20 @@ class Monitor:
     other tools' events too.
     """
 
+    slows_all_code = False
+
     def __init__(self, wanted: Callable[[str], bool]) -> None:
         self._api: Any = vars(sys)["monitoring"]
         self._wanted = wanted
         self._tool = -1
-        # By `id`, because hashing a code object reads all of it.
-        self._watched: dict[int, tuple[CodeType, list[int]]] = {}
-        self._ran: list[tuple[CodeType, list[int]]] = []
+        self._hits: dict[str, set[int]] = {}
+        self._watched: list[CodeType] = []  # kept alive, so that their ids stay their own
+        self._ran: dict[int, CodeType] = {}  # by id, because hashing a code object reads all of it
 
     def start(self) -> str:
         """Why it could not, or nothing."""
-        api, watched, ran, wanted = self._api, self._watched, self._ran, self._wanted
+        api, ran, wanted = self._api, self._ran, self._wanted
+        adders: dict[int, Callable[[int], None]] = {}
         free = [tool for tool in _UNCLAIMED_IDS if api.get_tool(tool) is None]
         if not free:
             return "other tools hold the spare sys.monitoring ids"
@@ -41,19 +46,19 @@ class Monitor:
         )
 
         def on_start(code: CodeType, offset: int) -> object:
-            if wanted(code.co_filename) and identify(code) not in watched:
-                watched[identify(code)] = (code, [])
+            if wanted(code.co_filename) and identify(code) not in adders:
+                self._watched.append(code)
+                adders[identify(code)] = self._hits.setdefault(code.co_filename, set()).add
                 watch(tool, code, line_event)
             return disable
 
         def on_line(code: CodeType, line: int) -> object:
+            key = identify(code)
             try:
-                entry = watched[identify(code)]
+                adders[key](line)
             except KeyError:  # left switched on by an earlier holder of this id
                 return disable
-            if not entry[1]:
-                ran.append(entry)
-            entry[1].append(line)
+            ran[key] = code
             return disable
 
         api.use_tool_id(tool, _NAME)
@@ -70,32 +75,21 @@ class Monitor:
         """Why lines since `resume` may be missing, or nothing."""
         return "" if self._holds_id() and self._api.get_events(self._tool) else "displaced"
 
-    def drain(self) -> dict[str, set[int]]:
-        found: dict[str, set[int]] = {}
-        if not self._holds_id():
-            return found
-        ran, tool = self._ran, self._tool
-        watch, line_event = self._api.set_local_events, self._api.events.LINE
-        # Other threads go on recording, so nothing is cleared that was not taken.
-        for _ in range(len(ran)):
-            code, lines = entry = ran.pop()
-            taken = lines[:]
-            del lines[: len(taken)]
-            if lines:
-                ran.insert(0, entry)
-            if code.co_filename in found:
-                found[code.co_filename].update(taken)
-            else:
-                found[code.co_filename] = set(taken)
-            watch(tool, code, 0)
-            watch(tool, code, line_event)
-        return found
+    def drain(self) -> Lines:
+        taken, ran, tool = take(self._hits), self._ran, self._tool
+        if ran and self._holds_id():
+            watch, line_event = self._api.set_local_events, self._api.events.LINE
+            for key in list(ran):
+                code = ran.pop(key)
+                watch(tool, code, 0)
+                watch(tool, code, line_event)
+        return taken
 
     def stop(self) -> None:
         if self._holds_id():
             api, tool = self._api, self._tool
             api.set_events(tool, 0)
-            for code, _ in list(self._watched.values()):
+            for code in self._watched:
                 api.set_local_events(tool, code, 0)
             api.register_callback(tool, api.events.PY_START, None)
             api.register_callback(tool, api.events.LINE, None)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections import Counter
 from collections.abc import Callable, Generator
 from os import getpid
@@ -11,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from .blind_spots import loaded_modules
 from .ledger import Account, Ledger, SharedAccount
 from .outcomes import history_of, outcome_of, seconds_of
 from .records import Result, ids
@@ -46,7 +45,7 @@ class Recorder:
         self._reports: list[pytest.TestReport] = []
         self._fixtures: dict[Any, SharedAccount] = {}  # the wide ones that are set up now
         self._used: set[SharedAccount] = set()
-        self._imported_before = [vars(it).get("__file__") for it in _modules()]
+        self._imported_before = [filename for filename, _ in loaded_modules()]
         obstacle = self._ledger.engine.start()
         self._active = self._started = not obstacle
         if obstacle:
@@ -79,21 +78,10 @@ class Recorder:
         if ending.excinfo is None and item in self.tests:
             self._safely(self._record, item, account)
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
-        if self._active:
-            self._ledger.engine.resume()
-        yield
-        if self._active:
-            self._ledger.pause()
-
-    pytest_runtest_call = pytest_runtest_setup
-
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         if self._fixtures:
             self._safely(self._note_fixtures, item)
-        yield from self.pytest_runtest_setup(item)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self.tests:  # an xdist controller only hears of tests
@@ -156,11 +144,12 @@ class Recorder:
     def _end_collection(self, config: pytest.Config) -> None:
         self._ledger.pause()
         self._ledger.settle()
+        if self._ledger.engine.slows_all_code:
+            config.pluginmanager.register(_Phases(self._ledger))
         self._ledger.watch_imports()
         self._ledger.find_caches()
         repository = self._repository
-        early = [name for name in self._imported_before if isinstance(name, str)]
-        filenames = [*filter(repository.may_hold, early), *filter(None, [config.inipath])]
+        filenames = [*filter(repository.may_hold, self._imported_before), config.inipath or ""]
         self._writer.depend_on(filter(None, map(repository.path_of, map(str, filenames))))
         self._writer.depend_on_config_above({path for _, path, _ in self.tests.values()})
 
@@ -214,8 +203,19 @@ class Recorder:
         return found
 
 
-def _modules() -> list[object]:
-    return [module for module in list(sys.modules.values()) if type(module) is type(os)]
+class _Phases:
+    """Records during setup, call and teardown only, and spares pytest's own work in between."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        self._ledger.engine.resume()
+        yield
+        self._ledger.pause()
+
+    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 
 
 def _tests(count: int) -> str:

@@ -10,18 +10,21 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from itertools import compress
 from sys import gettrace, settrace
 from types import FrameType
 from typing import Any
+
+from .hits import Lines, take
 
 
 class Tracer:
     """Uses coverage's C tracer where there is one, else a plain trace function."""
 
+    slows_all_code = True
+
     def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
         self._wanted = wanted
-        self._lines: dict[str, set[int]] = {}  # running frames hold these sets: never replace one
+        self._lines: dict[str, set[int]] = {}
         self._plain = _plain_function(wanted, self._lines)
         self._extension = _load_extension(spare_coverage)
         self._dispositions: dict[str, object] = {}
@@ -38,7 +41,8 @@ class Tracer:
         return ""
 
     def resume(self) -> None:
-        """Any trace function slows all code, so pytest's own work between phases is left out."""
+        if self._stopped:
+            return
         present = gettrace()
         # Whoever displaced us may have put one of our functions back.
         if present is None or present is self._plain or _records_in(present, self._lines):
@@ -53,13 +57,8 @@ class Tracer:
         settrace(None)
         return "greenlets" if installed is not self._plain and _uses_greenlets() else ""
 
-    def drain(self) -> dict[str, set[int]]:
-        found = {}
-        for filename in list(compress(self._lines, self._lines.values())):
-            lines = self._lines[filename]
-            found[filename] = taken = lines.copy()
-            lines -= taken
-        return found
+    def drain(self) -> Lines:
+        return take(self._lines)
 
     def stop(self) -> None:
         self._stopped = True

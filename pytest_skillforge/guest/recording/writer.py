@@ -52,7 +52,7 @@ class Writer:
         by_path = dict.fromkeys(whole_files, frozenset[int]())
         for filename, lines in account.lines.items():
             if path := path_of(filename):
-                by_path[path] = by_path[path] | lines if path in by_path else frozenset(lines)
+                by_path[path] = by_path[path] | lines if by_path.get(path) else lines
         return self._keep([span_of(path, lines) for path, lines in by_path.items()])
 
     def add(self, result: Result, fixtures: Iterable[SharedAccount]) -> None:
