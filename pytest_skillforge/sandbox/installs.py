@@ -48,7 +48,7 @@ def layout_of(
 def source_folders(snapshot: Snapshot) -> tuple[str, ...]:
     """What a project needs on its path when it is not installed at all."""
     is_src_layout = (snapshot.tree / "src").is_dir() and "src/__init__.py" not in snapshot.paths
-    return ("src",) if is_src_layout else ()
+    return ("src",) if is_src_layout else ("",)
 
 
 def installed_copies(snapshot: Snapshot, interpreter: Interpreter) -> list[InstalledCopy]:

@@ -42,12 +42,12 @@ def list_files(root: Path) -> Listing:
         path = name.rstrip("/")
         if is_never_copied(path) or (name not in committed and unwanted(path)):
             continue
-        if os.path.isdir(root / path) and not os.path.islink(root / path):  # a submodule
+        if os.path.islink(root / path) or not os.path.isdir(root / path):
+            own.append(path)
+        elif os.path.exists(root / path / ".git"):  # a submodule, unless it was never checked out
             inner = list_files(root / path)
             own += [f"{path}/{it}" for it in inner.own]
             generated += [f"{path}/{it}" for it in inner.generated]
-        else:
-            own.append(path)
     ignored = git.names(root, "--others", "--ignored", "--exclude-standard", "--directory") or []
     return Listing(own, generated + _needed(root, own, ignored), in_git=True)
 

@@ -1,0 +1,116 @@
+"""Small repositories, environments and labs for the tests of the sandboxes and the lab."""
+
+import contextlib
+import functools
+import os
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.snapshot import take_snapshot
+from support.engine import engine_image
+
+PYTHON = os.environ.get("SKILLFORGE_TEST_PYTHON", sys.executable)
+BACKENDS = ["bwrap", "docker", "local"]
+ISOLATING = ["bwrap", "docker"]
+ORIGINAL = "original-" + "body-marker"
+
+CALC = f'''
+def double(number):
+    """Twice the number."""
+    return number * 2  # {ORIGINAL}
+'''.lstrip()
+TEST_CALC = """
+import calc
+
+def test_double():
+    assert calc.double(3) == 6
+"""
+DOUBLE = "tests/test_calc.py::test_double"
+
+
+def usable(backend):
+    if backend == "bwrap" and (problem := bwrap_problem()):
+        pytest.skip(f"bubblewrap cannot be used: {problem}")
+    return backend
+
+
+def best_backend():
+    return "local" if bwrap_problem() else "bwrap"
+
+
+@functools.cache
+def _site_of(python):
+    command = [python, "-c", "import pytest, os; print(os.path.dirname(pytest.__path__[0]))"]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def make_environment(folder):
+    """A virtual environment that borrows pytest. Gives its interpreter and its site-packages."""
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", folder], check=True)
+    (site,) = folder.glob("lib/python*/site-packages")
+    (site / "borrowed.pth").write_text(_site_of(PYTHON) + "\n")
+    return folder / "bin" / "python", site
+
+
+def settings_for(backend=None, *, plugins=False, **options):
+    """Without the plugins that happen to be installed: loading them takes most of a run."""
+    if not plugins:
+        options["pass_env"] = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", *options.get("pass_env", ()))
+    if backend == "docker":
+        options.setdefault("image", engine_image())
+    else:
+        options.setdefault("python", PYTHON)
+    return SandboxSettings(sandbox=usable(backend or best_backend()), **options)
+
+
+@contextlib.contextmanager
+def lab_on(root, backend=None, *, plugins=False, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        with (
+            take_snapshot(root) as snapshot,
+            open_lab(snapshot, settings_for(backend, plugins=plugins, **options)) as lab,
+        ):
+            yield lab
+
+
+def edited(lab, path, old, new):
+    source = lab.snapshot.read(path).decode()
+    assert old in source
+    return {path: source.replace(old, new, 1).encode()}
+
+
+def contents_of(root):
+    files = (path for path in root.rglob("*") if path.is_file() or path.is_symlink())
+    return {it: os.readlink(it) if it.is_symlink() else it.read_bytes() for it in files}
+
+
+def unique_pause():
+    """An argument for `sleep` by which a test can find the processes that it started."""
+    return f"300.{uuid.uuid4().int % 10**9}"
+
+
+def processes_with(word):
+    if not os.path.isdir("/proc/self"):
+        pytest.skip("there is no /proc to look for processes in")
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if word.encode() in file.read_bytes().split(b"\0"):
+                found.append(file.parent.name)
+    return found
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return bool(condition())
