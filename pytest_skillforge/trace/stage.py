@@ -59,9 +59,7 @@ def ensure_trace(
             _report(funnel, selection, trace, traced=0)
             return trace
 
-    # What did not pass gets another chance: its cause may lie in a file that no trace sees.
-    stored = load_map(store, snapshot, layout, None)
-    current = set() if force else {it.id for it in stored.tests.values() if it.outcome == "passed"}
+    current = set() if force else _worth_keeping(load_map(store, snapshot, layout, None))
     traced: set[str] = set()
     for _ in range(_MOST_RUNS):
         with progress("Tracing the tests"):
@@ -87,6 +85,15 @@ def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
     return load_map(store, checkout, Layout(checkout, settings.exclude), None)
 
 
+def _worth_keeping(stored: TraceMap) -> set[str]:
+    """What did not pass gets another chance: its cause may lie in a file that no trace sees."""
+    return {
+        test.id
+        for test in stored.tests.values()
+        if test.outcome == "passed" and test.partial != "displaced"
+    }
+
+
 def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) -> None:
     funnel.count("trace", "tests", len(selection.tests))
     funnel.count("trace", "traced now", traced)
@@ -98,6 +105,10 @@ def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) 
             left_out["flaky tests" if test.flaky else _LEFT_OUT[test.outcome]].append(id)
     for reason, tests in left_out.items():
         funnel.drop("trace", reason, *tests)
+    if "flaky tests" in left_out:
+        funnel.note(
+            "A flaky test counts again after five passes in a row, or once its code changes."
+        )
     if selection.uncollected:
         funnel.drop("trace", "files that pytest could not collect", *selection.uncollected)
         funnel.note(

@@ -19,6 +19,7 @@ except ImportError:  # Windows
     getrusage = None  # type: ignore[assignment]
 
 _CACHE_TYPE = type(functools.lru_cache(len))
+_IMPORT_LOCKS = ("_ModuleLockManager", "_HierarchicalLockManager")  # the second since 3.15
 
 
 def watch_imports(before: Callable[[], None], after: Callable[[], None]) -> Callable[[], None]:
@@ -28,31 +29,31 @@ def watch_imports(before: Callable[[], None], after: Callable[[], None]) -> Call
     an extra frame would change which module a warning is blamed on.
     """
     machinery = vars(sys.modules["_frozen_importlib"])
-    original: Any = machinery.get("_ModuleLockManager")
-    if original is None:
-        return lambda: None
     thread, modules = get_ident(), sys.modules
     outermost: list[object] = []
 
-    class Watched(original):  # type: ignore[misc]
-        def __enter__(self) -> None:
-            super().__enter__()
-            if not outermost and get_ident() == thread and self._name not in modules:
-                outermost.append(self)
-                before()
+    def watching(original: Any) -> Any:
+        class Watched(original):  # type: ignore[misc]
+            def __enter__(self) -> object:
+                counts = not outermost and get_ident() == thread and self._name not in modules
+                if counts:
+                    before()
+                entered = super().__enter__()
+                if counts:
+                    outermost.append(self)
+                return entered
 
-        def __exit__(self, *details: object) -> None:
-            super().__exit__(*details)
-            if outermost and outermost[0] is self:
-                outermost.clear()
-                after()
+            def __exit__(self, *details: object) -> None:
+                super().__exit__(*details)
+                if outermost and outermost[0] is self:
+                    outermost.clear()
+                    after()
 
-    def stop() -> None:
-        if machinery["_ModuleLockManager"] is Watched:
-            machinery["_ModuleLockManager"] = original
+        return Watched
 
-    machinery["_ModuleLockManager"] = Watched
-    return stop
+    originals = {name: machinery[name] for name in _IMPORT_LOCKS if name in machinery}
+    machinery.update({name: watching(original) for name, original in originals.items()})
+    return lambda: machinery.update(originals)
 
 
 class Children:

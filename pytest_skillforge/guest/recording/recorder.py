@@ -40,6 +40,7 @@ class Recorder:
         self._ledger = Ledger(repository, spare_coverage)
         self._writer = Writer(repository, self._ledger.imports, folder, prepare)
         self._process = getpid()
+        self._collected = False
         self._notices: list[str] = []
         self._counts: Counter[str] = Counter()
         self._reports: list[pytest.TestReport] = []
@@ -108,7 +109,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
         yield
-        if self._active and self.tests and getpid() == self._process:
+        if self._collected and self.tests and getpid() == self._process:
             self._safely(self._finish, session.config)
         self.close()
         if hasattr(session.config, "workeroutput"):
@@ -146,6 +147,7 @@ class Recorder:
         self._ledger.settle()
         if self._ledger.engine.slows_all_code:
             config.pluginmanager.register(_Phases(self._ledger))
+        self._collected = True
         self._ledger.watch_imports()
         self._ledger.find_caches()
         repository = self._repository
