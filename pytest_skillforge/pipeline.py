@@ -2,10 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pytest_skillforge.context import Context
+from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.opening import open_lab
@@ -14,6 +16,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.measure.stage import measure
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.paid_work import is_complete
+from pytest_skillforge.sandbox.choosing import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.snapshot import Snapshot, take_snapshot
 from pytest_skillforge.store import Store
@@ -31,8 +34,16 @@ def open_context(
     root: Path, settings: Settings, store: Store, funnel: Funnel, *, revision: str | None = None
 ) -> Iterator[Context]:
     """Trace the suite, and prove that its tests really run the sandbox's copy."""
+    if not settings.ray:  # a question about the sandbox must come before the long work
+        settings = replace(settings, sandbox=choose_backend(settings))
     with take_snapshot(root, revision=revision) as snapshot, open_lab(snapshot, settings) as lab:
         trace = ensure_trace(snapshot, settings, store, funnel)
+        if not trace.reach:
+            raise SkillForgeError(
+                "The passing tests run no function of this repository's source.",
+                "Check that they import the code here rather than an installed copy, that "
+                "--exclude leaves some in, and that --repo is the folder that holds it.",
+            )
         baseline = Baseline(lab, store, funnel, trace.passing)
         prove_copy_is_tested(lab, baseline, _tripwire_candidates(snapshot, trace))
         yield Context(settings, store, snapshot, trace, lab, baseline, funnel)

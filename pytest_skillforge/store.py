@@ -91,7 +91,7 @@ class Shelf(Generic[R]):
                 )
             for step in range(version, self._format.version):
                 record = self._format.migrations[step](record)
-            return self._format.adapter.validate_json(json.dumps(record))
+            return self._format.adapter.validate_python(record)
         except FileNotFoundError:
             return None
         except OSError as error:

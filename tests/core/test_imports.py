@@ -19,7 +19,7 @@ LAYERS = [
     {"distill"},
     {"pipeline"},
     {"evaluate"},
-    {"report", "mcp_server", "install"},
+    {"report", "mcp_server", "installer"},
     {"cli", "plugin"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer} | {"guest": 0}
@@ -55,7 +55,7 @@ def test_stages_depend_one_way():
 
 def test_the_runtime_needs_only_tantivy_and_an_adapter_only_its_framework():
     frameworks = {"agents", "langchain", "langchain_core", "langgraph", "minisweagent", "openai"}
-    frameworks |= {"pydantic", "pydantic_ai"}
+    frameworks |= {"anyio", "pydantic", "pydantic_ai"}
     for path, name in strangers("skillforge_runtime", {"skillforge_runtime", "tantivy"}):
         assert path.parts[1] == "adapters"
         assert name.split(".")[0] in frameworks
