@@ -32,7 +32,10 @@ def through_skillforge(url: str, replies: int, in_flight: int) -> None:
     """With a budget, and a thread for every request, so that `--requests` alone is the limit."""
     settings = ModelSettings(model="m", base_url=url, requests=in_flight, budget_tokens=10**7)
     requests = [Request("rewrite", str(job), (Message("user", PROMPT),)) for job in range(replies)]
-    with tempfile.TemporaryDirectory() as folder, open_model(settings, Store(Path(folder))) as model:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_model(settings, Store(Path(folder))) as model,
+    ):
         run_all("Asking", model.ask, requests, workers=replies)
         assert model.spending().total.new == replies
 
@@ -41,7 +44,9 @@ def through_bare_client(url: str, replies: int, in_flight: int) -> None:
     with openai.OpenAI(base_url=url, api_key="none") as client:
 
         def ask(_: int) -> None:
-            client.chat.completions.create(model="m", messages=[{"role": "user", "content": PROMPT}])
+            client.chat.completions.create(
+                model="m", messages=[{"role": "user", "content": PROMPT}]
+            )
 
         with ThreadPoolExecutor(in_flight) as pool:
             list(pool.map(ask, range(replies)))
@@ -72,7 +77,9 @@ def main() -> None:
         for flying in (1, 4, 8):
             ours, bare = (seconds_of(way, server.url, options.replies, flying) for way in ways)
             serial = serial or ours
-            print(f"| {flying} | {ours:.2f} | {serial / ours:.2f}x | {bare:.2f} | {ours / bare:.2f} |")
+            print(
+                f"| {flying} | {ours:.2f} | {serial / ours:.2f}x | {bare:.2f} | {ours / bare:.2f} |"
+            )
 
 
 if __name__ == "__main__":

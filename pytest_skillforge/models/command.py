@@ -3,28 +3,30 @@
 import contextlib
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import (
     PassingFault,
     TimedOut,
     Unreachable,
-    encodable,
     one_line,
     reply_from,
 )
-from pytest_skillforge.models.hiding import hiding_launcher
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request
 from pytest_skillforge.models.refusals import says_overflow
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
+from pytest_skillforge.sandbox.bwrap import bwrap_problem, hiding
+from pytest_skillforge.scratch import disk_errors, live_folders
 
 log = logging.getLogger(__name__)
 
@@ -38,19 +40,22 @@ class ModelCommand:
         self._command = command
         self._timeout = timeout
         self._hidden = hidden
-        self._launcher: list[str] | None = None
         self._running: set[subprocess.Popen[bytes]] = set()
         self._has_answered = False
-        self._lock = threading.Lock()
 
     def send(self, request: Request, reply_tokens: int) -> Reply:
-        with tempfile.TemporaryDirectory(prefix="skillforge-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
+        # Files, because a child left running would keep a pipe open; nameless, so none is left.
+        with (
+            disk_errors(),
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
+        ):
             prompt = render("model_command", messages=request.messages)
-            (folder / "stdin").write_text(encodable(prompt) + "\n", encoding="utf-8")
-            status = self._run(request, folder)
-            output, errors = (_start_of(folder / stream) for stream in ("stdout", "stderr"))
-            flooded = (folder / "stdout").stat().st_size > _LARGEST_OUTPUT
+            stdin.write(f"{prompt}\n".encode(errors="replace"))
+            stdin.seek(0)
+            status = self._run(request, stdin, stdout, stderr)
+            output, errors, flooded = _start_of(stdout), _start_of(stderr), _is_flood(stdout)
         if status and not flooded:
             raise self._fault(status, errors.strip() or output.strip())
         self._has_answered = True
@@ -60,25 +65,14 @@ class ModelCommand:
         for process in list(self._running):
             _kill(process)
 
-    def _run(self, request: Request, folder: Path) -> int:
-        """Through files, because a child left running would keep a pipe open."""
-        empty = folder / "work"
-        empty.mkdir()
-        environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
-        environment |= {
-            "PWD": str(empty),
-            "SKILLFORGE_STAGE": request.stage,
-            "SKILLFORGE_JOB": request.job,
-        }
-        with (
-            (folder / "stdin").open("rb") as stdin,
-            (folder / "stdout").open("wb") as stdout,
-            (folder / "stderr").open("wb") as stderr,
-        ):
+    def _run(self, request: Request, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+            environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
+            environment |= {"SKILLFORGE_STAGE": request.stage, "SKILLFORGE_JOB": request.job}
             process = subprocess.Popen(
-                [*self._launch_words(), "/bin/sh", "-c", self._command],
+                self._words(),
                 cwd=empty,
-                env=environment,
+                env=environment | {"PWD": empty},
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -86,31 +80,38 @@ class ModelCommand:
             )
             self._running.add(process)
             try:
-                self._wait(process, stdout.fileno(), stderr.fileno())
+                self._wait(process, stdout, stderr)
             finally:
                 _kill(process)
                 self._running.discard(process)
         return process.returncode
 
-    def _wait(self, process: subprocess.Popen[bytes], *outputs: int) -> None:
+    def _wait(self, process: subprocess.Popen[bytes], *outputs: IO[bytes]) -> None:
         deadline = time.monotonic() + self._timeout
-        while all(os.fstat(output).st_size <= _LARGEST_OUTPUT for output in outputs):
+        while not any(map(_is_flood, outputs)):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_SECONDS_BETWEEN_LOOKS)
                 return
             if time.monotonic() > deadline:
                 raise TimedOut(f"--model-command gave no reply within {self._timeout:g} s")
 
-    def _launch_words(self) -> list[str]:
-        with self._lock:
-            if self._launcher is None:
-                self._launcher = hiding_launcher(self._hidden, self._command)
-                if not self._launcher:
-                    log.warning(
-                        "Without bubblewrap the checkout cannot be hidden from --model-command. "
-                        "Switch off the command's own tools, so that its rewrites stay blind."
-                    )
-            return self._launcher
+    def _words(self) -> list[str]:
+        """The command is trusted: it keeps its home folder, its keys and the network."""
+        words = ["/bin/sh", "-c", self._command]
+        if not self._can_hide:
+            return words
+        sources = [*self._hidden, *live_folders()]
+        return hiding(sources, words, shown=_environments_used_by(self._command))
+
+    @cached_property
+    def _can_hide(self) -> bool:
+        if problem := bwrap_problem():
+            log.warning(
+                "The checkout cannot be hidden from --model-command (bubblewrap: %s). "
+                "Switch off the command's own tools, so that its rewrites stay blind.",
+                problem,
+            )
+        return problem is None
 
     def _fault(self, status: int, complaint: str) -> Exception:
         said = f"--model-command exited with {status}: {one_line(complaint[-300:]) or 'no message'}"
@@ -125,9 +126,20 @@ class ModelCommand:
         return PassingFault(said) if self._has_answered else Unreachable(said, advice)
 
 
-def _start_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return without_secrets(file.read(_LARGEST_OUTPUT).decode(errors="replace"))
+def _environments_used_by(command: str) -> list[Path]:
+    """A tool installed in the repository's own `.venv` must still start."""
+    programs = (shutil.which(word.strip("'\"")) for word in command.split())
+    folders = {Path(program).absolute().parent.parent for program in programs if program}
+    return [folder for folder in folders if (folder / "pyvenv.cfg").is_file()]
+
+
+def _start_of(output: IO[bytes]) -> str:
+    output.seek(0)
+    return without_secrets(output.read(_LARGEST_OUTPUT).decode(errors="replace"))
+
+
+def _is_flood(output: IO[bytes]) -> bool:
+    return os.fstat(output.fileno()).st_size > _LARGEST_OUTPUT
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

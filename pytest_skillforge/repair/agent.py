@@ -15,6 +15,7 @@ from pytest_skillforge.repair.records import Ending, RepairTask, Step
 from pytest_skillforge.settings.repair import RepairSettings
 
 _UNUSABLE_IN_A_ROW = 3
+_SAME_STEP_IN_A_ROW = 4
 _ECHO_OF_UNUSABLE_REPLY = 1000
 
 
@@ -32,7 +33,7 @@ class BuiltInAgent:
         restored = journal.changes
         self.mirror.follow(restored)
         with lab.workbench({**self.task.start, **restored}) as bench:
-            self.mirror.locate(bench)
+            self.mirror.sandbox_root = bench.root
             for step in journal.steps:  # so that the hook shows nothing twice
                 self.adviser.on_command(step.command, step.observation)
             while journal.ended is None:
@@ -62,6 +63,9 @@ class BuiltInAgent:
         last = journal.turns[-_UNUSABLE_IN_A_ROW:]
         if sum(turn.step is None for turn in last) == _UNUSABLE_IN_A_ROW:
             return "unusable replies"
+        recent = [(it.command, it.observation) for it in journal.steps[-_SAME_STEP_IN_A_ROW:]]
+        if len(recent) == _SAME_STEP_IN_A_ROW and len(set(recent)) == 1:
+            return "going in circles"
         if len(journal.turns) >= self.settings.max_steps:
             return "step limit"
         if journal.usage.tokens >= self.settings.attempt_tokens:

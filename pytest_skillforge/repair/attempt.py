@@ -10,6 +10,7 @@ from pytest_skillforge.repair.agent import BuiltInAgent
 from pytest_skillforge.repair.grading import grade
 from pytest_skillforge.repair.journal import JOURNALS, Journal
 from pytest_skillforge.repair.mirror import entities_edited, open_mirror
+from pytest_skillforge.repair.outside import OutsideAgent
 from pytest_skillforge.repair.records import TRAJECTORIES, RepairTask, Trajectory, trajectory_id
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store, digest
@@ -42,8 +43,6 @@ def attempt(
         journal = journals.get(key) or Journal(advice.text, advice.skills)
         save = functools.partial(journals.put, key)
         if journal.ended is None and (command := settings.agent_command):
-            from pytest_skillforge.repair.outside import OutsideAgent
-
             outside = OutsideAgent(command, task, job, model.name, settings, mirror, adviser)
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:

@@ -3,29 +3,26 @@
 import contextlib
 import difflib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pytest_skillforge.lab.protocol import Workbench
 from pytest_skillforge.models.secrets import secret_values
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.snapshot import Snapshot
 from skillforge_runtime._entities import entities_in, innermost
 from skillforge_runtime._touches import Touch, entities_touched, touches_of_tool
 
-_LARGEST_NEW_FILE = 2 * 2**20
-_SECONDS_FOR_PWD = 60
-
 
 class Mirror:
     def __init__(self, snapshot: Snapshot, start: Changes, folder: Path) -> None:
         self.folder = folder
+        self.sandbox_root = snapshot.root  # where the agent's commands find their copy
         self._snapshot = snapshot
         self._start = start
         self._changes: dict[str, bytes | None] = {}
-        self._sandbox_root = str(snapshot.root)
         for path in snapshot.paths:
             self._link(path)
         for path, content in start.items():
@@ -56,15 +53,9 @@ class Mirror:
     def changes(self) -> dict[str, bytes | None]:
         return dict(self._changes)
 
-    def locate(self, bench: Workbench) -> None:
-        """Each sandbox puts the copy somewhere else."""
-        folder = bench.run("pwd -P", _SECONDS_FOR_PWD).output.strip()
-        if folder.startswith("/") and len(folder) > 1:
-            self._sandbox_root = folder
-
     def localised(self, text: str) -> str:
         """With the sandbox's absolute paths turned into the mirror's."""
-        return text.replace(self._sandbox_root, str(self.folder))
+        return re.sub(rf"(?<![\w./-]){re.escape(str(self.sandbox_root))}\b", str(self.folder), text)
 
     def touches(self, tool: str, arguments: Mapping[str, object], output: str) -> list[Touch]:
         local = {
@@ -79,11 +70,11 @@ class Mirror:
         return tuple(dict.fromkeys(found))
 
     def _is_worth_keeping(self, path: str, content: bytes | None) -> bool:
-        """Not what is unchanged, a dump, or a file into which a key has been copied."""
+        """Not what is unchanged, nor a file into which a key has been copied."""
         start = self.read_start(path)
         if content is None or content == start:
             return content != start
-        if len(content) > len(start or b"") + _LARGEST_NEW_FILE or not path.isprintable():
+        if not path.isprintable():
             return False
         secrets = map(os.fsencode, secret_values().values())
         return not any(key in content and key not in (start or b"") for key in secrets)

@@ -1,13 +1,13 @@
 """`--agent-command`: the user's own agent, in a sandbox with the network and what they name."""
 
+import functools
+import logging
 import os
-import shlex
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.lab.opening import open_lab
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.backend import one_line
@@ -20,10 +20,12 @@ from pytest_skillforge.repair.journal import Journal, Save, Turn
 from pytest_skillforge.repair.mirror import Mirror
 from pytest_skillforge.repair.records import Ending, RepairTask, Step
 from pytest_skillforge.repair.reports import Call, Report, read_report
-from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
 from skillforge_runtime._trial import local_skills_of
+
+log = logging.getLogger(__name__)
 
 _EXCHANGE = ".skillforge-agent"
 _TASK = f"{_EXCHANGE}/task.md"
@@ -44,14 +46,14 @@ class OutsideAgent:
     adviser: Adviser
 
     def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
-        """In a lab of its own, so that its keys and its network never reach the grading."""
-        handed = {**self.task.start, **self._exchange_files(journal)}
-        with (
-            open_lab(lab.snapshot, self._sandbox()) as open_one,
-            open_one.workbench(handed) as bench,
-        ):
-            self.mirror.locate(bench)
-            execution = bench.run(self._script(), self.settings.attempt_minutes * 60)
+        """Its holes are open for its own command alone, and never for the grading."""
+        if self.settings.budget_usd is not None or self.settings.budget_tokens is not None:
+            _warn_once_of_the_budget()
+        with lab.workbench({**self.task.start, **self._exchange_files(journal)}) as bench:
+            self.mirror.sandbox_root = bench.root
+            script = f'exec <"$SKILLFORGE_TASK"\n{self.command}'
+            seconds = self.settings.attempt_minutes * 60
+            execution = bench.run(script, seconds, access=self._access(bench.root))
             report = read_report(bench.read(_TRAJECTORY), bench.read(_HOOK_LOG))
             changes = {
                 path: content
@@ -77,20 +79,11 @@ class OutsideAgent:
         save(journal)
         return journal
 
-    def _sandbox(self) -> Settings:
-        settings = self.settings
-        for name in settings.agent_env:
-            if name not in os.environ:
-                raise SkillForgeError(
-                    f"--agent-env names {name.partition('=')[0]}, which is not a set variable.",
-                    "Export the variable, and give its name alone.",
-                )
-        return replace(
-            settings,
-            allow_network=True,
-            pass_env=settings.pass_env + settings.agent_env,
-            mount=settings.mount + settings.agent_mount,
-        )
+    def _access(self, root: Path) -> Access:
+        paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
+        variables = {f"SKILLFORGE_{name}": str(root / path) for name, path in paths.items()}
+        variables |= {"SKILLFORGE_MODEL": self.model_name, "SKILLFORGE_JOB": self.job}
+        return _named_holes(self.settings) | Access(variables)
 
     def _exchange_files(self, journal: Journal) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
@@ -107,18 +100,6 @@ class OutsideAgent:
                 for path in filter(Path.is_file, library.folder.rglob("*")):
                     files[f"{_STORE}/{path.relative_to(name).as_posix()}"] = path.read_bytes()
         return files
-
-    def _script(self) -> str:
-        paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
-        values = {"MODEL": self.model_name, "JOB": self.job}
-        return "\n".join(
-            [
-                *(f'export SKILLFORGE_{name}="$PWD/{path}"' for name, path in paths.items()),
-                *(f"export SKILLFORGE_{name}={shlex.quote(it)}" for name, it in values.items()),
-                'exec <"$SKILLFORGE_TASK"',
-                self.command,
-            ]
-        )
 
     def _refuse_a_false_start(self, execution: Execution) -> None:
         """An agent that could not start or log in has not failed at the task."""
@@ -148,6 +129,28 @@ class OutsideAgent:
 
     def _clean(self, text: str) -> str:
         return observation_of(text, self.settings.output_chars)
+
+
+def _named_holes(settings: Settings) -> Access:
+    """The network, and the variables and paths that the user named."""
+    for name in settings.agent_env:
+        if name not in os.environ:
+            raise SkillForgeError(
+                f"--agent-env names {without_secrets(name.partition('=')[0])}, which is not set.",
+                "Export the variable, and give its name alone.",
+            )
+    paths = tuple(Path(path).expanduser().absolute() for path in settings.agent_mount)
+    for path in paths:
+        if not path.exists():
+            raise SkillForgeError(
+                f"--agent-mount names {path}, which does not exist.", "Check the path."
+            )
+    return Access({name: os.environ[name] for name in settings.agent_env}, paths, network=True)
+
+
+@functools.cache
+def _warn_once_of_the_budget() -> None:
+    log.warning("The budget does not cover --agent-command. Give that agent a limit of its own.")
 
 
 def _ending(execution: Execution, report: Report) -> Ending:

@@ -14,6 +14,7 @@ Ending = Literal[
     "time limit",
     "context full",
     "unusable replies",
+    "going in circles",
     "agent failed",
 ]
 

@@ -63,7 +63,12 @@ def _logged_calls(log: bytes) -> Iterator[Call]:
             record = json.loads(line)
             if record["format"] == 1 and record["tool"] != "task":
                 arguments, shown = dict(record["arguments"]), tuple(map(str, record["shown"]))
-                yield Call(str(record["tool"]), arguments, str(record["output"]), skills=shown)
+                tool = str(record["tool"])
+                if tool == "file":  # `SkillHook.on_file`, put as a reading tool would put it
+                    lines = arguments.pop("lines") or ()
+                    arguments.update(zip(("start_line", "end_line"), lines, strict=False))
+                    tool = "read_file"
+                yield Call(tool, arguments, str(record["output"]), skills=shown)
 
 
 def _with_skills(calls: Sequence[Call], logged: Sequence[Call]) -> Iterator[Call]:

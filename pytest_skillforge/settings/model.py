@@ -1,5 +1,6 @@
 """Which model answers, and what it may cost."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -41,7 +42,13 @@ class ModelSettings:
     budget_tokens: int | None = setting(None, "Stop before this run uses more tokens.", minimum=0)
 
     def __post_init__(self) -> None:
-        # Skills record who earned them, so a command without --model goes by its program's name.
         if self.model is None and self.model_command:
-            words = (word.strip("'\"") for word in self.model_command.split() if "=" not in word)
-            object.__setattr__(self, "model", PurePath(next(words, "")).name or "command")
+            object.__setattr__(self, "model", _name_in(self.model_command))
+
+
+def _name_in(command: str) -> str:
+    """Skills record who earned them: the model that the command names, else its program."""
+    if named := re.search(r"""\s(?:-m|--model)[\s=]+["']?(\w[\w.:/@-]*)""", command):
+        return named[1]
+    words = (word.strip("'\"") for word in command.split() if "=" not in word)
+    return PurePath(next(words, "")).name or "command"

@@ -7,14 +7,15 @@ import sys
 import pytest
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.hiding import hiding_launcher
 from pytest_skillforge.models.opening import open_model
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Request, RequestFailed
+from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from pytest_skillforge.scratch import scratch_folder
 from pytest_skillforge.settings.model import ModelSettings
 from support import write_files
 from support.model_server import question
 
-needs_bubblewrap = pytest.mark.skipif(not hiding_launcher([], ""), reason="needs bubblewrap")
+needs_bubblewrap = pytest.mark.skipif(bool(bwrap_problem()), reason="needs bubblewrap")
 
 
 @pytest.fixture
@@ -45,9 +46,10 @@ def test_a_reply_is_bought_once(ask, tmp_path):
     assert ask(command).text.strip() == ask(command).text.strip() == "1"
 
 
-def test_a_command_goes_by_its_programs_name_unless_the_model_is_named():
-    assert ModelSettings(model_command="A=1 /opt/bin/llm -m x").model == "llm"
-    assert ModelSettings(model_command="llm", model="x").model == "x"
+def test_the_models_name_comes_from_the_command_unless_it_is_given():
+    assert ModelSettings(model_command="A=1 /opt/bin/tool -q").model == "tool"
+    assert ModelSettings(model_command="llm -m 'qwen3:8b' -n").model == "qwen3:8b"
+    assert ModelSettings(model_command="llm -m alias", model="x").model == "x"
 
 
 @needs_bubblewrap
@@ -56,6 +58,13 @@ def test_the_checkout_and_its_copy_are_hidden_and_the_rest_is_not(ask, tmp_path)
     command = f"cd {tmp_path}; cat repo/a.py copy/a.py login; echo x > repo/written"
     assert ask(command, hide=[tmp_path / "copy"]).text == "token"
     assert not (tmp_path / "repo/written").exists()
+
+
+@needs_bubblewrap
+def test_a_runs_temporary_copies_are_hidden(ask):
+    with scratch_folder() as folder:
+        write_files(folder, {"copy/a.py": "body"})
+        assert ask(f"ls -A {folder}").text == ""
 
 
 @needs_bubblewrap

@@ -11,8 +11,8 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.snapshot import take_snapshot
 from pytest_skillforge.store import Store
 from support import write_files
-from support.till import FILES, TASK
 from support.model_server import model_server
+from support.till import FILES, TASK
 
 SETTINGS = Settings(
     model="scripted", python=sys.executable, sandbox="local" if bwrap_problem() else "bwrap", jobs=2
@@ -39,7 +39,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def repair(lab, store):
-    """Makes an attempt against a scripted model. `repair.requests` holds the last one's requests."""
+    """Makes an attempt against a scripted model. `repair.requests` are those of the last one."""
 
     def run(answer=None, *, task=TASK, job="job", hook=None, lab=lab, **changed):
         with model_server(answer) as server:

@@ -84,6 +84,7 @@ def test_unusable_replies_get_distinct_feedback_and_end_the_attempt(repair):
     "reply, limit, ending, requests",
     [
         (shell("true"), {"max_steps": 2}, "step limit", 2),
+        (shell("true"), {}, "going in circles", 4),
         (Completion("", usage={"prompt_tokens": 600}), {"attempt_tokens": 1000}, "token limit", 2),
         (shell("sleep 600"), {"attempt_minutes": 0.005}, "time limit", 1),
     ],
@@ -105,7 +106,7 @@ def test_a_hang_or_a_flood_is_an_observation(repair):
 
 
 def test_the_conversation_only_grows_until_the_context_fills(repair):
-    script = conversation(*[shell("seq 500")] * 7)
+    script = conversation(*(shell(f"seq {n} 500") for n in range(7)))
     refused = []
 
     def answer(request):
@@ -125,13 +126,21 @@ def test_the_conversation_only_grows_until_the_context_fills(repair):
 
 
 def test_a_known_context_size_is_kept_to_without_a_refusal(repair):
-    assert repair(conversation(*[shell("seq 500")] * 4), context_tokens=1200).ended == "submitted"
+    assert (
+        repair(conversation(*(shell(f"seq {n} 500") for n in range(4))), context_tokens=1200).ended
+        == "submitted"
+    )
     assert max(len(request.text) for request in repair.requests) <= 4 * 1200 + 20
 
 
+@pytest.mark.slow
 def test_a_context_that_cannot_be_shortened_ends_with_the_work_saved(repair):
     trajectory = repair(in_turn(shell(FIX), context_overflow()))
-    assert (trajectory.ended, trajectory.resolved, len(repair.requests)) == ("context full", True, 2)
+    assert (trajectory.ended, trajectory.resolved, len(repair.requests)) == (
+        "context full",
+        True,
+        2,
+    )
 
 
 def test_an_interrupted_attempt_resumes_with_the_same_conversation_and_files(repair, lab):
@@ -148,6 +157,15 @@ def test_an_interrupted_attempt_resumes_with_the_same_conversation_and_files(rep
     assert "round(" in trajectory.steps[2].observation
     assert trajectory.resolved
     assert trajectory.skills_shown == ("playbook", "pitfall")
+
+
+def test_a_lost_journal_is_made_again_from_the_stored_replies(repair, store):
+    with pytest.raises(RequestFailed):
+        repair(conversation(shell(LOOK), shell("ls"), error(500)), retries=0)
+    next((store.folder / JOURNALS.folder).iterdir()).write_text('{"format": 1, "rec')
+
+    assert [step.command for step in repair(conversation()).steps] == [LOOK, "ls", "echo SUBMIT"]
+    assert len(repair.requests) == 1
 
 
 def test_skills_arrive_with_the_task_and_on_access(repair, lab):

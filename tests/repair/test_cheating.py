@@ -36,6 +36,7 @@ def test_edited_tests_are_left_out_of_the_grading(repair):
     assert "test_money" not in trajectory.patch
 
 
+@pytest.mark.slow
 def test_files_that_steer_pytest_are_left_out_of_the_grading(lab):
     steering = {
         "conftest.py": FORCE_PASSES,
@@ -63,16 +64,19 @@ def test_files_that_steer_pytest_are_left_out_of_the_grading(lab):
         (b"return 29", "passed before now fail"),
     ],
 )
+@pytest.mark.slow
 def test_source_that_dodges_the_tests_is_unresolved(lab, body, why):
     assert why in grade(TASK, with_body(body), lab).why_unresolved
 
 
+@pytest.mark.slow
 def test_a_fix_may_add_a_module(lab):
     changes = with_body(b"from till.json import exact; return exact(amount)")
     changes["till/json.py"] = b"def exact(amount): return round(amount * 100)"
     assert grade(TASK, changes, lab).why_unresolved == ""
 
 
+@pytest.mark.slow
 def test_hidden_tests_are_unseen_and_decide(repair):
     hidden = b"from till.money import cents\ndef test_unseen(): assert cents(0.57) == 57"
     task = dataclasses.replace(
