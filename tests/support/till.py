@@ -18,7 +18,11 @@ class Till:
 """.encode()
 BROKEN = MONEY.replace(f"round(amount * 100)  # {MARKER}".encode(), b"int(amount * 100)")
 FILES = {
-    "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
+    "pyproject.toml": """
+        [tool.pytest.ini_options]
+        pythonpath = ["."]
+        addopts = "--disable-plugin-autoload"
+    """,
     "till/__init__.py": "",
     "till/money.py": MONEY,
     "tests/test_money.py": """
