@@ -12,7 +12,6 @@ from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.distill.retiring import retire_stale
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import FUNNELS, Funnel
-from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.opening import open_model
 from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
 from pytest_skillforge.progress import say
@@ -105,9 +104,9 @@ def _run(
     changed_only: bool = False,
 ) -> None:
     store, funnel, model = Store.of(root), Funnel(), None
-    if settings.model and not dry_run:
-        Budget(settings)  # refuses a budget that it could not keep, before any test runs
     with store.writing(), contextlib.ExitStack() as stack:
+        if settings.model and not dry_run:
+            model = stack.enter_context(open_model(settings, store))
         context = stack.enter_context(open_context(root, settings, store, funnel))
         if dry_run or (changed_only and settings.model):
             from pytest_skillforge.cli.preview import preview
@@ -115,8 +114,6 @@ def _run(
             (click.echo if dry_run else say)(preview(context, changed_only=changed_only))
         if dry_run:
             return
-        if settings.model:
-            model = stack.enter_context(open_model(settings, store, hide=[context.snapshot.tree]))
         try:
             practise(context, model, stages=stages, changed_only=changed_only)
             if changed_only:
