@@ -58,8 +58,7 @@ class Judge:
     def outcomes(
         self, changes: Changes, paths: Sequence[str], timeout: float
     ) -> Mapping[str, bool]:
-        # The clock alone decides here: the split between collection and tests is not known.
-        limits = Limits(processor=timeout * 8, seconds=timeout / 4, startup=timeout / 4)
+        limits = Limits(processor=timeout, seconds=timeout, startup=timeout / 4)
         run = self._run(Request(changes, list(paths), None, limits), fresh=True)
         return {it["test"]: it["outcome"] == "passed" for it in run.tests}
 

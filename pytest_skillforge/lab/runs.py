@@ -1,5 +1,6 @@
 """One run of the verdict runner: what is asked of it, and what its events come to."""
 
+import os
 import signal
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,11 @@ Message = dict[str, Any]
 _PYTEST_EXIT_CODES = range(1, 6)
 
 
+def crowding() -> float:
+    """How many times slower than usual the clock makes things on this machine just now."""
+    return max(os.getloadavg()[0] / (os.cpu_count() or 1), 1.0)
+
+
 @dataclass(frozen=True)
 class Limits:
     """Processor time ends endless loops early, even on a busy machine; the clock ends waits."""
@@ -23,12 +29,16 @@ class Limits:
 
     @classmethod
     def scaled(cls, processor: float, seconds: float, startup: float) -> "Limits":
-        return cls(0.75 + 5 * processor, 5 + 10 * seconds, 2 + 4 * startup)
+        return cls(0.75 + 5 * processor, (5 + 10 * seconds) * crowding(), 2 + 4 * startup)
 
     @classmethod
     def generous(cls, seconds: float) -> "Limits":
         """For unaltered code, whose times in the sandbox are not known yet."""
-        return cls(30 + 20 * seconds, 30 + 10 * seconds, 300)
+        return cls(30 + 20 * seconds, (30 + 10 * seconds) * crowding(), 100)
+
+    def with_startup(self) -> float:
+        """By the clock, for a run that imports and collects first."""
+        return self.seconds + 2 * self.startup * crowding()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from pytest_skillforge.lab.site import Site
 
 _SECONDS_TO_COLLECT = 300
 _SECONDS_OF_GRACE = 10  # a server keeps its forks' deadlines; this is for a server that is stuck
-_CLOCK_PER_PROCESSOR_SECOND = 3
 _RESTARTS = 5
 
 
@@ -37,7 +36,7 @@ class Station:
         changed = [root / path for path in request.changes]
         access = self._bytecode.access(trusted=not changed, hiding=changed)
         runner = Conversation(self._site, self._copy, "fresh", self._arguments, access)
-        seconds = _with_startup(request)
+        seconds = request.limits.with_startup()
         runner.say(request.message(seconds))
         run = runner.listen(("done",), seconds)
         runner.close()
@@ -59,7 +58,7 @@ class EarlyStation(Station):
     def run(self, request: Request) -> Run:
         server = self._running_server()
         self._copy.apply(request.changes)
-        return self._fork(server, request.message(_with_startup(request)))
+        return self._fork(server, request.message(request.limits.with_startup()))
 
     def _running_server(self) -> Conversation:
         if self._server is None or not self._server.alive:
@@ -110,7 +109,3 @@ class WarmStation(EarlyStation):
         run = self._fork(server, message | {"contents": contents, "stamp": new_stamp()})
         run.warm = True
         return run
-
-
-def _with_startup(request: Request) -> float:
-    return request.limits.seconds + _CLOCK_PER_PROCESSOR_SECOND * request.limits.startup

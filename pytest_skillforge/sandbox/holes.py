@@ -8,6 +8,7 @@ from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 _HARMLESS = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONUTF8")
+_TEST_SETTINGS = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
 _STEADY = {
     "PYTHONHASHSEED": "0",
     # Pools of native threads would compete with other jobs, and do not survive a fork.
@@ -19,7 +20,7 @@ _STEADY = {
 
 
 def holes_of(settings: SandboxSettings) -> Access:
-    names = (*_HARMLESS, *settings.pass_env)
+    names = (*_HARMLESS, *_TEST_SETTINGS, *settings.pass_env)
     passed = {name: os.environ[name] for name in names if name in os.environ}
     return Access(_STEADY | passed, mounts_of(settings), network=settings.allow_network)
 

@@ -60,10 +60,7 @@ def make_environment(folder):
     return folder / "bin" / "python", site
 
 
-def settings_for(backend=None, *, plugins=False, **options):
-    """Without the plugins that happen to be installed: loading them takes most of a run."""
-    if not plugins:
-        options["pass_env"] = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", *options.get("pass_env", ()))
+def settings_for(backend=None, **options):
     if backend == "docker":
         options.setdefault("image", engine_image())
     else:
@@ -73,11 +70,12 @@ def settings_for(backend=None, *, plugins=False, **options):
 
 @contextlib.contextmanager
 def lab_on(root, backend=None, *, plugins=False, **options):
+    """Without the plugins that happen to be installed: loading them takes most of a run."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "" if plugins else "1")
         with (
             take_snapshot(root) as snapshot,
-            open_lab(snapshot, settings_for(backend, plugins=plugins, **options)) as lab,
+            open_lab(snapshot, settings_for(backend, **options)) as lab,
         ):
             yield lab
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -73,7 +73,7 @@ class WarmRunner(Runner):
             item
             for path in files
             for collector in self._put_off.pop(os.path.join(self.root, path), {}).values()
-            for item in session.genitems(collector)
+            for item in _items_of(collector)
         ]
         hooks = session.config.hook
         hooks.pytest_collection_modifyitems(session=session, config=session.config, items=items)
@@ -101,3 +101,11 @@ class WarmRunner(Runner):
             for function, code in swaps:
                 function.__code__ = code
             self.run(session, request, request["tests"])
+
+
+def _items_of(file: pytest.File) -> Iterator[pytest.Item]:
+    """Plugins have heard of this file's `collectstart` already, and some cannot bear a second."""
+    report = file.ihook.pytest_make_collect_report(collector=file)
+    for node in report.result if report.passed else ():
+        yield from file.session.genitems(node)
+    file.ihook.pytest_collectreport(report=report)

@@ -1,0 +1,116 @@
+"""Which tests are relied on, and the proof that they run the copy."""
+
+import pytest
+
+from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.lab.baseline import Baseline
+from pytest_skillforge.lab.preflight import prove_copy_is_tested
+from pytest_skillforge.parallel import run_all
+from pytest_skillforge.store import Store
+from skillforge_runtime._entities import entities_in
+from support import write_files
+from support.lab import CALC, DOUBLE, TEST_CALC, lab_on
+
+
+def baseline_of(lab, tests):
+    funnel = Funnel()
+    return Baseline(lab, Store.of(lab.snapshot.root), funnel, dict.fromkeys(tests, 0.01)), funnel
+
+
+def dropped(funnel):
+    return {row.label: row.examples for row in funnel.record().rows}
+
+
+def prove(root, backend=None, **options):
+    with lab_on(root, backend, **options) as lab:
+        baseline, _ = baseline_of(lab, [DOUBLE])
+        prove_copy_is_tested(lab, baseline, [(it, [DOUBLE]) for it in entities_in("calc.py", CALC)])
+        return baseline.copy_is_tested
+
+
+def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
+    counter = tmp_path / "runs"
+    source = f"""
+        import os, pytest
+        state = []
+        def test_steady():
+            with open({str(counter)!r}, "a") as file: file.write("x")
+        def test_alternating(): assert os.path.getsize({str(counter)!r}) % 2
+        def test_crashing(): os._exit(0)
+        def test_first(): state.append(1)
+        def test_dependent(): assert state
+        def test_skipping(): pytest.skip("not here")
+    """
+    names = ["steady", "alternating", "crashing", "first", "dependent", "skipping"]
+    steady, alternating, crashing, first, dependent, skipping = tests = [
+        f"test_a.py::test_{name}" for name in names
+    ]
+    root = write_files(tmp_path / "repo", {"test_a.py": source})
+    with lab_on(root, "local") as lab:
+        baseline, funnel = baseline_of(lab, tests)
+        answers = run_all("Asking", baseline.stable, [tests[::-1]] * 3, 3)
+        assert answers == [[first, steady]] * 3
+        assert counter.read_text() == "xxx"
+        assert dropped(funnel) == {
+            "tests that are flaky or depend on their order": (alternating, dependent),
+            "tests that hang or crash in the sandbox": (crashing,),
+            "tests that pass outside but not in the sandbox": (skipping,),
+        }
+    with lab_on(root, "local") as lab:
+        assert baseline_of(lab, tests)[0].stable([steady, dependent, "unknown"]) == [steady]
+        assert counter.read_text() == "xxx"
+    write_files(root, {"new.py": ""})
+    with lab_on(root, "local") as lab:
+        assert baseline_of(lab, [steady])[0].stable([steady]) == [steady]
+        assert counter.read_text() == "xxxxxx"
+
+
+def test_tests_that_need_a_hole_are_given_its_flag(tmp_path, monkeypatch):
+    monkeypatch.setenv("SERVICE_URL", "anything")
+    data = write_files(tmp_path, {"data.csv": ""}) / "data.csv"
+    source = f"""
+        import os
+        def test_variable(): os.environ["SERVICE_URL"]
+        def test_file(): open({str(data)!r}).close()
+        def test_network(): raise ConnectionRefusedError(111, "Connection refused")
+    """
+    root = write_files(tmp_path / "repo", {"test_a.py": source})
+    tests = [f"test_a.py::test_{name}" for name in ("variable", "file", "network")]
+    with lab_on(root, "bwrap") as lab:
+        baseline, funnel = baseline_of(lab, tests)
+        assert baseline.stable(tests) == []
+    notes = " ".join(funnel.record().notes)
+    for flag in ("--pass-env SERVICE_URL", f"--mount {data}", "need --allow-network"):
+        assert flag in notes
+    with lab_on(root, "bwrap", pass_env=("SERVICE_URL",), mount=(str(data),)) as lab:
+        assert baseline_of(lab, tests)[0].stable(tests) == tests[:2]
+
+
+def test_a_planted_raise_fails_a_test(tmp_path):
+    assert prove(write_files(tmp_path, {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}))
+
+
+def test_the_path_that_was_really_imported_is_named(tmp_path):
+    other = write_files(tmp_path / "other", {"calc.py": CALC})
+    detour = f"import sys; sys.path.insert(0, {str(other)!r})"
+    files = {"calc.py": CALC, "tests/test_calc.py": detour + TEST_CALC}
+    with pytest.raises(SkillForgeError, match=f"they import {other}/calc.py"):
+        prove(write_files(tmp_path / "repo", files), mount=(str(other),))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [
+        ("def test_double(): pass", "No test failed with a `raise` planted in calc.py::double"),
+        (
+            "import os; os.environ['SERVICE_URL']",
+            "(?s)do not pass inside it.*--pass-env SERVICE_URL",
+        ),
+    ],
+)
+def test_a_suite_that_proves_nothing_stops_the_run(test, message, tmp_path, monkeypatch):
+    monkeypatch.setenv("SERVICE_URL", "anything")
+    with pytest.raises(SkillForgeError, match=message):
+        prove(write_files(tmp_path, {"calc.py": CALC, "tests/test_calc.py": test}))

@@ -1,0 +1,62 @@
+import pytest
+
+from support import git, write_files
+from support.lab import CALC, ORIGINAL, lab_on
+
+BROKEN = {"calc.py": b"def double(number):\n    return 0\n"}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    copies = dict.fromkeys(["calc.py", "calc.py.orig", "build/lib/calc.py"], CALC)
+    files = {".gitignore": "*.log\nout/\n", "docs/a.txt": "a", "docs/b.txt": "b", **copies}
+    root = write_files(tmp_path_factory.mktemp("workbench"), files)
+    git(root, "init", "-q")
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "Start")
+    write_files(root, {".skillforge/issues/1.json": CALC})
+    with lab_on(root) as lab:
+        yield lab
+
+
+def test_nothing_in_the_workspace_gives_the_change_away(lab):
+    with lab.workbench(BROKEN) as bench:
+        assert bench.run(f"grep -rla {ORIGINAL} .; ls -A", 60).output.split() == [
+            ".gitignore",
+            "calc.py",
+            "docs",
+        ]
+        assert bench.run("find . -type f -newer .gitignore", 60).output == ""
+        assert bench.changes() == {}
+
+
+def test_changes_are_edits_new_files_and_deletions(lab):
+    with lab.workbench(BROKEN | {"new/given.txt": b"given"}) as bench:
+        bench.run(
+            "echo '# more' >> calc.py; rm docs/a.txt; touch docs/b.txt; echo new > new/made.py; "
+            "mkdir out .pytest_cache; touch out/x .pytest_cache/x calc.py.bak; echo log > a.log",
+            60,
+        )
+        assert bench.changes() == {
+            "calc.py": BROKEN["calc.py"] + b"# more\n",
+            "docs/a.txt": None,
+            "new/made.py": b"new\n",
+        }
+        assert bench.read("a.log") == b"log\n"
+
+
+def test_links_pipes_and_huge_files_are_not_read(lab, tmp_path):
+    write_files(tmp_path, {"private": "private"})
+    with lab.workbench({}) as bench:
+        links = f"ln -s {tmp_path}/private link.py; ln -s {tmp_path} folder"
+        assert (
+            bench.run(f"{links}; mkfifo pipe; head -c 9000000 /dev/zero > big", 60).exit_code == 0
+        )
+        assert bench.changes() == {}
+        for path in ("link.py", "folder/private", "pipe", f"{tmp_path}/private"):
+            assert bench.read(path) is None
+
+
+def test_a_command_that_no_shell_could_take_is_a_result(lab):
+    with lab.workbench({}) as bench:
+        assert [bench.run(it, 60).exit_code for it in ("a\0b", "#" * 200_000)] == [126, 126]
