@@ -28,27 +28,24 @@ class FreshnessJudge:
 
     def judge(self, skill: Skill) -> tuple[Freshness, str]:
         """The freshness, and the entity's name now."""
-        return self.judge_entity(skill.entity, skill.fingerprint, skill.lookalikes)
-
-    def judge_entity(
-        self, entity: str, fingerprint: str, lookalikes: str = ""
-    ) -> tuple[Freshness, str]:
+        entity = self.locate(skill.entity, skill.fingerprint, skill.lookalikes)
         path, dotted = split_name(entity)
         file = self._sources.file(path)
-        now = file.fingerprint(dotted) if file else None
-        if now is None:
-            if file and not file.parses:
-                return "drifted", entity
-            entity = self._move_finder().find(entity, fingerprint, lookalikes.split()) or entity
-            now = self._sources.fingerprint(entity)
-        return _freshness(fingerprint, now), entity
+        if file and not file.parses:
+            return "drifted", entity
+        return _freshness(skill.fingerprint, file.fingerprint(dotted) if file else None), entity
 
-    def _move_finder(self) -> "MoveFinder":
+    def locate(self, entity: str, fingerprint: str, lookalikes: str = "") -> str:
+        """The entity's name now. One that cannot be found keeps its name."""
+        path, dotted = split_name(entity)
+        file = self._sources.file(path)
+        if file and (not dotted or dotted in file.names or not file.parses):
+            return entity
         if self._moves is None:
             from skillforge_runtime._moves import MoveFinder
 
             self._moves = MoveFinder(self._sources, thorough=self._thorough)
-        return self._moves
+        return self._moves.find(entity, fingerprint, lookalikes.split()) or entity
 
 
 def _freshness(then: str, now: str | None) -> Freshness:

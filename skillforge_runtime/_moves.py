@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from skillforge_runtime._entities import split_name
-from skillforge_runtime._fingerprint import detail_of, similarity
+from skillforge_runtime._fingerprint import detail_of, digest_of, similarity
 from skillforge_runtime._sources import SourceFile, Sources
 
 _ALIKE_UNDER_THE_SAME_NAME = 0.55
@@ -35,20 +35,22 @@ class MoveFinder:
         self._paths: list[str] = []
         self._files: dict[str, SourceFile | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
+        self._by_digest: dict[str, dict[str, list[Candidate]]] = {}
 
     def find(self, entity: str, fingerprint: str, lookalikes: list[str]) -> str | None:
-        path, dotted = split_name(entity)
+        path, _ = split_name(entity)
         home = self._sources.file(path)
-        nearby = [it for it in _all_in(home, dotted) if it[1] not in lookalikes] if home else []
+        nearby = [(home, name) for name in home.names if name not in lookalikes] if home else []
         if renamed := self._best(entity, fingerprint, nearby):
             return renamed
         self._list_files()
         if (entity, fingerprint) not in self._found:
             found = self._best(entity, fingerprint, self._namesakes(entity))
             if found is None and self._thorough:
-                everything = (it for file in self._others(path) for it in _all_in(file, dotted))
-                unlike = (it for it in everything if it[1] not in lookalikes)
-                found = self._best(entity, fingerprint, unlike)
+                copies = self._copies(path, fingerprint)
+                found = self._best(
+                    entity, fingerprint, (c for c in copies if c[1] not in lookalikes)
+                )
             self._found[entity, fingerprint] = found
         return self._found.get((entity, fingerprint))
 
@@ -82,7 +84,9 @@ class MoveFinder:
         # The outermost name is the rarer one: many files define `__init__`.
         wanted = (name if self._thorough else dotted.partition(".")[0]).encode()
         parsed_bytes = 0
-        for file in self._others(path):
+        for file in self._files_like(path):
+            if file.path == path:
+                continue
             if dotted:
                 if b"def " + wanted not in file.content and b"class " + wanted not in file.content:
                     continue
@@ -95,10 +99,21 @@ class MoveFinder:
             if parsed_bytes > _MAX_PARSED_BYTES and not self._thorough:
                 return
 
-    def _others(self, path: str) -> Iterator[SourceFile]:
+    def _copies(self, path: str, fingerprint: str) -> list[Candidate]:
+        """The very same code under any name. The first call fingerprints the whole repository."""
+        ending = os.path.splitext(path)[1]
+        if ending not in self._by_digest:
+            self._by_digest[ending] = {}
+            for file in self._files_like(path):
+                for name in ("", *file.names):
+                    digest = digest_of(file.fingerprint(name) or "")
+                    self._by_digest[ending].setdefault(digest, []).append((file, name))
+        return self._by_digest[ending].get(digest_of(fingerprint), []) if fingerprint else []
+
+    def _files_like(self, path: str) -> Iterator[SourceFile]:
         """Files of the same type, the likeliest first."""
         ending = os.path.splitext(path)[1]
-        others = [other for other in self._paths if other.endswith(ending) and other != path]
+        others = [other for other in self._paths if other.endswith(ending)]
         if not self._thorough:
             others.sort(key=lambda other: _nearness(path, other), reverse=True)
             del others[_MAX_FILES:]
@@ -127,10 +142,6 @@ def lookalikes_in(file: SourceFile, dotted: str) -> str:
         for other in (file.names if dotted else ())
         if other != dotted and similarity(own, file.fingerprint(other) or "") >= _ALL_BUT_THE_SAME
     )
-
-
-def _all_in(file: SourceFile, like: str) -> list[Candidate]:
-    return [(file, name) for name in (file.names if like else ("",))]
 
 
 def _base(path: str) -> str:

@@ -77,11 +77,11 @@ def load_skill_file(
     path: str, known: dict[str, tuple[bytes, SkillFile]] | None = None
 ) -> SkillFile:
     """`known` remembers files between calls, to parse only those that changed."""
+    if not os.path.isfile(path):
+        return SkillFile(path, "", (), ())
     try:
         with open(path, "rb") as file:
             content = file.read()
-    except FileNotFoundError:
-        return SkillFile(path, "", (), ())
     except OSError as error:
         return SkillFile(path, "", (), (Problem(path, 1, f"cannot be read: {error.strerror}"),))
     known = {} if known is None else known

@@ -1,5 +1,6 @@
 """`search`: what an agent would be shown for a task."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -15,7 +16,15 @@ from skillforge_runtime._skill import Kind
 from skillforge_runtime._text import decode_text
 
 
-@click.command("search")
+class _TakesAnyText(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A sentence that starts with a dash, as a line of a diff does, is not an option."""
+        return super().parse_args(
+            ctx, [f" {it}" if re.match(r"-[^\s=]*\s", it) else it for it in args]
+        )
+
+
+@click.command("search", cls=_TakesAnyText)
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @repo_option
 @json_option

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.cli.options import Command, json_option, print_json, repo_option
+from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.library.curating import Action, curate, find_skill, rewrite
 from pytest_skillforge.library.describing import json_of, listing_of
 from pytest_skillforge.library.judging import judged
@@ -94,10 +95,15 @@ def _list(
 
 
 def _edit(library: SkillLibrary, id: str, text: str | None) -> list[tuple[str, str]]:
-    if text is None:
-        before = find_skill(library.read(), id).text
-        text = click.edit(before + "\n", require_save=False)
-        if text is None or text.strip() == before:
-            say("The text is unchanged.")
-            return []
-    return [("Edited", rewrite(library, id, text).id)]
+    if text is not None:
+        return [("Edited", rewrite(library, id, text).id)]
+    before = find_skill(library.read(), id).text
+    typed = click.edit(before + "\n", require_save=False)
+    if typed is None or typed.strip() == before:
+        say("The text is unchanged.")
+        return []
+    try:
+        return _edit(library, id, typed)
+    except SkillForgeError:
+        say(f"You wrote:\n{typed}")  # the editor's file is gone by now
+        raise

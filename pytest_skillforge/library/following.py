@@ -33,7 +33,7 @@ def follow(draft: Draft, root: Path) -> dict[str, str]:
     judge = FreshnessJudge(root, thorough=True)
     moves = {}
     for skill in list(draft.skills.values()):
-        entity = judge.judge(skill)[1]
+        entity = judge.locate(skill.entity, skill.fingerprint, skill.lookalikes)
         followed = skill._replace(entity=entity)
         # A fingerprint is never renewed here, or small edits would add up to a rewrite unnoticed.
         if not skill.fingerprint:
@@ -47,7 +47,7 @@ def follow(draft: Draft, root: Path) -> dict[str, str]:
             related = tuple(moves.get(name, name) for name in skill.related)
             draft.skills[skill.id] = skill._replace(related=related)
     for id, entry in draft.deleted.items():
-        entity = moves.get(entry.entity) or judge.judge_entity(entry.entity, entry.code_digest)[1]
+        entity = moves.get(entry.entity) or judge.locate(entry.entity, entry.code_digest)
         if id_at(entity, id) not in draft.skills:  # else it is a lookalike with its own skill
             draft.deleted[id] = entry._replace(entity=entity)
     return moves

@@ -1,7 +1,7 @@
 """What a run may change in the library, given what people have decided."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from pytest_skillforge.library.draft import Draft
@@ -33,18 +33,13 @@ WAITING = Format("waiting-skills", Batch, version=1)
 
 def merge(draft: Draft, batch: Batch) -> tuple[list[Skill], Batch]:
     """The skills that were added or changed, and what has to wait."""
-    entities = {id: entry.entity for id, entry in draft.deleted.items()}
-    entities |= {id: skill.entity for id, skill in draft.skills.items()}
-    # A skill that followed its code is the one that a run now makes for the new place.
-    moved = {id_at(entity, id): id for id, entity in entities.items()}
+    identified = _identifier(draft)
     refused = _refused_texts(draft)
     changed: dict[str, Skill] = {}
     offered: set[str] = set()
     waiting = []
-    for skill in _cleaned(batch.skills, draft.skills):
-        id = skill.id if skill.id in entities else moved.get(skill.id, skill.id)
-        offered.add(id)
-        skill = skill._replace(id=id, entity=entities.get(id, skill.entity))
+    for skill in map(identified, _cleaned(batch.skills, draft.skills)):
+        offered.add(id := skill.id)
         old = draft.skills.get(id)
         if not draft.can_change(skill):
             waiting.append(skill)
@@ -55,6 +50,27 @@ def merge(draft: Draft, batch: Batch) -> tuple[list[Skill], Batch]:
             draft.skills[id] = changed[id] = new
     postponed = _retire(draft, {id for id in batch.retire if id not in offered})
     return list(changed.values()), Batch(tuple(waiting), postponed)
+
+
+def _identifier(draft: Draft) -> Callable[[Skill], Skill]:
+    """Gives a skill the id that it is stored under, which differs once its code has moved."""
+    stored = draft.deleted | {id: Entry.of(skill) for id, skill in draft.skills.items()}
+    by_place = {id_at(entry.entity, id): id for id, entry in stored.items()}
+
+    def identified(skill: Skill) -> Skill:
+        holder = stored.get(skill.id)
+        if holder and holder.entity == skill.entity:
+            return skill
+        if skill.id in by_place:
+            return skill._replace(id=by_place[skill.id])
+        if holder is None or skill.id != id_at(skill.entity, skill.id):
+            return skill
+        if holder.code_digest == Entry.of(skill).code_digest:  # made before the move
+            return skill._replace(entity=holder.entity)
+        # Other code has taken the name that the holder of this id moved away from.
+        return skill._replace(id=id_at(f"{skill.entity} after {holder.entity}", skill.id))
+
+    return identified
 
 
 def _updated(old: Skill, new: Skill) -> Skill:

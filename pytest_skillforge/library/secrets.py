@@ -7,10 +7,12 @@ from pytest_skillforge.models.secrets import secret_values
 REDACTED = "[redacted]"
 
 _SECRET_NAME = r"(?:key|token|secret|passw(?:or)?d|credentials?)"
+# Digits, and a long stretch without a separator: unlike a name such as `pk_of_the_row_2`.
+_LOOKS_RANDOM = r"(?=[\w+/=-]{0,99}?\d[\w+/=-]{0,99}?\d)(?=[\w+/=-]{0,99}?[a-z0-9]{12})"
 # Search terms are in lower case, and a key that lost its case is still most of a key.
 _KNOWN_FORMS = re.compile(
-    r"""(?isx) \b (?:
-      (?:sk|pk|rk)[-_](?=[\w-]*\d)[\w-]{20,}
+    rf"(?isx) \b (?: sk-(?=[\w-]*\d)[\w-]{{20,}} | [spr]k_{_LOOKS_RANDOM}\w{{20,}}"
+    r"""
     | (?:gh[pousr]|hf|npm|gsk)_[a-z0-9]{30,}
     | (?:github_pat_|glpat-|pypi-AgE|xox[abprs]-)[\w-]{20,}
     | A[KS]IA[a-z0-9]{16}\b
@@ -20,7 +22,7 @@ _KNOWN_FORMS = re.compile(
 )
 _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@{}<>$]{3,}(?=@)")
-_RANDOM_VALUE = r"(?=[\w+/=-]*\d)(?=[\w+/=-]*[a-z])[\w+/=-]{16,}(?![\w+/=(.-])"
+_RANDOM_VALUE = _LOOKS_RANDOM + r"[\w+/=-]{16,}(?![\w+/=(-])"
 _LABELLED = re.compile(
     rf"""(?ix) ( {_SECRET_NAME} ["']? \s? (?:==|=|:) \s? ["']? | \b(?:bearer|basic)\ )
     {_RANDOM_VALUE}"""

@@ -9,15 +9,16 @@ from typing import Literal
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._entities import entities_in, split_name
 from skillforge_runtime._ranking import Match
+from skillforge_runtime._skill import Skill
 from skillforge_runtime._sources import Sources
 
 State = Literal["learned", "measured", "tested", "unreached", "untraced"]
 STATES: dict[State, str] = {
-    "learned": "has learned skills",
-    "measured": "has measured skills only",
-    "tested": "tested, not practised",
-    "unreached": "no test reaches it",
-    "untraced": "no current trace",
+    "learned": "with learned skills",
+    "measured": "with measured skills",
+    "tested": "tested, unpractised",
+    "unreached": "reached by no test",
+    "untraced": "with no current trace",
 }
 
 
@@ -37,20 +38,20 @@ class MappedFile:
 
 
 def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[MappedFile]:
-    origins: dict[str, list[str]] = defaultdict(list)
+    skills_of: dict[str, list[Skill]] = defaultdict(list)
     in_file: dict[str, int] = defaultdict(int)
     for skill, freshness, entity, _ in matches:
         if freshness != "stale" and not skill.disabled:
-            origins[entity].append(skill.origin)
+            skills_of[entity].append(skill)
             in_file[split_name(entity)[0]] += 1
     # With records missing or outdated, absence from the trace is no proof of a blind spot.
     unseen: State = "unreached" if trace.tests and not trace.outdated else "untraced"
 
     def mapped(entity: str) -> Function:
-        tests, found = trace.reach.get(entity, 0), origins.get(entity, [])
+        tests, found = trace.reach.get(entity, 0), skills_of.get(entity, [])
         state: State = "tested" if tests else unseen
-        if found:
-            state = "learned" if "learned" in found else "measured"
+        if origins := {skill.origin for skill in found if not _rests_on_the_trace_alone(skill)}:
+            state = "learned" if "learned" in origins else "measured"
         return Function(split_name(entity)[1], state, tests, len(found))
 
     files, sources = [], Sources(root)
@@ -61,3 +62,8 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
         if names or path in in_file:
             files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))
     return files
+
+
+def _rests_on_the_trace_alone(skill: Skill) -> bool:
+    """Every tested function has a skill that names its test. Counting those would hide the gaps."""
+    return skill.origin == "measured" and skill.text.rpartition("\n")[2].startswith("Run by: ")

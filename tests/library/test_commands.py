@@ -49,6 +49,7 @@ def test_skills_of_a_folder_file_or_entity(library, saved, monkeypatch):
 def test_search(library, saved):
     assert ids(library, "search", "-", input=TASK) == [saved[2].id]
     assert records(invoke(library, "search", "--json", TASK))[0].keys() >= KEYS
+    assert ids(library, "search", f"--force: {TASK}") == [saved[2].id]
     nothing = invoke(library, "search", 'NOT "quantum foo::bar[1]')
     assert (nothing.stdout, "No skill is relevant" in nothing.stderr) == ("", True)
 

@@ -122,3 +122,15 @@ def test_a_deleted_skill_does_not_return_with_its_renamed_function(library, save
     replace_in(library.root / CART, "def total", "def due")
     library.follow_moves()
     assert library.save([skill_for(library, f"{CART}::due", "New words.")]) == []
+
+
+def test_new_code_under_a_vacated_name_gets_a_skill_of_its_own(library, saved):
+    write_files(library.root, {CART: BASKET, "shop/price.py": TOTAL})
+    library.follow_moves()
+    assert library.save([saved[1]]) == []
+    write_files(library.root, {CART: BASKET + REWRITTEN})
+    newcomer = skill_for(library, SUM, "About the newcomer.")
+    assert len(library.save([newcomer])) == 1
+    assert library.save([newcomer]) == []
+    texts = {skill.entity: skill.text for skill in library.skills()}
+    assert (texts[SUM], texts["shop/price.py::total"]) == (newcomer.text, saved[1].text)

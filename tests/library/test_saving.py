@@ -102,7 +102,7 @@ def test_text_is_bounded_and_loses_control_characters(library):
         ("", "ghp_" + "Dummy1" * 6, ""),
         ("id ", "AKIA" + "DUMMY234" * 2, ""),
         ("postgres://app:", "dummy-pass", "@db/shop"),
-        ("Authorization: Bearer ", "dummy1234567890abcdef", ""),
+        ("Authorization: Bearer ", "dummy1234567890abcdef", "."),
         ("api_key = '", "dummy1234567890abcdef", "'"),
         ('password="', "dummydummy", '"'),
         ("-----BEGIN RSA " + "PRIVATE KEY-----\n", "ZHVtbXk", "\n"),
@@ -124,6 +124,7 @@ def test_secrets_do_not_reach_the_files(library, monkeypatch, before, secret, af
         "Pass key=operator.itemgetter(0), and see test_task-scheduling_keeps_order_2.",
         "password: str, as in https://{user}:{password}@host",
         "KeyError: 'a_rather_long_column_name_2'",
+        "Without `key == 'schema_version_2024'`, pk_of_the_parent_row_v10 is lost.",
         "Run it with lmstudio.",
     ],
 )

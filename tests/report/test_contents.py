@@ -3,10 +3,12 @@ import re
 import shutil
 from pathlib import Path
 
+from pytest_skillforge.measure.results import Measurement
+from pytest_skillforge.measure.wording import global_skill
 from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
 from support import write_files
-from support.skills import BASKET, invoke, replace_in, shop_library
+from support.skills import BASKET, invoke, replace_in, shop_library, skill_for
 
 
 def page_of(library, *arguments, **options):
@@ -31,6 +33,13 @@ def test_the_map_tells_skills_from_tests_from_blind_spots(fill):
         "Basket.__init__": "tested",
         "ship": "unreached",
     }
+
+
+def test_a_skill_that_only_names_a_test_leaves_its_function_unpractised(library):
+    entity = "shop/cart.py::total"
+    draft = global_skill(Measurement(entity, "", ()), ["tests/test_cart.py::test_total"])
+    library.save([skill_for(library, entity, draft.text, kind="global")])
+    assert states(library)["total"] == "tested"
 
 
 def test_an_outdated_trace_claims_no_blind_spot_and_a_stale_skill_no_cover(fill):

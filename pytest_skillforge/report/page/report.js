@@ -61,6 +61,7 @@ function fileCard([path, skillCount, functions]) {
     element("span", { className: "squares" }, ...squares),
   );
   const card = element("details", { className: "card file" }, summary);
+  card.style.setProperty("--functions", functions.length);
   const fill = () =>
     card.append(
       element("ul", {}, ...functions.map((it) => functionRow(path, it))),
@@ -113,8 +114,9 @@ function skillCard(skill) {
   );
 }
 
-const precedence = (skill) => (skill.origin === "learned" ? 0 : 1);
-skills.sort((a, b) => precedence(a) - precedence(b));
+// Learned skills first, then the measured ones with the most to say.
+const interest = (skill) => (skill.origin === "learned" ? 1000 : skill.text.split("\n").length);
+skills.sort((a, b) => interest(b) - interest(a));
 for (const skill of skills) {
   skill.words = [skill.entity, skill.text, skill.id, skill.author, ...(skill.issues ?? [])]
     .join("\n")
