@@ -1,6 +1,7 @@
 """Tasks, and the check that their tests fail before the true fix and pass after it."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.context import Context
@@ -12,7 +13,8 @@ from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Format, Shelf, digest
 from pytest_skillforge.trace.material import Layout
 
-_MOST_NEARBY_FILES = 10
+_SECONDS_FOR_NEARBY_FILES = 30.0
+_SECONDS_TO_COLLECT_A_FILE = 0.5
 _SECONDS_FOR_AN_UNKNOWN_TEST = 0.1
 _SECONDS_TO_START = 120
 _UNSTEADY = "its tests do not give the same result twice"
@@ -113,19 +115,31 @@ def _check(task: Task, context: Context) -> Check:
 def _test_files(task: Task, context: Context) -> list[str]:
     """The files that the task lists or changes, and those whose tests run the fixed code."""
     files = [_file_of(test) for test in task.fail_to_pass + task.pass_to_pass]
-    files += filter(Layout(context.snapshot).is_test_file, task.hidden)
+    layout = Layout(context.snapshot)
+    files += filter(layout.is_test_file, task.hidden)
     if not task.fail_to_pass:
-        files += _nearby_files(task, context)
+        files += _nearby_files(task, context, layout)
     graded = Overlay(context.snapshot, {**task.start, **task.hidden})
     return [path for path in dict.fromkeys(files) if path.endswith(".py") and graded.read(path)]
 
 
-def _nearby_files(task: Task, context: Context) -> list[str]:
-    """A fix that changes only the tests' data is noticed here, and so is a fix that does harm."""
-    fixed = sorted(task.fixed_entities(context.snapshot))
-    reaching = (test for entity in fixed for test in context.trace.tests_reaching(entity))
-    files = list(dict.fromkeys(map(_file_of, (*reaching, *context.trace.passing))))
-    return files[:_MOST_NEARBY_FILES]
+def _nearby_files(task: Task, context: Context, layout: Layout) -> Iterator[str]:
+    """As much of the suite as runs quickly, starting with the tests that reach the fixed code.
+
+    A fix that changes only the tests' data is noticed here, and so is a fix that does harm.
+    """
+    trace, fixed = context.trace, sorted(task.fixed_entities(context.snapshot))
+    seconds_of: defaultdict[str, float] = defaultdict(float)
+    for test, seconds in trace.passing.items():
+        seconds_of[_file_of(test)] += seconds
+    reaching = (_file_of(test) for entity in fixed for test in trace.tests_reaching(entity))
+    newer = filter(layout.is_test_file, task.start)
+    left = _SECONDS_FOR_NEARBY_FILES
+    for path in dict.fromkeys((*reaching, *newer, *seconds_of)):
+        yield path
+        left -= seconds_of[path] + _SECONDS_TO_COLLECT_A_FILE
+        if left < 0:
+            return
 
 
 def _listed(tests: Sequence[str], names: Iterable[str]) -> list[str]:

@@ -33,6 +33,7 @@ def test_negative_discount():
 def test_label():
     assert (label(0), label(150)) == ("free", "1.50")
 """
+SETTINGS = "[pytest]\npythonpath = .\naddopts = --disable-plugin-autoload\n"
 # Text that only the future holds. None of it may reach the agent.
 FUTURE = ("SUBJECT_MARK", "test_hidden_", "LATER_CODE_MARK", "COMMITTED_SKILL_MARK")
 LEFTOVERS = {
@@ -63,7 +64,7 @@ def shop_with_history(root):
     root.mkdir()
     git(root, "init", "--quiet", "--initial-branch=main")
     start = {"shop/__init__.py": "", "shop/prices.py": PRICES, "tests/test_prices.py": TESTS}
-    commits = {"split": commit(root, "Start", start | {"pytest.ini": "[pytest]\npythonpath = .\n"})}
+    commits = {"split": commit(root, "Start", start | {"pytest.ini": SETTINGS})}
     commits["leftovers"] = commit(root, "Share the skills", LEFTOVERS)
     prices = PRICES.replace(*FIXES["discounted"])
     commits["discounted"] = commit(
@@ -76,7 +77,7 @@ def shop_with_history(root):
             "CHANGES.md": "- A discount no longer makes a price negative.\n",
         },
     )
-    # The agent of the next task must not see the test above either way, so it is renamed here.
+    # The new test gets an ordinary name, since the agent of the next task may see it.
     prices = prices.replace("cents == 0", "not cents")
     commits["refactoring"] = commit(
         root,

@@ -1,0 +1,96 @@
+"""Our files against the `swebench` package, in both directions."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pytest_skillforge.evaluate.plan import Folders
+from support import clean_environment, git, synth
+from support.history import STATEMENTS, shop_with_history, solver
+from support.model_server import model_server
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def harness():
+    pytest.importorskip("swebench")
+    from swebench.harness import utils
+
+    return utils
+
+
+@pytest.fixture(scope="module")
+def evaluated(harness, tmp_path_factory):
+    """Tasks as the package collects and saves them, and our evaluation of those."""
+    from datasets import Dataset
+    from swebench.types import SWEbenchInstance
+
+    folder = tmp_path_factory.mktemp("swebench")
+    root = folder / "shop"
+    commits = shop_with_history(root)
+    new_tests = {
+        "discounted": "tests/test_prices.py::test_hidden_cap",
+        "label": "tests/test_padding.py::test_hidden_padding",
+    }
+    instances = [
+        dict.fromkeys(SWEbenchInstance.__annotations__, "")
+        | SWEbenchInstance(
+            instance_id=f"example__shop-{name}",
+            base_commit=git(root, "rev-parse", f"{commits[name]}^").strip(),
+            problem_statement=STATEMENTS[name],
+            patch=git(root, "show", "--format=", commits[name], "--", ".", ":!tests"),
+            test_patch=git(root, "show", "--format=", commits[name], "--", "tests"),
+            FAIL_TO_PASS=json.dumps([test]),
+            PASS_TO_PASS=json.dumps(["tests/test_prices.py::test_label"]),
+        )
+        for name, test in new_tests.items()
+    ]
+    Dataset.from_list(instances).to_json(folder / "tasks.jsonl")
+    assert harness.load_swebench_dataset(str(folder / "tasks.jsonl")) == instances
+    with model_server(solver(solves=lambda it: STATEMENTS["label"] in it.text)) as server:
+        model = ("--model", "solver", "--base-url", server.url, "--sandbox", "local")
+        arguments = ("--tasks", folder / "tasks.jsonl", "--arm", "none-again", "--json")
+        result = json.loads(synth(root, "eval", *model, *arguments).stdout)
+    return root, instances, result
+
+
+def test_we_read_its_tasks_and_it_reads_ours(harness, evaluated):
+    root, instances, result = evaluated
+    ours = harness.load_swebench_dataset(str(Folders(root).results(result["id"]) / "tasks.jsonl"))
+    assert len(ours) == 2
+    for written, original in zip(ours, instances, strict=True):
+        assert written.keys() == original.keys()
+        for key in original.keys() - {"repo", "patch", "test_patch", "environment_setup_commit"}:
+            assert written[key] == original[key]
+
+
+def test_it_grades_our_predictions_as_we_do(harness, evaluated, tmp_path):
+    from swebench.harness import grading
+    from swebench.harness.log_parsers import PARSER_REGISTRY
+
+    root, _, result = evaluated
+    folder = Folders(root).results(result["id"])
+    tasks = harness.load_swebench_dataset(str(folder / "tasks.jsonl"))
+    predictions = harness.get_predictions_from_file(
+        str(folder / "predictions.none.1.jsonl"), str(folder / "tasks.jsonl"), "test"
+    )
+    theirs = {}
+    for task, prediction in zip(tasks, predictions, strict=True):
+        assert prediction["instance_id"] == task["instance_id"]
+        assert prediction["model_name_or_path"] == "solver.none.1"
+        copy = tmp_path / task["instance_id"]
+        git(tmp_path, "clone", "--quiet", root, copy)
+        git(copy, "checkout", "--quiet", task["base_commit"])
+        for patch in filter(None, (prediction["model_patch"], task["test_patch"])):
+            subprocess.run(["git", "apply"], cwd=copy, input=patch.encode(), check=True)
+        command = [sys.executable, "-m", "pytest", "-rA"]
+        log = subprocess.run(command, cwd=copy, env=clean_environment(), capture_output=True)
+        statuses = PARSER_REGISTRY["parse_log_pytest"](log.stdout.decode(), None)
+        wanted = {key: json.loads(task[key]) for key in ("FAIL_TO_PASS", "PASS_TO_PASS")}
+        status = grading.get_resolution_status(grading.get_eval_tests_report(statuses, wanted))
+        theirs[task["instance_id"]] = status == "RESOLVED_FULL"
+    ours = {it["task"]: it["resolved"] for it in result["outcomes"] if it["arm"] == "none"}
+    assert theirs == ours == {"example__shop-discounted": False, "example__shop-label": True}
