@@ -20,7 +20,7 @@ class Decision(NamedTuple):
     replaced: ast.AST
     kept: ast.AST | None  # the part of `replaced` that is still evaluated
     template: str  # with {} for what is kept
-    # Whether running `line` proves that the decision was taken.
+    # Whether a test that runs `line` is sure to have needed the decision.
     taken: bool = True
 
 
@@ -113,7 +113,8 @@ def _forwarded_arguments(
         forwarded = keyword.arg and isinstance(keyword.value, ast.Name | ast.Attribute)
         if forwarded and (keyword.lineno, keyword.col_offset) > last_positional:
             wording = f"passing `{{}}` to `{callee}`"
-            yield Decision("argument", node.lineno, keyword, wording, keyword, None, "**{{{}}}")
+            edit = "**{{{}}}"
+            yield Decision("argument", node.lineno, keyword, wording, keyword, None, edit, False)
 
 
 def _is_logging(call: ast.Call) -> bool:

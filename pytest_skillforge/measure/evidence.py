@@ -14,7 +14,12 @@ class Evidence:
         self._snapshot, self._trace = context.snapshot, context.trace
         self._functions = plan.functions
         self._digests: dict[str, str] = {}
-        self.selection = shlex.join(context.settings.pytest_args)
+        self._selection = shlex.join(context.settings.pytest_args)
+        # The trace cannot say what a test's subprocess, or a test that was left out, would run.
+        partial = any(test.partial for test in self._trace.tests.values())
+        self.scope = "traced test" if partial else "test"
+        if self._selection:
+            self.scope += f" of `pytest {self._selection}`"
 
     def digest_of(self, test: str) -> str:
         name = test.partition("[")[0]
@@ -31,8 +36,10 @@ class Evidence:
         if finding.effect != "unnoticed":
             return True
         # A new test that runs the line may be the one that notices.
-        return trial is not None and trial.complete and finding.tests.keys() >= set(trial.tests)
+        if trial is None:
+            return bool(self._selection)
+        return trial.complete and finding.tests.keys() >= set(trial.tests)
 
     def _unchanged(self, test: str, code: str) -> bool:
-        deselected = bool(self.selection) and test not in self._trace.tests
+        deselected = bool(self._selection) and test not in self._trace.tests
         return (test in self._trace.passing or deselected) and self.digest_of(test) == code

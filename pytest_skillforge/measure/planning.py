@@ -16,7 +16,6 @@ from skillforge_runtime._fingerprint import fingerprint_of
 # A probe runs on every test that reaches it if they are this few and this quick, else on a sample.
 _ALL_TESTS, _ALL_SECONDS = 60, 0.25
 _SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
-_TRIPWIRE_TESTS = 2
 _RECENT_COMMITS = 500
 
 # How likely a kind is to show something that reading would not. State and effects act at a
@@ -120,8 +119,10 @@ def _target(
         order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
         trials.append(Trial(probe, tuple(order), complete))
     if tripwire and not trace.ran_at_import(path, tripwire.line):
-        sample = _sample(running[tripwire.line], trace, _TRIPWIRE_TESTS)
-        trials.append(Trial(tripwire, tuple(sample), complete=False))
+        # The most specific test often calls the function itself; a broader one shows its callers.
+        tests = running[tripwire.line]
+        pair = (*_sample(tests, trace, 1), *_sample(tests[len(tests) * 2 // 3 :], trace, 1))
+        trials.append(Trial(tripwire, tuple(dict.fromkeys(pair)), complete=False))
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
     return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
 
@@ -131,14 +132,11 @@ def _allowance(decisions: int) -> int:
 
 
 def _varied(probes: list[Probe]) -> list[Probe]:
-    """Probes of one line tell much the same, so each line has a turn before any has a second."""
-    turns: Counter[int] = Counter()
-
-    def turn(probe: Probe) -> int:
-        turns[probe.line] += 1
-        return turns[probe.line]
-
-    return sorted(probes, key=turn)
+    """A branch and its first statement tell much the same, so only one of them is kept."""
+    first: dict[tuple[int, bool], Probe] = {}
+    for probe in probes:
+        first.setdefault((probe.line, probe.kind in ("clause", "handler")), probe)
+    return list(first.values())
 
 
 def _spread(tests: Sequence[str]) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """Trying one probe, and believing a failure only when the same tests pass without it."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
 from pytest_skillforge.context import Context
-from pytest_skillforge.lab.protocol import Failure, Verdict
+from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
 from pytest_skillforge.measure.evidence import Evidence
 from pytest_skillforge.measure.messages import tidy_message
 from pytest_skillforge.measure.planning import Trial
@@ -13,6 +15,7 @@ from pytest_skillforge.patches import Changes
 from skillforge_runtime._entities import Entity, entities_in, innermost, split_name
 
 _MAX_FAILURES = 2
+_MAX_DEPTH = 60
 
 
 class Prober:
@@ -22,7 +25,7 @@ class Prober:
         self._context, self._evidence = context, evidence
         self._material = frozenset(context.trace.material)
         self._entities: dict[str, list[Entity]] = {}
-        self._controls: dict[tuple[str, ...], bool] = {}
+        self._passing: set[tuple[str, ...]] = set()  # tests seen to pass in just this order
 
     def try_probe(self, trial: Trial) -> Finding | None:
         """None when no stable test runs the probe's line."""
@@ -36,14 +39,18 @@ class Prober:
         if verdict.outcome == "inconclusive":
             return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
         if verdict.outcome == "passed":
+            self._note_passing(tests)
             if probe.taken and trial.complete and len(tests) == len(trial.tests):
-                return self._finding(trial, "unnoticed", tests)
+                return self._finding(trial, "unnoticed", tests, scope=self._evidence.scope)
             return self._finding(trial, "survived", tests[:1])
         failures = self._caused_by(trial, verdict.failures, tests)
         if not failures:
             return self._finding(trial, "inconclusive", tests[:1], reason="unreliable tests")
         symptoms = tuple(map(self._symptom, failures))
-        return self._finding(trial, "broke", (it.test for it in failures), symptoms)
+        witnesses = [it.test for it in failures]
+        return self._finding(
+            trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
+        )
 
     def _verdict(self, changes: Changes, tests: Sequence[str]) -> Verdict:
         seconds = self._context.baseline.seconds(tests)
@@ -60,19 +67,26 @@ class Prober:
         failed = {it.test for it in failures}
         last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
         ran = tuple(tests[: last + 1])
-        if ran and ran not in self._controls:
-            self._controls[ran] = self._verdict({}, ran).outcome == "passed"
-        return failures if self._controls.get(ran) else ()
+        if ran and ran not in self._passing and self._verdict({}, ran).outcome == "passed":
+            self._note_passing(ran)
+        return failures if ran in self._passing else ()
+
+    def _note_passing(self, tests: Sequence[str]) -> None:
+        self._passing.update(tuple(tests[:end]) for end in range(1, len(tests) + 1))
 
     def _symptom(self, failure: Failure) -> Symptom:
-        stack: list[str] = []
-        for frame in failure.frames:
-            if frame.path in self._material:
-                entity = innermost(self._entities_in(frame.path), frame.line)
-                if entity and entity.kind == "function" and entity.name not in stack[-1:]:
-                    stack.append(entity.name)
+        functions = [self._function_at(frame) for frame in failure.frames]
+        # Where the stack runs out is chance.
+        site = functions[-1] if functions and failure.exception != "RecursionError" else ""
+        stack = tuple(name for name, _ in itertools.groupby(filter(None, functions)))[:_MAX_DEPTH]
         message = tidy_message(failure.message, self._context.snapshot.root)
-        return Symptom(failure.test, failure.exception, message, tuple(stack))
+        return Symptom(failure.test, failure.exception, message, stack, site)
+
+    def _function_at(self, frame: Frame) -> str:
+        if frame.path not in self._material:
+            return ""
+        entity = innermost(self._entities_in(frame.path), frame.line)
+        return entity.name if entity and entity.kind == "function" else ""
 
     def _entities_in(self, path: str) -> list[Entity]:
         if path not in self._entities:
@@ -80,17 +94,7 @@ class Prober:
             self._entities[path] = entities_in(path, source) or []
         return self._entities[path]
 
-    def _finding(
-        self,
-        trial: Trial,
-        effect: Effect,
-        tests: Iterable[str],
-        symptoms: tuple[Symptom, ...] = (),
-        reason: str = "",
-    ) -> Finding:
+    def _finding(self, trial: Trial, effect: Effect, tests: Sequence[str], **rest: Any) -> Finding:
         probe = trial.probe
         digests = {test: self._evidence.digest_of(test) for test in tests}
-        selection = self._evidence.selection if effect == "unnoticed" else ""
-        return Finding(
-            probe.key, probe.kind, probe.description, effect, symptoms, digests, reason, selection
-        )
+        return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)

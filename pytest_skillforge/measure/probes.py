@@ -6,7 +6,6 @@ import io
 import itertools
 import re
 import tokenize
-from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from pytest_skillforge.measure.decisions import (
     decisions_in,
     statements_of,
 )
+from pytest_skillforge.measure.messages import shorten_code
 from skillforge_runtime._entities import outline
 
 # Not an Exception, so that no handler on the way hides who called.
@@ -26,7 +26,6 @@ TRIPWIRE_MESSAGE = "SkillForge tripwire"
 _TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
 _SIMPLE = (ast.Return, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Raise, ast.Delete)
 _LINE_END = re.compile(rb"\r\n|\r|\n")
-_QUOTE_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -65,14 +64,16 @@ class SourceFile:
                 self.functions.setdefault(f"{path}::{dotted}", []).append(node)
 
     def probes(self, entity: str, executed: Container[int]) -> list[Probe]:
-        seen: Counter[str] = Counter()
+        found = [it for function in self.functions[entity] for it in decisions_in(function)]
+        descriptions = [it.wording.format(self._quote(it.subject)) for it, _ in found]
         probes = []
-        for function in self.functions[entity]:
-            for decision, may_hang in decisions_in(function):
-                seen[decision.kind] += 1
-                if decision.line in executed:
-                    key = f"{decision.kind}-{seen[decision.kind]}"
-                    probes.append(self._probe(entity, key, decision, may_hang))
+        for at, (decision, may_hang) in enumerate(found):
+            if decision.line in executed:
+                description = descriptions[at]
+                if (alike := descriptions.count(description)) > 1:
+                    description += f" ({descriptions[: at + 1].count(description)} of {alike})"
+                key = f"{decision.kind}-{at + 1}"
+                probes.append(self._probe(entity, key, description, decision, may_hang))
         return probes
 
     def tripwire(self, entity: str, executed: Container[int]) -> Probe | None:
@@ -90,7 +91,9 @@ class SourceFile:
             nested = (node for it in body for node, _ in statements_of(it) if _is_block(it))
             yield from (node for node in (*body, *nested) if isinstance(node, _SIMPLE))
 
-    def _probe(self, entity: str, key: str, decision: Decision, may_hang: bool) -> Probe:
+    def _probe(
+        self, entity: str, key: str, description: str, decision: Decision, may_hang: bool
+    ) -> Probe:
         start, end = self._span(decision.replaced)
         kept_start, kept_end = self._span(decision.kept) if decision.kept else (end, end)
         before, after = decision.template.format("\0").encode().split(b"\0")
@@ -103,11 +106,17 @@ class SourceFile:
                 after,
             )
         )
-        description = decision.wording.format(_quote(decision.subject))
         return Probe(
             entity, key, decision.kind, decision.line, description,
             start, end, replacement, decision.taken, may_hang,
         )  # fmt: skip
+
+    def _quote(self, node: Any) -> str:
+        """As it is written, where that is one line, so that a search finds it."""
+        if node.lineno != node.end_lineno:
+            return shorten_code(ast.unparse(node))
+        start, end = self._span(node)
+        return shorten_code(self.source[start:end].decode(self._encoding, errors="replace"))
 
     def _span(self, node: Any) -> tuple[int, int]:
         start = self._offset(node.lineno, node.col_offset)
@@ -143,12 +152,3 @@ def _is_block(node: ast.stmt) -> bool:
 def _body_of(function: Function) -> list[ast.stmt]:
     documented = ast.get_docstring(function, clean=False) is not None
     return function.body[1:] if documented else function.body
-
-
-def _quote(node: ast.AST) -> str:
-    """Enough of the code to find it by."""
-    text = " ".join(ast.unparse(node).split()).replace("`", "'")
-    if len(text) <= _QUOTE_LENGTH:
-        return text
-    cut = max(text.rfind(mark, 0, _QUOTE_LENGTH) for mark in " ([")
-    return f"{text[: cut + 1 if cut > _QUOTE_LENGTH // 3 else _QUOTE_LENGTH]}..."

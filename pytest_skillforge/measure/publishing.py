@@ -1,6 +1,7 @@
 """Bringing the library's measured skills in line with the measurements."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.library.library import SkillLibrary
@@ -8,40 +9,61 @@ from pytest_skillforge.library.making import make_skill
 from pytest_skillforge.measure.planning import Plan
 from pytest_skillforge.measure.results import STAGE, Measurement
 from pytest_skillforge.measure.wording import Draft, global_skill, local_skill
+from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._skill import Kind, Skill
+
+_QUICK_FILE_SECONDS = 10.0
+
+
+def measured_skills(library: SkillLibrary) -> list[Skill]:
+    return [skill for skill in library.skills() if skill.origin == "measured"]
 
 
 def publish(
     context: Context,
     library: SkillLibrary,
     plan: Plan,
-    measurements: Sequence[Measurement],
+    measurements: Iterable[Measurement],
     unfinished: Collection[str],
-) -> None:
-    before = {(it.entity, it.kind): it for it in library.skills() if it.origin == "measured"}
-    retired = [skill.id for skill in before.values() if plan.has_lost(skill.entity)]
+) -> list[Skill]:
+    """Returns the measured skills that the library now holds."""
+    before = {(skill.entity, skill.kind): skill for skill in measured_skills(library)}
+    retired = {skill.id for skill in before.values() if plan.has_lost(skill.entity)}
+    sound_files = _sound_files(context.trace)
     skills: list[Skill] = []
-    for measurement in measurements:
+    for measurement in sorted(measurements, key=lambda it: it.entity):  # one parse for each file
         entity = measurement.entity
         # Skills from a fresh clone, or from before an edit, say more than the trace alone could.
         if entity in unfinished and (entity, "global") in before:
             continue
+        a_test = context.trace.tests_reaching(entity)[0]
         drafts: dict[Kind, Draft | None] = {
-            "global": global_skill(measurement, context.trace.tests_reaching(entity)),
+            "global": global_skill(measurement, a_test, sound_files),
             "local": local_skill(measurement),
         }
         for kind, draft in drafts.items():
-            if draft is not None:
+            old = before.get((entity, kind))
+            if draft is None:
+                retired.update([old.id] if old else [])
+            elif not old or (old.text, old.fingerprint) != (draft.text, measurement.fingerprint):
                 skills.append(_skill_of(context, kind, entity, draft))
-            elif old := before.get((entity, kind)):
-                retired.append(old.id)
     library.save(skills, retire=retired)
-    after = [skill for skill in library.skills() if skill.origin == "measured"]
-    for kind in ("global", "local"):
-        count = sum(skill.kind == kind for skill in after)
-        context.funnel.count(STAGE, f"measured {kind} skills", count)
-    if gone := len(set(retired) - {skill.id for skill in after}):
-        context.funnel.count(STAGE, "measured skills retired", gone)
+    after = measured_skills(library)
+    if gone := retired - {skill.id for skill in after}:
+        context.funnel.count(STAGE, "measured skills retired", len(gone))
+    return after
+
+
+def _sound_files(trace: TraceMap) -> set[str]:
+    """Test files that an agent can be told to run whole."""
+    seconds: dict[str, float] = defaultdict(float)
+    troubled = set()
+    for test in trace.tests.values():
+        file = test.id.partition("::")[0]
+        seconds[file] += test.seconds
+        if test.flaky or test.outcome in ("failed", "error", "crashed"):
+            troubled.add(file)
+    return {file for file in seconds if seconds[file] <= _QUICK_FILE_SECONDS} - troubled
 
 
 def _skill_of(context: Context, kind: Kind, entity: str, draft: Draft) -> Skill:

@@ -23,6 +23,11 @@ class Symptom:
     exception: str
     message: str
     stack: tuple[str, ...] = ()  # the source functions in the traceback, outermost first
+    site: str = ""  # the one that raised; empty where a test did
+
+    @property
+    def test_name(self) -> str:
+        return self.test.partition("[")[0].rpartition("::")[2]
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,19 @@ class Finding:
     # The tests that it rests on, each with a digest of its code.
     tests: dict[str, str] = field(default_factory=dict)
     reason: str = ""  # why it is inconclusive
-    selection: str = ""  # the pytest arguments that limited an `unnoticed` finding
+    passed: int = 0  # how many of the tests that were tried passed with the probe
+    scope: str = ""  # for `unnoticed`, what follows "no": "test", or something narrower
 
 
 @dataclass(frozen=True)
 class Measurement:
     entity: str
     fingerprint: str
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...] = ()  # most telling first
+
+    @property
+    def breaking(self) -> list[Finding]:
+        return [it for it in self.findings if it.effect == "broke" and it.kind != "tripwire"]
 
 
 # One record for each function, under its entity.
@@ -86,6 +96,6 @@ def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[Break
     probes = {probe.key: probe for probe in SourceFile(path, source).probes(entity, every_line)}
     return [
         BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
-        for finding in measurement.findings
-        if finding.effect == "broke" and finding.key in probes
+        for finding in measurement.breaking
+        if finding.key in probes
     ]

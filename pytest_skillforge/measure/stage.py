@@ -3,20 +3,26 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.metadata import version
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.measure.evidence import Evidence
 from pytest_skillforge.measure.planning import Plan, Target, Trial, make_plan
 from pytest_skillforge.measure.prober import Prober
-from pytest_skillforge.measure.publishing import publish
+from pytest_skillforge.measure.publishing import measured_skills, publish
 from pytest_skillforge.measure.results import MEASUREMENTS, STAGE, Finding, Measurement
+from pytest_skillforge.measure.telling import call_paths
 from pytest_skillforge.parallel import run_all
+from pytest_skillforge.store import Format, digest
+from skillforge_runtime._skill import Skill
 
 # The stability of tests is checked for many functions at once, since each check starts processes.
 # A batch ends when its tests take this long, so that a short run does not check the whole suite.
 _BATCH_SECONDS = 10.0
 
+_REACHED = "functions that tests reach"
+_UNCHANGED = "functions unchanged since the last run"
 _LABELS = {
     "broke": "probes that broke tests",
     "unnoticed": "probes that no test noticed",
@@ -30,7 +36,12 @@ class _Work:
     findings: dict[str, Finding]
 
     def trials_left(self) -> list[Trial]:
-        return [trial for trial in self.target.trials if trial.probe.key not in self.findings]
+        return [trial for trial in self.target.trials if self.needs(trial)]
+
+    def needs(self, trial: Trial) -> bool:
+        if trial.probe.key in self.findings:
+            return False
+        return trial.probe.kind != "tripwire" or not call_paths(self.measurement())
 
     def measurement(self) -> Measurement:
         order = {trial.probe.key: at for at, trial in enumerate(self.target.trials)}
@@ -38,26 +49,68 @@ class _Work:
         return Measurement(self.target.entity, self.target.fingerprint, tuple(findings))
 
 
+@dataclass(frozen=True)
+class _Finished:
+    """Left by a run with nothing more to probe, so that an identical run need not even plan."""
+
+    state: str
+    functions: int
+
+
+_FINISHED = Format("probes/finished", _Finished, version=1)
+
+
 def measure(context: Context, library: SkillLibrary) -> None:
     if not context.settings.measured:
         return
+    skills = measured_skills(library)
+    finished = context.store.shelf(_FINISHED).get("latest")
+    if finished and finished.state == _state(context, skills):
+        context.funnel.count(STAGE, _REACHED, finished.functions)
+        context.funnel.count(STAGE, _UNCHANGED, finished.functions)
+    else:
+        skills = _update(context, library)
+    for kind in ("global", "local"):
+        count = sum(skill.kind == kind for skill in skills)
+        context.funnel.count(STAGE, f"measured {kind} skills", count)
+
+
+def _state(context: Context, skills: list[Skill]) -> str:
+    settings = context.settings
+    return digest(
+        version("pytest-skillforge"),
+        context.snapshot.digest,
+        repr((settings.pytest_args, settings.exclude, sorted(context.trace.passing))),
+        *(skill.id + skill.text for skill in skills),
+    )
+
+
+def _update(context: Context, library: SkillLibrary) -> list[Skill]:
+    funnel = context.funnel
     deadline = time.monotonic() + 60 * context.settings.max_minutes
     plan = make_plan(context.snapshot, context.trace)
     evidence = Evidence(context, plan)
     works = _resume(context, plan, evidence)
-    context.funnel.count(STAGE, "functions that tests reach", len(works))
-    context.funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
+    funnel.count(STAGE, _REACHED, len(works))
+    funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
     pending = [work for work in works if work.trials_left()]
     if known := sum(1 for work in works if work.findings and not work.trials_left()):
-        context.funnel.count(STAGE, "functions unchanged since they were probed", known)
+        funnel.count(STAGE, _UNCHANGED, known)
+    at_import = [work.target.entity for work in works if not work.target.trials]
+    funnel.drop(
+        STAGE, "functions not probed (they run at import)", *at_import, count=len(at_import)
+    )
     postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
     if postponed:
-        context.funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
-        context.funnel.note(
-            f"Probing stopped after {context.settings.max_minutes:g} minutes, with the most "
-            "valuable functions done. Run the same command again to carry on."
+        funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
+        funnel.note(
+            f"Probing stopped at --max-minutes {context.settings.max_minutes:g}. The most "
+            "valuable functions come first; run the same command again to carry on."
         )
-    publish(context, library, plan, [work.measurement() for work in works], postponed)
+    skills = publish(context, library, plan, [work.measurement() for work in works], postponed)
+    if not plan.unparsed and not any(work.trials_left() for work in works):
+        context.store.shelf(_FINISHED).put("latest", _Finished(_state(context, skills), len(works)))
+    return skills
 
 
 def _resume(context: Context, plan: Plan, evidence: Evidence) -> list[_Work]:
@@ -89,7 +142,7 @@ def _probe_until(deadline: float, context: Context, prober: Prober, works: list[
         if time.monotonic() >= deadline:
             return
         batches.check_tests_of(work)
-        for trial in work.trials_left():
+        for trial in filter(work.needs, work.target.trials):
             finding = prober.try_probe(trial)
             if finding is None:
                 funnel.drop(STAGE, "probes that no stable test reaches", entity)

@@ -3,17 +3,21 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.measure.results import Finding, Measurement, Symptom
+from pytest_skillforge.measure.telling import Lesson, Worth, call_paths, lessons_of
 from skillforge_runtime._entities import split_name
 
 _MAX_SYMPTOMS = 3
+_MAX_SUBTLE = 2
+_MAX_CALLERS = 2
 _MAX_DEPENDENTS = 2
 _MAX_UNNOTICED = 2
 _MAX_CHECKS = 3
-_PLAIN_PARAMETERS = re.compile(r"[\w .,=+-]{1,24}\]", re.ASCII)
+# A comparison that pytest did not have to shorten, and that holds more than numbers.
+_READABLE_ASSERTION = re.compile(r"assert (?!.*\.\.\.)(?=.*['\"]).* (==|in) .*")
 
 
 @dataclass(frozen=True)
@@ -24,122 +28,119 @@ class Draft:
 
 
 class _Names:
-    """Names other functions, with their path the first time that it is not the subject's own."""
+    """Names other functions, with a path where it differs from the one before."""
 
     def __init__(self, subject: str) -> None:
-        self._path, _ = split_name(subject)
+        self._home = self._latest = split_name(subject)[0]
         self.used: dict[str, None] = {}
 
     def __call__(self, entity: str) -> str:
         path, dotted = split_name(entity)
-        known = path == self._path or entity in self.used
+        known = path in (self._home, self._latest) or entity in self.used
+        self._latest = path
         self.used[entity] = None
         return f"`{dotted}`" if known else f"`{dotted}` ({path})"
 
 
-def global_skill(measurement: Measurement, reaching: Sequence[str]) -> Draft:
-    """`reaching` is the tests that reach the function, most specific first."""
-    entity, name = measurement.entity, _Names(measurement.entity)
-    broken = _broken(measurement)
-    seen = [symptom for finding in measurement.findings for symptom in finding.symptoms]
-    lines = [_role(entity, seen, name)]
-    lines += [_symptom_line(entity, *it, name) for it in _telling(entity, broken)[:_MAX_SYMPTOMS]]
-    if broken:
-        lines.append(f"Check: {_command(_covering_tests(broken))}")
+def global_skill(measurement: Measurement, a_test: str, sound_files: Container[str]) -> Draft:
+    """`a_test` reaches the function. `sound_files` are test files that are quick and pass."""
+    name = _Names(measurement.entity)
+    lines = [_role(call_paths(measurement), name)]
+    lines += [_symptom_line(measurement.entity, it, name) for it in _shown(measurement)]
+    if measurement.breaking:
+        lines.append(f"Check: {_check(measurement.breaking, sound_files)}")
     else:
-        lines.append(f"Run by: {_command([seen[0].test] if seen else reaching[:1])}")
-    words = (f"{_test_name(it.test)} {_error(it)}" for each in broken for it in each.symptoms)
-    return Draft("\n".join(filter(None, lines)), tuple(name.used), "\n".join(dict.fromkeys(words)))
+        seen = (it.test for finding in measurement.findings for it in finding.symptoms)
+        lines.append(f"Run by: {_command([_without_parameters(next(seen, a_test))])}")
+    symptoms = (it for finding in measurement.breaking for it in finding.symptoms)
+    words = dict.fromkeys(f"{it.test_name} {_error(it)}" for it in symptoms)
+    return Draft("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
 
 
 def local_skill(measurement: Measurement) -> Draft | None:
-    entity, name = measurement.entity, _Names(measurement.entity)
-    dependents: dict[str, str] = {}
-    for finding, symptom in _telling(entity, _broken(measurement)):
-        if _distance(entity, symptom) >= _AFTER_RETURN and len(dependents) < _MAX_DEPENDENTS:
-            site = symptom.stack[-1]
-            if site not in dependents:
-                dependents[site] = (
-                    f"Without {finding.description}, the failure comes later, in {name(site)}: "
-                    f"{_error(symptom)}"
-                )
+    name = _Names(measurement.entity)
+    # That a caller in the same file needs the function's result is plain from the file.
+    callers = {entity for path in call_paths(measurement) for entity in path}
+    dependents: dict[str, Lesson] = {}
+    for lesson in lessons_of(measurement):
+        needed = Worth.IN_OTHER_MODULE if lesson.symptom.site in callers else Worth.AFTER_RETURN
+        if lesson.worth >= needed:
+            dependents.setdefault(lesson.symptom.site, lesson)
+    lines = [
+        f"Keep {finding.description}: without it {name(site)} raises {_error(symptom)}"
+        for site, (_, finding, symptom) in list(dependents.items())[:_MAX_DEPENDENTS]
+    ]
     unnoticed = [it for it in measurement.findings if it.effect == "unnoticed"]
-    lines = [*dependents.values(), *map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])]
+    lines += map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])
     return Draft("\n".join(lines), tuple(name.used)) if lines else None
 
 
-def _broken(measurement: Measurement) -> list[Finding]:
-    return [it for it in measurement.findings if it.effect == "broke" and it.kind != "tripwire"]
-
-
-def _role(entity: str, symptoms: Iterable[Symptom], name: _Names) -> str:
-    paths = [it.stack[: it.stack.index(entity)] for it in symptoms if entity in it.stack[1:]]
-    paths = [path for path in paths if path]
+def _role(paths: Sequence[tuple[str, ...]], name: _Names) -> str:
     if not paths:
         return ""
-    callers = list(dict.fromkeys(path[-1] for path in paths))[:2]
+    callers = list(dict.fromkeys(path[-1] for path in paths))[:_MAX_CALLERS]
+    entries = [path[0] for path in paths if path[-1] in callers and path[0] not in callers]
     sentence = f"Called by {' and '.join(map(name, callers))}"
-    entry = paths[0][0]
-    return f"{sentence}." if entry in callers else f"{sentence}, under {name(entry)}."
+    return f"{sentence}; reached from {name(entries[0])}." if entries else f"{sentence}."
 
 
-_IN_TEST, _HERE, _IN_CALLEE, _AFTER_RETURN, _AFTER_RETURN_ELSEWHERE = range(5)
+def _shown(measurement: Measurement) -> list[Lesson]:
+    """What is worth a line; failing that, one sample of how the function breaks."""
+    lessons = lessons_of(measurement)
+    distant = [it for it in lessons if it.worth > Worth.SUBTLE]
+    subtle = [it for it in lessons if it.worth == Worth.SUBTLE][:_MAX_SUBTLE]
+    plain = [it for it in lessons if it.worth == Worth.PLAIN]
+    return (distant + subtle)[:_MAX_SYMPTOMS] or plain[:1]
 
 
-def _distance(entity: str, symptom: Symptom) -> int:
-    """How far from the probe the failure surfaced."""
-    if not symptom.stack:
-        return _IN_TEST
-    site = symptom.stack[-1]
-    if site == entity:
-        return _HERE
-    if entity in symptom.stack:
-        return _IN_CALLEE
-    same_file = split_name(site)[0] == split_name(entity)[0]
-    return _AFTER_RETURN if same_file else _AFTER_RETURN_ELSEWHERE
-
-
-def _telling(entity: str, broken: list[Finding]) -> list[tuple[Finding, Symptom]]:
-    pairs = [(it, max(it.symptoms, key=lambda each: _distance(entity, each))) for it in broken]
-    pairs.sort(key=lambda pair: -_distance(entity, pair[1]))
-    return pairs
-
-
-def _symptom_line(entity: str, finding: Finding, symptom: Symptom, name: _Names) -> str:
-    distance = _distance(entity, symptom)
-    if distance == _IN_TEST:
-        return f"Without {finding.description}: {_test_name(symptom.test)} fails, {_error(symptom)}"
-    where = "" if distance == _HERE else f", in {name(symptom.stack[-1])}"
-    return f"Without {finding.description}: {_error(symptom)}{where}"
+def _symptom_line(entity: str, lesson: Lesson, name: _Names) -> str:
+    _, finding, symptom = lesson
+    start = f"Without {finding.description},"
+    if symptom.site:
+        who = "it" if symptom.site == entity else name(symptom.site)
+        return f"{start} {who} raises {_error(symptom)}"
+    if symptom.exception not in ("AssertionError", "Failed"):
+        return f"{start} {symptom.test_name} fails with {_error(symptom)}"
+    readable = _READABLE_ASSERTION.fullmatch(symptom.message)
+    return f"{start} {symptom.test_name} fails{f': {symptom.message}' if readable else '.'}"
 
 
 def _unnoticed_line(finding: Finding) -> str:
-    return f"No test fails without {finding.description} ({len(finding.tests)} run it)."
+    count = len(finding.tests)
+    proof = "the one that runs it passes" if count == 1 else f"all {count} that run it pass"
+    return f"No {finding.scope} guards {finding.description}: {proof} without it."
 
 
 def _error(symptom: Symptom) -> str:
     return f"{symptom.exception}: {symptom.message}" if symptom.message else symptom.exception
 
 
-def _test_name(test: str) -> str:
-    return test.partition("[")[0].rpartition("::")[2]
+def _check(breaking: Sequence[Finding], sound_files: Container[str]) -> str:
+    """The one test that notices every probe, or else the fewest files that do."""
+    noticing = [[_without_parameters(it.test) for it in each.symptoms] for each in breaking]
+    tests = _cover(noticing)
+    if len(tests) > 1:
+        files = {test: test.partition("::")[0] for each in noticing for test in each}
+        wider = {test: file if file in sound_files else test for test, file in files.items()}
+        tests = _cover([[wider[test] for test in each] for each in noticing])
+    return _command(tests[:_MAX_CHECKS])
 
 
-def _covering_tests(broken: list[Finding]) -> list[str]:
-    """The fewest tests that between them notice the most probes."""
-    left = [list(dict.fromkeys(_runnable(it.test) for it in each.symptoms)) for each in broken]
-    chosen: list[str] = []
-    while left and len(chosen) < _MAX_CHECKS:
-        best = Counter(test for tests in left for test in tests).most_common(1)[0][0]
+def _cover(groups: Sequence[Sequence[str]]) -> list[str]:
+    """Few items, one of which is in each group."""
+    chosen = []
+    while groups:
+        [(best, _)] = Counter(it for group in groups for it in dict.fromkeys(group)).most_common(1)
         chosen.append(best)
-        left = [tests for tests in left if best not in tests]
+        groups = [group for group in groups if best not in group]
     return chosen
 
 
-def _runnable(test: str) -> str:
-    """Without its parameters the id is shorter, lasts longer, and still runs that case."""
-    return test.partition("[")[0]
+def _without_parameters(test: str) -> str:
+    """The id is shorter, lasts longer, and still runs that case."""
+    path, separator, name = test.partition("::")
+    return path + separator + name.partition("[")[0]
 
 
-def _command(tests: Iterable[str]) -> str:
-    return shlex.join(["pytest", *map(_runnable, tests)])
+def _command(tests: Sequence[str]) -> str:
+    return shlex.join(["pytest", *tests])

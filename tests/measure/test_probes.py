@@ -44,12 +44,12 @@ DECIDING = source_of("""
     ("description", "word", "result", "seen"),
     [
         ("`word = word.strip()`", " skip", "word", {"last": " skip", "all": [" skip"]}),
-        ("the `if word == 'skip' or word == 'pass'` branch", "skip", "word", None),
-        ("`or word == 'pass'`", "pass", "word", None),
-        ("`or word == 'pass'`", "skip", "skipped", None),
+        ('the `if word == "skip" or word == "pass"` branch', "skip", "word", None),
+        ('`or word == "pass"`', "pass", "word", None),
+        ('`or word == "pass"`', "skip", "skipped", None),
         ("`and strict`", "HEY", "shouted", None),
-        ("`seen['last'] = word`", "a", "word", {"all": ["a"]}),
-        ("`seen['all'].append(word)`", "a", "word", {"last": "a", "all": []}),
+        ('`seen["last"] = word`', "a", "word", {"all": ["a"]}),
+        ('`seen["all"].append(word)`', "a", "word", {"last": "a", "all": []}),
         ("passing `strict=strict` to `dict`", "1", {"number": 1}, None),
     ],
 )
@@ -71,7 +71,7 @@ def test_a_condition_keeps_its_effects():
                 return "taken"
             return last
     """)
-    assert probed(source, "the `if (last := items.pop())` branch")([1, 2]) == 2
+    assert probed(source, "the `if last := items.pop()` branch")([1, 2]) == 2
 
 
 def test_only_decisions_that_ran_are_probed():

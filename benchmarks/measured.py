@@ -1,0 +1,147 @@
+"""The whole model-free run against the suite's own time, and what later runs cost.
+
+    python benchmarks/measured.py path/to/marshmallow path/to/jinja
+    python benchmarks/measured.py --minutes 1 path/to/networkx
+
+Each suite needs its own `.venv`. Give it copies that you can spare: five functions are edited
+in place and put back, and the store is deleted afterwards. With `--minutes`, two runs are cut
+short instead, to show that the second carries on and what the driver's memory comes to.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.funnel import FUNNELS
+from pytest_skillforge.measure.probes import SourceFile
+from pytest_skillforge.measure.results import MEASUREMENTS, STAGE
+from pytest_skillforge.store import Store
+from skillforge_runtime._entities import split_name
+
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith("SKILLFORGE_")
+}
+# The command line, followed by its own peak memory: that of its children is not the driver's.
+DRIVER = """
+import atexit, resource, sys
+from pytest_skillforge.cli import main
+unit = 2**20 if sys.platform == "darwin" else 2**10
+atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit))
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: int
+    counts: dict[str, int]
+
+    @property
+    def probes(self) -> int:
+        return self.counts.get("probes run", 0)
+
+
+def timed(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[float, str]:
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=suite, env=ENVIRONMENT, capture_output=True, text=True)
+    if not 0 <= done.returncode <= worst_exit:
+        sys.exit(f"A command failed in {suite}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return time.perf_counter() - start, done.stdout
+
+
+def suite_seconds(suite: Path) -> float:
+    """The quicker of two runs, since the first one writes the bytecode."""
+    command = [str(suite / ".venv/bin/python"), "-m", "pytest", "-q"]
+    return min(timed(command, suite, worst_exit=1)[0] for _ in range(2))
+
+
+def skillforge(suite: Path, *arguments: str) -> Run:
+    seconds, output = timed([sys.executable, "-P", "-c", DRIVER, *arguments, "--jobs=2"], suite)
+    funnel = Store.of(suite).shelf(FUNNELS).get("latest")
+    assert funnel is not None
+    counts = {row.label: row.count for row in funnel.rows if row.stage == STAGE}
+    return Run(seconds, int(output.split()[-1]), counts)
+
+
+@contextlib.contextmanager
+def five_functions_edited(suite: Path) -> Iterator[None]:
+    """Each gains a statement, and its file a comment that moves every line."""
+    probed = sorted(it.entity for it in Store.of(suite).shelf(MEASUREMENTS).all())
+    originals: dict[Path, bytes] = {}
+    try:
+        for entity in random.Random(0).sample(probed, 5):
+            path, _ = split_name(entity)
+            source = (suite / path).read_bytes()
+            originals.setdefault(suite / path, source)
+            place = SourceFile(path, source).tripwire(entity, range(len(source)))
+            assert place is not None
+            edited = source[: place.start] + b"_edited = True; " + source[place.start :]
+            (suite / path).write_bytes(b"# Edited.\n" + edited)
+        yield
+    finally:
+        for file, source in originals.items():
+            file.write_bytes(source)
+
+
+def whole_run(suite: Path) -> list[str]:
+    plain = suite_seconds(suite)
+    first, second = skillforge(suite, "run"), skillforge(suite, "run")
+    with five_functions_edited(suite):
+        third = skillforge(suite, "refresh")
+    return [
+        f"{first.counts['functions that tests reach']}",
+        f"{first.probes}",
+        f"{first.counts['measured global skills']} + {first.counts['measured local skills']}",
+        f"{plain:.1f} s",
+        f"{first.seconds:.1f} s",
+        f"{first.seconds / plain:.1f}x",
+        f"{second.seconds:.1f} s, {second.probes} probes",
+        f"{third.probes} ({third.probes / first.probes:.1%})",
+    ]
+
+
+def cut_short(suite: Path, minutes: float) -> list[str]:
+    runs = [skillforge(suite, "run", f"--max-minutes={minutes}") for _ in range(2)]
+    cells = [f"{runs[0].counts['functions that tests reach']}"]
+    for run in runs:
+        left = run.counts.get("functions not probed yet (--max-minutes)", 0)
+        cells.append(f"{run.seconds:.0f} s, {run.probes} probes, {left} functions left")
+    return [*cells, f"{max(run.megabytes for run in runs)} MB"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("suites", nargs="+", type=lambda text: Path(text).resolve())
+    parser.add_argument("--minutes", type=float, help="cut two runs short after this long")
+    options = parser.parse_args()
+    for suite in options.suites:
+        if Store.of(suite).folder.exists():
+            parser.error(f"{suite} has a store, which this would delete.")
+    heads = (
+        "Suite | Functions | First run | Next run | Driver's peak memory"
+        if options.minutes
+        else "Suite | Functions | Probes | Global + local skills | pytest | First run | Ratio "
+        "| Second run | Probes after editing 5 functions"
+    )
+    print(f"| {heads} |\n|---|{'--:|' * heads.count('|')}")
+    for suite in options.suites:
+        try:
+            cells = cut_short(suite, options.minutes) if options.minutes else whole_run(suite)
+        finally:
+            shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
+        print(f"| {suite.name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
