@@ -3,7 +3,6 @@
 It is one skill for the whole repository, because hosts keep every description in the context.
 """
 
-import contextlib
 import json
 import re
 from collections import defaultdict
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import read_user_text, write_atomically
+from pytest_skillforge.library.pruning import prune
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._ranking import Match
 from skillforge_runtime._text import shortened
@@ -39,10 +39,7 @@ def export_agent_skills(matches: Sequence[Match], project: str, skills_folder: P
         if path not in ours or read_user_text(path) != text:
             write_atomically(path, text.encode())
     for path in ours - files.keys():
-        path.unlink()
-        with contextlib.suppress(OSError):  # raised at the first folder that is not empty
-            while (path := path.parent) != folder:
-                path.rmdir()
+        prune(path, folder)
     return folder
 
 

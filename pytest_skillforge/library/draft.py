@@ -1,6 +1,5 @@
 """`skills/` in memory: change `skills` and `deleted`, then write only the files that differ."""
 
-import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import write_atomically
 from pytest_skillforge.library.blocks import HEAD, block_for
+from pytest_skillforge.library.pruning import prune
 from pytest_skillforge.library.register import REGISTER, Entry, read_register, register_text
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._skill import Skill
@@ -83,7 +83,7 @@ class Draft:
         if not head.strip():
             head = HEAD
         if not skills and head.strip() == HEAD.strip():
-            self._remove(Path(path))
+            prune(Path(path), self._folder)
             return
         blocks = [
             block_for(skill, self._blocks.get(skill.id, ("", None))[1])
@@ -91,17 +91,6 @@ class Draft:
         ]
         text = "\n\n".join(piece.strip("\n") for piece in (head, *blocks)) + "\n"
         write_atomically(Path(path), text.encode())
-
-    def _remove(self, path: Path) -> None:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise SkillForgeError(
-                f"Cannot remove {path}: {error.strerror}.", "Mend the permissions."
-            ) from None
-        with contextlib.suppress(OSError):  # raised at the first folder that is not empty
-            while (path := path.parent) != self._folder:
-                path.rmdir()
 
 
 def reading_order(skill: Skill) -> tuple[str, ...]:

@@ -1,11 +1,10 @@
 import asyncio
-import subprocess
 import sys
 
 import pytest
 
-from support import clean_environment, write_files
-from support.skills import replace_in
+from support import write_files
+from support.skills import replace_in, trace_tests
 
 mcp = pytest.importorskip("mcp")
 
@@ -49,8 +48,7 @@ def test_the_official_client_over_stdio(library, saved):
             entity = "shop/cart.py::total"
             assert "No trace" in await call("tests_for_entity", True, entity=entity)
             write_files(library.root, {"tests/test_cart.py": TEST})
-            trace = [sys.executable, "-m", "pytest", "--skillforge-trace"]
-            subprocess.run(trace, cwd=library.root, env=clean_environment(), check=True)
+            trace_tests(library.root)
             assert (
                 await call("tests_for_entity", entity=entity) == "tests/test_cart.py::test_total\n"
             )

@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -15,8 +13,8 @@ from pytest_skillforge.repair.records import TRAJECTORIES, Step, Trajectory, tra
 from pytest_skillforge.store import Store
 from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
 from skillforge_runtime._skill import Proof
-from support import clean_environment, write_files
-from support.skills import TOTAL, shop_library, skill_for
+from support import write_files
+from support.skills import TOTAL, shop_library, skill_for, trace_tests
 
 TESTS = """
     from types import SimpleNamespace
@@ -34,8 +32,7 @@ SUM = "shop/cart.py::total"
 def traced(tmp_path_factory):
     root = shop_library(tmp_path_factory.mktemp("traced")).root
     write_files(root, {"tests/test_cart.py": TESTS})
-    trace = [sys.executable, "-m", "pytest", "--skillforge-trace"]
-    subprocess.run(trace, cwd=root, env=clean_environment(), check=True)
+    trace_tests(root)
     return root
 
 

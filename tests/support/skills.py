@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 from click.testing import CliRunner
 
@@ -74,6 +76,12 @@ def replace_in(path, old, new):
     text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new, 1))
+
+
+def trace_tests(root):
+    command = [sys.executable, "-m", "pytest", "-p", "pytest_skillforge.plugin"]
+    environment = clean_environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    subprocess.run([*command, "--skillforge-trace"], cwd=root, env=environment, check=True)
 
 
 def invoke(library, *arguments, exit_code=0, env=None, input=None):
