@@ -4,7 +4,6 @@ Run as a module, it builds a large index out of the host's sight. A task that co
 handed to that process, and its skills go out with the first reply after it has finished.
 """
 
-import json
 import os
 import sys
 
@@ -16,6 +15,8 @@ from skillforge_runtime._index import SkillIndex, is_failure, refresh_index
 from skillforge_runtime._limits import REPLY_LIMIT, TASK_LIMIT, cut
 from skillforge_runtime._locks import FileLock
 from skillforge_runtime._manifest import current_manifest, manifest_path, skills_signature
+from skillforge_runtime._memo import Memo
+from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._ranking import Audience
 from skillforge_runtime.adapters._events import Event
 
@@ -43,6 +44,7 @@ def _answer(
     *,
     searches: bool,
 ) -> str:
+    memo = Memo(root, store)
     with memory.lock():
         conversation = Conversation() if event.kind == "cleared" else memory.read()
         conversation.model = event.model or conversation.model
@@ -55,6 +57,7 @@ def _answer(
             log_store=store,
             conversation=conversation,
             reply_limit=REPLY_LIMIT,
+            memo=memo,
         )
         text = ""
         try:
@@ -76,6 +79,7 @@ def _answer(
                 raise
             delivery.warn_of_failure(error)
         memory.write(conversation)
+    memo.save()
     return text.strip()
 
 
@@ -104,7 +108,7 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
     )
     assert builder.stdin
     with builder.stdin as pipe:
-        pipe.write(json.dumps(job).encode())
+        pipe.write(dumps(job).encode())
     with contextlib.suppress(subprocess.TimeoutExpired):
         builder.wait(_SECONDS_A_TASK_WAITS if has_task else 0)
 
@@ -121,7 +125,7 @@ def _needs_builder(store: str) -> bool:
 
 
 def _build() -> None:
-    job = json.load(sys.stdin)
+    job = loads(sys.stdin.read())
     root, store = job["root"], job["store"]
     if _needs_builder(store) or (job["task"] and os.access(store, os.W_OK)):
         refresh_index(store)

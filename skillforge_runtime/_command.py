@@ -13,7 +13,8 @@ import sys
 from skillforge_runtime._command_options import USAGE, Options, UsageError
 from skillforge_runtime._conversation import ConversationFile
 from skillforge_runtime._layout import STORE_FOLDER, find_root, store_for_hook
-from skillforge_runtime._quick_json import loads
+from skillforge_runtime._quick_json import dumps, loads
+from skillforge_runtime._screening import needs_answer
 from skillforge_runtime.adapters._events import Event, host_module
 
 
@@ -45,17 +46,12 @@ def _respond(options: Options, received: bytes) -> None:
     if not (journalled or os.path.isdir(os.path.join(store, "skills"))):
         return
     memory = ConversationFile(store, event.conversation)
-    if event.kind == "tool" and not journalled and not memory.read().waiting:
-        from skillforge_runtime._screening import may_have_skills
-
-        if not (options.local_skills and may_have_skills(root, store, event)):
-            return
+    if not (journalled or memory.read().waiting or needs_answer(event, options, root, store)):
+        return
     from skillforge_runtime._answering import answer
 
     if text := answer(event, options, root, store, memory):
-        import json
-
-        _write(1, json.dumps(host.reply(event, text)) + "\n")
+        _write(1, dumps(host.reply(event, text)) + "\n")
 
 
 def _root_for(event: Event) -> str:

@@ -6,7 +6,7 @@ import zlib
 
 from skillforge_runtime._layout import prepare_store
 from skillforge_runtime._locks import FileLock
-from skillforge_runtime._quick_json import loads
+from skillforge_runtime._quick_json import dumps, loads
 
 _FORMAT = 1
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -59,11 +59,9 @@ class ConversationFile:
         return conversation
 
     def write(self, conversation: Conversation) -> None:
-        import json
-
         partial = f"{self._path}.{os.urandom(4).hex()}.part"
         with open(partial, "x", encoding="utf-8") as file:
-            file.write(json.dumps({"format": _FORMAT, **vars(conversation)}, default=sorted))
+            file.write(dumps({"format": _FORMAT, **vars(conversation)}))
         os.replace(partial, self._path)
 
     def _prepare_folder(self) -> None:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from skillforge_runtime._conversation import Conversation
 from skillforge_runtime._editions import Edition
-from skillforge_runtime._freshness import FreshnessJudge
 from skillforge_runtime._index import SkillIndex
 from skillforge_runtime._limits import (
     CONVERSATION_BUDGET,
@@ -18,13 +17,14 @@ from skillforge_runtime._limits import (
     OBSERVATION_BUDGET,
     TASK_BUDGET,
 )
-from skillforge_runtime._log import append_to_log
+from skillforge_runtime._log_writer import append_to_log
 from skillforge_runtime._packing import pack, unpack
-from skillforge_runtime._ranking import Audience, Choice, Match, best_matches
+from skillforge_runtime._ranking import Audience, Choice, Judge, Match, best_matches
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._wording import CODE_HEADING, TASK_HEADING, entry
 
 if TYPE_CHECKING:
+    from skillforge_runtime._memo import Memo
     from skillforge_runtime._nearby import Neighbourhood
     from skillforge_runtime._touches import Touch
 
@@ -46,6 +46,7 @@ class Delivery:
         on_warning: Callable[[str], None] | None = None,
         conversation: Conversation | None = None,
         reply_limit: int = sys.maxsize,
+        memo: "Memo | None" = None,
     ) -> None:
         self.workspace = root
         self.conversation = conversation or Conversation()
@@ -58,7 +59,7 @@ class Delivery:
         self._log_store = log_store
         self._on_warning = on_warning
         self._reply_limit = reply_limit
-        self._judge = FreshnessJudge(root)
+        self._memo = memo
         # Someone who asks for more skills than the default means to make room for them.
         self._task_budget = min(TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS, reply_limit)
         self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
@@ -130,10 +131,19 @@ class Delivery:
         self.warn(f"The hook failed and added nothing: {type(error).__name__}: {error!s:.200}")
 
     @cached_property
+    def _judge(self) -> Judge:
+        if self._memo:
+            return self._memo
+        from skillforge_runtime._freshness import FreshnessJudge
+
+        return FreshnessJudge(self._root)
+
+    @cached_property
     def _neighbourhood(self) -> "Neighbourhood":
         from skillforge_runtime._nearby import Neighbourhood
 
-        return Neighbourhood(self._root, self._judge, self._audience)
+        outline = self._memo.outline if self._memo else None
+        return Neighbourhood(self._root, self._judge, self._audience, outline)
 
     def _choose_global(self, task: str) -> Choice:
         def choose(edition: Edition) -> Choice:

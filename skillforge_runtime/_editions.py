@@ -1,6 +1,5 @@
 """An edition: the index of one state of the skill files, on disk or in memory. It never changes."""
 
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._manifest import INDEX_FORMAT, edition_path, manifest_path, signature_of
 from skillforge_runtime._packing import author_of, pack, unpack
+from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._skill import Skill
 
 if TYPE_CHECKING:
@@ -60,9 +60,9 @@ class MemoryEdition(Edition):
 
     @cached_property
     def text_search(self) -> "TextSearch":
-        from skillforge_runtime._text_search import TextSearch
+        from skillforge_runtime._indexing import build_text_search
 
-        return TextSearch.build(self.skills)
+        return build_text_search(self.skills)
 
 
 class StoredEdition(Edition):
@@ -90,7 +90,7 @@ class StoredEdition(Edition):
     @cached_property
     def homes(self) -> dict[str, list[str]]:
         with open(os.path.join(self._folder, "homes"), "rb") as file:
-            return dict(json.load(file))
+            return dict(loads(file.read().decode()))
 
     @property
     def text_search(self) -> "TextSearch":
@@ -133,7 +133,7 @@ def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredE
     """Write an edition and make it the current one. The caller holds the index's lock."""
     import shutil
 
-    from skillforge_runtime._text_search import TextSearch
+    from skillforge_runtime._indexing import build_text_search
 
     manifest: dict[str, Any] = {
         "format": INDEX_FORMAT,
@@ -146,7 +146,7 @@ def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredE
     folder = edition_path(store, manifest)
     os.mkdir(folder)
     try:
-        TextSearch.build(edition.skills, folder)
+        build_text_search(edition.skills, folder)
         with open(os.path.join(folder, "local"), "wb") as file:
             for path in edition.paths:
                 manifest["paths"][path] = [
@@ -169,4 +169,4 @@ def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredE
 
 def _write_json(path: str, value: object) -> None:
     with open(path, "wb") as file:
-        file.write(json.dumps(value).encode())
+        file.write(dumps(value).encode())

@@ -1,7 +1,7 @@
 """The skill index: a cache of `skills/` that mends itself when missing, outdated or damaged."""
 
+import _thread
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -46,7 +46,7 @@ class _StoreIndex(SkillIndex):
     def __init__(self, store: str) -> None:
         super().__init__(MemoryEdition(()))
         self._store = store
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()  # `threading` is slow to import
         self._signature = [0, 0, 0]
         self._listed_at = 0.0
         self._manifest_stamp: tuple[int, int] | None = None
@@ -104,7 +104,9 @@ def search_skills(
     audience = Audience(model, every_model)
     kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
     index = SkillIndex.at(store or os.path.join(root, STORE_FOLDER))
-    choice = index.read(lambda edition: best_matches(edition, judge, audience, text, kinds, limit))
+    choice = index.read(
+        lambda edition: best_matches(edition, judge, audience, text, kinds, limit, keywords=True)
+    )
     return choice.matches
 
 

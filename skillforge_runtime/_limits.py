@@ -4,6 +4,7 @@ TASK_LIMIT = 20_000
 
 GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
+SPARE_HITS = 4  # fetched for each skill wanted: some will be stale, and some will change places
 MOST_FILES = 12  # of one tool call
 TASK_BUDGET = 6_000
 OBSERVATION_BUDGET = 4_500

@@ -1,7 +1,4 @@
-"""`hook.log` in the store: what the hook showed or withheld, and why. One JSON object a line.
-
-It holds skill ids and reasons, never a task, a command or its output.
-"""
+"""A summary of `hook.log`, for `status`."""
 
 import contextlib
 import json
@@ -11,9 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_FORMAT = 1
-_NAME = "hook.log"
-_ROTATE_AT = 1_000_000
+from skillforge_runtime._log_writer import LOG_FORMAT, LOG_NAME
 
 
 class LogSummary(NamedTuple):
@@ -43,26 +38,13 @@ class LogSummary(NamedTuple):
         return lines + [f"Warning: {message}" for message in list(self.warnings)[-3:]]
 
 
-def append_to_log(store: str, event: str, **details: object) -> None:
-    """One write for each line, so that parallel hooks do not interleave. Read-only is no error."""
-    path = os.path.join(store, _NAME)
-    record = {"format": _FORMAT, "time": round(time.time(), 3), "event": event, **details}
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0)
-    with contextlib.suppress(OSError):
-        with open(os.open(path, flags, 0o666), "ab", buffering=0) as file:
-            file.write(json.dumps(record).encode() + b"\n")
-            size = file.tell()
-        if size > _ROTATE_AT:
-            os.replace(path, f"{path}.1")
-
-
 def summarise_log(store: str | os.PathLike[str]) -> LogSummary:
     events: Counter[tuple[str, bool]] = Counter()
     shown: Counter[str] = Counter()
     withheld: Counter[str] = Counter()
     warnings: Counter[str] = Counter()
     times = []
-    for record in _records(os.path.join(store, _NAME)):
+    for record in _records(os.path.join(store, LOG_NAME)):
         with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError):
             times.append(float(record["time"]))
             if record["event"] == "warning":
@@ -88,5 +70,5 @@ def _records(path: str) -> Iterator[dict[str, Any]]:
         with contextlib.suppress(OSError), open(name, "rb") as file:
             for line in file:
                 with contextlib.suppress(ValueError, KeyError, TypeError):
-                    if (record := json.loads(line))["format"] == _FORMAT:
+                    if (record := json.loads(line))["format"] == LOG_FORMAT:
                         yield record

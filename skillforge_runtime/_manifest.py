@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Raise it when the files, the fields or the splitting of words change.
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 
 
 def manifest_path(store: str) -> str:

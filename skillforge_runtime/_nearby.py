@@ -1,16 +1,17 @@
 """Which local skills belong to what a tool call touched, nearest and best proven first."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from skillforge_runtime._arrivals import arrivals, names_defined
 from skillforge_runtime._editions import Edition
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._freshness import FreshnessJudge
+from skillforge_runtime._entities import Entity, split_name
 from skillforge_runtime._limits import LOCAL_SKILLS, MOST_FILES
-from skillforge_runtime._ranking import Audience, Choice, Match
+from skillforge_runtime._ranking import Audience, Choice, Judge, Match
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._touches import Touch, entities_touched
+
+Outliner = Callable[[str, bytes], Sequence[Entity]]
 
 _URGENCY = {"edit": 0, "traceback": 1, "read": 2, "search": 3}
 # A touch of more entities than this says little about any of them. So does a search of more files.
@@ -36,10 +37,13 @@ class _Candidate(NamedTuple):
 class Neighbourhood:
     """Touches are resolved in `workspace`, and freshness is judged in `root`."""
 
-    def __init__(self, root: str, judge: FreshnessJudge, audience: Audience) -> None:
+    def __init__(
+        self, root: str, judge: Judge, audience: Audience, outline: Outliner | None
+    ) -> None:
         self._root = root
         self._judge = judge
         self._audience = audience
+        self._outline = outline
 
     def choose(
         self,
@@ -97,9 +101,9 @@ class Neighbourhood:
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
-            touched = entities_touched(workspace, touch)
+            touched = entities_touched(workspace, touch, self._outline)
             distances = _distances(touched)
-            anywhere = touch.spans is None or _cannot_be_placed(workspace, touch, touched)
+            anywhere = touch.spans is None or self._cannot_place(workspace, touch, touched)
             wide = (
                 anywhere
                 or not touch.spans
@@ -122,6 +126,13 @@ class Neighbourhood:
                         skill=skill,
                     )
 
+    def _cannot_place(self, workspace: str, touch: Touch, touched: Sequence[str]) -> bool:
+        """In a file that does not parse, as in the middle of an edit, lines are in no entity."""
+        if not touch.spans or touched != [touch.path]:
+            return False
+        whole = Touch(touch.path, None, touch.action)
+        return entities_touched(workspace, whole, self._outline) == touched
+
     def _skills_now_in(self, edition: Edition, path: str) -> list[tuple[str, Skill]]:
         """The skills of the code now in a file, with their entities, after moves and renames."""
         skills = list(edition.local_skills(path))
@@ -140,12 +151,6 @@ class Neighbourhood:
             if split_name(entity)[0] == path:
                 placed.append((entity, skill))
         return placed
-
-
-def _cannot_be_placed(workspace: str, touch: Touch, touched: Sequence[str]) -> bool:
-    """In a file that does not parse, as in the middle of an edit, lines belong to no entity."""
-    whole = Touch(touch.path, None, touch.action)
-    return bool(touch.spans) and touched == [touch.path] == entities_touched(workspace, whole)
 
 
 def _distances(touched: Sequence[str]) -> dict[str, int]:

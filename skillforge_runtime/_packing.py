@@ -1,17 +1,17 @@
 """Skills as the index holds them: without their search terms, and quick to read back."""
 
-import json
 from collections.abc import Iterable
 
+from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._skill import Proof, Skill
 
 
 def pack(skills: Iterable[Skill]) -> bytes:
-    return json.dumps([skill._replace(terms="") for skill in skills]).encode()
+    return dumps([skill._replace(terms="") for skill in skills]).encode()
 
 
 def unpack(packed: bytes) -> list[Skill]:
-    skills = [Skill(*fields) for fields in json.loads(packed)]
+    skills = [Skill(*fields) for fields in loads(packed.decode())]
     return [
         skill._replace(
             issues=tuple(skill.issues), related=tuple(skill.related), proof=Proof(*skill.proof)

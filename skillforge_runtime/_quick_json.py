@@ -1,4 +1,4 @@
-"""Reading JSON without `import json`, which costs half an interpreter's start through `re`."""
+"""JSON without `import json`, which costs half an interpreter's start through `re`."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,3 +24,16 @@ def loads(text: str) -> "Any":
     import json
 
     return json.loads(text, strict=False)
+
+
+def dumps(value: object) -> str:
+    """Sets become sorted lists."""
+    try:
+        from _json import encode_basestring_ascii, make_encoder
+
+        options = (None, ": ", ", ", False, False, True)
+        return "".join(make_encoder(None, sorted, encode_basestring_ascii, *options)(value, 0))
+    except Exception:
+        import json
+
+        return json.dumps(value, default=sorted)

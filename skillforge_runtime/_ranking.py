@@ -1,24 +1,22 @@
 """Which skills answer a text: the relevance floor, the model filter, freshness and order."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from skillforge_runtime._editions import Edition
-from skillforge_runtime._limits import TASK_LIMIT, cut
-from skillforge_runtime._packing import author_of
+from skillforge_runtime._limits import SPARE_HITS
+from skillforge_runtime._log_writer import BELOW_THE_FLOOR
+from skillforge_runtime._packing import author_of, unpack
 from skillforge_runtime._skill import Freshness, Kind, Skill
-
-if TYPE_CHECKING:
-    from skillforge_runtime._freshness import FreshnessJudge
 
 # As a limit: every skill, relevant or not, to measure what restraint is worth.
 EVERY_SKILL = 10**9
 
-_FLOOR = 1.5
-_SHARE_OF_BEST = 0.4
 _UNVERIFIED = 0.85
-# Hits fetched for each one wanted: some will be stale, and some will change places.
-_SPARE = 3
+
+
+class Judge(Protocol):
+    def judge(self, skill: Skill) -> tuple[Freshness, str]: ...
 
 
 class Match(NamedTuple):
@@ -52,13 +50,18 @@ class Audience(NamedTuple):
 
 def best_matches(
     edition: Edition,
-    judge: "FreshnessJudge",
+    judge: Judge,
     audience: Audience,
     text: str,
     kinds: Sequence[Kind],
     limit: int,
+    *,
+    keywords: bool = False,
 ) -> Choice:
-    """Above the floor: pinned skills, then learned ones, then measured ones, each by score."""
+    """Above the floor: pinned skills, then learned ones, then measured ones, each by score.
+
+    With `keywords`, as a person types them, a skill that has them all passes the floor too.
+    """
     choice = Choice([], {})
     if limit < 1:
         return choice
@@ -66,15 +69,11 @@ def best_matches(
     # Apart, so that many good measured skills cannot crowd out a relevant learned one.
     groups = [[""], authors] if authors else [[""]]
     everything = limit >= EVERY_SKILL
-    hits = edition.text_search.find(
-        cut(text, TASK_LIMIT), kinds, groups, limit * _SPARE, unmatched=everything
-    )
-    if hits and not everything:
-        best = max(hits, key=lambda hit: hit.score)
-        if best.relevance < _FLOOR:
-            return Choice([], {best.skill.id: "below the relevance floor"})
-        hits = [hit for hit in hits if hit.score >= best.score * _SHARE_OF_BEST]
-    for skill, score, _ in sorted(hits, key=lambda hit: _precedence(hit.skill, hit.score)):
+    found = edition.text_search.find(text, kinds, groups, limit * SPARE_HITS, everything=everything)
+    hits = [(unpack(packed)[0], score) for score, packed in found.hits]
+    if not (found.relevant or (keywords and found.complete)):
+        return Choice([], {skill.id: BELOW_THE_FLOOR for skill, _ in hits[:1]})
+    for skill, score in sorted(hits, key=lambda hit: _precedence(*hit)):
         freshness, entity = judge.judge(skill)
         if freshness == "stale":
             choice.withheld[skill.id] = "stale"

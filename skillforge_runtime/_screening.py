@@ -1,16 +1,45 @@
-"""A quick "no" for the many tool calls that touch nothing with a local skill."""
+"""A quick "no" for the many events that come near no skill. In doubt, the answer is yes."""
 
 import os
 
-from skillforge_runtime._arrivals import arrivals, names_defined
-from skillforge_runtime._limits import MOST_FILES
+from skillforge_runtime._command_options import Options
+from skillforge_runtime._limits import MOST_FILES, SPARE_HITS
 from skillforge_runtime._manifest import current_manifest, edition_path, skills_signature
 from skillforge_runtime._quick_json import loads
-from skillforge_runtime._touches import touches_of_tool
 from skillforge_runtime.adapters._events import Event
 
 
-def may_have_skills(root: str, store: str, event: Event) -> bool:
+def needs_answer(event: Event, options: Options, root: str, store: str) -> bool:
+    if event.kind == "tool":
+        return options.local_skills and _may_touch_skills(event, root, store)
+    if event.kind == "task":
+        return options.k > 0 and _may_be_related(event, options.k, store)
+    return True
+
+
+def _may_be_related(event: Event, k: int, store: str) -> bool:
+    from skillforge_runtime._log_writer import BELOW_THE_FLOOR, append_to_log
+    from skillforge_runtime._text_search import TextSearch
+
+    manifest = current_manifest(store, skills_signature(store))
+    try:
+        if manifest is None or manifest["problems"]:
+            return True
+        search = TextSearch.open(edition_path(store, manifest))
+        groups = [[author] for author in ("", *manifest["models"])]
+        found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
+    except BaseException:  # a damaged index, which answering will mend
+        return True
+    if not found.relevant:
+        best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]
+        append_to_log(store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
+    return found.relevant
+
+
+def _may_touch_skills(event: Event, root: str, store: str) -> bool:
+    from skillforge_runtime._arrivals import arrivals, names_defined
+    from skillforge_runtime._touches import touches_of_tool
+
     touches = touches_of_tool(root, event.tool, event.arguments, event.output, event.cwd or None)
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:

@@ -1,27 +1,57 @@
-"""BM25 over skills, with tantivy. Queries are built from words, never parsed."""
+"""BM25 over skills, with tantivy, and the relevance floor. Queries are words, never parsed.
+
+Light to import, so that a hook process can turn an unrelated task away early.
+"""
+
+from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
 
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._packing import author_of, pack, unpack
-from skillforge_runtime._skill import Kind, Skill
+from skillforge_runtime._limits import TASK_LIMIT, cut
 from skillforge_runtime._words import words_of
 
-_QUERY_WORDS = 48
-_FIELD_WEIGHTS = {"words": 1.0, "name": 0.3}
-_ANALYZER = "stemmed"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+# Tests and symptoms have a field of their own: in one with the code they drown its words.
+FIELD_WEIGHTS = {"code": 1.0, "name": 0.6, "behaviour": 0.5}
+
+_QUERY_WORDS = 32
+# Longer functions are changed more often, which BM25's correction for length overlooks.
+_SIZE_POWER = 0.15
+_SHARE_OF_BEST = 0.5
+_FLOOR = 0.72
+_MORE_THAN_CHANCE = 0.7
+# Words that say that there is work to do, and not where.
+_CHORES = """
+    add allow bug change correctly ensure error fix improve instead issue longer make new pr
+    properly regression support test update use
+"""
+_CHORE_WEIGHT = 0.3
+
+_STEMMER = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    .filter(tantivy.Filter.stemmer("english"))
+    .build()
+)
 
 
-class Hit(NamedTuple):
-    skill: Skill
-    score: float
-    relevance: float
+def stems(words: Sequence[str]) -> list[str]:
+    return _STEMMER.analyze(" ".join(words))
+
+
+_CHORE_STEMS = frozenset(stems(_CHORES.split()))
+
+
+class Found:
+    def __init__(self, hits: list[tuple[float, bytes]], relevant: bool, complete: bool) -> None:
+        self.hits = hits  # scores and packed skills, the best first
+        self.relevant = relevant  # whether they pass the floor
+        self.complete = complete  # if not, whether one of them has every word of the text
 
 
 class TextSearch:
@@ -31,86 +61,84 @@ class TextSearch:
         self._searcher = index.searcher()
 
     @classmethod
-    def open(cls, folder: str) -> "TextSearch":
+    def open(cls, folder: str) -> TextSearch:
         return cls(tantivy.Index.open(folder))
-
-    @classmethod
-    def build(cls, skills: Iterable[Skill], folder: str | None = None) -> "TextSearch":
-        """In that empty folder, or in memory."""
-        index = tantivy.Index(_schema(), path=folder)
-        index.register_tokenizer(_ANALYZER, _stemmer())
-        writer = index.writer(num_threads=1)
-        for skill in skills:
-            writer.add_document(_document(skill))
-        writer.commit()
-        writer.wait_merging_threads()
-        return cls(index)
 
     def find(
         self,
         text: str,
-        kinds: Sequence[Kind],
+        kinds: Sequence[str],
         groups: Sequence[Sequence[str]],
         limit: int,
         *,
-        unmatched: bool = False,
-    ) -> list[Hit]:
-        """The best skills of these kinds from each group of authors."""
-        counts = Counter(_stemmer().analyze(" ".join(words_of(text))))
-        total = self._searcher.num_docs
-        rarity = {
-            word: math.log(1 + (total - found + 0.5) / (found + 0.5))
-            for word in counts
-            if (found := self._searcher.doc_freq("words", word))
-        }
-        weights = {word: 1 + math.log(counts[word]) for word in rarity}
-        chosen = sorted(rarity, key=lambda word: -rarity[word] * weights[word])[:_QUERY_WORDS]
-        if not total or not (chosen or unmatched):
-            return []
-        clauses = [
-            (Occur.Should, Query.boost_query(self._term(field, word), boost * weights[word]))
-            for word in chosen
-            for field, boost in _FIELD_WEIGHTS.items()
-        ]
-        matching = (Occur.Should if unmatched else Occur.Must, Query.boolean_query(clauses))
+        everything: bool = False,
+    ) -> Found:
+        """The best skills of these kinds, up to `limit` from each group of authors."""
+        counts: dict[str, int] = {}
+        for word in stems(words_of(cut(text, TASK_LIMIT))):
+            counts[word] = counts.get(word, 0) + 1
+        frequency = self._searcher.doc_freq
+        found_in = {it: frequency("code", it) or frequency("behaviour", it) for it in counts}
+        worth = {word: self._worth(word, found) for word, found in found_in.items()}
+        known = [word for word in counts if found_in[word]]
+        if not self._searcher.num_docs or not (known or everything):
+            return Found([], relevant=False, complete=False)
+        known.sort(key=lambda word: -worth[word] * (1 + math.log(counts[word])))
+        query = self._query({word: counts[word] for word in known[:_QUERY_WORDS]})
+        matching = (Occur.Should if everything else Occur.Must, query)
         hits = []
         for authors in groups:
             shelves = [f"{kind} {author}" for kind in kinds for author in authors]
-            allowed = Query.const_score_query(
-                Query.term_set_query(self._schema, "shelf", shelves), 0
-            )
-            query = Query.boolean_query([matching, (Occur.Must, allowed)])
-            hits += self._searcher.search(query, min(limit, total), count=False).hits
-        unit = math.log(1 + (total - 0.5) / 1.5)
-        return [
-            Hit(unpack(self._searcher.doc(address)["skill"][0])[0], score, score / unit)
-            for score, address in hits
-        ]
+            hits += self._best(matching, shelves, limit)
+        hits.sort(key=lambda hit: -hit[0])
+        if not everything:
+            hits = [hit for hit in hits if hit[0] >= hits[0][0] * _SHARE_OF_BEST]
+        relevant = everything or any(_relevance(it, worth, known) >= _FLOOR for _, it in hits)
+        complete = not relevant and any(_words_in(it)[1].issuperset(counts) for _, it in hits)
+        return Found([(score, it["skill"][0]) for score, it in hits], relevant, complete)
 
-    def _term(self, field: str, word: str) -> Query:
-        return Query.term_query(self._schema, field, word, "freq")
+    def _worth(self, word: str, found_in: int) -> float:
+        """From 1 for a word of one skill towards 0 for one of all.
+
+        Counted as if there were more skills, since a few say little about what is common.
+        """
+        skills = self._searcher.num_docs + 50
+        rarity = math.log(skills / max(found_in, 1)) / math.log(skills)
+        return rarity * _CHORE_WEIGHT if word in _CHORE_STEMS else rarity
+
+    def _query(self, counts: dict[str, int]) -> Query:
+        clauses = []
+        for word, count in counts.items():
+            weight = (1 + math.log(count)) * (_CHORE_WEIGHT if word in _CHORE_STEMS else 1)
+            for field, boost in FIELD_WEIGHTS.items():
+                term = Query.term_query(self._schema, field, word, "freq")
+                clauses.append((Occur.Should, Query.boost_query(term, boost * weight)))
+        return Query.boolean_query(clauses)
+
+    def _best(
+        self, matching: tuple[Occur, Query], shelves: list[str], limit: int
+    ) -> list[tuple[float, tantivy.Document]]:
+        allowed = Query.const_score_query(Query.term_set_query(self._schema, "shelf", shelves), 0)
+        query = Query.boolean_query([matching, (Occur.Must, allowed)])
+        hits = self._searcher.search(query, min(limit, self._searcher.num_docs), count=False).hits
+        documents = [(score, self._searcher.doc(address)) for score, address in hits]
+        return [(score * (it["size"][0] + 10) ** _SIZE_POWER, it) for score, it in documents]
 
 
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    for field in _FIELD_WEIGHTS:
-        builder.add_text_field(field, tokenizer_name=_ANALYZER, index_option="freq")
-    builder.add_text_field("shelf", tokenizer_name="raw", index_option="basic")
-    builder.add_bytes_field("skill", stored=True)
-    return builder.build()
+def _words_in(document: tantivy.Document) -> tuple[set[str], set[str]]:
+    """Those of its name, and all of them."""
+    name, words = document["words"][0].decode().split("\n")
+    return set(name.split()), set(words.split())
 
 
-def _stemmer() -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
-    return builder.filter(tantivy.Filter.stemmer("english")).build()
-
-
-def _document(skill: Skill) -> tantivy.Document:
-    path, dotted = split_name(skill.entity)
-    name = words_of(f"{path.rpartition('/')[2].partition('.')[0]} {dotted}")
-    document = tantivy.Document()
-    document.add_text("name", " ".join(name))
-    document.add_text("words", " ".join(name + words_of(f"{skill.text} {skill.terms}")))
-    document.add_text("shelf", f"{skill.kind} {author_of(skill)}")
-    document.add_bytes("skill", pack([skill]))
-    return document
+def _relevance(document: tantivy.Document, worth: dict[str, float], known: list[str]) -> float:
+    """Unlike a BM25 score, this means the same in a store of five skills as in one of 10,000."""
+    name, words = _words_in(document)
+    shared = [word for word in known if word in words]
+    evidence = sum(worth[word] * (2 if word in name else 1) for word in shared)
+    # A task about something else is full of words that no skill has, and shares the odd one.
+    subject = worth.keys() - _CHORE_STEMS
+    familiar = len(subject.intersection(known)) / max(len(subject), 1)
+    if len(subject.intersection(shared)) * familiar < _MORE_THAN_CHANCE:
+        return 0.0
+    return float(evidence * familiar**0.5 / max(sum(worth.values()), 1) ** 0.15)

@@ -77,7 +77,7 @@ class SourceSearch:
             return []
         scores = self._ranking.get_scores(_words(query))
         best = sorted(range(len(scores)), key=lambda place: -scores[place])[:_TOP]
-        return [self._functions[place] for place in best]
+        return [self._functions[place] for place in best if scores[place]]
 
 
 def _words(text: str) -> list[str]:
