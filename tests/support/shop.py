@@ -1,96 +1,124 @@
-"""A small repository whose line numbers the tests of touches and adapters rely on."""
+"""A small repository with skills, and ways to run the hook on it."""
 
-from support import write_files
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
-CART = '''\
-"""A shopping cart."""
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.store import Store
+from skillforge_runtime._fingerprint import fingerprint_of
+from skillforge_runtime._skill import Skill
+from support import clean_environment, write_files
 
-from shop.tax import rate_for
+HOOK = Path(sys.executable).with_name("skillforge-hook")
 
-LIMIT = 99
-
-
-class Cart:
-    def __init__(self):
-        self.items = {}
-
-    def add(self, sku, count=1):
-        if count > LIMIT:
-            raise ValueError("too many")
-        self.items[sku] = self.items.get(sku, 0) + count
-        return self
-
-    def remove(self, sku):
-        self.items.pop(sku, None)
-        return self
-
-    @property
-    def size(self):
-        return sum(self.items.values())
-
-
-def total(cart, prices, region):
-    def line(sku):
-        return prices[sku] * cart.items[sku]
-
-    net = sum(line(sku) for sku in cart.items)
-    return round(net * (1 + rate_for(region)), 2)
-'''
-
-TAX = """\
-RATES = {"eu": 0.2, "us": 0.07}
-
-
-def rate_for(region):
-    if region not in RATES:
-        raise KeyError(region)
-    return RATES[region]
-
-
-def is_exempt(sku):
-    return sku.startswith("book")
-"""
-
-TEST = """\
-from shop.cart import Cart, total
-
-
-def test_total():
-    assert total(Cart().add("pen"), {"pen": 1}, "mars") == 1
-"""
+TOTAL = "shop/cart.py::Cart.total"
+ADD = "shop/cart.py::Cart.add"
+PARSE = "shop/prices.py::parse_price"
+TOTAL_LINES = (9, 13)
+ROUNDING_TASK = "The cart total is a cent too high when a discount is applied"
+PARSING_TASK = "parse_price raises ValueError for a price with a thousands separator"
 
 FILES = {
-    "cart": ("src/shop/cart.py", CART),
-    "tax": ("src/shop/tax.py", TAX),
-    "init": ("src/shop/__init__.py", ""),
-    "test": ("tests/test_cart.py", TEST),
-    "setup": ("setup.py", "from setuptools import setup\n\nsetup(name='shop')\n"),
-    "app": ("web/app.js", "function pay(total) {\n  throw new Error(total);\n}\npay(1);\n"),
-    "go": ("cmd/main.go", 'package main\n\nfunc main() {\n\tpanic("no")\n}\n'),
-    "rust": ("src/lib.rs", "fn pay() {\n    panic!();\n}\n"),
-    "notes": ("docs/release notes.md", "# Notes\n\nTotals are rounded.\n"),
-    "cafe": ("src/shop/café.py", "def brew():\n    return 1\n"),
-    "make": ("Makefile", "test:\n\tpytest\n"),
-    "dashed": ("tools/re-price.py", "import shop\n\nprint(shop)\n"),
-    "fix": (
-        "fix.patch",
-        "--- a/src/shop/tax.py\n+++ b/src/shop/tax.py\n@@ -10,2 +10,2 @@\n def is_exempt(sku):\n"
-        '-    return False\n+    return sku.startswith("book")\n',
-    ),
+    "shop/cart.py": """
+        class Cart:
+            def add(self, item, quantity):
+                if quantity < 1:
+                    raise ValueError("quantity must be positive")
+                self.items.append((item, quantity))
+                self.changed = True
+
+
+            def total(self, discount):
+                cents = sum(item.cents * quantity for item, quantity in self.items)
+                if discount:
+                    cents -= round_half_even(cents * discount.rate)
+                return max(cents, 0)
+    """,
+    "shop/prices.py": """
+        def parse_price(text):
+            whole, _, fraction = text.replace(",", "").partition(".")
+            if len(fraction) > 2:
+                raise ValueError(f"too many decimals in {text!r}")
+            return int(whole) * 100 + int(fraction.ljust(2, "0"))
+    """,
+    "shop/plain.py": "def plain():\n    return 1\n",
 }
 
 
-def write_shop(root):
-    return write_files(root, {path: text.encode() for path, text in FILES.values()})
+def skill(root, id, entity=TOTAL, text="Discounts round half to even.", **fields):
+    """Local and measured, unless its id starts with `global` or it is given a model."""
+    source = (root / entity.partition("::")[0]).read_bytes()
+    return Skill(
+        id=id,
+        kind="global" if id.startswith("global") else "local",
+        entity=entity,
+        text=f"{text} [{id}]",
+        origin="learned" if fields.get("model") else "measured",
+        fingerprint=fingerprint_of(entity, source),
+        **fields,
+    )
 
 
-def described(touches):
-    """Such as "read cart 12-16,20; edit tax", with "-" for a file that was only named."""
-    names = {path: name for name, (path, _) in FILES.items()}
+def save(root, *skills, retire=()):
+    SkillLibrary(Store.of(root), root).save(skills, retire=retire)
 
-    def one(touch):
-        spans = [f"{a}-{b}" if a != b else str(a) for a, b in touch.spans or ()]
-        place = "" if touch.spans is None else ",".join(spans) or "-"
-        return f"{touch.action} {names.get(touch.path, touch.path)} {place}".strip()
 
-    return "; ".join(map(one, touches))
+def make_shop(root):
+    write_files(root, FILES)
+    save(
+        root,
+        skill(root, "global-total", TOTAL, "Sums the cart in cents and applies the discount."),
+        skill(root, "global-parse", PARSE, "Reads a price, dropping each thousands separator."),
+        skill(root, "total"),
+        skill(root, "add", ADD, "A quantity below one is refused."),
+        skill(root, "parse", PARSE, "More than two decimals are refused."),
+    )
+    return root
+
+
+def add_wide_file(root, functions=12, skills_each=1, text="A rule.", path="shop/wide.py"):
+    """Function `n` is on lines 3n + 1 and 3n + 2."""
+    stem = Path(path).stem
+    source = "".join(f"def {stem}_{n}(x):\n    return x + {n}\n\n" for n in range(functions))
+    write_files(root, {path: source})
+    return [
+        skill(root, f"{stem}-{n}-{copy}", f"{path}::{stem}_{n}", text)
+        for n in range(functions)
+        for copy in range(skills_each)
+    ]
+
+
+def ids(text):
+    """The skills in a reply, in order."""
+    return re.findall(r"\[([\w-]+)\]$", text, re.MULTILINE)
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def run_hook(root, arguments, payload, *, env=None, launcher=()):
+    """The reply of a real `skillforge-hook` process, or None."""
+    environment = clean_environment(**(env or {}))
+    environment.pop("CLAUDE_PROJECT_DIR", None)
+    result = subprocess.run(
+        [*launcher, HOOK, *arguments.split()],
+        input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
+        cwd=root,
+        env=environment,
+        capture_output=True,
+    )
+    assert result.returncode == 0, result.stderr
+    assert b"Traceback" not in result.stderr
+    return json.loads(result.stdout) if result.stdout else None
+
+
+def ids_in_reply(reply):
+    if reply is None:
+        return []
+    return ids(reply.get("additional_context") or reply["hookSpecificOutput"]["additionalContext"])

@@ -1,0 +1,221 @@
+"""`skillforge-hook`, one real process for each event."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from skillforge_runtime._limits import REPLY_LIMIT
+from skillforge_runtime._locks import FileLock
+from support.host_events import claude_code, compaction, cursor, gemini, prompt, shell
+from support.shop import (
+    ADD,
+    HOOK,
+    ROUNDING_TASK,
+    add_wide_file,
+    edit,
+    ids_in_reply,
+    run_hook,
+    save,
+    skill,
+)
+
+HOSTS = ["claude-code", "codex", "gemini", "cursor"]
+FRAME = 'Traceback (most recent call last):\n  File "shop/prices.py", line 4, in parse_price\n'
+
+
+def shown(root, arguments, payload, **options):
+    return ids_in_reply(run_hook(root, arguments, payload, **options))
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_conversation(shop, host):
+    events = [
+        prompt(host, shop, f"{ROUNDING_TASK} dummy-key-123"),
+        shell(host, shop),
+        shell(host, shop),
+        shell(host, shop, "python -m shop", FRAME),
+        compaction(host, shop),
+        shell(host, shop),
+    ]
+    replies = [run_hook(shop, host, event) for event in events]
+    task, both = ["global-total"], ["global-total", "total"]
+    assert (
+        list(map(ids_in_reply, replies))
+        == {
+            "claude-code": [task, ["total"], [], ["parse"], task, ["total"]],
+            "codex": [task, ["total"], [], ["parse"], task, ["total"]],
+            "gemini": [task, ["total"], [], ["parse"], [], both],
+            "cursor": [[], both, [], ["parse"], [], both],
+        }[host]
+    )
+    for event, reply in zip(events, replies, strict=True):
+        if reply and host == "cursor":
+            assert list(reply) == ["additional_context"]
+        elif reply:
+            assert list(reply) == ["hookSpecificOutput"]
+            text = reply["hookSpecificOutput"].pop("additionalContext")
+            assert reply["hookSpecificOutput"] == {"hookEventName": event["hook_event_name"]}
+            assert not {"<", ">"} & set(text)
+    stored = [path for path in (shop / ".skillforge").rglob("*") if path.is_file()]
+    assert not any(b"dummy-key" in path.read_bytes() for path in stored)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "received"),
+    [
+        ("", b"{}"),
+        ("--help", b""),
+        ("emacs", b"{}"),
+        ("codex --k many", b"{}"),
+        ("codex --model", b""),
+        ("gemini", b"\xff\xfe not json"),
+        ("cursor", b"[1]"),
+        ("cursor", b"[" * 100_000),
+        ("claude-code", b'{"hook_event_name": "PostToolUse", "tool_input": 3, "cwd": "\\u0000"}'),
+        ("claude-code", b'{"hook_event_name": "Stop"}'),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_arguments_and_input_exit_0_in_silence(shop, arguments, received):
+    assert run_hook(shop, arguments, received) is None
+
+
+def test_a_host_that_stopped_listening_sees_no_failure(shop):
+    reading, writing = os.pipe()
+    os.close(reading)
+    event = json.dumps(prompt("codex", shop)).encode()
+    assert subprocess.run([HOOK, "codex"], input=event, stdout=writing).returncode == 0
+    os.close(writing)
+
+
+def test_a_failing_test_command_and_a_read_from_a_subfolder(shop):
+    failure = claude_code(
+        shop / "shop",
+        "PostToolUseFailure",
+        tool_name="Bash",
+        tool_input={"command": "pytest"},
+        error="Exit code 1\n" + FRAME.replace("shop/", f"{shop}/shop/"),
+    )
+    read = failure | {
+        "hook_event_name": "PostToolUse",
+        "tool_name": "Read",
+        "tool_input": {"file_path": str(shop / "shop/cart.py"), "offset": 2, "limit": 3},
+    }
+    assert shown("/", "claude-code", failure) == ["parse"]
+    assert shown("/", "claude-code", read) == ["add"]
+
+
+def test_parallel_calls_share_a_context_and_a_subagent_has_its_own(shop):
+    event = shell("claude-code", shop)
+    events = [event] * 4 + [event | {"agent_id": "a1"}] * 2
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(lambda it: shown(shop, "claude-code", it), events))
+    assert sorted(replies[:4]) == [[], [], [], ["total"]]
+    assert sorted(replies[4:]) == [[], ["total"]]
+
+
+def test_a_model_in_the_payload_wins_and_is_remembered(shop):
+    save(shop, skill(shop, "by-a", model="model-a"), skill(shop, "by-b", model="model-b"))
+    command, event = "claude-code --model model-a", shell("claude-code", shop)
+    assert shown(shop, command, event | {"session_id": "s0"}) == ["by-a", "total"]
+    start = claude_code(shop, "SessionStart", source="startup", model="model-b[1m]")
+    assert shown(shop, command, start) == []
+    assert shown(shop, command, event) == ["by-b", "total"]
+
+
+def test_machine_made_prompts_and_geminis_every_turn_notice_change_nothing(shop):
+    assert shown(shop, "claude-code", prompt("claude-code", shop) | {"source": "system"}) == []
+    assert shown(shop, "gemini", shell("gemini", shop)) == ["total"]
+    run_hook(shop, "gemini", gemini(shop, "PreCompress", trigger="auto"))
+    assert shown(shop, "gemini", shell("gemini", shop)) == []
+
+
+def test_cursor_running_both_installed_hooks_shows_a_skill_once(shop):
+    assert list(run_hook(shop, "claude-code", shell("cursor", shop))) == ["additional_context"]
+    assert run_hook(shop, "cursor", shell("cursor", shop)) is None
+
+
+def test_a_held_task_and_a_tool_call_together_fit_the_hosts_cap(shop):
+    text = "Sums the cart in cents and applies the discount. " * 38
+    names = [f"{kind}-{n}" for kind in ("global", "local") for n in range(3)]
+    save(shop, *(skill(shop, name, text=text) for name in names))
+    run_hook(shop, "cursor", cursor(shop, "beforeSubmitPrompt", prompt=ROUNDING_TASK))
+    reply = run_hook(shop, "cursor", shell("cursor", shop))
+    assert REPLY_LIMIT - 2000 < len(reply["additional_context"]) <= REPLY_LIMIT
+
+
+def test_switches(shop):
+    assert shown(shop, "codex --no-global-skills", prompt("codex", shop)) == []
+    assert shown(shop, "codex --no-local-skills", shell("codex", shop)) == []
+    assert shown("/", f"codex --k=1 --repo {shop}", prompt("codex", "/")) == ["global-total"]
+
+
+def test_a_moved_function_and_a_damaged_conversation_file(shop):
+    assert shown(shop, "codex", shell("codex", shop)) == ["total"]
+    for path in (shop / ".skillforge/conversations").glob("*.json"):
+        path.write_text('{"format": 1, "shown": 3')
+    (shop / "shop/prices.py").rename(shop / "shop/money.py")
+    assert shown(shop, "codex", shell("codex", shop, "cat shop/money.py")) == ["parse"]
+
+
+@pytest.mark.parametrize(
+    ("make_event", "text"),
+    [(shell, "git status"), (shell, "cat shop/plain.py"), (prompt, "A total eclipse of the moon")],
+)
+def test_an_event_without_skills_imports_nothing_slow(shop, make_event, text):
+    def imports(*arguments):
+        event = json.dumps(make_event("codex", shop, text))
+        line = [sys.executable, "-X", "importtime", *arguments]
+        report = subprocess.run(line, input=event, capture_output=True, text=True).stderr
+        return {row.rpartition("|")[2].strip() for row in report.splitlines()}
+
+    ours = imports("-c", "from skillforge_runtime._command import main; main()", "codex")
+    assert "skillforge_runtime._screening" in ours
+    assert not (ours - imports("-c", "pass")) & {"json", "re", "typing", "ast"}
+
+
+def test_a_read_only_checkout_works_from_memory_and_still_shows_a_skill_once(shop, tmp_path):
+    launcher = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", shop, shop]
+    if not shutil.which("bwrap") or subprocess.run([*launcher, "true"]).returncode:
+        pytest.skip("needs bubblewrap for a read-only mount")
+    shutil.rmtree(shop / ".skillforge/index")
+    events = [prompt("codex", shop), shell("codex", shop), shell("codex", shop)]
+    options = {"launcher": launcher, "env": {"TMPDIR": str(tmp_path)}}
+    replies = [shown(shop, "codex", event, **options) for event in events]
+    assert replies == [["global-total"], ["total"], []]
+
+
+@pytest.mark.slow
+def test_a_large_index_is_built_behind_the_hosts_back(shop):
+    save(shop, *(it._replace(terms="padding " * 300) for it in add_wide_file(shop, 900)))
+    edit(shop / ".skillforge/skills/shop/cart.py.toml", "below one", "under one")
+    with FileLock(str(shop / ".skillforge/index/lock"), patience=0):  # as a slow build would
+        assert shown(shop, "codex", prompt("codex", shop)) == []
+        reply = run_hook(shop, "codex", shell("codex", shop, "head -4 shop/cart.py"))
+        assert f"{ADD} (measured)\\n  A quantity under one" in json.dumps(reply)
+    deadline = time.monotonic() + 60
+    while not (late := shown(shop, "codex", shell("codex", shop, "ls"))):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    assert late == ["global-total"]
+
+
+def test_what_an_earlier_process_parsed_is_not_trusted_after_an_edit(shop):
+    def reply(session, command="sed -n 9,13p shop/cart.py"):
+        return str(run_hook(shop, "codex", shell("codex", shop, command) | {"session_id": session}))
+
+    path = shop / "shop/cart.py"
+    assert "total (measured)" in reply("first")
+    assert "total (measured)" in reply("remembered")
+    status = path.stat()
+    edit(path, "max(cents, 0)", "max(cents, 1)")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert "total (measured, drifted" in reply("edited")
+    path.write_text("\n" * 20 + path.read_text())
+    assert "total" in reply("shifted", "sed -n 30,32p shop/cart.py")
