@@ -32,6 +32,6 @@ def shorten_code(code: str) -> str:
         elif token[0] in _CLOSERS.values():
             closers = closers[1:]
             continue
-        if not token[1]:
+        if not token[1] and token.end() > _CODE_LENGTH // 3:
             short = f"{code[: token.end()]}...{closers}"
     return short

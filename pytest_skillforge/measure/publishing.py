@@ -1,13 +1,14 @@
 """Bringing the library's measured skills in line with the measurements."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.making import make_skill
 from pytest_skillforge.measure.planning import Plan
 from pytest_skillforge.measure.results import STAGE, Measurement
+from pytest_skillforge.measure.telling import outlets_among
 from pytest_skillforge.measure.wording import Draft, global_skill, local_skill
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._skill import Kind, Skill
@@ -23,13 +24,14 @@ def publish(
     context: Context,
     library: SkillLibrary,
     plan: Plan,
-    measurements: Iterable[Measurement],
+    measurements: Collection[Measurement],
     unfinished: Collection[str],
 ) -> list[Skill]:
     """Returns the measured skills that the library now holds."""
     before = {(skill.entity, skill.kind): skill for skill in measured_skills(library)}
     retired = {skill.id for skill in before.values() if plan.has_lost(skill.entity)}
     sound_files = _sound_files(context.trace)
+    outlets = outlets_among(measurements)
     skills: list[Skill] = []
     for measurement in sorted(measurements, key=lambda it: it.entity):  # one parse for each file
         entity = measurement.entity
@@ -38,8 +40,8 @@ def publish(
             continue
         a_test = context.trace.tests_reaching(entity)[0]
         drafts: dict[Kind, Draft | None] = {
-            "global": global_skill(measurement, a_test, sound_files),
-            "local": local_skill(measurement),
+            "global": global_skill(measurement, a_test, sound_files, outlets),
+            "local": local_skill(measurement, outlets),
         }
         for kind, draft in drafts.items():
             old = before.get((entity, kind))

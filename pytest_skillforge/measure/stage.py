@@ -12,7 +12,6 @@ from pytest_skillforge.measure.planning import Plan, Target, Trial, make_plan
 from pytest_skillforge.measure.prober import Prober
 from pytest_skillforge.measure.publishing import measured_skills, publish
 from pytest_skillforge.measure.results import MEASUREMENTS, STAGE, Finding, Measurement
-from pytest_skillforge.measure.telling import call_paths
 from pytest_skillforge.parallel import run_all
 from pytest_skillforge.store import Format, digest
 from skillforge_runtime._skill import Skill
@@ -36,12 +35,7 @@ class _Work:
     findings: dict[str, Finding]
 
     def trials_left(self) -> list[Trial]:
-        return [trial for trial in self.target.trials if self.needs(trial)]
-
-    def needs(self, trial: Trial) -> bool:
-        if trial.probe.key in self.findings:
-            return False
-        return trial.probe.kind != "tripwire" or not call_paths(self.measurement())
+        return [trial for trial in self.target.trials if trial.probe.key not in self.findings]
 
     def measurement(self) -> Measurement:
         order = {trial.probe.key: at for at, trial in enumerate(self.target.trials)}
@@ -142,7 +136,7 @@ def _probe_until(deadline: float, context: Context, prober: Prober, works: list[
         if time.monotonic() >= deadline:
             return
         batches.check_tests_of(work)
-        for trial in filter(work.needs, work.target.trials):
+        for trial in work.trials_left():
             finding = prober.try_probe(trial)
             if finding is None:
                 funnel.drop(STAGE, "probes that no stable test reaches", entity)

@@ -1,12 +1,16 @@
 """Which symptoms say something that reading the function would not."""
 
 import re
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
 from pytest_skillforge.measure.results import Finding, Measurement, Symptom
 from skillforge_runtime._entities import split_name
 
+_SOURCES_OF_AN_OUTLET = 6
 _SELF_EVIDENT = re.compile(r"DID NOT (RAISE|WARN)|missing \d+ required|UnboundLocalError")
 
 
@@ -25,16 +29,21 @@ class Lesson(NamedTuple):
     symptom: Symptom
 
 
-def lessons_of(measurement: Measurement) -> list[Lesson]:
+def outlets_among(measurements: Iterable[Measurement]) -> set[str]:
+    """Functions that raise whatever went wrong elsewhere, and so depend on nothing special."""
+    sources: Counter[str] = Counter()
+    for measurement in measurements:
+        sources.update({it.site for finding in measurement.breaking for it in finding.symptoms})
+    return {site for site, count in sources.items() if count >= _SOURCES_OF_AN_OUTLET}
+
+
+def lessons_of(measurement: Measurement, outlets: Container[str]) -> list[Lesson]:
     """One for each distinct way in which the function broke, the most telling first."""
-    entity = measurement.entity
-    lessons = [
-        max(
-            (Lesson(_worth(entity, finding, it), finding, it) for it in finding.symptoms),
-            key=lambda lesson: lesson.worth,
-        )
-        for finding in measurement.breaking
-    ]
+    lessons = []
+    for finding in measurement.breaking:
+        symptoms = (replace(it, site="") if it.site in outlets else it for it in finding.symptoms)
+        options = (Lesson(_worth(measurement.entity, finding, it), finding, it) for it in symptoms)
+        lessons.append(max(options, key=lambda lesson: lesson.worth))
     distinct: dict[tuple[str, ...], Lesson] = {}
     for lesson in sorted(lessons, key=lambda lesson: -lesson.worth):
         symptom = lesson.symptom
@@ -44,11 +53,25 @@ def lessons_of(measurement: Measurement) -> list[Lesson]:
 
 
 def call_paths(measurement: Measurement) -> list[tuple[str, ...]]:
-    """The functions above this one in each traceback that passed through it, outermost first."""
+    """The functions above this one when its tripwire fired, outermost first.
+
+    Other tracebacks will not do: handlers catch, wrap and even rewrite them.
+    """
     entity = measurement.entity
-    stacks = (symptom.stack for finding in measurement.findings for symptom in finding.symptoms)
+    stacks = (
+        it.stack for each in measurement.findings if each.kind == "tripwire" for it in each.symptoms
+    )
     paths = (stack[: stack.index(entity)] for stack in stacks if entity in stack)
     return list(dict.fromkeys(filter(None, paths)))
+
+
+def is_hidden_dependency(lesson: Lesson, callers: Container[str]) -> bool:
+    """Whether another function needs the decision in a way that is easy to miss."""
+    worth, finding, symptom = lesson
+    if worth == Worth.IN_OTHER_MODULE:
+        return finding.passed > 0 or finding.kind in ("write", "step")
+    # That a caller in the same file needs the function's result is plain from the file.
+    return worth == Worth.AFTER_RETURN and finding.passed > 0 and symptom.site not in callers
 
 
 def _worth(entity: str, finding: Finding, symptom: Symptom) -> Worth:

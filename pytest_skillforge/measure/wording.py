@@ -7,7 +7,13 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.measure.results import Finding, Measurement, Symptom
-from pytest_skillforge.measure.telling import Lesson, Worth, call_paths, lessons_of
+from pytest_skillforge.measure.telling import (
+    Lesson,
+    Worth,
+    call_paths,
+    is_hidden_dependency,
+    lessons_of,
+)
 from skillforge_runtime._entities import split_name
 
 _MAX_SYMPTOMS = 3
@@ -42,11 +48,16 @@ class _Names:
         return f"`{dotted}`" if known else f"`{dotted}` ({path})"
 
 
-def global_skill(measurement: Measurement, a_test: str, sound_files: Container[str]) -> Draft:
+def global_skill(
+    measurement: Measurement,
+    a_test: str,
+    sound_files: Container[str] = (),
+    outlets: Container[str] = (),
+) -> Draft:
     """`a_test` reaches the function. `sound_files` are test files that are quick and pass."""
     name = _Names(measurement.entity)
     lines = [_role(call_paths(measurement), name)]
-    lines += [_symptom_line(measurement.entity, it, name) for it in _shown(measurement)]
+    lines += [_symptom_line(measurement.entity, it, name) for it in _shown(measurement, outlets)]
     if measurement.breaking:
         lines.append(f"Check: {_check(measurement.breaking, sound_files)}")
     else:
@@ -57,14 +68,12 @@ def global_skill(measurement: Measurement, a_test: str, sound_files: Container[s
     return Draft("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
 
 
-def local_skill(measurement: Measurement) -> Draft | None:
+def local_skill(measurement: Measurement, outlets: Container[str]) -> Draft | None:
     name = _Names(measurement.entity)
-    # That a caller in the same file needs the function's result is plain from the file.
     callers = {entity for path in call_paths(measurement) for entity in path}
     dependents: dict[str, Lesson] = {}
-    for lesson in lessons_of(measurement):
-        needed = Worth.IN_OTHER_MODULE if lesson.symptom.site in callers else Worth.AFTER_RETURN
-        if lesson.worth >= needed:
+    for lesson in lessons_of(measurement, outlets):
+        if is_hidden_dependency(lesson, callers):
             dependents.setdefault(lesson.symptom.site, lesson)
     lines = [
         f"Keep {finding.description}: without it {name(site)} raises {_error(symptom)}"
@@ -84,9 +93,9 @@ def _role(paths: Sequence[tuple[str, ...]], name: _Names) -> str:
     return f"{sentence}; reached from {name(entries[0])}." if entries else f"{sentence}."
 
 
-def _shown(measurement: Measurement) -> list[Lesson]:
+def _shown(measurement: Measurement, outlets: Container[str]) -> list[Lesson]:
     """What is worth a line; failing that, one sample of how the function breaks."""
-    lessons = lessons_of(measurement)
+    lessons = lessons_of(measurement, outlets)
     distant = [it for it in lessons if it.worth > Worth.SUBTLE]
     subtle = [it for it in lessons if it.worth == Worth.SUBTLE][:_MAX_SUBTLE]
     plain = [it for it in lessons if it.worth == Worth.PLAIN]

@@ -1,0 +1,264 @@
+"""The stage on a small project, through the real trace, lab and library."""
+
+import shutil
+import sys
+
+import pytest
+
+from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.measure.results import MEASUREMENTS, breaking_probes
+from pytest_skillforge.measure.stage import measure
+from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.store import Store
+from support import write_files
+
+PROJECT = {
+    "pyproject.toml": """
+        [tool.pytest.ini_options]
+        pythonpath = ["."]
+        addopts = "--disable-plugin-autoload"
+    """,
+    "shop/__init__.py": "",
+    "shop/stock.py": """
+        def receive(stock, name, count):
+            name = name.lower()
+            stock[name] = count
+
+
+        def label(name):
+            if name == "tea":
+                return "Tea"
+            return name.title()
+
+
+        def width():
+            return 20
+
+
+        def fee(amount):
+            if amount > 100:
+                return 0
+            return 0
+
+
+        def never_called():
+            return 1
+    """,
+    "shop/till.py": """
+        from shop.stock import width
+
+
+        def sell(stock, name):
+            return stock[name] - 1
+
+
+        def rule():
+            return "-" * width()
+    """,
+    "tests/test_shop.py": """
+        from shop.stock import fee, label, receive
+        from shop.till import rule, sell
+
+
+        def test_selling_what_was_received():
+            stock = {}
+            receive(stock, "TEA", 3)
+            assert sell(stock, "tea") == 2
+
+
+        def test_label():
+            assert label("tea") == "Tea"
+
+
+        def test_rule():
+            assert len(rule()) == 20
+
+
+        def test_fee():
+            assert fee(200) == 0
+
+
+        def test_broken_fee():
+            assert fee(200) == 1
+    """,
+}
+
+
+class Run:
+    def __init__(self, root, **settings):
+        funnel, store = Funnel(), Store.of(root)
+        library = SkillLibrary(store, root)
+        chosen = Settings(sandbox="local", python=sys.executable, jobs=2, **settings)
+        with store.writing(), open_context(root, chosen, store, funnel) as context:
+            measure(context, library)
+            self.breaking = [
+                (probe, probe.changes(context.snapshot))
+                for probe in breaking_probes(store, context.snapshot, "shop/stock.py::receive")
+            ]
+        self.rows = {row.label: row for row in funnel.record().rows if row.stage == "measure"}
+        self.notes = funnel.record().notes
+        self.skills = {(it.kind, it.entity.partition("::")[2]): it for it in library.skills()}
+        self.probes = self.rows["probes run"].count if "probes run" in self.rows else 0
+
+    def text(self, kind, name):
+        return self.skills[kind, name].text
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    root = write_files(tmp_path_factory.mktemp("shop"), PROJECT)
+    return root, Run(root)
+
+
+@pytest.fixture
+def first(measured):
+    return measured[1]
+
+
+@pytest.fixture
+def root(measured, tmp_path):
+    return shutil.copytree(measured[0], tmp_path / "shop")
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def skill_files(root):
+    folder = root / ".skillforge" / "skills"
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_every_reached_function_has_a_global_skill(first):
+    names = {name for kind, name in first.skills if kind == "global"}
+    assert names == {"receive", "label", "width", "fee", "sell", "rule"}
+    assert {(it.origin, it.model) for it in first.skills.values()} == {("measured", None)}
+
+
+def test_a_failure_in_another_module_is_named(first):
+    for kind in ("global", "local"):
+        assert "`sell` (shop/till.py)" in first.text(kind, "receive")
+        assert "KeyError" in first.text(kind, "receive")
+        assert first.skills[kind, "receive"].related == ("shop/till.py::sell",)
+    command = "pytest tests/test_shop.py::test_selling_what_was_received"
+    assert first.text("global", "receive").endswith(command)
+
+
+def test_a_function_without_decisions_gets_its_caller_and_a_test(first):
+    assert first.text("global", "width") == (
+        "Called by `rule` (shop/till.py).\nRun by: pytest tests/test_shop.py::test_rule"
+    )
+    assert ("local", "width") not in first.skills
+
+
+def test_a_branch_that_no_test_notices_is_a_local_skill(first):
+    assert 'No test guards the `if name == "tea"` branch' in first.text("local", "label")
+
+
+def test_nothing_is_called_unnoticed_while_a_failing_test_runs_it(first):
+    assert ("local", "fee") not in first.skills
+
+
+def test_a_comment_costs_nothing_and_moves_the_probes_with_it(root, first):
+    before = skill_files(root)
+    edit(root / "shop/stock.py", "def receive", "# Goods in.\n\n\ndef receive")
+    edit(root / "tests/test_shop.py", "def test_label", "# Labels.\ndef test_label")
+    again = Run(root)
+    assert (first.probes > 5, again.probes) == (True, 0)
+    assert skill_files(root) == before
+    assert [it.line for it, _ in again.breaking] == [it.line + 3 for it, _ in first.breaking]
+    probe, changes = again.breaking[0]
+    assert probe.failing_tests == ("tests/test_shop.py::test_selling_what_was_received",)
+    assert changes["shop/stock.py"] == (root / "shop/stock.py").read_bytes().replace(
+        b"    name = name.lower()\n", b""
+    )
+
+
+def test_only_what_changed_is_probed_again_and_what_vanished_is_retired(root):
+    edit(root / "shop/stock.py", "def fee(amount):", "def charge(amount):")
+    edit(root / "tests/test_shop.py", "import fee, ", "import ")
+    edit(root / "shop/stock.py", "return 20", "return 10 + 10")
+    again = Run(root)
+    assert again.probes == 1
+    assert ("global", "fee") not in again.skills
+    assert Store.of(root).shelf(MEASUREMENTS).get("shop/stock.py::fee") is None
+
+
+@pytest.mark.slow
+def test_a_new_test_that_notices_a_branch_withdraws_the_claim(root):
+    new = """
+        from shop.stock import label
+
+        class Untitled(str):
+            title = None
+
+        def test_tea_needs_no_title():
+            assert label(Untitled("tea")) == "Tea"
+    """
+    write_files(root, {"tests/test_more.py": new})
+    again = Run(root)
+    assert again.probes == 1
+    assert ("local", "label") not in again.skills
+    assert "test_tea_needs_no_title" in again.text("global", "label")
+
+
+@pytest.mark.slow
+def test_without_time_skills_of_a_fresh_clone_are_kept_and_the_next_run_carries_on(root, first):
+    shutil.rmtree(root / ".skillforge" / "probes")
+    before = skill_files(root)
+    stopped = Run(root, max_minutes=0)
+    assert stopped.probes == 0
+    assert stopped.rows["functions not probed yet (--max-minutes)"].count == 6
+    assert any("carry on" in note for note in stopped.notes)
+    assert skill_files(root) == before
+    assert Run(root).probes == first.probes
+    assert skill_files(root) == before
+
+
+@pytest.mark.slow
+def test_measured_skills_can_be_turned_off(root):
+    shutil.rmtree(root / ".skillforge" / "skills")
+    assert Run(root, measured=False).skills == {}
+
+
+@pytest.mark.slow
+def test_a_selection_of_tests_does_not_thin_out_other_skills(root):
+    before = skill_files(root)
+    assert Run(root, pytest_args=("-k", "rule")).probes == 0
+    assert skill_files(root) == before
+
+
+def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": """
+            READY = []
+
+            def prepare():
+                READY.append(1)
+
+            def harmless(items):
+                items.sort()
+                return len(items)
+        """,
+        "tests/test_app.py": """
+            import app
+
+            def test_before():
+                app.prepare()
+
+            def test_dependent():
+                assert app.harmless([1]) == 1
+                assert app.READY
+
+            def test_after():
+                app.prepare()
+        """,
+    }
+    run = Run(write_files(tmp_path, files))
+    assert run.rows["inconclusive probes (unreliable tests)"].examples == ("app.py::harmless",)
+    assert run.text("global", "harmless") == "Run by: pytest tests/test_app.py::test_dependent"
+    assert ("local", "harmless") not in run.skills
