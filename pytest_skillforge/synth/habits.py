@@ -12,10 +12,12 @@ _ORDERING = {"sorted", "sort", "reversed", "reverse", "insert", "appendleft", "p
 _MUTATING = {"append", "add", "clear", "update", "remove", "discard", "setdefault", "extend"}
 _FEWEST_STATEMENTS = 2
 _MOST_OF_ONE_SIGN = 3
+# In a longer function a rewrite makes many mistakes at once, and no short lesson covers them.
+_TEACHABLE_STATEMENTS = 16
 
 
 def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
-    """For each function with enough in it to get wrong, a score of at least 1."""
+    """For each function with enough in it to get wrong, a positive score."""
     tree = codebase.tree(path)
     if tree is None:
         return {}
@@ -35,6 +37,7 @@ def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
         weight = sum(min(signs.count(sign), _MOST_OF_ONE_SIGN) for sign in set(signs))
         # A constructor that only keeps its arguments looks like state and teaches nothing.
         score = 1.0 if node.name == "__init__" else 1 + math.log1p(weight)
+        score *= min(1, _TEACHABLE_STATEMENTS / statements)
         scores[f"{path}::{dotted}"] = max(score, scores.get(f"{path}::{dotted}", 0))
     return scores
 

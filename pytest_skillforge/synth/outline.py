@@ -33,7 +33,8 @@ def outline(codebase: Codebase, path: str, gaps: Sequence[Unit], masked: Sequenc
         room -= len(item[1])
         if room > 0 or item[2]:
             kept.add(item)
-    return "\n".join(item[1] for item in items if item in kept)
+    cut = ["# (definitions further away are left out)"] if room <= 0 else []
+    return "\n".join([*(item[1] for item in items if item in kept), *cut])
 
 
 def imports_from_repository(codebase: Codebase, path: str) -> Iterator[tuple[str, ast.ImportFrom]]:
@@ -55,7 +56,8 @@ def imported_signatures(codebase: Codebase, path: str, masked: Sequence[Unit]) -
         for node in module.body if module else []:
             if isinstance(node, Definition) and node.name in names:
                 texts = [text for _, text, _ in _items([node], "", masked_there)]
-                texts = texts[:_MEMBERS_OF_AN_IMPORTED_CLASS]
+                if len(texts) > _MEMBERS_OF_AN_IMPORTED_CLASS:
+                    texts[_MEMBERS_OF_AN_IMPORTED_CLASS:] = ["    # and more"]
                 if sum(map(len, lines + texts)) <= _IMPORTED_CHARACTERS:
                     lines += texts
     return "\n".join(lines)
