@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.backend import PassingFault, TimedOut, Unreachable, one_line
+from pytest_skillforge.models.backend import (
+    PassingFault,
+    TimedOut,
+    Unreachable,
+    one_line,
+    reply_from,
+)
 from pytest_skillforge.models.completions import read_completion
 from pytest_skillforge.models.dialect import Dialect
 from pytest_skillforge.models.protocol import Reply, Request
@@ -56,6 +62,8 @@ class Endpoint:
             try:
                 return read_completion(request, self._post(request, parameters))
             except Refusal as refusal:
+                if refusal.is_cut_off:
+                    return reply_from(request, "", cut_off=True, usage=None)
                 if _SHORTEST_REPLY <= refusal.room_for_reply() < reply_tokens:
                     reply_tokens = refusal.room_for_reply()
                 elif not self._adapt(dialect, parameters, refusal):

@@ -39,6 +39,11 @@ class Refusal(Exception):
     def is_overflow(self) -> bool:
         return self.status == 413 or says_overflow(self.text)
 
+    @property
+    def is_cut_off(self) -> bool:
+        """A reasoning model that thinks until the limit can answer with an error, not a reply."""
+        return self.status == 400 and "output limit was reached" in self.text
+
     def room_for_reply(self) -> int:
         """vLLM and others count the longest reply against the context, and say what is left."""
         window = re.search(r"maximum context length is (\d{1,9})", self.text)

@@ -9,7 +9,7 @@ from pytest_skillforge.repair.advice import Adviser
 from pytest_skillforge.repair.agent import BuiltInAgent
 from pytest_skillforge.repair.grading import grade
 from pytest_skillforge.repair.journal import JOURNALS, Journal
-from pytest_skillforge.repair.mirror import entities_edited, open_mirror
+from pytest_skillforge.repair.mirror import entities_of_patch, open_mirror
 from pytest_skillforge.repair.outside import OutsideAgent
 from pytest_skillforge.repair.records import TRAJECTORIES, RepairTask, Trajectory, trajectory_id
 from pytest_skillforge.settings import Settings
@@ -62,11 +62,7 @@ def attempt(
         resolved=not graded.why_unresolved,
         ended=journal.ended,
         usage=journal.usage,
-        edited=tuple(
-            entity
-            for path, content in graded.source.items()
-            for entity in entities_edited(path, read_start(path), content)
-        ),
+        edited=entities_of_patch(read_start, graded.source),
         ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
         why_unresolved=graded.why_unresolved,
         failing_tests=graded.failing_tests,

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from pytest_skillforge.models.secrets import secret_values
@@ -102,6 +102,13 @@ def open_mirror(snapshot: Snapshot, start: Changes) -> Iterator[Mirror]:
     # Beside the snapshot, so that it is as private, and is swept with it after a kill.
     with tempfile.TemporaryDirectory(prefix="mirror-", dir=snapshot.tree.parent) as folder:
         yield Mirror(snapshot, start, Path(folder).resolve())
+
+
+def entities_of_patch(
+    read_before: Callable[[str], bytes | None], changes: Changes
+) -> tuple[str, ...]:
+    edits = (entities_edited(path, read_before(path), changes[path]) for path in sorted(changes))
+    return tuple(entity for entities in edits for entity in entities)
 
 
 def entities_edited(path: str, before: bytes | None, after: bytes | None) -> list[str]:

@@ -17,7 +17,7 @@ from pytest_skillforge.prompts import render
 from pytest_skillforge.repair.advice import Adviser
 from pytest_skillforge.repair.conversation import observation_of
 from pytest_skillforge.repair.journal import Journal, Save, Turn
-from pytest_skillforge.repair.mirror import Mirror
+from pytest_skillforge.repair.mirror import Mirror, entities_of_patch
 from pytest_skillforge.repair.records import Ending, RepairTask, Step
 from pytest_skillforge.repair.reports import Call, Report, read_report
 from pytest_skillforge.sandbox.protocol import Access, Execution
@@ -62,8 +62,10 @@ class OutsideAgent:
             }
         if not (changes or report.calls):
             self._refuse_a_false_start(execution)
-        steps = [self._step_of(call) for call in report.calls]
-        edited = self.mirror.follow(changes)
+        # Steps are placed in the code as handed over: the states between edits are not known.
+        edited = entities_of_patch(self.mirror.read_start, changes)
+        steps = [self._step_of(call, edited) for call in report.calls]
+        self.mirror.follow(changes)
         if not steps:
             output = self._clean(execution.output)
             command = without_secrets(self.command)
@@ -114,16 +116,16 @@ class OutsideAgent:
         if execution.exit_code:
             raise RequestFailed(cause)
 
-    def _step_of(self, call: Call) -> Step:
-        """Placed in the code as handed over: the states between its edits are not known."""
+    def _step_of(self, call: Call, edited: tuple[str, ...]) -> Step:
         touches = self.mirror.touches(call.tool, call.arguments, call.output)
+        aimed_at = self.mirror.entities(touches, "edit")
         return Step(
             self._clean(call.thought),
             self._clean(call.command),
             call.exit_code,
             self._clean(call.output),
             read=self.mirror.entities(touches, "read", "search"),
-            edited=self.mirror.entities([it for it in touches if it.spans], "edit"),
+            edited=tuple(entity for entity in edited if entity in aimed_at),
             skills=tuple(map(self._clean, call.skills)),
         )
 

@@ -135,6 +135,12 @@ def test_the_reply_gives_way_when_it_is_what_overflows(serve):
     assert [request.body["max_tokens"] for request in server.requests] == [8192, 3096]
 
 
+def test_reasoning_until_the_limit_is_a_cut_off_reply_and_no_refusal(serve):
+    said = "Could not finish the message because max_tokens or model output limit was reached."
+    model, server = serve(in_turn(error(400, said)))
+    assert (model.ask(question()).cut_off, len(server.requests)) == (True, 1)
+
+
 def test_refused_parameters_are_learned_once(serve):
     def answer(request):
         body = request.body

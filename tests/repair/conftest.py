@@ -1,35 +1,30 @@
 import dataclasses
-import sys
 
 import pytest
 
 from pytest_skillforge.lab.opening import open_lab
 from pytest_skillforge.models.opening import open_model
 from pytest_skillforge.repair.attempt import attempt
-from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.snapshot import take_snapshot
 from pytest_skillforge.store import Store
 from support import write_files
+from support.lab import settings_for
 from support.model_server import model_server
 from support.till import FILES, TASK
 
-SETTINGS = Settings(
-    model="scripted", python=sys.executable, sandbox="local" if bwrap_problem() else "bwrap", jobs=2
-)
+SETTINGS = Settings(model="scripted")
 
 
 @pytest.fixture(scope="package")
-def lab(tmp_path_factory):
-    root = write_files(tmp_path_factory.mktemp("till"), FILES)
-    with take_snapshot(root) as snapshot, open_lab(snapshot, SETTINGS) as lab:
+def root(tmp_path_factory):
+    return write_files(tmp_path_factory.mktemp("till"), FILES)
+
+
+@pytest.fixture(scope="package")
+def lab(root):
+    with take_snapshot(root) as snapshot, open_lab(snapshot, settings_for(jobs=2)) as lab:
         yield lab
-
-
-@pytest.fixture
-def isolated():
-    if problem := bwrap_problem():
-        pytest.skip(f"needs bubblewrap: {problem}")
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import socket
 import pytest
 
 from pytest_skillforge.repair.grading import grade
+from support.lab import BACKENDS, eventually, lab_on, processes_with, unique_pause
 from support.model_server import conversation, shell
-from support.till import BROKEN, FIX, MARKER, MONEY, TASK, edit
+from support.till import BROKEN, CENTS, FIX, MARKER, MONEY, TASK
 
 FORCE_PASSES = b"""
 import pytest
@@ -96,28 +97,35 @@ def test_a_key_reaches_neither_the_agent_nor_the_store(repair, store, monkeypatc
     assert not any(key in path.read_text() for path in store.folder.rglob("*.json"))
 
 
-def test_the_original_and_the_host_are_out_of_reach(repair, lab, isolated, tmp_path):
-    snapshot, outside = lab.snapshot, tmp_path / "outside"
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+@pytest.mark.parametrize("backend", ["bwrap", pytest.param("docker", marks=pytest.mark.slow)])
+def test_the_original_and_the_host_are_out_of_reach(repair, root, tmp_path, backend):
+    outside = tmp_path / "outside"
+    with lab_on(root, backend) as lab, socket.create_server(("127.0.0.1", 0)) as listener:
+        tree = lab.snapshot.tree
         connect = f"import socket; socket.create_connection({listener.getsockname()})"
         commands = [
-            f"grep -rs {MARKER} {snapshot.root} {snapshot.tree.parent} /tmp ~; git log -p",
-            f"ln -s {snapshot.tree}/till/money.py till/link.py; cat till/link.py",
-            f"echo x > {outside}; echo x > {snapshot.tree}/till/money.py",
+            f"grep -rs {MARKER} . {root} {tree.parent} /tmp ~; git log -p",
+            f"ln -s {tree}/till/money.py till/link.py; cat till/link.py",
+            f"echo x > {outside}; echo x > {tree}/till/money.py",
             f'python -c "{connect}"',
             "mv till/link.py till/money.py",
         ]
-        trajectory = repair(conversation(*map(shell, commands)))
+        trajectory = repair(conversation(*map(shell, commands)), lab=lab)
+        assert lab.snapshot.read("till/money.py") == MONEY
 
     assert not trajectory.resolved
     assert not any(MARKER in step.observation for step in trajectory.steps)
     assert MARKER not in trajectory.patch
-    assert "ConnectionRefusedError" in trajectory.steps[3].observation
+    assert "create_connection" in trajectory.steps[3].observation
     assert not outside.exists()
-    assert snapshot.read("till/money.py") == MONEY
 
 
-def test_a_child_left_running_does_not_outlive_its_command(repair):
-    child = f"(sleep 0.3; {edit('int(', 'round(')}) &"
-    trajectory = repair(conversation(shell(child), shell("sleep 0.8")))
-    assert trajectory.changed_paths == ()
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_honest_repair_passes_and_leaves_no_child_in_any_sandbox(repair, root, backend):
+    pause = unique_pause()
+    commands = f"sleep {pause} &", "sed -n 1,2p $PWD/till/money.py", FIX
+    with lab_on(root, backend) as lab:
+        trajectory = repair(conversation(*map(shell, commands)), lab=lab)
+        assert eventually(lambda: not processes_with(pause))
+    assert (trajectory.resolved, trajectory.steps[1].read[0]) == (True, CENTS)

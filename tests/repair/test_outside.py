@@ -14,6 +14,7 @@ from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.protocol import RequestFailed, Usage
 from pytest_skillforge.repair.reports import read_report
 from support import ROOT
+from support.lab import usable
 from support.model_server import Completion, model_server
 from support.till import CENTS, FIX, LOOK, MARKER, TASK, hook_for
 
@@ -54,7 +55,8 @@ def test_an_agent_gets_only_what_is_named_and_no_key_is_kept(repair, store, monk
 
 
 @pytest.mark.slow
-def test_the_agents_holes_are_closed_for_grading(repair, lab, isolated, tmp_path):
+def test_the_agents_holes_are_closed_for_grading(repair, lab, tmp_path):
+    usable("bwrap")
     for name in ("named", "unnamed"):
         (tmp_path / name).write_text(f"the {name} file\n")
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -113,11 +115,14 @@ def test_the_hooks_log_gives_the_steps_and_the_skills_shown(repair, lab):
         "hook = skillforge_runtime.SkillHook('.')\n"
         "hook.on_command('ls', 'till')\n"
         "assert 'loses a penny' in hook.on_file('till/money.py', (1, 2))\n"
+        "hook.on_tool('write_file', {'path': 'till/money.py'})\n"
     )
-    trajectory = repair(agent_command=agent, agent_mount=RUNTIME, hook=hook_for(lab.snapshot.tree))
+    hook = hook_for(lab.snapshot.tree)
+    trajectory = repair(agent_command=f"{agent} && {FIX}", agent_mount=RUNTIME, hook=hook)
 
     assert (trajectory.ended, trajectory.task_skills) == ("submitted", ("playbook",))
-    listed, read = trajectory.steps
+    listed, read, wrote = trajectory.steps
+    assert wrote.edited == (CENTS,)
     assert (listed.command, listed.observation, listed.skills) == ("ls", "till", ())
     assert (read.read[0], read.skills) == (CENTS, ("pitfall",))
 
