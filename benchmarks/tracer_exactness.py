@@ -1,5 +1,6 @@
-"""Our lines for each test against coverage.py's contexts, with each difference accounted for.
+"""Our lines for each test against coverage.py's contexts, by kind of difference.
 
+Differences of no known kind are listed on stderr.
 Takes the interpreter and the suites of `tracer.py`, and runs in SkillForge's own environment.
 """
 
@@ -20,7 +21,7 @@ from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime._entities import definitions, parse
 
 Lines = set[tuple[str, int]]
-COLUMNS = ("tests", "identical", "import", "wide fixture", "cache hit", "varies", "unexplained")
+COLUMNS = ("tests", "identical", "import", "wide fixture", "cache hit", "varies", "other")
 
 
 def contexts(python: str, suite: Path, arguments: list[str]) -> dict[str, Lines]:
@@ -59,8 +60,9 @@ def compare(python: str, suite: Path, arguments: list[str]) -> Counter[str]:
     )
     oracle, again = contexts(python, suite, arguments), contexts(python, suite, arguments)
     material, cached = set(trace.material), cached_lines(suite, list(trace.material))
-    counts = Counter(tests=len(trace.tests))
-    for test in trace.tests:
+    comparable = [test for test in trace.tests if test in oracle]  # some ids hold the time of day
+    counts = Counter(tests=len(comparable))
+    for test in comparable:
         ours = {(path, line) for path, lines in trace.lines_of(test).items() for line in lines}
         theirs = {it for it in oracle[test] if it[0] in material}
         shared = (raw.spans[id] for it in raw.results[test].fixtures for id in raw.shares[it].spans)
@@ -76,7 +78,7 @@ def compare(python: str, suite: Path, arguments: list[str]) -> Counter[str]:
             counts[reason] += bool(left & lines)
             left -= lines
         if left:
-            counts["unexplained"] += 1
+            counts["other"] += 1
             sample = [("+" if it in ours else "-") + f"{it[0]}:{it[1]}" for it in sorted(left)[:4]]
             print(test, len(left), *sample, file=sys.stderr)
     return counts

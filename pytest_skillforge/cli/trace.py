@@ -25,7 +25,7 @@ from pytest_skillforge.trace.stage import ensure_trace, stored_trace
 @click.command("trace")
 @click.option("--force", is_flag=True, help="Also run the tests whose records are current.")
 @pytest_args_argument
-@with_settings(SuiteSettings, "image")
+@with_settings(SuiteSettings, "image", "dockerfile")
 def trace_command(root: Path, settings: Settings, force: bool) -> None:
     """Record the lines that each test runs.
 

@@ -134,6 +134,15 @@ class TraceMap:
             {id for run in runs for id in run.spans} - self._currency.changed_spans
         )
 
+    @cached_property
+    def _test_definitions(self) -> set[tuple[str, str]]:
+        """Test functions and classes may sit in source files. Doctests bear a module's name."""
+        found = {
+            (result.path, result.id.partition("[")[0].partition("::")[2].partition("::")[0])
+            for result in self._trace.results.values()
+        }
+        return {(path, name) for path, name in found if not f"/{path}".endswith(f"/{name}.py")}
+
     def _by_path(self, ids: Iterable[int]) -> dict[str, list[Span]]:
         found: dict[str, list[Span]] = {}
         for span in map(self._trace.spans.__getitem__, ids):
@@ -151,6 +160,7 @@ class TraceMap:
         """For each line, the innermost function whose body holds it."""
         owners: dict[int, str] = {}
         for entity in entities_in(path, self._tree.read(path) or b"") or ():
-            if entity.kind == "function":
+            outermost = split_name(entity.name)[1].partition(".")[0]
+            if entity.kind == "function" and (path, outermost) not in self._test_definitions:
                 owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.name)
         return owners

@@ -51,7 +51,8 @@ def ensure_trace(
 ) -> TraceMap:
     """Trace what is missing or outdated. When nothing is, pytest does not even start."""
     layout = Layout(snapshot, settings.exclude)
-    key = digest(repr((settings.python, settings.image, settings.pytest_args)))
+    where = (settings.python, settings.image, settings.dockerfile)
+    key = digest(repr((where, settings.pytest_args)))
     selection = None if force else store.shelf(SELECTIONS).get(key)
     if selection and selection.snapshot == snapshot.digest:
         trace = load_map(store, snapshot, layout, selection.tests)

@@ -93,6 +93,18 @@ def test_a_trace_from_a_normal_run_is_reused_within_the_selection(tmp_path):
     assert len(stored(tmp_path).tests) == 2
 
 
+def test_tests_inside_a_source_file_are_no_entities(tmp_path):
+    source = """
+        def slug(text): return text.lower()
+        def test_slug(): assert slug("A") == "a"
+        class TestSlug:
+            def sample(self): return "B"
+            def test_it(self): assert slug(self.sample()) == "b"
+        """
+    traced, _ = trace(write_files(tmp_path, PYPROJECT | {"slug.py": source}), "slug.py")
+    assert traced.reach == {"slug.py::slug": 2}
+
+
 def test_ids_work_from_the_root_when_pytest_has_another(tmp_path):
     package = {f"packages/app/{path}": text for path, text in PROJECT.items()}
     write_files(tmp_path, {"pyproject.toml": "", **package})
@@ -115,12 +127,14 @@ def test_crashes_failures_and_broken_files_cost_only_themselves(tmp_path):
     assert rows["files that pytest could not collect"].examples == ("tests/test_broken.py",)
 
 
+@pytest.mark.slow
 def test_a_test_mended_by_a_data_file_is_tried_again_and_not_flaky(root):
     write_files(root, {"tests/test_data.py": "def test_data(): open('data.txt').close()"})
     assert len(trace(root)[0].passing) == 2
     assert len(trace(write_files(root, {"data.txt": ""}))[0].passing) == 3
 
 
+@pytest.mark.slow
 def test_the_suites_own_flag_and_cov_options_do_not_get_in_the_way(tmp_path):
     options = ("-p", "pytest_skillforge.plugin", FLAG, "-p", "pytest_cov.plugin", "--cov=core")
     traced, _ = trace(write_files(tmp_path, PROJECT), *options, python=sys.executable)
@@ -140,6 +154,7 @@ def test_a_suite_with_nothing_to_learn_from(tmp_path, files, message):
         trace(write_files(tmp_path, PYPROJECT | files))
 
 
+@pytest.mark.slow
 def test_a_damaged_store_is_made_again_and_a_newer_one_refused(root):
     database = root / ".skillforge/trace.sqlite"
     database.write_bytes(b"not a database" * 100)

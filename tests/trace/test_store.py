@@ -53,6 +53,7 @@ def test_a_partial_run_neither_erases_nor_renews_the_rest(root, arguments, varia
     assert not trace.lines_of(TWO)
 
 
+@pytest.mark.slow
 def test_different_outcomes_on_the_same_code_are_flaky_until_it_changes(root):
     run_pytest(root, FLAG, env={"FAIL": "1"}, expect=1)
     run_pytest(root, FLAG)
@@ -86,6 +87,7 @@ def test_a_damaged_store_is_set_aside(root):
     assert (root / ".skillforge/trace.sqlite.damaged").exists()
 
 
+@pytest.mark.slow
 def test_a_plain_install_counts_while_it_equals_the_source(tmp_path):
     source = "def one():\n    return 1\n"
     files = {

@@ -76,11 +76,11 @@ class Monitor:
         return "" if self._holds_id() and self._api.get_events(self._tool) else "displaced"
 
     def drain(self) -> Lines:
-        taken, ran, tool = take(self._hits), self._ran, self._tool
+        ran, tool = [self._ran.pop(key) for key in list(self._ran)], self._tool
+        taken = take(self._hits, {code.co_filename for code in ran})
         if ran and self._holds_id():
             watch, line_event = self._api.set_local_events, self._api.events.LINE
-            for key in list(ran):
-                code = ran.pop(key)
+            for code in ran:
                 watch(tool, code, 0)
                 watch(tool, code, line_event)
         return taken
