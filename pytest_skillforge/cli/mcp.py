@@ -26,7 +26,7 @@ def mcp_command(model: str | None, root: Path, settings: Settings) -> None:
     if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.server.mcpserver")):
         raise SkillForgeError(
             "The MCP server needs version 2 of the `mcp` package.",
-            "Install it with `pip install 'pytest-skillforge[mcp]'`.",
+            "Run `pip install '.[mcp]'` in your clone of SkillForge.",
         )
     from pytest_skillforge.library.mcp_server import build_server
 

@@ -73,7 +73,7 @@ def read_items(name: str, text: str) -> tuple[list[Item], list[str]]:
     """The readable items of a file, and what is wrong with the rest."""
     items: list[Item] = []
     mistakes: list[str] = []
-    for number, value in _values(text):
+    for number, value in json_values(text):
         place = f"{name}, line {number}"
         if isinstance(value, Exception):
             mistakes.append(f"{place}: not valid JSON ({getattr(value, 'msg', 'too large')})")
@@ -109,7 +109,7 @@ def research_lines(
         yield json.dumps({"repo_id": repo_id, "kind": kind, "items": items[kind]})
 
 
-def _values(text: str) -> Iterator[tuple[int, object]]:
+def json_values(text: str) -> Iterator[tuple[int, object]]:
     """JSON values with their lines. They may be indented over several lines, or be in a list."""
     decoder, start = json.JSONDecoder(), re.compile(r"[^\s\ufeff\x1a]")
     position, number = 0, 1

@@ -37,7 +37,7 @@ def test_the_map_tells_skills_from_tests_from_blind_spots(fill):
 
 def test_a_skill_that_only_names_a_test_leaves_its_function_unpractised(library):
     entity = "shop/cart.py::total"
-    draft = global_skill(Measurement(entity, "", ()), ["tests/test_cart.py::test_total"])
+    draft = global_skill(Measurement(entity, "", ()), "tests/test_cart.py::test_total")
     library.save([skill_for(library, entity, draft.text, kind="global")])
     assert states(library)["total"] == "tested"
 
