@@ -30,6 +30,7 @@ class Judge:
         self._given_up: set[type[Station]] = set()
         self._compiled: set[str] = set()  # test files that an unaltered new process has imported
         self._startup = 0.0
+        self._processor_of: dict[str, float] = {}  # the most that each test took, unaltered
         self.fallbacks: Counter[str] = Counter()  # why requests were not run warm
 
     def verdict(
@@ -47,13 +48,15 @@ class Judge:
         if not changes:
             return self._run(control, fresh).verdict(tests, self._paths)
         self._compile(files)
-        limits = Limits.scaled(seconds, seconds, self._startup)
+        known = all(test in self._processor_of for test in tests)
+        processor = sum(self._processor_of[test] for test in tests) if known else seconds
+        limits = Limits.scaled(processor, seconds, self._startup)
         request = dataclasses.replace(control, changes=changes, limits=limits)
         run = self._run(request, fresh)
         if run.timed_out and (fairer := self._fairer(limits, self._run(control, fresh), run)):
             run = self._run(dataclasses.replace(request, limits=fairer), fresh)
-        known = changes.keys() <= self._paths
-        return run.verdict(tests, self._paths if known else self._paths.union(changes))
+        adds_no_file = changes.keys() <= self._paths
+        return run.verdict(tests, self._paths if adds_no_file else self._paths.union(changes))
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], timeout: float
@@ -107,6 +110,9 @@ class Judge:
             self._idle[kind].append(station)
             raise
         self._idle[kind].append(station)  # not after any other failure: its state is unknown
+        for event in () if request.changes else run.tests:
+            before = self._processor_of.get(event["test"], 0.0)
+            self._processor_of[event["test"]] = max(before, event["processor"])
         return run
 
     def _is_edit_of_a_module(self, change: tuple[str, bytes | None]) -> bool:

@@ -29,7 +29,7 @@ class Limits:
 
     @classmethod
     def scaled(cls, processor: float, seconds: float, startup: float) -> "Limits":
-        return cls(0.75 + 5 * processor, (5 + 10 * seconds) * crowding(), 2 + 4 * startup)
+        return cls(0.5 + 5 * processor, (5 + 10 * seconds) * crowding(), 2 + 4 * startup)
 
     @classmethod
     def generous(cls, seconds: float) -> "Limits":
@@ -57,7 +57,7 @@ class Request:
             "changed": list(self.changes),
             "max_failures": self.max_failures,
             "explain": self.explain,
-            "processor_limit": self.limits.processor + 3 * self.explain,
+            "processor_limit": self.limits.processor,
             "startup_limit": self.limits.startup,
             "seconds_limit": seconds_limit,
         }

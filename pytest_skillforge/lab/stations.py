@@ -100,9 +100,9 @@ class WarmStation(EarlyStation):
 
     def run(self, request: Request) -> Run:
         server = self._running_server()
-        if files := [path for path in request.files if path not in self._collected]:
-            self._collected.update(files)
-            server.say({"collect": files})
+        if tests := [test for test in request.tests or () if test not in self._collected]:
+            self._collected.update(tests)
+            server.say({"collect": tests})
             self._await_ready(server)
         contents = {path: (it or b"").decode("latin-1") for path, it in request.changes.items()}
         message = request.message(request.limits.seconds)

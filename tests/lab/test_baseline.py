@@ -36,7 +36,9 @@ def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
         state = []
         def test_steady():
             with open({str(counter)!r}, "a") as file: file.write("x")
-        def test_alternating(): assert os.path.getsize({str(counter)!r}) % 2
+        def test_alternating():
+            with open({str(tmp_path / "turns")!r}, "a") as file:
+                assert file.write("x") and file.tell() % 2
         def test_crashing(): os._exit(0)
         def test_first(): state.append(1)
         def test_dependent(): assert state

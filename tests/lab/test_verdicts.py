@@ -7,7 +7,7 @@ import pytest
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.lab.protocol import Frame
 from support import write_files
-from support.lab import eventually, edited, lab_on, processes_with, unique_pause
+from support.lab import edited, eventually, lab_on, processes_with, unique_pause
 
 FILES = {
     "calc.py": """
@@ -52,7 +52,8 @@ FILES = {
             pass
 
         def test_litters():
-            places = [pathlib.Path(it, "litter") for it in (".", tempfile.gettempdir(), pathlib.Path.home())]
+            folders = (".", tempfile.gettempdir(), pathlib.Path.home())
+            places = [pathlib.Path(it, "litter") for it in folders]
             assert not any(it.exists() for it in places)
             assert open("data.txt").read() == "pristine" and os.path.exists("tests/test_broken.py")
             for it in places:
@@ -215,16 +216,15 @@ def test_a_fixture_that_another_test_paid_for_is_no_timeout(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("plugin", "options"),
+    ("plugins", "options"),
     [
-        ("pytest", "-x --lf --sw -k nothing --pdb -s --rootdir=tests -W error"),
-        ("xdist", "-n 2 --dist loadfile"),
-        ("pytest_cov", "--cov=calc --cov-fail-under=100"),
-        ("pytest_randomly", "-p randomly"),
-        ("pytest_rerunfailures", "--reruns 3"),
+        ([], "-x --lf --sw -k nothing --pdb -s --rootdir=tests -W error"),
+        (["xdist.plugin", "pytest_rerunfailures"], "-n 2 --dist loadfile --reruns 3"),
+        (["pytest_cov.plugin", "pytest_randomly"], "--cov=calc --cov-fail-under=100"),
     ],
 )
-def test_the_users_options_do_not_spoil_verdicts(plugin, options, tmp_path):
+def test_the_users_options_do_not_spoil_verdicts(plugins, options, tmp_path):
+    options += "".join(f" -p {it}" for it in plugins)
     test = """
         import calc
         runs = []
@@ -235,10 +235,10 @@ def test_the_users_options_do_not_spoil_verdicts(plugin, options, tmp_path):
     files = {"calc.py": FILES["calc.py"], "tests/test_a.py": test}
     write_files(tmp_path, files | {"pytest.ini": f"[pytest]\naddopts = {options}\n"})
     tests = [f"tests/test_a.py::test_{it}" for it in "abc"]
-    with lab_on(tmp_path, plugins=True) as lab:
+    with lab_on(tmp_path) as lab:
         with lab.workbench({}) as bench:
-            if bench.run(f"python -c 'import {plugin}'", 60).exit_code:
-                pytest.skip(f"{plugin} is not installed")
+            if any(bench.run(f"python -c 'import {it}'", 60).exit_code for it in plugins):
+                pytest.skip(f"needs {plugins}")
         for fresh in (False, True):
             verdict = with_body(lab, "return 0", tests, fresh=fresh)
             assert [it.test for it in verdict.failures] == tests[:2], verdict.detail

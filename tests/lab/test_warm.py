@@ -113,7 +113,8 @@ FILES = {
         def test_last(): shop.last()
         def test_source(): assert "text" in SOURCE
         def test_late(): import late; assert late.value() == "late"
-        def test_subprocess(): subprocess.run([sys.executable, "-c", "import shop; shop.last()"], check=True)
+        def test_subprocess():
+            subprocess.run([sys.executable, "-c", "import shop; shop.last()"], check=True)
         def test_seed(): assert random.random() == random.Random(1).random()
         def test_reads(work): assert work[1].read() == "seed"
         def test_consumes(work): (work[0] / "seed").unlink()
@@ -217,11 +218,30 @@ def test_a_collection_that_a_fork_could_not_carry_on_from(at_import, tmp_path):
     assert [(it.outcome, it.warm) for it in verdicts] == [("passed", False), ("failed", False)]
 
 
+def test_a_test_that_nobody_asks_for_is_not_collected(tmp_path):
+    tests = """
+        import pytest
+        @pytest.mark.parametrize("number", range(10**9))
+        def test_endless(number): pass
+        def test_it(): pass
+    """
+    with lab_on(write_files(tmp_path, {"test_shop.py": tests}), memory_mb=512) as lab:
+        verdicts = [verdict_on(lab, "it", {}, fresh=it) for it in (False, True)]
+    assert [(it.outcome, it.warm) for it in verdicts] == [("passed", True), ("passed", False)]
+
+
 @pytest.mark.slow
 def test_a_repository_that_is_a_pytest_plugin(tmp_path):
     files = {
         "pytest.ini": "[pytest]\naddopts = -p plugin",
-        "plugin.py": "import pytest\ndef make():\n    return 1\nMADE = make()\n@pytest.fixture\ndef made(): return MADE",
+        "plugin.py": """
+            import pytest
+            def make():
+                return 1
+            MADE = make()
+            @pytest.fixture
+            def made(): return MADE
+        """,
         "test_shop.py": "def test_it(made): assert made == 1",
     }
     with lab_on(write_files(tmp_path, files)) as lab:

@@ -191,7 +191,8 @@ def test_nothing_outlives_the_run(backend, ending, tmp_path):
         from pytest_skillforge.settings.sandbox import SandboxSettings
         from pytest_skillforge.snapshot import take_snapshot
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        with take_snapshot({str(root)!r}) as it, open_lab(it, {settings_for(backend, jobs=2)!r}) as lab:
+        settings = {settings_for(backend, jobs=2)!r}
+        with take_snapshot({str(root)!r}) as snapshot, open_lab(snapshot, settings) as lab:
             def hang(fresh):
                 changes = {{"link.py": b"x = 1"}} if fresh else {{}}
                 lab.verdict(changes, ["tests/test_hang.py::test_hangs"], seconds=30, fresh=fresh)

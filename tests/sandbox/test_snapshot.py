@@ -12,7 +12,7 @@ from support.lab import contents_of
 OWN = {
     ".gitignore": "_version.py\n*.so\n*.egg-info/\n*.log\n*.c\ndata/\n*.json\nlocal_settings.py\n",
     "README.md": "Read me.\n",
-    "pkg/__init__.py": "from . import _version, fast, local_settings  # tables, credentials, data\n",
+    "pkg/__init__.py": "from . import _version, fast, local_settings # tables credentials data\n",
     "pkg/table.csv": "a,b\n",
     "pkg/build/__init__.py": "",
 }

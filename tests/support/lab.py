@@ -69,10 +69,10 @@ def settings_for(backend=None, **options):
 
 
 @contextlib.contextmanager
-def lab_on(root, backend=None, *, plugins=False, **options):
+def lab_on(root, backend=None, **options):
     """Without the plugins that happen to be installed: loading them takes most of a run."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "" if plugins else "1")
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         with (
             take_snapshot(root) as snapshot,
             open_lab(snapshot, settings_for(backend, **options)) as lab,

@@ -12,7 +12,7 @@ import pytest
 from .channel import Channel, Message
 from .failures import path_in
 from .forking import Forker, limit_processor_time
-from .running import Runner, tame
+from .running import Runner, names_in, tame
 
 
 class ColdRunner(Runner):
@@ -59,8 +59,7 @@ class ColdRunner(Runner):
         self._request = request
         limit_processor_time(request["startup_limit"])
         if request["tests"] is not None:
-            names = (test.partition("::")[2].partition("[")[0] for test in request["tests"])
-            self._names = {part for name in names for part in name.split("::")}
+            self._names = {name for test in request["tests"] for name in names_in(test)}
 
     def _serve(self, forker: Forker) -> None:
         """Returns in each fork, and never in the server."""

@@ -70,10 +70,13 @@ class Forker:
                     os.ftruncate(number, offset)
 
 
-def limit_processor_time(seconds: float) -> None:
-    """The kernel ends the process, however busy the machine and whatever the code is stuck in."""
+def limit_processor_time(seconds: float) -> float:
+    """The kernel ends the process, however busy the machine and whatever the code is stuck in.
+
+    0 lifts the limit. Gives what was left of the one before.
+    """
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    return signal.setitimer(signal.ITIMER_PROF, seconds)[0]
 
 
 def _wait(child: int, seconds: float) -> int | None:

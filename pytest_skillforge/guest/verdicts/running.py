@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import time
 import traceback
 from collections.abc import Generator, Iterable
@@ -55,6 +56,11 @@ def tame(options: object) -> None:
         options.randomly_seed = 0  # type: ignore[attr-defined]
 
 
+def names_in(test: str) -> list[str]:
+    """Its classes and its function, without the file and the parameters."""
+    return test.partition("::")[2].partition("[")[0].split("::")
+
+
 class Runner:
     def __init__(self, channel: Channel, root: str) -> None:
         self.channel = channel
@@ -68,6 +74,9 @@ class Runner:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         tame(config.option)
+        # Where xdist is installed, this plugin starts a thread for workers that will never come.
+        if rerunfailures := sys.modules.get("pytest_rerunfailures"):
+            vars(rerunfailures)["HAS_PYTEST_HANDLECRASHITEM"] = False
         yield
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
@@ -84,11 +93,15 @@ class Runner:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
-        if not self._explanations_left:
+        if self._explanations_left:
+            left = limit_processor_time(0)  # explaining is not the tested code's time
+            yield
+            limit_processor_time(left)
+        else:
             # Drawing a traceback takes pytest longer than running most tests.
             for method in ("repr_failure", "_repr_failure_py"):
                 setattr(item, method, lambda *_, **__: "")
-        yield
+            yield
         if call.excinfo and self._outcome != "failed":
             self._details = describe(call.excinfo.value, self.root)
 
@@ -132,7 +145,9 @@ class Runner:
         failures = 0
         for test, item, following in zip(tests, session.items, [*session.items[1:], None]):
             self._outcome, self._details = "skipped", {}
+            before = time.process_time()
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            self._details["processor"] = time.process_time() - before
             self.channel.send("test", test=test, outcome=self._outcome, **self._details)
             failures += self._outcome == "failed"
             if failures and failures == request["max_failures"]:

@@ -1,7 +1,9 @@
-"""Collect each test file once, when it is first needed, and fork for each request."""
+"""Collect each test once, when it is first needed, and fork for each request."""
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import linecache
 import os
 from collections.abc import Generator, Iterator
@@ -12,7 +14,7 @@ import pytest
 from .channel import Channel, Message
 from .edits import Unswappable
 from .forking import Forker
-from .running import Runner, tame
+from .running import Runner, names_in, tame
 from .swapping import Swapper
 from .watching import Watcher
 
@@ -23,8 +25,10 @@ class WarmRunner(Runner):
         self._watcher = watcher
         self._swapper = Swapper(root, watcher)
         self._forker = Forker(channel)
-        self._put_off: dict[str, dict[type, pytest.File]] = {}
+        self._files: dict[str, dict[type, pytest.File]] = {}
+        self._functions: dict[tuple[str, str], list[tuple[pytest.Collector, str, object]]] = {}
         self._walking = True
+        self._putting_off = False
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(
@@ -46,8 +50,18 @@ class WarmRunner(Runner):
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if not (self._walking and is_file):
             return None
-        self._put_off.setdefault(str(collector.path), {}).setdefault(type(collector), collector)  # type: ignore[arg-type]
+        self._files.setdefault(str(collector.path), {}).setdefault(type(collector), collector)  # type: ignore[arg-type]
         return pytest.CollectReport(collector.nodeid, "passed", None, [])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(
+        self, collector: pytest.Collector, name: str, obj: object
+    ) -> list[pytest.Item] | None:
+        """A function waits too: it may have thousands of parameters, and never be asked for."""
+        if not (self._putting_off and name.startswith("test") and inspect.isfunction(obj)):
+            return None
+        self._functions.setdefault((str(collector.path), name), []).append((collector, name, obj))
+        return []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -68,13 +82,21 @@ class WarmRunner(Runner):
         self._swapper.take_stock()
         self.channel.send("ready", refusal=self._watcher.blind_because or self._forker.settle())
 
-    def _collect(self, session: pytest.Session, files: list[str]) -> None:
-        items = [
-            item
-            for path in files
-            for collector in self._put_off.pop(os.path.join(self.root, path), {}).values()
-            for item in _items_of(collector)
-        ]
+    def _collect(self, session: pytest.Session, tests: list[str]) -> None:
+        items: list[pytest.Item] = []
+        for test in tests:
+            path = os.path.join(self.root, test.partition("::")[0])
+            for file in self._files.pop(path, {}).values():
+                self._putting_off = True
+                items += _items_of(file)
+                self._putting_off = False
+            for collector, name, function in self._functions.pop((path, names_in(test)[-1]), ()):
+                hook = collector.ihook.pytest_pycollect_makeitem
+                # A test that is missing here goes to a cold run, which reports the error.
+                with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+                    made = hook(collector=collector, name=name, obj=function) or []
+                    for node in made if isinstance(made, list) else [made]:
+                        items += session.genitems(node)
         hooks = session.config.hook
         hooks.pytest_collection_modifyitems(session=session, config=session.config, items=items)
         self.items.update((self.id_of(item), item) for item in items)
