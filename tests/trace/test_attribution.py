@@ -54,6 +54,12 @@ SUITE = {
                 return 1
 
             return never_called
+
+
+        def short(): return 1
+
+
+        ALWAYS = lambda: True
         ''',
     "tests/conftest.py": """
         import pytest
@@ -111,6 +117,8 @@ SUITE = {
         def test_asyncio(): asyncio.run(core.fetch())
         def test_cache_first(): core.table(), core.Tables.lookup()
         def test_cache_again(): core.table(), core.Tables.lookup()
+        def test_short_first(): core.short(), core.ALWAYS()
+        def test_short_again(): core.short(), core.ALWAYS()
         def test_nested(): core.outer()
 
         def test_thread():
@@ -204,6 +212,11 @@ def test_lines_follow_the_branch_taken(traced):
     assert traced.lines_of(T + "test_negative") == {"app/core.py": {14, 15}}
     assert traced.lines_of(T + "test_positive") == {"app/core.py": {14, 16}}
     assert traced.lines_of("app/core.py::app.core.sign") == {"app/core.py": {14, 15}}
+
+
+def test_bodies_on_their_headers_line_count_every_time(traced):
+    for test in ("test_short_first", "test_short_again"):
+        assert traced.lines_of(T + test) == {"app/core.py": {43, 46}}
 
 
 def test_the_most_specific_passing_tests_come_first(traced):

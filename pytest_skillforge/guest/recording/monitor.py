@@ -34,6 +34,8 @@ class Monitor:
         """Why it could not, or nothing."""
         api, ran, wanted = self._api, self._ran, self._wanted
         adders: dict[int, Callable[[int], None]] = {}
+        # Since 3.13, a body on its header's line reports no line once its start is switched off.
+        one_liners: set[int] = set()
         free = [tool for tool in _UNCLAIMED_IDS if api.get_tool(tool) is None]
         if not free:
             return "other tools hold the spare sys.monitoring ids"
@@ -46,10 +48,16 @@ class Monitor:
         )
 
         def on_start(code: CodeType, offset: int) -> object:
-            if wanted(code.co_filename) and identify(code) not in adders:
+            key = identify(code)
+            if key in one_liners:
+                return None
+            if key not in adders and wanted(code.co_filename):
                 self._watched.append(code)
-                adders[identify(code)] = self._hits.setdefault(code.co_filename, set()).add
+                adders[key] = self._hits.setdefault(code.co_filename, set()).add
                 watch(tool, code, line_event)
+                if _runs_its_first_line(code, offset):
+                    one_liners.add(key)
+                    return None
             return disable
 
         def on_line(code: CodeType, line: int) -> object:
@@ -97,3 +105,8 @@ class Monitor:
 
     def _holds_id(self) -> bool:
         return bool(self._api.get_tool(self._tool) == _NAME)
+
+
+def _runs_its_first_line(code: CodeType, start: int) -> bool:
+    lines = [line for _, end, line in code.co_lines() if end > start and line is not None]
+    return len(lines) == 1 or code.co_firstlineno in lines[1:]
