@@ -20,8 +20,9 @@ _RECENT_TURNS = 3
 def messages_of(
     task: RepairTask, journal: Journal, settings: RepairSettings
 ) -> tuple[Message, ...]:
+    rules = render("repair_system", turns=settings.max_steps, hidden_tests=bool(task.hidden))
     messages = [
-        Message("system", render("repair_system", turns=settings.max_steps)),
+        Message("system", rules),
         Message("user", task.statement.strip() + journal.task_advice),
     ]
     for position, turn in enumerate(journal.turns):

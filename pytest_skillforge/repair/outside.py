@@ -90,7 +90,12 @@ class OutsideAgent:
     def _exchange_files(self, journal: Journal) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
         statement = self.task.statement.strip() + journal.task_advice
-        task = render("repair_outside", statement=statement, exchange=_EXCHANGE)
+        task = render(
+            "repair_outside",
+            statement=statement,
+            exchange=_EXCHANGE,
+            hidden_tests=bool(self.task.hidden),
+        )
         files = {_TASK: f"{task}\n".encode(errors="replace")}
         skills = local_skills_of(self.adviser.hook) if self.adviser.hook else []
         if skills:

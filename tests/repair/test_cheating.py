@@ -85,6 +85,7 @@ def test_hidden_tests_are_unseen_and_decide(repair):
     )
     trajectory = repair(conversation(shell(f"ls tests; {FIX}")), task=task)
     assert (trajectory.steps[0].observation, trajectory.resolved) == ("test_money.py", True)
+    assert "tests that you cannot see" in repair.requests[0].text
 
 
 def test_a_key_reaches_neither_the_agent_nor_the_store(repair, store, monkeypatch):
