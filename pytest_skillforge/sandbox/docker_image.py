@@ -24,7 +24,7 @@ INPUTS_LABEL = "skillforge.inputs"
 _ENVIRONMENT = "/opt/skillforge-suite"
 _DOCKERFILE = f"""\
 FROM {{base}}
-USER root
+USER 0
 COPY . /skillforge-build
 RUN ["python3", "/skillforge-build/furnish.py", "/skillforge-build", "{_ENVIRONMENT}"]
 """
