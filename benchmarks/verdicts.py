@@ -138,10 +138,15 @@ def essence(verdict):
     return verdict.outcome if verdict.outcome == "inconclusive" else (verdict.passed, failures)
 
 
-def agreement(roots, count, settings):
-    print(
-        "| Suite | Probes | Run warm | Passed | Failed | Inconclusive | Same outcome | Same detail |"
+def summary(verdict):
+    failures = [f"{it.test} {it.exception}" for it in verdict.failures]
+    return " ".join(
+        [verdict.outcome, verdict.reason, f"({len(verdict.passed)} passed)", *failures[:1]]
     )
+
+
+def agreement(roots, count, settings):
+    print("| Suite | Probes | Warm | Passed | Failed | Inconclusive | Same outcome | Same detail |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     notes, fallbacks = [], Counter()
     for root in roots:
@@ -165,7 +170,7 @@ def agreement(roots, count, settings):
         )
         notes += [
             f"- {case.path}:{case.probe.line} without {case.probe.description}: "
-            f"warm {warm.reason} {essence(warm)}, fresh {fresh.reason} {essence(fresh)}"
+            f"warm {summary(warm)}; fresh {summary(fresh)}"
             for case, warm, fresh in differing
         ]
     print("\nSame detail: each test has the same result, exception and innermost frame.\n")

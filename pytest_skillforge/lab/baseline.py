@@ -61,7 +61,7 @@ class Baseline:
         return sum(self._seconds_of.get(test, 0.0) for test in tests)
 
     def stable(self, tests: Iterable[str]) -> list[str]:
-        """Those that pass in a new process, then backwards, then again; in the order given."""
+        """Those that pass together, then file by file, then backwards; in the order given."""
         tests = [test for test in tests if test in self._seconds_of]
         while batch := self._claim(tests):
             findings: Mapping[str, Trouble | None] = {}
@@ -112,11 +112,14 @@ class Baseline:
 
     def _check(self, batch: list[str]) -> dict[str, Trouble | None]:
         troubles = self._troubles(batch, fresh=True)
-        for order in (batch[::-1], batch):
-            survivors = [test for test in order if test not in troubles]
-            troubles |= {
-                test: Trouble(_UNSTEADY) for test in self._troubles(survivors, fresh=False)
-            }
+        by_file: dict[str, list[str]] = {}
+        for test in batch:
+            by_file.setdefault(test.partition("::")[0], []).append(test)
+        # Alone, a file cannot lean on what another one imported.
+        repeats = [*((tests, True) for tests in by_file.values()), (batch[::-1], False)]
+        for tests, fresh in repeats:
+            survivors = [test for test in tests if test not in troubles]
+            troubles |= dict.fromkeys(self._troubles(survivors, fresh=fresh), Trouble(_UNSTEADY))
         return {test: troubles.get(test) for test in batch}
 
     def _troubles(self, tests: list[str], *, fresh: bool) -> dict[str, Trouble]:

@@ -82,22 +82,28 @@ class Judge:
         return fairer if was_tight or fairer.startup > limits.startup else None
 
     def _run(self, request: Request, fresh: bool) -> Run:
-        if not fresh and all(map(self._is_edit_of_a_module, request.changes.items())):
-            for kind in (WarmStation, EarlyStation):
-                try:
-                    if kind not in self._given_up:
-                        return self._run_at(kind, request)
-                except Declined as reason:
-                    log.debug("No %s fork: %s.", kind.mode, reason)
-                    self.fallbacks[str(reason)] += 1
-                    if reason.lasting:
-                        self._given_up.add(kind)
+        for kind in self._forks_for(request, fresh):
+            try:
+                if kind not in self._given_up:
+                    return self._run_at(kind, request)
+            except Declined as reason:
+                log.debug("No %s fork: %s.", kind.mode, reason)
+                self.fallbacks[str(reason)] += 1
+                if reason.lasting:
+                    self._given_up.add(kind)
         run = self._run_at(Station, request)
         if not request.changes:
             self._compiled.update(request.files)
             startup = run.events.get("collected", {}).get("processor", 0)
             self._startup = max(self._startup, startup)
         return run
+
+    def _forks_for(self, request: Request, fresh: bool) -> Sequence[type[EarlyStation]]:
+        if fresh:  # unaltered code that a new process has already run need only be imported anew
+            is_repeat = not request.changes and self._compiled.issuperset(request.files)
+            return [EarlyStation] if is_repeat else []
+        edits_only = all(map(self._is_edit_of_a_module, request.changes.items()))
+        return [WarmStation, EarlyStation] if edits_only else []
 
     def _run_at(self, kind: type[Station], request: Request) -> Run:
         try:

@@ -68,6 +68,20 @@ def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
         assert counter.read_text() == "xxxxxx"
 
 
+@pytest.mark.slow
+def test_a_test_that_leans_on_another_files_import_is_left_out(tmp_path):
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/lazy.py": "",
+        "test_a.py": "import pkg.lazy\ndef test(): pass",
+        "test_b.py": "import pkg\ndef test(): assert pkg.lazy",
+    }
+    tests = ["test_a.py::test", "test_b.py::test"]
+    with lab_on(write_files(tmp_path, files)) as lab:
+        assert baseline_of(lab, tests)[0].stable(tests) == tests[:1]
+
+
+@pytest.mark.slow
 def test_tests_that_need_a_hole_are_given_its_flag(tmp_path, monkeypatch):
     monkeypatch.setenv("SERVICE_URL", "anything")
     data = write_files(tmp_path, {"data.csv": ""}) / "data.csv"

@@ -175,6 +175,7 @@ def test_children_do_not_outlive_their_verdict(lab, fresh):
     assert eventually(lambda: not processes_with(pause))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["bwrap", "local"])
 def test_bytecode_never_hides_a_change_of_equal_length(backend, tmp_path):
     files = {

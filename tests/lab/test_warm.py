@@ -208,7 +208,12 @@ def test_each_fork_finds_what_the_collection_left(lab, test):
         "import threading, time; threading.Thread(target=time.sleep, args=[999]).start()",
         pytest.param("import socket; pair = socket.socketpair()", marks=pytest.mark.slow),
         pytest.param("import sys; sys.settrace(lambda *_: None)", marks=pytest.mark.slow),
-        "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import late'])",
+        pytest.param(
+            "import os, sys; os.system(sys.executable + ' late.py')", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "import subprocess; subprocess.run(['python', 'late.py'])", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_collection_that_a_fork_could_not_carry_on_from(at_import, tmp_path):
