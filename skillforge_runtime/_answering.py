@@ -14,7 +14,7 @@ from skillforge_runtime._editions import UnindexedEdition
 from skillforge_runtime._index import SkillIndex, is_failure, refresh_index
 from skillforge_runtime._limits import REPLY_LIMIT, TASK_LIMIT, cut
 from skillforge_runtime._locks import FileLock
-from skillforge_runtime._manifest import current_manifest, manifest_path, skills_signature
+from skillforge_runtime._manifest import Survey, manifest_path
 from skillforge_runtime._memo import Memo
 from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._ranking import Audience
@@ -25,13 +25,17 @@ _BYTES_BUILT_AT_ONCE = 2_000_000
 _SECONDS_A_TASK_WAITS = 5
 
 
-def answer(event: Event, options: Options, root: str, store: str, memory: ConversationFile) -> str:
-    signature = skills_signature(store)
-    if signature[1] > _BYTES_BUILT_AT_ONCE and not current_manifest(store, signature):
+def answer(
+    event: Event, options: Options, root: str, survey: Survey, memory: ConversationFile
+) -> str:
+    store, (signature, manifest) = survey.store, survey.result()
+    if signature[1] > _BYTES_BUILT_AT_ONCE and not manifest:
         _build_in_background(event, options, root, store)
         index = SkillIndex(UnindexedEdition(store))
         return _answer(event, options, root, store, memory, index, searches=False)
-    return _answer(event, options, root, store, memory, SkillIndex.at(store), searches=True)
+    return _answer(
+        event, options, root, store, memory, SkillIndex.as_surveyed(survey), searches=True
+    )
 
 
 def _answer(

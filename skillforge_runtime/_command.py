@@ -13,12 +13,13 @@ import sys
 from skillforge_runtime._command_options import USAGE, Options, UsageError
 from skillforge_runtime._conversation import ConversationFile
 from skillforge_runtime._layout import STORE_FOLDER, find_root, store_for_hook
+from skillforge_runtime._manifest import Survey
 from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._screening import needs_answer
 from skillforge_runtime.adapters._events import Event, host_module
 
 
-def main() -> int:
+def main() -> None:
     gc.disable()  # The process is too short-lived to gain from it.
     try:
         options = Options(sys.argv[1:])
@@ -29,8 +30,7 @@ def main() -> int:
         _write(2, f"{USAGE}\n{error}\n")
     except BaseException as error:
         _write(2, f"skillforge-hook added nothing: {type(error).__name__}: {error!s:.200}\n")
-    gc.freeze()
-    return 0
+    os._exit(0)  # Every file is closed, and the host would wait for the interpreter to tidy up.
 
 
 def _respond(options: Options, received: bytes) -> None:
@@ -45,12 +45,13 @@ def _respond(options: Options, received: bytes) -> None:
     journalled = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
     if not (journalled or os.path.isdir(os.path.join(store, "skills"))):
         return
+    survey = Survey(store)
     memory = ConversationFile(store, event.conversation)
-    if not (journalled or memory.read().waiting or needs_answer(event, options, root, store)):
+    if not (journalled or memory.read().waiting or needs_answer(event, options, root, survey)):
         return
     from skillforge_runtime._answering import answer
 
-    if text := answer(event, options, root, store, memory):
+    if text := answer(event, options, root, survey, memory):
         _write(1, dumps(host.reply(event, text)) + "\n")
 
 
@@ -70,7 +71,7 @@ def _root_for(event: Event) -> str:
 
 
 def _write(descriptor: int, text: str) -> None:
-    """Unbuffered: a pipe that the host has closed must not fail the flush at exit."""
+    """A pipe that the host has closed is no error."""
     try:
         with open(descriptor, "wb", closefd=False) as stream:
             stream.write(text.encode(errors="replace"))

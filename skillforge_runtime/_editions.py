@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from skillforge_runtime._entities import split_name
 from skillforge_runtime._manifest import INDEX_FORMAT, edition_path, manifest_path, signature_of
 from skillforge_runtime._packing import author_of, pack, unpack
 from skillforge_runtime._quick_json import dumps, loads
@@ -38,6 +37,8 @@ class Edition(ABC):
 
 class MemoryEdition(Edition):
     def __init__(self, skills: Iterable[Skill], problems: Sequence[str] = ()) -> None:
+        from skillforge_runtime._entities import split_name  # it imports `ast`
+
         self.skills = sorted((s for s in skills if not s.disabled), key=lambda skill: skill.id)
         self.models = sorted({author_of(skill) for skill in self.skills} - {""})
         self.problems = problems
@@ -52,6 +53,8 @@ class MemoryEdition(Edition):
 
     @cached_property
     def homes(self) -> dict[str, list[str]]:
+        from skillforge_runtime._entities import split_name
+
         homes: dict[str, list[str]] = {}
         for path, skills in self._by_path.items():
             for name in {split_name(skill.entity)[1].partition(".")[0] for skill in skills} - {""}:
@@ -68,8 +71,11 @@ class MemoryEdition(Edition):
 class StoredEdition(Edition):
     """Reads no more than a call needs: a tool call never loads tantivy."""
 
-    def __init__(self, store: str, manifest: dict[str, Any]) -> None:
+    def __init__(
+        self, store: str, manifest: dict[str, Any], opened: "TextSearch | None" = None
+    ) -> None:
         self._folder = edition_path(store, manifest)
+        self._opened = opened
         self._files = manifest["files"]
         self._extents: dict[str, list[int]] = manifest["paths"]
         self._by_path: dict[str, list[Skill]] = {}
@@ -97,13 +103,11 @@ class StoredEdition(Edition):
         # Tantivy maps its files into memory, where reading a truncated one kills the process.
         if signature_of(self._folder) != self._files:
             raise OSError(f"{self._folder} has changed since it was written")
+        if self._opened is None:
+            from skillforge_runtime._text_search import TextSearch
+
+            self._opened = TextSearch.open(self._folder)
         return self._opened
-
-    @cached_property
-    def _opened(self) -> "TextSearch":
-        from skillforge_runtime._text_search import TextSearch
-
-        return TextSearch.open(self._folder)
 
 
 class UnindexedEdition(Edition):

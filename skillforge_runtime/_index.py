@@ -5,14 +5,17 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from skillforge_runtime._editions import Edition, MemoryEdition, StoredEdition, publish
 from skillforge_runtime._layout import STORE_FOLDER, prepare_store
 from skillforge_runtime._locks import FileLock
-from skillforge_runtime._manifest import current_manifest, manifest_path, skills_signature
+from skillforge_runtime._manifest import Survey, current_manifest, manifest_path, skills_signature
 from skillforge_runtime._ranking import Audience, Match, best_matches
 from skillforge_runtime._skill import Kind, Skill
+
+if TYPE_CHECKING:
+    from skillforge_runtime._text_search import TextSearch
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
@@ -23,7 +26,7 @@ _FEW_FILES = 32
 
 
 class SkillIndex:
-    """Thread-safe. Use `of` or `at`."""
+    """Thread-safe. Made by its static methods."""
 
     def __init__(self, edition: Edition) -> None:
         self._edition = edition
@@ -38,18 +41,24 @@ class SkillIndex:
         """Follows the skill files of a store. One for each store in a process."""
         return _store_index(os.path.realpath(store))
 
+    @staticmethod
+    def as_surveyed(survey: Survey) -> "SkillIndex":
+        """For a process that is over before the skill files can change."""
+        _, manifest = survey.result()
+        stored = _stored(survey.store, manifest, survey.text_search)
+        return _MendingIndex(survey.store, stored or _rebuild(survey.store, _WAIT_FOR_BUILDER))
+
     def read(self, reader: Callable[[Edition], T]) -> T:
         return reader(self._edition)
 
 
-class _StoreIndex(SkillIndex):
-    def __init__(self, store: str) -> None:
-        super().__init__(MemoryEdition(()))
+class _MendingIndex(SkillIndex):
+    """Rebuilds a stored edition that fails while it is read."""
+
+    def __init__(self, store: str, edition: Edition) -> None:
+        super().__init__(edition)
         self._store = store
         self._lock = _thread.allocate_lock()  # `threading` is slow to import
-        self._signature = [0, 0, 0]
-        self._listed_at = 0.0
-        self._manifest_stamp: tuple[int, int] | None = None
 
     def read(self, reader: Callable[[Edition], T]) -> T:
         edition = self._current()
@@ -64,15 +73,26 @@ class _StoreIndex(SkillIndex):
         return reader(self._edition)
 
     def _current(self) -> Edition:
+        return self._edition
+
+
+class _StoreIndex(_MendingIndex):
+    def __init__(self, store: str) -> None:
+        super().__init__(store, MemoryEdition(()))
+        self._signature = [0, 0, 0]
+        self._listed_at = 0.0
+        self._manifest_stamp: tuple[int, int] | None = None
+
+    def _current(self) -> Edition:
         with self._lock:
             stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
             outdated = stamp != self._manifest_stamp
             if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
                 signature = skills_signature(self._store)
                 if outdated or signature != self._signature:
-                    self._edition = _stored(self._store, signature) or _rebuild(
-                        self._store, _WAIT_FOR_BUILDER
-                    )
+                    self._edition = _stored(
+                        self._store, current_manifest(self._store, signature)
+                    ) or _rebuild(self._store, _WAIT_FOR_BUILDER)
                 self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
             return self._edition
 
@@ -83,7 +103,7 @@ _store_index = lru_cache(maxsize=16)(_StoreIndex)
 def refresh_index(store: Folder) -> None:
     """For whatever writes skills. Where the index cannot be written, readers use memory."""
     store = os.path.realpath(store)
-    if not _stored(store, skills_signature(store)):
+    if not _stored(store, Survey(store).result()[1]):
         _rebuild(store, patience=60)
 
 
@@ -134,17 +154,20 @@ def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
             with FileLock(os.path.join(folder, "lock"), patience):
                 # Taken before reading, so that an edit made meanwhile outdates this edition.
                 signature = skills_signature(store)
-                built_meanwhile = None if damaged else _stored(store, signature)
+                built_meanwhile = (
+                    None if damaged else _stored(store, current_manifest(store, signature))
+                )
                 return built_meanwhile or publish(_read_edition(store), store, signature)
     except (OSError, ValueError):  # tantivy reports a full disk as ValueError
         pass
     return _read_edition(store)
 
 
-def _stored(store: str, signature: list[int]) -> StoredEdition | None:
-    manifest = current_manifest(store, signature)
+def _stored(
+    store: str, manifest: dict[str, Any] | None, opened: "TextSearch | None" = None
+) -> StoredEdition | None:
     try:
-        return StoredEdition(store, manifest) if manifest else None
+        return StoredEdition(store, manifest, opened) if manifest else None
     except (KeyError, AttributeError):
         return None
 

@@ -13,8 +13,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from skillforge_runtime._text_search import TextSearch
+
 # Raise it when the files, the fields or the splitting of words change.
 INDEX_FORMAT = 2
+
+
+class Survey:
+    """One look at a store, made when first needed and shared by the steps of a hook process."""
+
+    def __init__(self, store: str) -> None:
+        self.store = store
+        self.text_search: TextSearch | None = None  # of the current edition, once opened
+        self._result: tuple[list[int], dict[str, Any] | None] | None = None
+
+    def result(self) -> "tuple[list[int], dict[str, Any] | None]":
+        """The signature of the skill files, and the manifest if it is current."""
+        if self._result is None:
+            signature = skills_signature(self.store)
+            self._result = signature, current_manifest(self.store, signature)
+        return self._result
 
 
 def manifest_path(store: str) -> str:

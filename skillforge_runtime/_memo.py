@@ -10,11 +10,11 @@ import zlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from skillforge_runtime._entities import Entity, entities_in, split_name
 from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._skill import Freshness, Skill
 
 if TYPE_CHECKING:
+    from skillforge_runtime._entities import Entity
     from skillforge_runtime._freshness import FreshnessJudge
 
 _FORMAT = 1
@@ -30,7 +30,7 @@ class Memo:
         self._changed: set[str] = set()
 
     def judge(self, skill: Skill) -> tuple[Freshness, str]:
-        path, dotted = split_name(skill.entity)
+        path, _, dotted = skill.entity.partition("::")  # `_entities` would import `ast`
         content = self._content(path)
         if content is None:
             return self._judge.judge(skill)
@@ -43,7 +43,9 @@ class Memo:
             self._changed.add(path)
         return verdict
 
-    def outline(self, path: str, content: bytes) -> list[Entity]:
+    def outline(self, path: str, content: bytes) -> "list[Entity]":
+        from skillforge_runtime._entities import Entity, entities_in
+
         record = self._record(path, content)
         if "entities" not in record:
             record["entities"] = entities_in(path, content) or []

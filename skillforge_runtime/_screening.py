@@ -4,39 +4,39 @@ import os
 
 from skillforge_runtime._command_options import Options
 from skillforge_runtime._limits import MOST_FILES, SPARE_HITS
-from skillforge_runtime._manifest import current_manifest, edition_path, skills_signature
+from skillforge_runtime._manifest import Survey, edition_path
 from skillforge_runtime._quick_json import loads
 from skillforge_runtime.adapters._events import Event
 
 
-def needs_answer(event: Event, options: Options, root: str, store: str) -> bool:
+def needs_answer(event: Event, options: Options, root: str, survey: Survey) -> bool:
     if event.kind == "tool":
-        return options.local_skills and _may_touch_skills(event, root, store)
+        return options.local_skills and _may_touch_skills(event, root, survey)
     if event.kind == "task":
-        return options.k > 0 and _may_be_related(event, options.k, store)
+        return options.k > 0 and _may_be_related(event, options.k, survey)
     return True
 
 
-def _may_be_related(event: Event, k: int, store: str) -> bool:
+def _may_be_related(event: Event, k: int, survey: Survey) -> bool:
     from skillforge_runtime._log_writer import BELOW_THE_FLOOR, append_to_log
-    from skillforge_runtime._text_search import TextSearch
+    from skillforge_runtime._text_search import ScreeningSearch
 
-    manifest = current_manifest(store, skills_signature(store))
+    _, manifest = survey.result()
     try:
         if manifest is None or manifest["problems"]:
             return True
-        search = TextSearch.open(edition_path(store, manifest))
+        search = survey.text_search = ScreeningSearch.open(edition_path(survey.store, manifest))
         groups = [[author] for author in ("", *manifest["models"])]
         found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
     except BaseException:  # a damaged index, which answering will mend
         return True
     if not found.relevant:
         best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]
-        append_to_log(store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
+        append_to_log(survey.store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
     return found.relevant
 
 
-def _may_touch_skills(event: Event, root: str, store: str) -> bool:
+def _may_touch_skills(event: Event, root: str, survey: Survey) -> bool:
     from skillforge_runtime._arrivals import arrivals, names_defined
     from skillforge_runtime._touches import touches_of_tool
 
@@ -44,14 +44,16 @@ def _may_touch_skills(event: Event, root: str, store: str) -> bool:
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:
         return False
-    manifest = current_manifest(store, skills_signature(store))
+    _, manifest = survey.result()
     try:
         if manifest is None or any(path in manifest["paths"] for path in paths):
             return True
         names = {path: names_defined(root, path) for path in paths[:MOST_FILES]}
         if not any(names.values()):
             return False
-        with open(os.path.join(edition_path(store, manifest), "homes"), encoding="utf-8") as file:
+        with open(
+            os.path.join(edition_path(survey.store, manifest), "homes"), encoding="utf-8"
+        ) as file:
             homes = loads(file.read())
     except (OSError, ValueError, KeyError):
         return True

@@ -16,6 +16,7 @@ from skillforge_runtime._words import words_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
 # Tests and symptoms have a field of their own: in one with the code they drown its words.
 FIELD_WEIGHTS = {"code": 1.0, "name": 0.6, "behaviour": 0.5}
@@ -70,6 +71,7 @@ class TextSearch:
         kinds: Sequence[str],
         groups: Sequence[Sequence[str]],
         limit: int,
+        /,
         *,
         everything: bool = False,
     ) -> Found:
@@ -123,6 +125,17 @@ class TextSearch:
         hits = self._searcher.search(query, min(limit, self._searcher.num_docs), count=False).hits
         documents = [(score, self._searcher.doc(address)) for score, address in hits]
         return [(score * (it["size"][0] + 10) ** _SIZE_POWER, it) for score, it in documents]
+
+
+class ScreeningSearch(TextSearch):
+    """For a hook process, which asks once to screen a task and the same again to answer it."""
+
+    _last: tuple[object, Found] | None = None
+
+    def find(self, *question: Any, everything: bool = False) -> Found:
+        if self._last is None or self._last[0] != (question, everything):
+            self._last = (question, everything), super().find(*question, everything=everything)
+        return self._last[1]
 
 
 def _words_in(document: tantivy.Document) -> tuple[set[str], set[str]]:

@@ -20,6 +20,7 @@ from support.shop import (
     add_wide_file,
     edit,
     ids_in_reply,
+    overwrite_unnoticed,
     run_hook,
     save,
     skill,
@@ -219,3 +220,10 @@ def test_what_an_earlier_process_parsed_is_not_trusted_after_an_edit(shop):
     assert "total (measured, drifted" in reply("edited")
     path.write_text("\n" * 20 + path.read_text())
     assert "total" in reply("shifted", "sed -n 30,32p shop/cart.py")
+
+
+def test_a_process_mends_an_index_whose_damage_shows_only_when_it_is_read(shop):
+    for name, event, expected in (("meta.json", prompt, "global-total"), ("local", shell, "total")):
+        (path,) = (shop / ".skillforge/index").glob(f"*/{name}")
+        overwrite_unnoticed(path)
+        assert shown(shop, "codex", event("codex", shop)) == [expected]

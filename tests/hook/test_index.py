@@ -11,7 +11,16 @@ import pytest
 from skillforge_runtime import SkillHook
 from skillforge_runtime._index import refresh_index, search_skills
 from support import ROOT, clean_environment, git
-from support.shop import ADD, ROUNDING_TASK, TOTAL_LINES, edit, ids, save, skill
+from support.shop import (
+    ADD,
+    ROUNDING_TASK,
+    TOTAL_LINES,
+    edit,
+    ids,
+    overwrite_unnoticed,
+    save,
+    skill,
+)
 
 
 def answers(root):
@@ -68,12 +77,6 @@ def test_a_fresh_clone_works_and_stays_clean(shop, tmp_path):
     assert not (tmp_path / "clone/.skillforge/index").exists()
     assert answers(tmp_path / "clone") == ["global-total", "total"]
     assert git(tmp_path / "clone", "status", "--porcelain") == ""
-
-
-def overwrite_unnoticed(path):
-    status = path.stat()
-    path.write_bytes(b"\xff" * status.st_size)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A small repository with skills, and ways to run the hook on it."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -100,6 +101,12 @@ def edit(path, old, new):
     text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new))
+
+
+def overwrite_unnoticed(path):
+    status = path.stat()
+    path.write_bytes(b"\xff" * status.st_size)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def run_hook(root, arguments, payload, *, env=None, launcher=()):
