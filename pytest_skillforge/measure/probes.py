@@ -24,7 +24,17 @@ from skillforge_runtime._entities import outline
 # Not an Exception, so that no handler on the way hides who called.
 TRIPWIRE_MESSAGE = "SkillForge tripwire"
 _TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
-_SIMPLE = (ast.Return, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Raise, ast.Delete)
+_SIMPLE = (
+    ast.Return
+    | ast.Assign
+    | ast.AugAssign
+    | ast.AnnAssign
+    | ast.Expr
+    | ast.Raise
+    | ast.Delete
+    | ast.Assert
+    | ast.Pass
+)
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
