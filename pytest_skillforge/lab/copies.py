@@ -108,8 +108,11 @@ class Copy:
                 remove(f"{folder}/{name}")
             for name in [name for name in known if present.get(name) != known[name]]:
                 path = f"{folder}/{name}"
+                if len(known[name]) == len(present.get(name, ())) == 1:
+                    os.chmod(path, known[name][0])  # the same folder: it may be mounted somewhere
+                    continue
                 remove(path)
-                intact &= path not in self._adopted
+                intact &= path not in self._adopted and path != str(self.root)
                 if path in self._known:
                     os.mkdir(path)
                 elif path in self._origins:

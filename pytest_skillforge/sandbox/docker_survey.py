@@ -11,7 +11,7 @@ from docker.types import Mount
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.sandbox.docker_engine import Engine, engine_errors
-from pytest_skillforge.sandbox.installs import _top_level_code
+from pytest_skillforge.sandbox.installs import top_level_code
 from pytest_skillforge.snapshot import Snapshot
 
 _INSIDE = "/skillforge-survey"
@@ -51,7 +51,7 @@ def survey_image(
     engine: Engine, image: str, python: str | None, snapshot: Snapshot, folder: Path
 ) -> Survey:
     (folder / "tree").mkdir(parents=True)
-    (folder / "sources.json").write_text(json.dumps(_top_level_code(snapshot)))
+    (folder / "sources.json").write_text(json.dumps(top_level_code(snapshot)))
     script = resources.files("pytest_skillforge.guest.container") / "survey.py"
     shutil.copy(str(script), folder)
     pythons = (python,) if python else _PYTHONS

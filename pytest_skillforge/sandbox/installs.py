@@ -80,7 +80,7 @@ def copies_in(snapshot: Snapshot, sites: Sequence[Path]) -> list[InstalledCopy]:
         if os.access(site / ".", os.R_OK | os.X_OK) and site.is_dir()
     }
     found: dict[Path, InstalledCopy] = {}
-    for source in _top_level_code(snapshot):
+    for source in top_level_code(snapshot):
         parts = source.split("/")
         # Folders without `__init__.py` above a package may be namespace packages.
         for start in range(len(parts)):
@@ -103,7 +103,7 @@ def _own_folders(snapshot: Snapshot, interpreter: Interpreter) -> dict[Path, str
     return own
 
 
-def _top_level_code(snapshot: Snapshot) -> list[str]:
+def top_level_code(snapshot: Snapshot) -> list[str]:
     """Packages and modules that are not inside a package."""
     packages = {posixpath.dirname(it) for it in snapshot.paths if it.endswith("/__init__.py")}
     modules = (it for it in snapshot.paths if it.endswith(".py") and it != "__init__.py")
@@ -135,7 +135,15 @@ def _is_same_code(snapshot: Snapshot, copy: InstalledCopy) -> bool:
 
 def _built_files(snapshot: Snapshot, copy: InstalledCopy) -> Iterator[tuple[str, Path]]:
     """Extensions and version files. Other modules may be the repository's own, since deleted."""
-    for pattern in ("*.so", "*.so.*", "*.dylib", "*.mo", "*version*.py"):
+    for pattern in (
+        "*.so",
+        "*.so.*",
+        "*.dylib",
+        "*.mo",
+        "_version.py",
+        "version.py",
+        "__version__.py",
+    ):
         for file in copy.location.rglob(pattern):
             path = f"{copy.source}/{file.relative_to(copy.location)}"
             compiled_source = posixpath.join(posixpath.dirname(path), file.name.split(".")[0])

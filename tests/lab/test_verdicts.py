@@ -63,6 +63,7 @@ FILES = {
             pathlib.Path("data.txt").write_text("polluted")
             os.utime("data.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
             os.rename("tests", "moved")
+            os.chmod(".", 0o700)
     """,
     "tests/test_broken.py": "import absent_module",
 }
