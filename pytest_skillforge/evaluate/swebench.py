@@ -1,8 +1,7 @@
 """SWE-bench's files: tasks to read and to write, and predictions for its harness."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import read_user_text, write_atomically
+from pytest_skillforge.library.research import json_values
 
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
 _EXPECTED = (
     "Each line should be one JSON object with instance_id, base_commit, problem_statement and "
     "patch, and usually test_patch, FAIL_TO_PASS and PASS_TO_PASS."
@@ -52,7 +51,8 @@ class Instance(BaseModel):
 def read_instances(path: Path) -> list[Instance]:
     """JSON Lines, or one JSON list, as the `swebench` package reads both."""
     instances: dict[str, Instance] = {}
-    for place, record in _records(path):
+    for line, record in json_values(read_user_text(path)):
+        place = f"{path}, line {line}"
         instance = _instance(place, record)
         if instances.setdefault(instance.instance_id, instance) != instance:
             raise SkillForgeError(
@@ -95,25 +95,10 @@ def _write_lines(path: Path, records: Iterable[object]) -> None:
     write_atomically(path, "".join(f"{json.dumps(record)}\n" for record in records).encode())
 
 
-def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    text, decoder = read_user_text(path), json.JSONDecoder()
-    position, line, counted = 0, 1, 0
-    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
-        line += text.count("\n", counted, gap.end())
-        counted = gap.end()
-        try:
-            value, position = decoder.raw_decode(text, gap.end())
-        except json.JSONDecodeError as error:
-            raise SkillForgeError(
-                f"{path}, line {error.lineno} is not valid JSON: {error.msg}.", _EXPECTED
-            ) from None
-        if isinstance(value, list):
-            yield from ((f"{path}, task {number}", it) for number, it in enumerate(value, 1))
-        else:
-            yield f"{path}, line {line}", value
-
-
 def _instance(place: str, record: Any) -> Instance:
+    if isinstance(record, Exception):
+        problem = getattr(record, "msg", "it is nested too deeply")
+        raise SkillForgeError(f"{place} is not valid JSON: {problem}.", _EXPECTED)
     if not isinstance(record, dict):
         raise SkillForgeError(f"{place} is not a JSON object.", _EXPECTED)
     # Related data sets spell the keys in other cases, and write null for what they lack.
@@ -126,6 +111,6 @@ def _instance(place: str, record: Any) -> Instance:
     try:
         return Instance.model_validate(fields)
     except ValidationError as error:
-        problem = error.errors()[0]
-        cause = "missing" if problem["type"] == "missing" else f"wrong: {problem['msg']}"
-        raise SkillForgeError(f"{place}: {problem['loc'][0]} is {cause}.", _EXPECTED) from None
+        fault = error.errors()[0]
+        cause = "missing" if fault["type"] == "missing" else f"wrong: {fault['msg']}"
+        raise SkillForgeError(f"{place}: {fault['loc'][0]} is {cause}.", _EXPECTED) from None

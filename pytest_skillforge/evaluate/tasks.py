@@ -67,12 +67,12 @@ CHECKS = Format("checks", Check, version=1)
 def checked(task: Task, context: Context, checks: Shelf[Check]) -> Task | str:
     """The task with the tests that will grade it, or why it cannot be used."""
     key = digest(task.content_id, *task.fail_to_pass, "", *task.pass_to_pass)
-    check = checks.get(key)
+    # Most rejections may be the environment's fault, and hold only while that stays the same.
+    key_here = digest(key, context.lab.conditions)
+    check = checks.get(key) or checks.get(key_here)
     if check is None:
         check = _check(task, context)
-        # Other rejections may be the environment's fault, so the next run looks again.
-        if check.rejected in ("", _UNSTEADY):
-            checks.put(key, check)
+        checks.put(key if check.rejected in ("", _UNSTEADY) else key_here, check)
     return check.rejected or replace(
         task,
         fail_to_pass=check.fail_to_pass,

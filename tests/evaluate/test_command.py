@@ -9,6 +9,7 @@ import pytest
 from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.evaluate.records import EVALUATIONS
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.store import Store
 from skillforge_runtime._skill import Skill
 from support import git, synth, write_files
@@ -129,8 +130,9 @@ def test_running_again_buys_nothing_and_gives_the_same_figures(run):
 def test_retrieval_needs_no_model_and_prints_one_object(run):
     arguments = ("--retrieval-only", "--split", run.commits["split"], "--sandbox", "local")
     result = json.loads(synth(run.root, "eval", *arguments, "--json").stdout)
-    assert result["tasks"] == 3
-    assert 0 < result["hit_at_5"] <= 1 and result["baseline_hit_at_5"] == 1
+    assert (result["tasks"], result["reachable"]) == (3, 1)
+    # No search can find the function of the commit called "Tidy up".
+    assert 0 < result["hit_at_5"] < 1 and 0 < result["baseline_hit_at_5"] < 1
 
 
 @pytest.mark.parametrize(
@@ -158,6 +160,19 @@ def test_a_dry_run_lists_the_tasks_and_sends_nothing(shop):
     assert commits["discounted"][:12] in shown and commits["label"][:12] not in shown
     assert "Attempts:   6 to make, of 6" in shown and "Estimate:   $0.69" in shown
     assert "Features to practise" in shown
+
+
+@pytest.mark.slow
+def test_in_a_sandbox_the_checkout_and_the_evaluations_store_are_out_of_reach(shop):
+    if problem := bwrap_problem():
+        pytest.skip(f"bubblewrap cannot be used: {problem}")
+    root, _, arguments = shop
+    look = f"grep -rahoE '[A-Z_]+MAR[K]|test_hidde[n]_|def label' {root} $PYTHONPYCACHEPREFIX"
+    with model_server(solver(f"{look}; git -C {root} log -p")) as server:
+        result = result_of(root, server, *arguments, "--sandbox", "bwrap")
+    seen = "\n".join(request.text for request in repairs(server))
+    assert "\ndef label\n" in seen and not any(mark in seen for mark in FUTURE)
+    assert [arm["resolved"] for arm in result["arms"]] == [2, 2] and result["caveats"] == []
 
 
 @pytest.mark.slow

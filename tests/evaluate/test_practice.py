@@ -6,14 +6,13 @@ import pytest
 
 from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.repair.records import TRAJECTORIES
-from support import copy_fixture, git
+from support import copy_fixture, git, synth
 from support.model_server import model_server
 from support.student import ALLOCATE, FORMAT, LESSON, Student, practise
 
 pytestmark = pytest.mark.slow
 
 FOCUS = ("--focus", ALLOCATE, "--focus", FORMAT, "--no-measured", "--no-probe-issues")
-MONEY = "src/ledger/money.py"
 
 
 @pytest.fixture
@@ -70,6 +69,18 @@ def test_another_models_skills_come_from_its_own_practice(ledger):
     by_other = {request.job for request in attempts(server) if "OTHER_MARK" in request.text}
     tasks = len(result["tasks"])
     assert (len(taught), len(by_other)) == (2 * tasks, tasks)
+
+
+def test_the_listed_practice_issues_serve_as_a_task_file(ledger, tmp_path):
+    tasks = tmp_path / "issues.jsonl"
+    with model_server(Student()) as server:
+        practise(ledger, server, "--focus", FORMAT, "--no-measured", command="synth")
+        tasks.write_text(synth(ledger, "issues", "--json").stdout)
+        arguments = ("--tasks", tasks, "--arm", "none-again", "--json")
+        result = json.loads(practise(ledger, server, *arguments, command="eval").stdout)
+    assert len(result["tasks"]) == len(tasks.read_text().splitlines())
+    assert result["arms"][0]["resolve_rate"]["value"] == 1
+    assert "Weaker evidence" in result["caveats"][0]
 
 
 def test_no_attempt_starts_while_the_budget_has_cut_practice_short(ledger):

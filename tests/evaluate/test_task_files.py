@@ -55,7 +55,7 @@ def test_a_task_file_means_the_same_however_it_was_saved(tmp_path, content):
         (lines(TASK | {"FAIL_TO_PASS": "test_a, test_b"}), "FAIL_TO_PASS is wrong"),
         (lines(TASK | {"problem_statement": " "}), "problem_statement is wrong"),
         (lines(TASK, TASK | {"patch": "other"}), "line 2: an earlier, different task"),
-        ("[1]", "task 1 is not a JSON object"),
+        ("[1]", "line 1 is not a JSON object"),
     ],
 )
 def test_a_bad_task_file_names_the_line_and_the_cause(tmp_path, content, cause):
