@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import time
 
 from skillforge_runtime._text import decode_text
 
@@ -12,12 +13,13 @@ _MAX_LOOKUPS = 400
 _MAX_FILE_BYTES = 2_000_000
 _MAX_LINES_HANDED_OUT = 200_000
 _MAX_PATH_CHARACTERS = 1024
+_MAX_PROCESSOR_SECONDS = 0.2
 _USUAL_MOUNTS = ("testbed", "workspace", "workdir", "work", "app", "repo", "code", "project", "src")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 
 
 class Checkout:
-    """Look-ups and lines are rationed, so that no call, however wide, takes long."""
+    """Look-ups, lines and time are rationed, so that no call, however wide, takes long."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = os.path.realpath(root).replace(os.sep, "/").rstrip("/")
@@ -25,6 +27,7 @@ class Checkout:
         self._lines: dict[str, list[str]] = {}
         self._lines_left = _MAX_LINES_HANDED_OUT
         self._listings_left = _MAX_LOOKUPS
+        self._deadline = time.thread_time() + _MAX_PROCESSOR_SECONDS
 
     def folder(self, path: str | os.PathLike[str] | None, cwd: str | None = None) -> str:
         """An absolute name with `/`, which may be a container's rather than this machine's."""
@@ -66,7 +69,7 @@ class Checkout:
         return _content(f"{self.root}/{path}")
 
     def lines(self, path: str) -> list[str]:
-        if self._lines_left <= 0:
+        if not self.spend(0):
             return []
         if path not in self._lines:
             text = decode_text(self.content(path))
@@ -77,7 +80,7 @@ class Checkout:
     def spend(self, lines: int) -> bool:
         """Account for a pass over so many lines. False once the ration is used up."""
         self._lines_left -= lines
-        return self._lines_left > 0
+        return self._lines_left > 0 and time.thread_time() < self._deadline
 
     def _find(self, full: str) -> str | None:
         for packages in ("/site-packages/", "/dist-packages/"):

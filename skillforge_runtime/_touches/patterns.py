@@ -43,10 +43,10 @@ def matcher(pattern: str, *, extended: bool) -> Callable[[str], object]:
             search = re.compile("".join(tokens)).search
     except (re.error, OverflowError):
         raise Unreadable from None
-    deadline = time.process_time() + _MAX_SECONDS
+    deadline = time.thread_time() + _MAX_SECONDS
 
     def matches(line: str) -> object:
-        if len(repeated) > 1 and time.process_time() > deadline:
+        if len(repeated) > 1 and time.thread_time() > deadline:
             raise Unreadable
         return search(line, 0, _MAX_CHARACTERS)
 

@@ -295,6 +295,11 @@ def test_a_pattern_that_would_backtrack_for_ever_is_not_tried(tmp_path):
     assert described(touches_of_command(tmp_path, "sed -nE '/(a+)+b/p' f.txt", "")) == "read f.txt"
 
 
+def test_no_file_is_read_once_the_time_is_spent(shop, monkeypatch):
+    monkeypatch.setattr("skillforge_runtime._touches.checkout._MAX_PROCESSOR_SECONDS", 0)
+    assert described(touches_of_command(shop, "sed -n '/name/p' setup.py", "")) == "read setup"
+
+
 def test_a_wide_search_is_cut(tmp_path):
     names = [f"m{n}.py" for n in range(3 * MAX_FILES)]
     write_files(tmp_path, dict.fromkeys(names, "x = 1\n"))
