@@ -76,7 +76,9 @@ class ClusterLab:
 def _connect(address: str) -> None:
     """Once for the process. It never starts a cluster."""
     if not importlib.util.find_spec("ray"):
-        raise SkillForgeError("--ray needs Ray.", "Run `pip install 'pytest-skillforge[ray]'`.")
+        raise SkillForgeError(
+            "--ray needs Ray.", "Run `pip install '.[ray]'` in your clone of SkillForge."
+        )
     if address != "auto":
         _check_that_it_answers(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

@@ -22,9 +22,7 @@ _SECONDS_WITHOUT_NODES = 60
 _SECONDS_TO_CLOSE = 30
 _LOSSES_OF_ONE_NODE = 2
 _ATTEMPTS = 5
-_SET_UP = (
-    "Every node needs `pytest-skillforge[ray]`, a sandbox, and the suite's interpreter or image."
-)
+_SET_UP = "Every node needs SkillForge with Ray, a sandbox, and the suite's interpreter or image."
 
 log = logging.getLogger(__name__)
 

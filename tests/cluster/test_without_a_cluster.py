@@ -42,7 +42,7 @@ def test_a_parcel_holds_the_snapshot_and_no_secret_that_was_not_named(tmp_path, 
     [("local", "not an address"), ("127.0.0.1:99999", "not an address"), ("", "Nothing answers")],
 )
 def test_a_wrong_address_fails_at_once(tmp_path, address, said):
-    said = said if importlib.util.find_spec("ray") else r"pytest-skillforge\[ray\]"
+    said = said if importlib.util.find_spec("ray") else r"pip install .*\[ray\]"
     root = write_files(tmp_path, {"calc.py": CALC})
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
