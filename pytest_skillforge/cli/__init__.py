@@ -1,7 +1,9 @@
 """`skillforge-synth`: each command parses its arguments, calls a stage and prints."""
 
 import importlib
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -58,4 +60,6 @@ def main() -> None:
 
     Start with `skillforge-synth run`, which needs no model.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # test ids and skills can be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from skillforge_runtime._model_names import same_model
 from skillforge_runtime._skill import Skill
+from skillforge_runtime._terms import read_terms, write_terms
 from skillforge_runtime._words import words_of
 
 # The share of the new skill's words that the old one already has.
@@ -30,7 +31,8 @@ def merged(new: Skill, known: Iterable[Skill]) -> Skill:
     if old.fingerprint != new.fingerprint:
         # Learned again from the present code: the new wording is the one known to hold.
         old, new = new._replace(id=old.id), old
+    (code, symptoms), (_, more) = read_terms(old.terms), read_terms(new.terms)
     return old._replace(
         issues=tuple(sorted({*old.issues, *new.issues})),
-        terms=" ".join([old.terms, *sorted(set(new.terms.split()) - set(old.terms.split()))]),
+        terms=write_terms(code, [*symptoms, *(word for word in more if word not in symptoms)]),
     )
