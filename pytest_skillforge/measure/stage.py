@@ -19,6 +19,7 @@ from skillforge_runtime._skill import Skill
 # The stability of tests is checked for many functions at once, since each check starts processes.
 # A batch ends when its tests take this long, so that a short run does not check the whole suite.
 _BATCH_SECONDS = 10.0
+_BATCH_SECONDS_PER_MINUTE = 2.0
 
 _REACHED = "functions that tests reach"
 _UNCHANGED = "functions unchanged since the last run"
@@ -136,7 +137,9 @@ def _probe_until(deadline: float, context: Context, prober: Prober, works: list[
         if time.monotonic() >= deadline:
             return
         batches.check_tests_of(work)
-        for trial in work.trials_left():
+        for tried, trial in enumerate(work.trials_left()):
+            if tried and time.monotonic() >= deadline:
+                return
             finding = prober.try_probe(trial)
             if finding is None:
                 funnel.drop(STAGE, "probes that no stable test reaches", entity)
@@ -167,11 +170,12 @@ class _Batches:
         self._context.baseline.stable(self._tests[work.target.entity])
 
     def _divide(self, works: list[_Work]) -> Iterator[tuple[str, list[str]]]:
+        limit = min(_BATCH_SECONDS, _BATCH_SECONDS_PER_MINUTE * self._context.settings.max_minutes)
         seen: set[str] = set()
         batch: list[str] = []
         seconds = 0.0
         for work in works:
-            if seconds > _BATCH_SECONDS:
+            if seconds > limit:
                 batch, seconds = [], 0.0
             for test in (test for trial in work.trials_left() for test in trial.tests):
                 if test not in seen:

@@ -116,7 +116,8 @@ def _symptom_line(entity: str, lesson: Lesson, name: _Names) -> str:
 
 def _unnoticed_line(finding: Finding) -> str:
     count = len(finding.tests)
-    proof = "the one that runs it passes" if count == 1 else f"all {count} that run it pass"
+    few = {1: "the one that runs it passes", 2: "both that run it pass"}
+    proof = few.get(count, f"all {count} that run it pass")
     return f"No {finding.scope} guards {finding.description}: {proof} without it."
 
 
