@@ -107,6 +107,7 @@ def test_a_planted_raise_fails_a_test(tmp_path):
     assert prove(write_files(tmp_path, {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}))
 
 
+@pytest.mark.slow
 def test_the_path_that_was_really_imported_is_named(tmp_path):
     other = write_files(tmp_path / "other", {"calc.py": CALC})
     detour = f"import sys; sys.path.insert(0, {str(other)!r})"

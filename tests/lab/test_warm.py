@@ -202,18 +202,15 @@ def test_each_fork_finds_what_the_collection_left(lab, test):
     assert [(it.outcome, it.warm) for it in verdicts] == [("passed", True)] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "at_import",
     [
         "import threading, time; threading.Thread(target=time.sleep, args=[999]).start()",
-        pytest.param("import socket; pair = socket.socketpair()", marks=pytest.mark.slow),
-        pytest.param("import sys; sys.settrace(lambda *_: None)", marks=pytest.mark.slow),
-        pytest.param(
-            "import os, sys; os.system(sys.executable + ' late.py')", marks=pytest.mark.slow
-        ),
-        pytest.param(
-            "import subprocess; subprocess.run(['python', 'late.py'])", marks=pytest.mark.slow
-        ),
+        "import socket; pair = socket.socketpair()",
+        "import sys; sys.settrace(lambda *_: None)",
+        "import os, sys; os.system(sys.executable + ' late.py')",
+        "import subprocess; subprocess.run(['python', 'late.py'])",
     ],
 )
 def test_a_collection_that_a_fork_could_not_carry_on_from(at_import, tmp_path):
@@ -223,6 +220,7 @@ def test_a_collection_that_a_fork_could_not_carry_on_from(at_import, tmp_path):
     assert [(it.outcome, it.warm) for it in verdicts] == [("passed", False), ("failed", False)]
 
 
+@pytest.mark.slow
 def test_a_test_that_nobody_asks_for_is_not_collected(tmp_path):
     tests = """
         import pytest

@@ -172,7 +172,11 @@ def test_holes_are_opened_by_name(backend, listener, tmp_path, monkeypatch):
         assert bench.changes() == {}
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+@pytest.mark.parametrize(
+    "ending",
+    [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)],
+    ids=["kill", "ctrl-c"],
+)
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_nothing_outlives_the_run(backend, ending, tmp_path):
     pause = unique_pause()
