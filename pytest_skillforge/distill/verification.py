@@ -14,12 +14,14 @@ from pytest_skillforge.prompts import render
 from pytest_skillforge.store import digest
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.issue import ISSUES
-from pytest_skillforge.synth.ladder import RUNGS, exercise_on
+from pytest_skillforge.synth.ladder import exercise_on
 from pytest_skillforge.synth.records import PRACTICES
 from pytest_skillforge.synth.rewriting import Rewrite, rewrite, symptom_of
 from pytest_skillforge.synth.statement import telling_failures
 from pytest_skillforge.synth.views import Exercise, rewrite_messages
 from skillforge_runtime._skill import Proof, Skill
+
+_RUNG_FOR_PROBES = 2
 
 
 class _Revision(BaseModel):
@@ -49,7 +51,7 @@ def trial_for(context: Context, codebase: Codebase, skill: Skill) -> Trial | Non
         return None
     others = codebase.units(practice.selection.entities, tests[0])
     masked = [unit, *(other for other in others if not other.overlaps(unit))]
-    exercise = exercise_on(issue.rung or len(RUNGS), masked, practice.selection)
+    exercise = exercise_on(issue.rung or _RUNG_FOR_PROBES, masked, practice.selection)
     return Trial(skill, replace(exercise, gaps=[unit]))
 
 

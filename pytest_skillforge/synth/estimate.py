@@ -6,10 +6,11 @@ from pytest_skillforge.context import Context
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.synth.codebase import Codebase
+from pytest_skillforge.synth.helpers import share_out_helpers
 from pytest_skillforge.synth.ladder import RUNGS, exercise_on
 from pytest_skillforge.synth.outline import imports_from_repository
 from pytest_skillforge.synth.planning import Agenda
-from pytest_skillforge.synth.selection import by_ranking, selection_request
+from pytest_skillforge.synth.selection import MOST_UNITS, by_ranking, selection_request
 from pytest_skillforge.synth.views import rewrite_messages
 
 # The prompts of these stages depend on replies that do not exist yet, so they are assumed.
@@ -29,10 +30,12 @@ class Estimate:
 def estimate(context: Context, codebase: Codebase, agenda: Agenda) -> Estimate:
     files: set[str] = set()
     rewriting = learning = Usage()
+    helpers = share_out_helpers(context, codebase, agenda.features)
     for feature in agenda.waiting:
         units = codebase.units(feature.candidates, feature.test)
         files.add(feature.test.partition("::")[0])
-        for unit in units:
+        behind = codebase.units(helpers[feature.id], feature.test)
+        for unit in (*units, *behind):
             path = unit.source.path
             files |= {path, *(origin for origin, _ in imports_from_repository(codebase, path))}
         asked = estimate_tokens(*selection_request(context, feature, units).messages)
@@ -40,7 +43,7 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda) -> Estimate:
         selection = by_ranking(feature, units)
         rungs = []
         for rung in RUNGS:
-            exercise = exercise_on(rung, units[: len(selection.entities)], selection)
+            exercise = exercise_on(rung, behind if rung == 3 else units[:MOST_UNITS], selection)
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
             rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
         rewriting = sum(rungs, rewriting)

@@ -10,6 +10,7 @@ from rank_bm25 import BM25Plus
 from pytest_skillforge.context import Context
 from pytest_skillforge.measure.results import breaking_probes
 from pytest_skillforge.store import digest
+from pytest_skillforge.synth.claims import Claims
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.focus import Focus
 from pytest_skillforge.synth.habits import habit_scores
@@ -45,7 +46,7 @@ class Chooser:
         for path in sorted({split_name(entity)[0] for entity in context.trace.reach}):
             self._habits |= habit_scores(codebase, path)
         self._tests: set[str] = set()
-        self._claimed: set[str] = set()
+        self._claims = Claims()
         self._per_file: Counter[str] = Counter()
         for feature in taken:
             self._claim(feature)
@@ -53,7 +54,7 @@ class Chooser:
     def features(self) -> Iterator[Feature]:
         """New features, best first, until the code runs out."""
         worth = self._worth()
-        while worth := {it: value for it, value in worth.items() if it not in self._claimed}:
+        while worth := {it: value for it, value in worth.items() if self._claims.is_free(it)}:
             centre = max(worth, key=lambda it: worth[it] / (1 + self._per_file[split_name(it)[0]]))
             del worth[centre]
             if feature := self.around(centre, self._focus.tests_for(centre)):
@@ -75,7 +76,8 @@ class Chooser:
 
     def _claim(self, feature: Feature) -> None:
         self._tests.add(feature.test)
-        self._claimed.update(feature.candidates)
+        for entity in feature.candidates:
+            self._claims.add(entity)
         self._per_file[split_name(feature.candidates[0])[0]] += 1
 
     def _worth(self) -> dict[str, float]:
@@ -100,7 +102,7 @@ class Chooser:
             entity
             for entity in trace.entities_of(test)
             if entity in self._habits
-            and entity not in self._claimed
+            and self._claims.is_free(entity)
             and 0 < trace.reach.get(entity, 0) <= widest
         ]
         units = [centre]

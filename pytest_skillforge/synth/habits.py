@@ -1,6 +1,7 @@
 """Where a repository's habits are likely to live."""
 
 import ast
+import functools
 import math
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ _MOST_OF_ONE_SIGN = 3
 _TEACHABLE_STATEMENTS = 16
 
 
+@functools.lru_cache(maxsize=4096)
 def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
     """For each function with enough in it to get wrong, a positive score."""
     tree = codebase.tree(path)

@@ -1,6 +1,6 @@
 """Practising one feature: harder exercises, until the model makes a mistake."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.models.protocol import Model, Request
@@ -11,7 +11,7 @@ from pytest_skillforge.synth.planning import fingerprint_in
 from pytest_skillforge.synth.recall import is_recalled
 from pytest_skillforge.synth.records import PRACTICES, Climb, Feature, Practice, Result, Selection
 from pytest_skillforge.synth.rewriting import Rewrite, rewrite
-from pytest_skillforge.synth.selection import select
+from pytest_skillforge.synth.selection import MOST_UNITS, select
 from pytest_skillforge.synth.shrinking import shrink
 from pytest_skillforge.synth.splicing import apply_edits
 from pytest_skillforge.synth.units import Unit
@@ -20,27 +20,37 @@ from pytest_skillforge.synth.views import Exercise, rewrite_messages
 RUNGS = {
     1: "one unit, with its docstring and neighbouring lines",
     2: "the feature's units together, without them",
+    3: "the helpers behind those units, from the first line of their docstrings",
 }
 
 
 def exercise_on(rung: int, units: Sequence[Unit], selection: Selection) -> Exercise:
+    roles = {unit.entity: unit.summary for unit in units} if rung == 3 else selection.roles
     return Exercise(
         gaps=units[:1] if rung == 1 else units,
         masked=units,
         purpose=selection.purpose,
-        roles={} if rung == 1 else selection.roles,
+        roles={} if rung == 1 else roles,
         show_surroundings=rung == 1,
     )
 
 
 def practise_feature(
-    context: Context, codebase: Codebase, model: Model, feature: Feature, first_rung: int
+    context: Context,
+    codebase: Codebase,
+    model: Model,
+    feature: Feature,
+    *,
+    first_rung: int,
+    helpers: Mapping[str, Sequence[str]],
 ) -> Practice:
     selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
     units = codebase.units(selection.entities, feature.test)
+    unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
+    behind = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
     climbs, issue = [], None
-    for rung in range(first_rung, len(RUNGS) + 1):
-        exercise = exercise_on(rung, units, selection)
+    for rung in range(first_rung, len(RUNGS) + bool(behind)):
+        exercise = exercise_on(rung, behind if rung == 3 else units, selection)
         request = Request("rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=rung)
         attempt = rewrite(context, model, request, exercise.gaps)
         issue = _issue_from(context, model, feature, attempt, rung)

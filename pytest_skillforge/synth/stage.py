@@ -10,6 +10,7 @@ from pytest_skillforge.models.protocol import BudgetSpent, Model, RequestFailed
 from pytest_skillforge.paid_work import run_paid
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.filing import file_issue
+from pytest_skillforge.synth.helpers import share_out_helpers
 from pytest_skillforge.synth.ladder import practise_feature
 from pytest_skillforge.synth.planning import Agenda, make_agenda
 from pytest_skillforge.synth.probe_issues import probe_bugs
@@ -36,9 +37,12 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
             f"The tested code gave {len(agenda.features)} distinct features, fewer than --tests."
         )
     done = dict(agenda.done)
+    helpers = share_out_helpers(context, codebase, agenda.features) if agenda.waiting else {}
 
     def practise(features: Sequence[Feature], first_rung: int) -> list[Practice]:
-        work = functools.partial(practise_feature, context, codebase, model, first_rung=first_rung)
+        work = functools.partial(
+            practise_feature, context, codebase, model, first_rung=first_rung, helpers=helpers
+        )
         waiting = {it.test: it for it in features if it.id not in done}
         for practice in run_paid(context, "synth", "Rewriting blind", work, waiting):
             done[practice.feature.id] = practice

@@ -48,6 +48,13 @@ class Unit:
         )
 
     @property
+    def summary(self) -> str:
+        """The first line of the docstring."""
+        docstring = self.source.between(self.signature_last + 1, self.body_first - 1)
+        words = (re.sub(r"^[ruRU]?(\"+|'+)|(\"{3}|'{3})$", "", it.strip()) for it in docstring)
+        return next((it.strip() for it in words if is_code(it)), "")
+
+    @property
     def indent(self) -> str:
         return _indent_of(next(line for line in self.lines if is_code(line)))
 
