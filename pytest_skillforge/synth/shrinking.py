@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pytest_skillforge.context import Context
-from pytest_skillforge.lab.protocol import Failure
+from pytest_skillforge.lab.protocol import Failure, Verdict
 from pytest_skillforge.synth.source import Edit
 from pytest_skillforge.synth.splicing import Edits, apply_edits
 from pytest_skillforge.synth.units import Unit, is_code
@@ -17,6 +17,9 @@ _Hunk = tuple[Unit, Edit]
 
 _MOST_TRIALS = 60
 _WITNESSES = 12
+_SLOW_SECONDS = 0.5
+# A mixture can loop for ever, and each one that does costs a whole time limit.
+_MOST_TIMEOUTS = 2
 # What differs between two runs of one failure: addresses and temporary folders.
 _VOLATILE = re.compile(r"0x[0-9a-f]+|pytest-\d+|tmp\w+")
 
@@ -27,7 +30,7 @@ def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits
     alone = [
         ({unit: edits[unit]}, own)
         for unit in (edits if len(edits) > 1 else ())
-        if (own := _failures(context, {unit: edits[unit]}, tests))
+        if (own := _verdict(context, {unit: edits[unit]}, tests).failures)
     ]
     shrunk: dict[Unit, Sequence[Edit]] = {}
     for mistake, its_failures in alone or [(dict(edits), failures)]:
@@ -57,7 +60,8 @@ def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool]) -> list[T
 
 def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
     """A mixture of two versions can fail for a reason of its own, so the messages must match."""
-    witnesses = failures[:: -(-len(failures) // _WITNESSES)]
+    quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
+    witnesses = [it for it in failures if it in quickest[:_WITNESSES]]
     tests = [failure.test for failure in witnesses]
     hunks = [(unit, hunk) for unit in edits for hunk in _hunks(unit, edits[unit][0].lines)]
     # An original comment that explains the habit would hand a repairing agent the answer.
@@ -67,11 +71,16 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
         units = dict.fromkeys(unit for unit, _ in chosen)
         return {unit: [hunk for its, hunk in (*chosen, *comments) if its == unit] for unit in units}
 
+    reasons: list[str] = []
+
     def fails_alike(chosen: Sequence[_Hunk]) -> bool:
         trial = edits_of(chosen)
-        if not all(parse(content) for content in apply_edits(trial).values()):
+        parses = all(parse(content) for content in apply_edits(trial).values())
+        if not parses or reasons.count("timeout") >= _MOST_TIMEOUTS:
             return False
-        return _signature(_failures(context, trial, tests)) == _signature(witnesses)
+        verdict = _verdict(context, trial, tests)
+        reasons.append(verdict.reason)
+        return _signature(verdict.failures) == _signature(witnesses)
 
     return edits_of(minimise([hunk for hunk in hunks if hunk not in comments], fails_alike))
 
@@ -95,10 +104,8 @@ def _changes_no_code(unit: Unit, hunk: Edit) -> bool:
     return not any(map(is_code, (*unit.source.between(hunk.first, hunk.last), *hunk.lines)))
 
 
-def _failures(context: Context, edits: Edits, tests: Sequence[str]) -> Sequence[Failure]:
-    seconds = context.baseline.seconds(tests)
-    verdict = context.lab.verdict(apply_edits(edits), tests, seconds=seconds)
-    return verdict.failures if verdict.outcome == "failed" else ()
+def _verdict(context: Context, edits: Edits, tests: Sequence[str]) -> Verdict:
+    return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
 
 
 def _signature(failures: Sequence[Failure]) -> set[tuple[str, str, str]]:
