@@ -156,7 +156,7 @@ def test_the_trace_runs_inside_a_named_image(root, tmp_path, client):
     only_there = "import os\ndef test_inside():\n    assert os.path.isfile('/only-in-the-image')\n"
     write_files(root, {"tests/test_inside.py": only_there})
     path = dockerfile(tmp_path, "COPY pyproject.toml /only-in-the-image")
-    synth(root, "trace", env={"SKILLFORGE_DOCKERFILE": path})
+    synth(root, "trace", "--dockerfile", path)
     spans = [json.loads(line) for line in synth(root, "spans", "--json").stdout.splitlines()]
     assert [it["outcome"] for it in spans] == ["passed", "passed"]
     assert f"{SOURCE}::double" in spans[0]["entities"]

@@ -6,7 +6,7 @@ import pytest
 
 
 def engine_image():
-    """An image with Python, pip, pytest, coverage and bash. Skips, or fails where CI needs it."""
+    """An image with Python, pip, pytest and bash. Skips, or fails where CI needs it."""
     image = os.environ.get("SKILLFORGE_TEST_IMAGE")
     problem = "set DOCKER_HOST, and SKILLFORGE_TEST_IMAGE to an image with Python and pytest"
     if image and os.environ.get("DOCKER_HOST"):
