@@ -42,14 +42,12 @@ def trial_for(context: Context, codebase: Codebase, skill: Skill) -> Trial | Non
     issues = (context.store.shelf(ISSUES).get(instance_id) for instance_id in skill.issues)
     issue = next(filter(None, issues), None)
     practice = context.store.shelf(PRACTICES).get(issue.feature) if issue else None
-    if issue is None or practice is None or not context.trace.reach.get(skill.entity):
+    if issue is None or practice is None:
         return None
-    own_test = [practice.feature.test] if practice.feature.test in context.trace.tests else []
-    tests = [*own_test, *context.trace.tests_reaching(skill.entity)[:1]]
-    unit = next(filter(None, (codebase.unit(skill.entity, test) for test in tests)), None)
+    unit = codebase.unit(skill.entity, practice.feature.test)
     if unit is None:
         return None
-    others = codebase.units(practice.selection.entities, tests[0])
+    others = codebase.units(practice.selection.entities, practice.feature.test)
     masked = [unit, *(other for other in others if not other.overlaps(unit))]
     exercise = exercise_on(issue.rung or _RUNG_FOR_PROBES, masked, practice.selection)
     return Trial(skill, replace(exercise, gaps=[unit]))

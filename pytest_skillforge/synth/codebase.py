@@ -27,14 +27,17 @@ class Codebase:
             return self._trees[path]
 
     def unit(self, entity: str, test: str) -> Unit | None:
-        """The part of `entity` to rewrite, given what `test` runs."""
+        """The part of `entity` to rewrite, given what `test` runs, or else its most specific test."""
         path, _ = split_name(entity)
         with self._lock:
             if path not in self._units:
                 self._units[path] = self._parsed(path)
-        file = self._units[path]
-        executed = self._context.trace.lines_of(test).get(path, frozenset())
-        return file.unit(entity, executed) if file else None
+        file, trace = self._units[path], self._context.trace
+        reaching = trace.tests_reaching(entity)
+        if file is None or not reaching:
+            return None
+        executed = trace.lines_of(test if test in reaching else reaching[0])
+        return file.unit(entity, executed.get(path, frozenset()))
 
     def units(self, entities: Sequence[str], test: str) -> list[Unit]:
         return [unit for entity in entities if (unit := self.unit(entity, test))]

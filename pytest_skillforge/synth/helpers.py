@@ -1,4 +1,4 @@
-"""The functions behind a feature's units, which the last rung practises."""
+"""The functions around a feature's units, which the last rung practises."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from skillforge_runtime._entities import split_name
 def share_out_helpers(
     context: Context, codebase: Codebase, features: Sequence[Feature]
 ) -> dict[str, list[str]]:
-    """For each feature id, other functions that its test runs. None goes to two features."""
+    """For each feature id, functions near its units. None goes to two features."""
     claims = Claims(entity for feature in features for entity in feature.candidates)
     waiting = {feature.id: _ranked(context, codebase, feature) for feature in features}
     shares: dict[str, list[str]] = {feature.id: [] for feature in features}
@@ -28,18 +28,20 @@ def share_out_helpers(
 
 
 def _ranked(context: Context, codebase: Codebase, feature: Feature) -> list[str]:
-    """Those that the units call come first, then those with the most habits."""
+    """Those that the units call, then others that the test runs, then the rest of their files."""
     if feature.test not in context.trace.tests:
         return []
-    entities = context.trace.entities_of(feature.test)
+    run = set(context.trace.entities_of(feature.test))
+    own_files = {split_name(entity)[0] for entity in feature.candidates}
     habits = {
         entity: score
-        for path in {split_name(entity)[0] for entity in entities}
+        for path in {split_name(entity)[0] for entity in run}
         for entity, score in habit_scores(codebase, path).items()
+        if entity in run or (path in own_files and context.trace.reach.get(entity))
     }
     units = codebase.units(feature.candidates, feature.test)
     used = set(re.findall(r"\w+", "\n".join(line for unit in units for line in unit.lines)))
     return sorted(
-        (entity for entity in entities if entity in habits),
-        key=lambda it: (re.split(r"[.:]", it)[-1] not in used, -habits[it], it),
+        habits,
+        key=lambda it: (it not in run, re.split(r"[.:]", it)[-1] not in used, -habits[it], it),
     )

@@ -20,7 +20,7 @@ from pytest_skillforge.synth.views import Exercise, rewrite_messages
 RUNGS = {
     1: "one unit, with its docstring and neighbouring lines",
     2: "the feature's units together, without them",
-    3: "the helpers behind those units, from the first line of their docstrings",
+    3: "the functions around those units, from the first line of their docstrings",
 }
 
 
