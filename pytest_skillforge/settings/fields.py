@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ def setting(
     `user_only` keeps it out of a repository's files: endpoints, commands, holes in the sandbox.
     """
     declaration = Declaration(help, metavar, minimum, maximum, user_only, also_env)
-    return cast(T, dataclasses.field(default=default, metadata={"declaration": declaration}))
+    return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
 def declaration_of(field: dataclasses.Field[Any]) -> Declaration | None:

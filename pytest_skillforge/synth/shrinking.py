@@ -33,7 +33,7 @@ def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits
         if (own := _verdict(context, {unit: edits[unit]}, tests).failures)
     ]
     shrunk: dict[Unit, Sequence[Edit]] = {}
-    for mistake, its_failures in alone or [(dict(edits), failures)]:
+    for mistake, its_failures in alone or [(dict(edits), tuple(failures))]:
         shrunk |= _shrink_hunks(context, mistake, its_failures)
     return shrunk
 
