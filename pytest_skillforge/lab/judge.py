@@ -12,6 +12,7 @@ from pytest_skillforge.lab.stations import Declined, EarlyStation, Station, Warm
 from pytest_skillforge.patches import Changes
 
 _HEADROOM = 3  # a limit is fair when the unaltered code needs at most a third of it
+_SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run again
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +49,10 @@ class Judge:
         if not changes:
             return self._run(control, fresh).verdict(tests, self._paths)
         self._compile(files)
-        known = all(test in self._processor_of for test in tests)
-        processor = sum(self._processor_of[test] for test in tests) if known else seconds
-        limits = Limits.scaled(processor, seconds, self._startup)
+        limits = self._limits(tests, seconds)
         request = dataclasses.replace(control, changes=changes, limits=limits)
         run = self._run(request, fresh)
-        if run.timed_out and (fairer := self._fairer(limits, self._run(control, fresh), run)):
+        if run.timed_out and (fairer := self._fairer(limits, run, control, fresh)):
             run = self._run(dataclasses.replace(request, limits=fairer), fresh)
         adds_no_file = changes.keys() <= self._paths
         return run.verdict(tests, self._paths if adds_no_file else self._paths.union(changes))
@@ -61,7 +60,7 @@ class Judge:
     def outcomes(
         self, changes: Changes, paths: Sequence[str], timeout: float
     ) -> Mapping[str, bool]:
-        limits = Limits(processor=timeout, seconds=timeout, startup=timeout / 4)
+        limits = Limits(processor=timeout, each_test=timeout, seconds=timeout, startup=timeout / 4)
         run = self._run(Request(changes, list(paths), None, limits), fresh=True)
         return {it["test"]: it["outcome"] == "passed" for it in run.tests}
 
@@ -70,15 +69,42 @@ class Judge:
         if new := [path for path in files if path not in self._compiled]:
             self._run(Request({}, new, [], Limits.generous(0)), fresh=True)
 
-    def _fairer(self, limits: Limits, control: Run, run: Run) -> Limits | None:
+    def _limits(self, tests: Sequence[str], seconds: float) -> Limits:
+        times = [self._processor_of[test] for test in tests if test in self._processor_of]
+        if len(times) == len(tests):
+            return Limits.scaled(sum(times), max(times), seconds, self._startup)
+        slowest = max([*times, min(seconds, _SLOWEST_UNTIMED)])
+        return Limits.scaled(seconds, slowest, seconds, self._startup)
+
+    def _fairer(self, limits: Limits, run: Run, control: Request, fresh: bool) -> Limits | None:
         """Tests can take far longer alone than in the suite, where another paid for a fixture."""
+        tests = control.tests or ()
+        if len(started := tests[: len(run.tests) + 1]) < len(tests):
+            # The tests that were never started cannot have used up a limit.
+            so_far = self._run(dataclasses.replace(control, tests=started), fresh)
+            if not self._loosened(limits, so_far, run):
+                return None
+            return self._scaled_from(self._run(control, fresh))
+        return self._loosened(limits, self._run(control, fresh), run)
+
+    def _scaled_from(self, control: Run) -> Limits | None:
         done = control.events.get("done")
         if done is None:
             return None
-        fairer = Limits.scaled(done["processor"], done["seconds"], self._startup)
+        return Limits.scaled(done["processor"], control.slowest, done["seconds"], self._startup)
+
+    def _loosened(self, limits: Limits, control: Run, run: Run) -> Limits | None:
+        """None when `limits` left the unaltered code room enough."""
+        fairer = self._scaled_from(control)
+        if fairer is None:
+            return None
+        done = control.events["done"]
         if run.exit_code is None:
             return fairer if _HEADROOM * done["seconds"] > limits.seconds else None
-        was_tight = _HEADROOM * done["processor"] > limits.processor
+        was_tight = (
+            _HEADROOM * done["processor"] > limits.processor
+            or _HEADROOM * control.slowest > limits.each_test
+        )
         return fairer if was_tight or fairer.startup > limits.startup else None
 
     def _run(self, request: Request, fresh: bool) -> Run:

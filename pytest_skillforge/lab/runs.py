@@ -24,17 +24,21 @@ class Limits:
     """Processor time ends endless loops early, even on a busy machine; the clock ends waits."""
 
     processor: float
+    each_test: float  # processor time too: a loop in one test of many must not get the time of all
     seconds: float
     startup: float  # processor time for imports and collection
 
     @classmethod
-    def scaled(cls, processor: float, seconds: float, startup: float) -> "Limits":
-        return cls(0.5 + 5 * processor, (5 + 10 * seconds) * crowding(), 2 + 4 * startup)
+    def scaled(cls, processor: float, slowest: float, seconds: float, startup: float) -> "Limits":
+        """Any test may take as long as the slowest, which may have paid for a shared fixture."""
+        clock = (5 + 10 * seconds) * crowding()
+        return cls(0.5 + 5 * processor, 1.5 + 5 * slowest, clock, 2 + 4 * startup)
 
     @classmethod
     def generous(cls, seconds: float) -> "Limits":
         """For unaltered code, whose times in the sandbox are not known yet."""
-        return cls(30 + 20 * seconds, (30 + 10 * seconds) * crowding(), 100)
+        processor = 30 + 20 * seconds
+        return cls(processor, processor, (30 + 10 * seconds) * crowding(), 100)
 
     def with_startup(self) -> float:
         """By the clock, for a run that imports and collects first."""
@@ -58,6 +62,7 @@ class Request:
             "max_failures": self.max_failures,
             "explain": self.explain,
             "processor_limit": self.limits.processor,
+            "test_limit": self.limits.each_test,
             "startup_limit": self.limits.startup,
             "seconds_limit": seconds_limit,
         }
@@ -80,6 +85,11 @@ class Run:
     @property
     def timed_out(self) -> bool:
         return "done" not in self.events and self.exit_code in (None, 128 + signal.SIGPROF)
+
+    @property
+    def slowest(self) -> float:
+        """The most processor time that one test took."""
+        return max((it["processor"] for it in self.tests), default=0.0)
 
     def verdict(self, tests: Sequence[str], own_files: Container[str]) -> Verdict:
         def having(outcome: str) -> list[Message]:

@@ -203,6 +203,48 @@ def test_a_change_cannot_leave_the_copy(lab):
         lab.verdict({"../escaped.py": b""}, [DOUBLE], seconds=0)
 
 
+def test_a_loop_in_one_test_does_not_get_the_time_of_all(tmp_path):
+    test = """
+        import calc
+        def test_long(): calc.double(1)
+        def test_other(): pass
+    """
+    tests = ["test_a.py::test_long", "test_a.py::test_other"]
+    busy = b"import time\ndef double(number):\n    while time.process_time() < 30: pass\n"
+    with lab_on(write_files(tmp_path, {"calc.py": FILES["calc.py"], "test_a.py": test})) as lab:
+        verdict = lab.verdict({"calc.py": busy}, tests, seconds=600)
+    assert (verdict.reason, verdict.unfinished) == ("timeout", tests[0])
+
+
+@pytest.mark.slow
+def test_a_slow_test_among_quick_ones_is_no_timeout(tmp_path):
+    test = """
+        import time, calc
+        def test_slow():
+            while time.process_time() < 5: pass
+        def test_quick(): assert calc.double(1) == 2
+    """
+    tests = ["test_a.py::test_slow", "test_a.py::test_quick"]
+    with lab_on(write_files(tmp_path, {"calc.py": FILES["calc.py"], "test_a.py": test})) as lab:
+        verdict = lab.verdict({"calc.py": b"def double(number): return 0"}, tests, seconds=5)
+    assert (verdict.outcome, verdict.passed) == ("failed", (tests[0],))
+
+
+def test_a_new_process_spells_out_what_was_compared(tmp_path):
+    test = """
+        def test_words(): assert [f"word-{it}" for it in range(9)] == ["another word"] * 9
+        def test_huge(): assert list(range(10**5)) == list(range(1, 10**5))
+    """
+    with lab_on(write_files(tmp_path, {"test_a.py": test})) as lab:
+        tests = ["test_a.py::test_words", "test_a.py::test_huge"]
+        words, huge = lab.verdict({}, tests, seconds=0, fresh=True).failures
+    for text in (words.message, words.report):
+        assert f"assert {[f'word-{it}' for it in range(9)]} == {['another word'] * 9}" in text
+        assert "Use -v" not in text
+    assert "20, 21, 22" in huge.message
+    assert len(huge.message) < 1500
+
+
 @pytest.mark.slow
 def test_a_fixture_that_another_test_paid_for_is_no_timeout(tmp_path):
     test = """

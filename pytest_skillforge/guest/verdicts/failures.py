@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import sys
 import traceback
 
@@ -10,9 +12,36 @@ from .channel import Message
 
 _FRAMES_AT_EACH_END = 30
 _LONGEST_MESSAGE = 2000
+_LONGEST_OPERAND = 600
+_ADVICE = re.compile(r"\n[E ]*Use -v to get .*|, use '?-v+'? to show")
 
 
-def describe(error: BaseException, root: str) -> Message:
+class Comparisons:
+    """The operands of one test's failed comparisons, which pytest cuts to thirty characters.
+
+    `-vv` would give them too, but with a diff that can take minutes.
+    """
+
+    def __init__(self) -> None:
+        self._fuller: dict[str, str] = {}
+
+    def note(self, summary: str, operator: str, left: object, right: object) -> None:
+        if "..." in summary:
+            with contextlib.suppress(Exception):  # altered code may have broken a __repr__
+                sides = (" ".join(_operand(it).splitlines()) for it in (left, right))
+                self._fuller[summary] = f" {operator} ".join(sides)
+
+    def spelled_out(self, text: str) -> str:
+        for summary, fuller in self._fuller.items():
+            text = text.replace(f"assert {summary}", f"assert {fuller}")
+        return _ADVICE.sub("", text)
+
+
+def _operand(value: object) -> str:
+    return shortened(repr(value), _LONGEST_OPERAND)
+
+
+def describe(error: BaseException, root: str, comparisons: Comparisons) -> Message:
     doctest = sys.modules.get("doctest")
     if doctest and isinstance(error, doctest.UnexpectedException):
         error = error.exc_info[1]
@@ -28,7 +57,7 @@ def describe(error: BaseException, root: str) -> Message:
         message = ""
     return {
         "exception": "MemoryError" if isinstance(error, MemoryError) else type(error).__name__,
-        "message": shortened(message, _LONGEST_MESSAGE),
+        "message": shortened(comparisons.spelled_out(message), _LONGEST_MESSAGE),
         "frames": frames,
     }
 

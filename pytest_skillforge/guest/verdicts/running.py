@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import pytest
 
 from .channel import Channel, Message
-from .failures import describe, imported_elsewhere, shortened
+from .failures import Comparisons, describe, imported_elsewhere, shortened
 from .forking import limit_processor_time
 
 # Options from addopts or the command line that would stop, spread, repeat or slow a run.
@@ -46,6 +46,7 @@ _OVERRIDES: dict[str, object] = {
 }
 _EXPLAINED_FAILURES = 20
 _LONGEST_REPORT = 6000
+_LEAST_LIMIT = 1e-6  # 0 would lift it
 
 
 def tame(options: object) -> None:
@@ -68,6 +69,8 @@ class Runner:
         self.items: dict[str, pytest.Item] = {}
         self.collection_errors: list[str] = []
         self._explanations_left = 0
+        self._explaining = 0.0  # processor time, which is not the tested code's
+        self._comparisons = Comparisons()
         self._outcome = ""
         self._details: Message = {}
 
@@ -90,12 +93,21 @@ class Runner:
         self.channel.send("broken", detail=shortened(str(excrepr), _LONGEST_REPORT))
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_assertrepr_compare(
+        self, op: str, left: object, right: object
+    ) -> Generator[None, Any, None]:
+        explanations = (yield).get_result()
+        if self._explanations_left and explanations and explanations[-1]:
+            self._comparisons.note(explanations[-1][0], op, left, right)  # the last is pytest's own
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
         if self._explanations_left:
-            left = limit_processor_time(0)  # explaining is not the tested code's time
+            left, before = limit_processor_time(0), time.process_time()
             yield
+            self._explaining += time.process_time() - before
             limit_processor_time(left)
         else:
             # Drawing a traceback takes pytest longer than running most tests.
@@ -103,7 +115,7 @@ class Runner:
                 setattr(item, method, lambda *_, **__: "")
             yield
         if call.excinfo and self._outcome != "failed":
-            self._details = describe(call.excinfo.value, self.root)
+            self._details = describe(call.excinfo.value, self.root, self._comparisons)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Passed takes an explicit pass of the call, and no failure in any phase or subtest."""
@@ -113,7 +125,8 @@ class Runner:
             self._outcome = "failed"
             if self._explanations_left:
                 self._explanations_left -= 1
-                self._details["report"] = shortened(report.longreprtext, _LONGEST_REPORT)
+                account = self._comparisons.spelled_out(report.longreprtext)
+                self._details["report"] = shortened(account, _LONGEST_REPORT)
         elif report.when == "call":
             passed = report.passed and not hasattr(report, "wasxfail")
             self._outcome = "passed" if passed else "skipped"
@@ -138,14 +151,16 @@ class Runner:
         started, collected = time.monotonic(), time.process_time()
         errors = self.collection_errors[:3]
         self.channel.send("collected", missing=missing, errors=errors, processor=collected)
-        limit_processor_time(request["processor_limit"])
         self._explanations_left = _EXPLAINED_FAILURES if request["explain"] else 0
         session.items = [self.items[test] for test in tests]
         session.testscollected = len(tests)
         failures = 0
         for test, item, following in zip(tests, session.items, [*session.items[1:], None]):
             self._outcome, self._details = "skipped", {}
+            self._comparisons = Comparisons()
             before = time.process_time()
+            left = request["processor_limit"] - (before - collected - self._explaining)
+            limit_processor_time(max(min(left, request["test_limit"]), _LEAST_LIMIT))
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             self._details["processor"] = time.process_time() - before
             self.channel.send("test", test=test, outcome=self._outcome, **self._details)
