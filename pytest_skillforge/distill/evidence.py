@@ -14,7 +14,7 @@ from skillforge_runtime._entities import entities_in, split_name
 _PATCH_CHARACTERS = 9000
 _CODE_CHARACTERS = 9000
 _STEPS_CHARACTERS = 6000
-_MOST_ENTITIES = 30
+_MOST_ENTITIES = 15
 
 
 def code_of(snapshot: Snapshot, entity: str) -> str | None:
@@ -38,6 +38,7 @@ def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory)
         "trajectory": trajectory,
         "steps": [_step(step, step_room) for step in trajectory.steps],
         "agent_patch": excerpt(trajectory.patch, _PATCH_CHARACTERS // 2),
+        "patch_is_the_fix": trajectory.patch == issue.patch,
         "entities": _others(context, issue, trajectory),
     }
 
@@ -64,11 +65,11 @@ def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> l
 
     def nearness(entity: str) -> tuple[bool, bool, int, str]:
         called = split_name(entity)[1].rpartition(".")[2] in own_code
-        calls = any(name in (code_of(context.snapshot, entity) or "") for name in names)
+        calls = any(f"{name}(" in (code_of(context.snapshot, entity) or "") for name in names)
         return not (called or calls), entity not in read, trace.reach.get(entity, 0), entity
 
     specific = sorted(run & trace.reach.keys(), key=lambda entity: (trace.reach[entity], entity))
-    nearest = sorted(specific[: 4 * _MOST_ENTITIES], key=nearness)
+    nearest = sorted(specific[: 8 * _MOST_ENTITIES], key=nearness)
     return _existing(context, (*trajectory.edited, *nearest), issue)[:_MOST_ENTITIES]
 
 

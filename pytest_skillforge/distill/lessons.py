@@ -17,7 +17,7 @@ from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.synth.issue import PracticeIssue
 from skillforge_runtime._skill import Kind, Skill
 
-LESSON_WORDS = 110
+LESSON_WORDS = 90
 _LONGEST_TEXT = 1200
 _MOST_GLOBAL = 2
 _MOST_RELATED = 3

@@ -9,6 +9,7 @@ from pytest_skillforge.synth.records import Practice
 
 # Each issue costs a repair, so probes only top the issues up to this share of the features.
 _FEATURES_FOR_ONE_ISSUE = 4
+_PROBES_TRIED = 2
 
 
 def probe_bugs(context: Context, practices: Sequence[Practice], features: int) -> list[Bug]:
@@ -18,10 +19,18 @@ def probe_bugs(context: Context, practices: Sequence[Practice], features: int) -
     for practice in sorted(unbroken, key=lambda it: it.result == "recalled"):
         if len(bugs) >= wanted:
             break
-        for entity in practice.selection.entities:
-            if probes := breaking_probes(context.store, context.snapshot, entity):
-                bugs.append(
-                    Bug(practice.feature, probes[0].changes(context.snapshot), [entity], None)
-                )
-                break
+        possible = [
+            Bug(practice.feature, probe.changes(context.snapshot), [entity], None)
+            for entity in practice.selection.entities
+            for probe in breaking_probes(context.store, context.snapshot, entity)[:_PROBES_TRIED]
+        ]
+        bugs += sorted(possible, key=lambda bug: _leaves_a_pass(context, bug))[:1]
     return bugs
+
+
+def _leaves_a_pass(context: Context, bug: Bug) -> bool:
+    """An emptied block shows an agent where the bug is, and so teaches less."""
+    return any(
+        (content or b"").count(b"pass") > (context.snapshot.read(path) or b"").count(b"pass")
+        for path, content in bug.changes.items()
+    )

@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 
-from support import clean_environment, copy_fixture, synth
+from support import NO_PLUGINS, clean_environment, copy_fixture, synth
 from support.model_server import model_server
 from support.student import ALLOCATE, FORMAT, Student, listed, practise
 
@@ -25,7 +25,7 @@ def start(root, server, **environment):
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "pytest_skillforge.cli", "run", *endpoint, *FOCUS],
         cwd=root,
-        env=clean_environment(**environment),
+        env=clean_environment(**NO_PLUGINS, **environment),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )

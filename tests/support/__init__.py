@@ -8,6 +8,8 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# The plugins installed for our own tests would add a second to every pytest that a test starts.
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 def write_files(root, files):
@@ -27,7 +29,14 @@ def copy_fixture(name, folder):
 
 
 def clean_environment(**extra):
-    foreign = ("SKILLFORGE_", "OPENAI_", "PYTEST_", "VIRTUAL_ENV", "CONDA_PREFIX")
+    foreign = (
+        "SKILLFORGE_",
+        "OPENAI_",
+        "PYTEST_",
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "PYTHONDONTWRITE",
+    )
     kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     return kept | extra
 
@@ -37,7 +46,7 @@ def synth(root, *arguments, check=True, env=None, stdin=""):
     result = subprocess.run(
         [sys.executable, "-P", "-m", "pytest_skillforge.cli", *map(str, arguments)],
         cwd=root,
-        env=clean_environment(**(env or {})),
+        env=clean_environment(**(NO_PLUGINS | (env or {}))),
         input=stdin,
         capture_output=True,
         text=True,
