@@ -17,6 +17,8 @@ from skillforge_runtime._fingerprint import fingerprint_of
 _ALL_TESTS, _ALL_SECONDS = 60, 0.25
 _SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
 _RECENT_COMMITS = 500
+_PROBES_AT_IMPORT = 2
+_COST_AT_IMPORT = 5  # in warm probes
 
 # How likely a kind is to show something that reading would not. State and effects act at a
 # distance; a refusal says what it is for.
@@ -105,10 +107,12 @@ def _target(
         special_case = 2 * len(running[probe.line]) <= reach
         return _WEIGHTS[probe.kind] + special_case
 
-    # What runs at import needs a new process, and its failure usually stops collection. A loop
-    # that cannot end costs a whole time limit and proves nothing.
-    usable = [it for it in probes if not it.may_hang and not trace.ran_at_import(path, it.line)]
-    chosen = _varied(sorted(usable, key=promise, reverse=True))[: _allowance(len(probes))]
+    # A loop that cannot end costs a whole time limit and proves nothing.
+    usable = _varied(sorted((it for it in probes if not it.may_hang), key=promise, reverse=True))
+    # For what runs at import, the repository must be imported anew: these only fill a gap.
+    at_import = [it for it in usable if trace.ran_at_import(path, it.line)]
+    warm = [it for it in usable if it not in at_import][: _allowance(len(probes))]
+    chosen = warm or at_import[:_PROBES_AT_IMPORT]
     trials = []
     for probe in chosen:
         tests = running[probe.line]
@@ -116,6 +120,7 @@ def _target(
             len(tests) <= _ALL_TESTS and sum(map(trace.passing.__getitem__, tests)) <= _ALL_SECONDS
         )
         complete = (quick or len(tests) == 1) and (path, probe.line) not in doubtful
+        complete &= bool(warm)  # any test at all may notice what an import did
         order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
         trials.append(Trial(probe, tuple(order), complete))
     if tripwire and not trace.ran_at_import(path, tripwire.line):
@@ -124,6 +129,8 @@ def _target(
         pair = (*_sample(tests, trace, 1), *_sample(tests[len(tests) * 2 // 3 :], trace, 1))
         trials.append(Trial(tripwire, tuple(dict.fromkeys(pair)), complete=False))
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
+    if chosen and not warm:
+        value /= _COST_AT_IMPORT
     return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Collection
 from pytest_skillforge.context import Context
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.making import make_skill
+from pytest_skillforge.measure.links import Links
 from pytest_skillforge.measure.planning import Plan
+from pytest_skillforge.measure.reliance import reliances_of
 from pytest_skillforge.measure.results import STAGE, Measurement
 from pytest_skillforge.measure.telling import outlets_among
 from pytest_skillforge.measure.wording import Draft, global_skill, local_skill
@@ -32,6 +34,8 @@ def publish(
     retired = {skill.id for skill in before.values() if plan.has_lost(skill.entity)}
     sound_files = _sound_files(context.trace)
     outlets = outlets_among(measurements)
+    links = Links(context.snapshot, context.trace, plan.functions)
+    targets = {target.entity: target for target in plan.targets}
     skills: list[Skill] = []
     for measurement in sorted(measurements, key=lambda it: it.entity):  # one parse for each file
         entity = measurement.entity
@@ -39,9 +43,11 @@ def publish(
         if entity in unfinished and (entity, "global") in before:
             continue
         a_test = context.trace.tests_reaching(entity)[0]
+        callers, callees = links.callers_of(entity), links.callees_of(entity)
+        reliances = reliances_of(targets[entity], measurement, context.trace, links)
         drafts: dict[Kind, Draft | None] = {
-            "global": global_skill(measurement, a_test, sound_files, outlets),
-            "local": local_skill(measurement, outlets),
+            "global": global_skill(measurement, a_test, sound_files, outlets, callers, callees),
+            "local": local_skill(measurement, outlets, reliances),
         }
         for kind, draft in drafts.items():
             old = before.get((entity, kind))

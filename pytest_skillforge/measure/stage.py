@@ -93,7 +93,10 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
         funnel.count(STAGE, _UNCHANGED, known)
     at_import = [work.target.entity for work in works if not work.target.trials]
     funnel.drop(
-        STAGE, "functions not probed (they run at import)", *at_import, count=len(at_import)
+        STAGE,
+        "functions not probed (run at import, nothing to switch off)",
+        *at_import,
+        count=len(at_import),
     )
     postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
     if postponed:

@@ -11,6 +11,7 @@ from pytest_skillforge.measure.results import Finding, Measurement, Symptom
 from skillforge_runtime._entities import split_name
 
 _SOURCES_OF_AN_OUTLET = 6
+_PASSES_FOR_A_FAILURE = 2
 _SELF_EVIDENT = re.compile(r"DID NOT (RAISE|WARN)|missing \d+ required|UnboundLocalError")
 
 
@@ -65,26 +66,40 @@ def call_paths(measurement: Measurement) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(filter(None, paths)))
 
 
-def is_hidden_dependency(lesson: Lesson, callers: Container[str]) -> bool:
+def is_rarely_noticed(finding: Finding) -> bool:
+    """What most of its tests can do without is not the function's plain purpose."""
+    return finding.passed >= _PASSES_FOR_A_FAILURE * len(finding.symptoms)
+
+
+def is_hidden_dependency(entity: str, lesson: Lesson, callers: Container[str]) -> bool:
     """Whether another function needs the decision in a way that is easy to miss."""
     worth, finding, symptom = lesson
+    if entity.endswith(".__init__"):  # that others need what it stores is no news
+        return False
     if worth == Worth.IN_OTHER_MODULE:
         return finding.passed > 0 or finding.kind in ("write", "step")
     # That a caller in the same file needs the function's result is plain from the file.
-    return worth == Worth.AFTER_RETURN and finding.passed > 0 and symptom.site not in callers
+    return (
+        worth == Worth.AFTER_RETURN and is_rarely_noticed(finding) and symptom.site not in callers
+    )
+
+
+def is_self_evident(entity: str, finding: Finding, symptom: Symptom) -> bool:
+    if finding.kind == "handler" and entity in symptom.stack:  # what it caught is no longer caught
+        return True
+    return bool(_SELF_EVIDENT.search(f"{symptom.exception}: {symptom.message}"))
 
 
 def _worth(entity: str, finding: Finding, symptom: Symptom) -> Worth:
-    on_the_stack = entity in symptom.stack
-    if _SELF_EVIDENT.search(f"{symptom.exception}: {symptom.message}"):
+    if is_self_evident(entity, finding, symptom):
         return Worth.SELF_EVIDENT
-    if finding.kind == "handler" and on_the_stack:  # what it caught is no longer caught
+    if finding.description.startswith("`super().__init__(") and not finding.passed:
         return Worth.SELF_EVIDENT
     if not symptom.site:
         return Worth.SUBTLE if finding.passed else Worth.PLAIN
     if symptom.site == entity:
         return Worth.PLAIN
-    if on_the_stack:
+    if entity in symptom.stack:
         return Worth.IN_CALLEE
     elsewhere = split_name(symptom.site)[0] != split_name(entity)[0]
     return Worth.IN_OTHER_MODULE if elsewhere else Worth.AFTER_RETURN

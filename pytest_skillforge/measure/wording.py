@@ -1,11 +1,13 @@
 """The text of measured skills. Every sentence restates a finding or the trace."""
 
+import itertools
 import re
 import shlex
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
+from pytest_skillforge.measure.reliance import Reliance
 from pytest_skillforge.measure.results import Finding, Measurement, Symptom
 from pytest_skillforge.measure.telling import (
     Lesson,
@@ -53,11 +55,19 @@ def global_skill(
     a_test: str,
     sound_files: Container[str] = (),
     outlets: Container[str] = (),
+    callers: Iterable[str] = (),
+    callees: Iterable[str] = (),
 ) -> Draft:
-    """`a_test` reaches the function. `sound_files` are test files that are quick and pass."""
+    """`a_test` reaches the function. `sound_files` are test files that are quick and pass.
+
+    `callers` stand in where the tripwire showed none, and `callees` where nothing else is known.
+    """
     name = _Names(measurement.entity)
-    lines = [_role(call_paths(measurement), name)]
+    paths = call_paths(measurement) or [(it,) for it in itertools.islice(callers, _MAX_CALLERS)]
+    lines = [_role(paths, name)]
     lines += [_symptom_line(measurement.entity, it, name) for it in _shown(measurement, outlets)]
+    if not any(lines) and (called := list(itertools.islice(callees, _MAX_CALLERS))):
+        lines.append(f"Calls {' and '.join(map(name, called))}.")
     if measurement.breaking:
         lines.append(f"Check: {_check(measurement.breaking, sound_files)}")
     else:
@@ -68,17 +78,18 @@ def global_skill(
     return Draft("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
 
 
-def local_skill(measurement: Measurement, outlets: Container[str]) -> Draft | None:
+def local_skill(
+    measurement: Measurement, outlets: Container[str], reliances: Iterable[Reliance] = ()
+) -> Draft | None:
     name = _Names(measurement.entity)
     callers = {entity for path in call_paths(measurement) for entity in path}
-    dependents: dict[str, Lesson] = {}
+    dependents: dict[str, Reliance | Lesson] = {}
+    for reliance in reliances:  # a wrong answer is harder to trace back than an error
+        dependents.setdefault(reliance.dependent, reliance)
     for lesson in lessons_of(measurement, outlets):
-        if is_hidden_dependency(lesson, callers):
+        if is_hidden_dependency(measurement.entity, lesson, callers):
             dependents.setdefault(lesson.symptom.site, lesson)
-    lines = [
-        f"Keep {finding.description}: without it {name(site)} raises {_error(symptom)}"
-        for site, (_, finding, symptom) in list(dependents.items())[:_MAX_DEPENDENTS]
-    ]
+    lines = [_keep_line(it, name) for it in list(dependents.values())[:_MAX_DEPENDENTS]]
     unnoticed = [it for it in measurement.findings if it.effect == "unnoticed"]
     lines += map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])
     return Draft("\n".join(lines), tuple(name.used)) if lines else None
@@ -108,10 +119,30 @@ def _symptom_line(entity: str, lesson: Lesson, name: _Names) -> str:
     if symptom.site:
         who = "it" if symptom.site == entity else name(symptom.site)
         return f"{start} {who} raises {_error(symptom)}"
+    return f"{start} {_failing(symptom)}"
+
+
+def _failing(symptom: Symptom) -> str:
     if symptom.exception not in ("AssertionError", "Failed"):
-        return f"{start} {symptom.test_name} fails with {_error(symptom)}"
+        return f"{symptom.test_name} fails with {_error(symptom)}"
     readable = _READABLE_ASSERTION.fullmatch(symptom.message)
-    return f"{start} {symptom.test_name} fails{f': {symptom.message}' if readable else '.'}"
+    return f"{symptom.test_name} fails{f': {symptom.message}' if readable else '.'}"
+
+
+def _keep_line(reason: Reliance | Lesson, name: _Names) -> str:
+    finding, symptom = reason.finding, reason.symptom
+    start = f"Keep {finding.description}:"
+    if isinstance(reason, Lesson):
+        return f"{start} without it {name(symptom.site)} raises {_error(symptom)}"
+    if reason.attribute:
+        return (
+            f"{start} {name(reason.dependent)} reads `self.{reason.attribute}`. Without it "
+            f"{finding.passed} tests that run it still pass, but {_failing(symptom)}"
+        )
+    return (
+        f"{start} it serves {name(reason.dependent)}, and no test in {reason.blind_file} runs it. "
+        f"Without it {_failing(symptom)}"
+    )
 
 
 def _unnoticed_line(finding: Finding) -> str:

@@ -203,6 +203,7 @@ def test_a_change_cannot_leave_the_copy(lab):
         lab.verdict({"../escaped.py": b""}, [DOUBLE], seconds=0)
 
 
+@pytest.mark.slow
 def test_a_loop_in_one_test_does_not_get_the_time_of_all(tmp_path):
     test = """
         import calc

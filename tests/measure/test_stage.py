@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
 from support import write_files
 
+LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"
 PROJECT = {
     "pyproject.toml": """
         [tool.pytest.ini_options]
@@ -229,6 +231,67 @@ def test_a_selection_of_tests_does_not_thin_out_other_skills(root):
     before = skill_files(root)
     assert Run(root, pytest_args=("-k", "rule")).probes == 0
     assert skill_files(root) == before
+
+
+@pytest.fixture(scope="module")
+def ledger(tmp_path_factory):
+    root = tmp_path_factory.mktemp("measured") / "ledger"
+    shutil.copytree(LEDGER, root, ignore=shutil.ignore_patterns(".*"))
+    return Run(root, pytest_args=("--disable-plugin-autoload",))
+
+
+def test_state_that_another_method_reads_displaces_a_plain_store(ledger):
+    text = ledger.text("local", "Book.post")
+    assert text.startswith("Keep `self._totals.clear()`: `Book.balance` reads `self._totals`.")
+    assert "self.entries[reference] = entry" not in text
+
+
+def test_a_special_case_that_only_another_module_needs_is_named(ledger):
+    assert ledger.text("local", "allocate").startswith(
+        "Keep the `if amount < 0` branch: it serves `share_cost` (src/ledger/statements.py), "
+        "and no test in tests/test_money.py runs it."
+    )
+    assert ("local", "report_line") not in ledger.skills
+
+
+def test_a_role_is_found_where_no_traceback_shows_one(ledger):
+    assert ledger.text("global", "Book.balance").startswith("Called by `report_line`")
+    assert ledger.text("global", "share_cost").startswith("Calls `allocate`")
+
+
+@pytest.mark.slow
+def test_what_runs_at_import_is_probed_but_never_called_unguarded(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": """
+            import json
+
+            def loads(text):
+                return text
+
+            def parse(text):
+                return json.loads(text)
+
+            def slug(text):
+                text = text.lower()
+                text = text.strip()
+                return text
+
+            HOME = slug(" Home ")
+        """,
+        "tests/test_app.py": """
+            import app
+
+            def test_slug(): assert app.slug("A") == "a"
+            def test_home(): assert app.HOME == "home"
+            def test_loads(): assert app.loads("1") == "1"
+            def test_parse(): assert app.parse("1") == 1
+        """,
+    }
+    run = Run(write_files(tmp_path, files))
+    assert "Without `text = text.lower()`, test_slug fails" in run.text("global", "slug")
+    assert ("local", "slug") not in run.skills
+    assert run.text("global", "loads").startswith("Run by")  # `parse` calls a namesake
 
 
 def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):

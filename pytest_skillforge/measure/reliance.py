@@ -1,0 +1,60 @@
+"""Functions that rely on a decision and raise nothing without it: they just answer wrongly."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_skillforge.measure.links import Links
+from pytest_skillforge.measure.planning import Target
+from pytest_skillforge.measure.results import Finding, Measurement, Symptom
+from pytest_skillforge.measure.telling import is_rarely_noticed, is_self_evident
+from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime._entities import split_name
+
+# `self.x = y`, `self.x[key] = y` and `self.x.clear()`, but not `self.x.y = z` or `self.method()`.
+_STATE = {"write": re.compile(r"`self\.(\w+)[ :\[]"), "call": re.compile(r"`self\.(\w+)\.\w+\(")}
+_SPECIAL_CASES = ("branch", "step")
+
+
+@dataclass(frozen=True)
+class Reliance:
+    finding: Finding
+    symptom: Symptom
+    dependent: str
+    attribute: str = ""  # the state that the dependent reads; empty where it is a caller
+    blind_file: str = ""  # holds the function's most specific test, and none that runs the decision
+
+
+def reliances_of(
+    target: Target, measurement: Measurement, trace: TraceMap, links: Links
+) -> Iterator[Reliance]:
+    """Shared state first: nothing in the function itself hints at it."""
+    entity = measurement.entity
+    if entity.endswith(".__init__"):  # that methods read what it stores is no news
+        return
+    silent = [
+        (finding, symptom)
+        for finding in measurement.breaking
+        for symptom in finding.symptoms[:1]
+        if not symptom.site and not is_self_evident(entity, finding, symptom)
+    ]
+    for finding, symptom in silent:
+        state = finding.kind in _STATE and _STATE[finding.kind].match(finding.description)
+        if not (state and is_rarely_noticed(finding)):
+            continue
+        if reader := next(links.readers_of(entity, state[1], symptom.test), None):
+            yield Reliance(finding, symptom, reader, attribute=state[1])
+    path, _ = split_name(entity)
+    lines = {trial.probe.key: trial.probe.line for trial in target.trials}
+    for finding, symptom in silent:
+        if finding.kind in _SPECIAL_CASES and finding.key in lines:
+            own_file = _file_of(trace.tests_reaching(entity)[0])
+            if own_file in map(_file_of, trace.tests_running(path, lines[finding.key])):
+                continue
+            callers = links.callers_of(entity, symptom.test)
+            if caller := next((it for it in callers if split_name(it)[0] != path), None):
+                yield Reliance(finding, symptom, caller, blind_file=own_file)
+
+
+def _file_of(test: str) -> str:
+    return test.partition("::")[0]
