@@ -1,4 +1,4 @@
-"""Learned skills whose code is gone leave `skills/`. They cost money, so a copy is kept."""
+"""Skills whose code is gone leave `skills/`. Learned ones cost money, so a copy is kept."""
 
 from dataclasses import dataclass
 
@@ -23,9 +23,12 @@ def retire_stale(context: Context) -> None:
     stale = [
         skill
         for skill in library.skills()
-        if skill.origin == "learned" and not skill.curated and judge.judge(skill)[0] == "stale"
+        if not skill.curated and judge.judge(skill)[0] == "stale"
     ]
     for skill in stale:
-        context.store.shelf(RETIRED).put(skill.id, Retired(skill))
-        context.funnel.drop("distill", "retired: the code is rewritten or gone", skill.entity)
+        if skill.origin == "learned":
+            context.store.shelf(RETIRED).put(skill.id, Retired(skill))
+        context.funnel.drop(
+            "refresh", "skills retired: the code is rewritten or gone", skill.entity
+        )
     library.save([], retire=[skill.id for skill in stale])

@@ -1,6 +1,7 @@
 """The synth and distill stages with models that behave in different ways."""
 
 import json
+import re
 
 import pytest
 
@@ -74,16 +75,17 @@ def test_a_guessed_name_and_an_endless_loop_are_no_mistakes(root):
     assert "shares[-1]" in listed(root, "issues")[0]["bug_patch"]
 
 
-def test_a_right_answer_leads_to_a_harder_rung_without_docstrings(root):
+def test_right_answers_lead_up_the_ladder(root):
     def reworded(request):
         code = map(true_code, gaps_in(request))
-        return "\n".join(fenced(it.replace("share", "part_of")) for it in code)
+        return "\n".join(fenced(re.sub(r"\b(shares?|text|value)\b", r"\1_of", it)) for it in code)
 
-    result, server = run(root, Student(rewrite=reworded), *ONE)
-    first, second = asked(server, "rewrite")
+    result, server = run(root, Student(rewrite=reworded), *ONE, command="synth")
+    first, second, third = asked(server, "rewrite")
+    assert not set(gaps_in(second)) & set(gaps_in(third))
     assert "Split an amount in proportion" in first.text
     assert "Split an amount in proportion" not in second.text
-    assert first.job == second.job
+    assert first.job == second.job == third.job
     assert "rewritten correctly on every rung" in result.stdout
 
 
@@ -173,7 +175,8 @@ def test_a_spent_budget_ends_cleanly_and_the_next_run_carries_on(root):
     assert not learned(root)
     _, second = run(root, Student(), *ONE)
     assert learned(root)
-    assert not {it.text for it in first.requests} & {it.text for it in second.requests}
+    bought = [(request.job, request.text) for request in first.requests + second.requests]
+    assert len(set(bought)) == len(bought)
 
 
 @pytest.mark.slow
