@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import HOME, Launch, Process
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.monorepo import pytest_files_above
 
 _SCRATCH_FOLDERS = {"/tmp": "tmp", "/var/tmp": "tmp", HOME: "home", "/dev/shm": "shm"}
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
@@ -76,7 +78,12 @@ class BwrapSandbox:
         strays = [] if trusted else stray_copies(snapshot, interpreter)
         self._originals = [] if trusted else [snapshot.tree, *histories, *strays]
         self._mounts = Mounts()
-        needed = (*interpreter_paths(interpreter, snapshot.root), *self._holes.readable)
+        self._above = pytest_files_above(snapshot.root)
+        needed = (
+            *interpreter_paths(interpreter, snapshot.root),
+            *self._above,
+            *self._holes.readable,
+        )
         if trusted:
             self._mounts.show(Path("/"), writable=True)
         for path in needed if trusted else (*system_paths(), *needed):
@@ -95,6 +102,9 @@ class BwrapSandbox:
         if self._trusted:
             options = ["--die-with-parent", "--dev-bind", *mounts[1:]]
             variables = {**os.environ, "TMPDIR": str(launch.scratch / "tmp")}
+            if self._above:  # pytest keeps its cache beside its settings, outside the copy
+                cache = shlex.join(["-o", f"cache_dir={launch.scratch / 'tmp' / 'cache'}"])
+                variables["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"
         else:
             network = ["--share-net"] if access.network else []
             sealed = ["--remount-ro", "/dev", "--remount-ro", "/"]

@@ -1,9 +1,13 @@
 """Which sandbox a run uses. `auto` takes the first that really starts."""
 
 import contextlib
+import functools
 import importlib
+import logging
+import shlex
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
@@ -15,6 +19,7 @@ from pytest_skillforge.sandbox.local import LocalSandbox
 from pytest_skillforge.sandbox.protocol import Sandbox
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.monorepo import pytest_files_above
 
 Backend = Literal["bwrap", "docker", "local"]
 
@@ -57,6 +62,8 @@ def open_sandbox(
     backend: Backend, snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
 ) -> Iterator[Sandbox]:
     """`trusted` is for unaltered code, which runs as the user would run it."""
+    if backend != "bwrap" and not names_an_image(settings):
+        _check_files_above(snapshot.root)
     if backend == "docker":
         with _docker().open_docker(snapshot, settings, trusted=trusted) as sandbox:
             yield sandbox
@@ -65,6 +72,23 @@ def open_sandbox(
         yield kind(
             snapshot, settings, inspect_interpreter(snapshot.root, settings), trusted=trusted
         )
+
+
+@functools.cache  # a run opens several sandboxes, and warns once
+def _check_files_above(root: Path) -> None:
+    """Without its conftest.py a suite is another suite, maybe one that uses the real database."""
+    if not (files := pytest_files_above(root)):
+        return
+    top = files[0].parent
+    cause = (
+        f"pytest uses {' and '.join(map(str, files))}, above this project, "
+        "and only bubblewrap shows such files to a copy."
+    )
+    options = shlex.join(["--repo", str(top), "--", str(root.relative_to(top))])
+    next_step = f"To copy them too, end the command with `{options}`."
+    if any(file.name == "conftest.py" for file in files):
+        raise SkillForgeError(cause, next_step)
+    logging.getLogger(__name__).warning("%s %s", cause, next_step)
 
 
 def _docker() -> ModuleType:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.snapshot.monorepo import folders_above
 
 _ANOTHER = "name another interpreter with --python"
 
@@ -29,7 +31,7 @@ class Interpreter:
 
 
 def find_python(root: Path, settings: SuiteSettings) -> Path:
-    """`--python`, else the repository's `.venv`, else the active environment, else our own."""
+    """`--python`, `.venv`, the active environment, `venv`, a monorepo's `.venv`, else our own."""
     if settings.python:
         named = Path(settings.python).expanduser()
         if os.sep not in settings.python and not named.is_dir():
@@ -38,7 +40,8 @@ def find_python(root: Path, settings: SuiteSettings) -> Path:
             named = root / named
         return (named / "bin" / "python" if named.is_dir() else named).absolute()
     active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-    for environment in (root / ".venv", *(Path(it) for it in active if it)):
+    nearby = (root / "venv", *(folder / ".venv" for folder in folders_above(root)))
+    for environment in (root / ".venv", *(Path(it) for it in active if it), *nearby):
         if os.path.lexists(python := environment / "bin" / "python"):
             return python
     return Path(sys.executable)
@@ -101,10 +104,18 @@ def _describe(python: Path, root: Path) -> str:
 
 
 def _require_pytest(python: Path, origin: str | None) -> None:
-    install = f"Run `{python} -m pip install -U pytest`, or {_ANOTHER}."
+    install = f"Run `{_pytest_installer(python)}`, or {_ANOTHER}."
     if origin is None:
         raise SkillForgeError(f"pytest is not installed for {python}.", install)
     with contextlib.suppress(OSError):
         text = Path(origin).with_name("_version.py").read_text()
         if old := re.search(r"version = ['\"]([1-6]\.[\w.]+)", text):
             raise SkillForgeError(f"{python} has pytest {old[1]}; 7 or later is needed.", install)
+
+
+def _pytest_installer(python: Path) -> str:
+    """An environment that uv made has no pip."""
+    with contextlib.suppress(OSError):
+        if re.search(rb"^uv *=", (python.parent.parent / "pyvenv.cfg").read_bytes(), re.MULTILINE):
+            return shlex.join(["uv", "pip", "install", "--python", str(python), "-U", "pytest"])
+    return shlex.join([str(python), "-m", "pip", "install", "-U", "pytest"])

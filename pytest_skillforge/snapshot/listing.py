@@ -13,6 +13,7 @@ from pytest_skillforge.snapshot.rules import (
     is_leftover,
     is_never_copied,
     is_secret,
+    is_test_data,
     may_be_secret,
 )
 
@@ -61,13 +62,12 @@ class _Unwanted:
 
     def __call__(self, path: str) -> bool:
         if path not in self._known:
-            folder, name = posixpath.split(path)
-            self._known[path] = self(folder) or self._is_unwanted(self._root / path, name)
+            self._known[path] = self(posixpath.dirname(path)) or self._is_unwanted(path)
         return self._known[path]
 
-    @staticmethod
-    def _is_unwanted(path: Path, name: str) -> bool:
-        if is_leftover(name) or is_secret(name):
+    def _is_unwanted(self, relative: str) -> bool:
+        path, name = self._root / relative, posixpath.basename(relative)
+        if (is_leftover(name) and not is_test_data(relative)) or is_secret(name):
             return True
         if name in _BUILD_FOLDERS and os.path.isdir(path):
             return not any(os.path.exists(it / "__init__.py") for it in (path, path.parent))

@@ -31,6 +31,19 @@ may_be_secret = _any_of(
     "*.key *.p12 *.pfx *.jks *.keystore local?settings.* settings?local.* *.local.*"
 )
 _is_template = _any_of("*.example *.sample *.template *.dist *.test *.testing")
+_may_hold_code = _any_of("*.py *.py[iwx] *.pxd *.ipynb *.patch *.diff")
+
+
+def is_test_data(path: str) -> bool:
+    """A file such as `tests/expected/page.md.orig`, which only has the name of a backup."""
+    *folders, name = path.split("/")
+    original, ending = posixpath.splitext(name)
+    return (
+        ending in (".orig", ".rej", ".bak")
+        and "." in original
+        and not {"test", "tests", "testing", "testdata"}.isdisjoint(folders)
+        and not any(it(original) for it in (_may_hold_code, is_leftover, is_secret, may_be_secret))
+    )
 
 
 def is_never_copied(path: str) -> bool:

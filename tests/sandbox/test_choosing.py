@@ -65,7 +65,7 @@ def test_the_order_of_interpreters(tmp_path, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.delenv("CONDA_PREFIX", raising=False)
     assert find_python(tmp_path, SandboxSettings()) == Path(sys.executable)
-    for name in ("active", ".venv"):
+    for name in ("venv", "active", ".venv"):
         python = script(tmp_path / name / "bin/python", "")
         monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
         assert find_python(tmp_path, SandboxSettings()) == python
@@ -102,6 +102,19 @@ def test_an_environment_without_pytest_or_without_its_python(tmp_path):
     python.symlink_to(tmp_path / "uninstalled")
     with pytest.raises(SkillForgeError, match="uninstalled, which is gone"):
         inspect_interpreter(tmp_path, SandboxSettings())
+
+
+def test_the_command_that_installs_pytest_suits_the_environment(tmp_path):
+    python, site = make_environment(tmp_path / "my repo" / ".venv")
+    (site / "borrowed.pth").unlink()
+    with pytest.raises(SkillForgeError) as caught:
+        inspect_interpreter(tmp_path / "my repo", SandboxSettings())
+    assert f"`'{python}' -m pip install" in caught.value.next_step
+    with (python.parent.parent / "pyvenv.cfg").open("a") as file:
+        file.write("uv = 0.9.0\n")
+    with pytest.raises(SkillForgeError) as caught:
+        inspect_interpreter(tmp_path / "my repo", SandboxSettings())
+    assert f"`uv pip install --python '{python}'" in caught.value.next_step
 
 
 def test_a_mount_must_exist(tmp_path):

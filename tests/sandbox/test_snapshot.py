@@ -135,3 +135,10 @@ def test_a_live_run_is_not_swept_and_locked_folders_are_removed():
         with scratch_folder():
             assert first.exists()
     assert not first.exists()
+
+
+def test_test_data_with_the_name_of_a_backup_is_copied(tmp_path):
+    backups = ["page.md.orig", "tests/calc.py.orig", "tests/calc.bak", "tests/prod.env.bak"]
+    write_files(tmp_path, dict.fromkeys([*backups, "tests/expected/page.md.orig"], ""))
+    with take_snapshot(tmp_path) as snapshot:
+        assert snapshot.paths == ("tests/expected/page.md.orig",)
