@@ -11,8 +11,12 @@ from pytest_skillforge.measure.telling import is_rarely_noticed, is_self_evident
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._entities import split_name
 
-# `self.x = y`, `self.x[key] = y` and `self.x.clear()`, but not `self.x.y = z` or `self.method()`.
-_STATE = {"write": re.compile(r"`self\.(\w+)[ :\[]"), "call": re.compile(r"`self\.(\w+)\.\w+\(")}
+# `self.x = y`, `self.x[key] = y` and `self.x.clear()`, but not `self.x.y = z` or `self.x.visit()`.
+_CHANGES = "add|append|clear|discard|extend|insert|pop|remove|reset|set|sort|update"
+_STATE = {
+    "write": re.compile(r"`self\.(\w+)[ :\[]"),
+    "call": re.compile(rf"`self\.(\w+)\.({_CHANGES})\w*\("),
+}
 _SPECIAL_CASES = ("branch", "step")
 
 

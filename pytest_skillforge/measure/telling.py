@@ -13,6 +13,7 @@ from skillforge_runtime._entities import split_name
 _SOURCES_OF_AN_OUTLET = 6
 _PASSES_FOR_A_FAILURE = 2
 _SELF_EVIDENT = re.compile(r"DID NOT (RAISE|WARN)|missing \d+ required|UnboundLocalError")
+_MISSING_ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
 
 
 class Worth(IntEnum):
@@ -77,7 +78,7 @@ def is_hidden_dependency(entity: str, lesson: Lesson, callers: Container[str]) -
     if entity.endswith(".__init__"):  # that others need what it stores is no news
         return False
     if worth == Worth.IN_OTHER_MODULE:
-        return finding.passed > 0 or finding.kind in ("write", "step")
+        return finding.passed > 0 or finding.kind == "step"
     # That a caller in the same file needs the function's result is plain from the file.
     return (
         worth == Worth.AFTER_RETURN and is_rarely_noticed(finding) and symptom.site not in callers
@@ -87,6 +88,9 @@ def is_hidden_dependency(entity: str, lesson: Lesson, callers: Container[str]) -
 def is_self_evident(entity: str, finding: Finding, symptom: Symptom) -> bool:
     if finding.kind == "handler" and entity in symptom.stack:  # what it caught is no longer caught
         return True
+    missing = _MISSING_ATTRIBUTE.search(symptom.message)
+    if missing and re.match(rf"`[\w.]+\.{missing[1]}(:| =)", finding.description):
+        return True  # what it no longer sets is missing
     return bool(_SELF_EVIDENT.search(f"{symptom.exception}: {symptom.message}"))
 
 

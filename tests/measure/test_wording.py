@@ -29,6 +29,9 @@ def lines(*findings, sound_files=()):
         broke("x", "Failed", "DID NOT RAISE ValueError", passed=3),
         broke("x", "TypeError", "g() missing 1 required keyword-only argument", (SUBJECT,)),
         broke("x", stack=(SUBJECT, "b.py::g"), kind="handler"),
+        broke(
+            "a.b = 1", "AttributeError", "'A' object has no attribute 'b'", ("b.py::g",), passed=3
+        ),
     ],
 )
 def test_what_reading_would_tell_is_left_out(finding):
@@ -57,7 +60,7 @@ def test_an_assertion_is_quoted_only_when_it_can_be_read(message, ending):
 
 
 def test_a_function_that_raises_for_everyone_is_no_dependent():
-    finding = broke("x", stack=("b.py::fail",))
+    finding = broke("x", stack=("b.py::fail",), kind="step")
     assert (
         "`fail` (b.py)" in local_skill(measured(finding), outlets_among([measured(finding)])).text
     )
