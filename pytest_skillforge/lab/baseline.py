@@ -1,7 +1,9 @@
 """Which of the tests that passed outside can be relied on inside the sandbox."""
 
+import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from pytest_skillforge.funnel import Funnel
@@ -11,6 +13,7 @@ from pytest_skillforge.store import Format, Store
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.
 _SECONDS_CHECKED_ALONG = 5.0
+_SLOWEST_CHECKED_ALONG = 0.25  # slower tests are seldom asked for
 _FAILS = "tests that pass outside but not in the sandbox"
 _UNSTEADY = "tests that are flaky or depend on their order"
 _HANGS = "tests that hang or crash in the sandbox"
@@ -106,7 +109,7 @@ class Baseline:
         chosen, left = [], _SECONDS_CHECKED_ALONG
         for test in sorted(nearby, key=self._seconds_of.__getitem__):
             left -= self._seconds_of[test]
-            if left >= 0:
+            if left >= 0 and self._seconds_of[test] <= _SLOWEST_CHECKED_ALONG:
                 chosen.append(test)
         return chosen
 
@@ -116,10 +119,17 @@ class Baseline:
         for test in batch:
             by_file.setdefault(test.partition("::")[0], []).append(test)
         # Alone, a file cannot lean on what another one imported.
-        repeats = [*((tests, True) for tests in by_file.values()), (batch[::-1], False)]
-        for tests, fresh in repeats:
-            survivors = [test for test in tests if test not in troubles]
-            troubles |= dict.fromkeys(self._troubles(survivors, fresh=fresh), Trouble(_UNSTEADY))
+        repeats = [(batch[::-1], False), *((tests, True) for tests in by_file.values())]
+        pool = ThreadPoolExecutor(os.cpu_count())  # the lab lets only `jobs` of them run at once
+        try:
+            runs = [
+                pool.submit(self._troubles, [it for it in tests if it not in troubles], fresh=fresh)
+                for tests, fresh in repeats
+            ]
+            for run in runs:
+                troubles |= dict.fromkeys(run.result(), Trouble(_UNSTEADY))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait
         return {test: troubles.get(test) for test in batch}
 
     def _troubles(self, tests: list[str], *, fresh: bool) -> dict[str, Trouble]:
@@ -136,8 +146,7 @@ class Baseline:
             else:
                 said |= dict.fromkeys(tests, f"{verdict.reason}: {verdict.detail}")
                 tests = []
-            root = self._lab.snapshot.root
-            remedies = {text: remedy_for(text, root) for text in set(said.values())}
+            remedies = {text: remedy_for(text, self._lab) for text in set(said.values())}
             troubles |= {test: Trouble(_FAILS, remedies[text]) for test, text in said.items()}
         return troubles
 

@@ -44,6 +44,7 @@ class ClusterLab:
     def __init__(self, nodes: "Nodes", here: Lab) -> None:
         self.snapshot = here.snapshot
         self.conditions = here.conditions
+        self.variables = here.variables
         self._nodes = nodes
         self._here = here
 

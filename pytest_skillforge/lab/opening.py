@@ -14,7 +14,7 @@ from pytest_skillforge.lab.suite import rebased
 from pytest_skillforge.lab.workbench import CopyWorkbench
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.sandbox.choosing import choose_backend
-from pytest_skillforge.sandbox.holes import shares_a_service
+from pytest_skillforge.sandbox.holes import holes_of, shares_a_service
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.snapshot import Snapshot
@@ -50,6 +50,7 @@ class MachineLab:
     def __init__(self, snapshot: Snapshot, settings: SandboxSettings) -> None:
         self.snapshot = snapshot
         self.conditions = conditions_of(snapshot, settings)
+        self.variables = frozenset(holes_of(settings).variables)
         self._settings = settings
         self._jobs = 1 if shares_a_service(settings) else settings.jobs
         self._turn = threading.Semaphore(self._jobs)

@@ -77,6 +77,11 @@ class Lab(Protocol):
         """A digest of what decides whether a test passes here: code, packages, sandbox, holes."""
         ...
 
+    @property
+    def variables(self) -> frozenset[str]:
+        """The names of those that are let in."""
+        ...
+
     def verdict(
         self,
         changes: Changes,

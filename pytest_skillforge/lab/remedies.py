@@ -1,11 +1,14 @@
 """From what a test said as it failed in the sandbox, the flag that would let it in."""
 
+import functools
 import os
 import re
 import shlex
 from pathlib import Path
 
+from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.sandbox.protocol import HOME
+from pytest_skillforge.snapshot import Snapshot
 
 ALL_HOLES = (
     "The sandbox has no network, and none of your variables or files. If tests need some, let "
@@ -16,22 +19,41 @@ _NETWORK = re.compile(
     r"|Connection refused|could not connect|\b(network|internet|offline)\b",
     re.IGNORECASE,
 )
+_READ_VARIABLE = re.compile(rb"""(?:environ\.get\(|environ\[|getenv\()\s*['"](\w+)""")
+_EVERYONES = ("PATH", "HOME", "USER", "LANG", "PWD", "SHELL", "TERM", "TMPDIR")
+_MAX_VARIABLES = 3
 
 
-def remedy_for(said: str, root: Path) -> str:
-    if flag := _flag_for(said, root):
+def remedy_for(said: str, lab: Lab) -> str:
+    if flag := _flag_for(said, lab.snapshot.root):
         return f"Some tests that pass outside the sandbox seem to need {flag}."
     last_line = said.strip().splitlines()[-1][:200]
     if said.startswith(("collection error", "crash")):
-        return f"pytest could not load some tests in the sandbox ({last_line}). {ALL_HOLES}"
+        return f"pytest could not load some tests in the sandbox ({last_line}). {_guess(lab)}"
     if said.startswith("missing test"):
         return "Some tests have other ids in the sandbox: their parameters vary from run to run."
-    return ALL_HOLES
+    return _guess(lab)
+
+
+@functools.lru_cache(1)
+def _variables_read_in(snapshot: Snapshot) -> frozenset[str]:
+    sources = (snapshot.read(path) or b"" for path in snapshot.paths if path.endswith(".py"))
+    return frozenset(it.decode() for source in sources for it in _READ_VARIABLE.findall(source))
+
+
+def _guess(lab: Lab) -> str:
+    """A failure need not name the variable that would have chosen another database."""
+    read = _variables_read_in(lab.snapshot)
+    withheld = read.intersection(os.environ).difference(lab.variables, _EVERYONES)
+    if not withheld:
+        return ALL_HOLES
+    flags = " ".join(f"--pass-env {name}" for name in sorted(withheld)[:_MAX_VARIABLES])
+    return f"The code reads variables that are set here: try {flags}. {ALL_HOLES}"
 
 
 def _flag_for(said: str, root: Path) -> str | None:
     for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said):
-        if name in os.environ and name not in ("PATH", "HOME", "USER", "LANG", "PWD"):
+        if name in os.environ and name not in _EVERYONES:
             return f"--pass-env {name}"
     for named in re.findall(r"(?:No such file or directory|not exist|not found): '([^']+)'", said):
         path = root / named.replace(HOME, str(Path.home()), 1)

@@ -82,7 +82,6 @@ def _state(context: Context, skills: list[Skill]) -> str:
 
 def _update(context: Context, library: SkillLibrary) -> list[Skill]:
     funnel = context.funnel
-    deadline = time.monotonic() + 60 * context.settings.max_minutes
     plan = make_plan(context.snapshot, context.trace)
     evidence = Evidence(context, plan)
     works = _resume(context, plan, evidence)
@@ -98,6 +97,7 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
         *at_import,
         count=len(at_import),
     )
+    deadline = time.monotonic() + 60 * context.settings.max_minutes
     postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
     if postponed:
         funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)

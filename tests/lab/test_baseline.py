@@ -103,6 +103,23 @@ def test_tests_that_need_a_hole_are_given_its_flag(tmp_path, monkeypatch):
         assert baseline_of(lab, tests)[0].stable(tests) == tests[:2]
 
 
+def test_a_variable_that_the_code_reads_is_named_though_the_failure_is_silent(
+    tmp_path, monkeypatch
+):
+    for name in ("SQLITE", "REGION"):
+        monkeypatch.setenv(name, "1")
+    source = """
+        import os
+        CHOSEN = all([os.environ.get("SQLITE"), os.getenv("REGION")]) or os.getenv("NEVER_SET")
+        def test(): raise SystemError("no driver")
+    """
+    with lab_on(write_files(tmp_path, {"test_a.py": source}), pass_env=("REGION",)) as lab:
+        baseline, _ = baseline_of(lab, ["test_a.py::test"])
+        assert baseline.stable(["test_a.py::test"]) == []
+    [remedy] = baseline.remedies()
+    assert "try --pass-env SQLITE. " in remedy
+
+
 def test_a_planted_raise_fails_a_test(tmp_path):
     assert prove(write_files(tmp_path, {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}))
 
