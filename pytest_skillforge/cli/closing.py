@@ -6,8 +6,10 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.cli.options import flags_given
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.store import Store
 from skillforge_runtime._entities import entities_in, split_name
 from skillforge_runtime._index import SkillIndex
@@ -23,10 +25,12 @@ def print_next_steps(root: Path, settings: Settings) -> None:
     where = "" if Path(find_root(".")) == root else f" --repo {shlex.quote(_short(root))}"
     if not settings.model:
         built = "built measured skills only" if settings.measured else "built nothing"
+        tests = ["--", *settings.pytest_args] if settings.pytest_args else []
+        rest = shlex.join([*flags_given(SandboxSettings), "--model", "NAME", "--dry-run", *tests])
         click.echo(
             f"\nNo model was named, so this run {built}, and spent nothing. A model would add\n"
             "learned skills, written from its own mistakes on this code. To see what that costs:\n"
-            f"    skillforge-synth run{where} --model NAME --dry-run"
+            f"    skillforge-synth run{where} {rest}"
         )
     if not skills:
         return

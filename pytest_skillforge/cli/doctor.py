@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.cli.options import pytest_args_argument, with_settings
+from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.models.opening import check_endpoint
@@ -21,7 +22,7 @@ from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import ensure_trace
 
 
-@click.command("doctor")
+@click.command("doctor", cls=SuiteCommand)
 @pytest_args_argument
 @with_settings(SandboxSettings, "model", "base_url", "model_command", "request_timeout")
 def doctor_command(root: Path, settings: Settings) -> None:

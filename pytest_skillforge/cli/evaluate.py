@@ -11,11 +11,13 @@ import click
 from click.core import ParameterSource
 
 from pytest_skillforge.cli.options import (
+    EVERY_SECTION,
     json_option,
     print_json,
     pytest_args_argument,
     with_settings,
 )
+from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from pytest_skillforge.evaluate.purse import Purse
 
 
-@click.command("eval")
+@click.command("eval", cls=SuiteCommand)
 @click.option(
     "--split",
     metavar="REV|DATE",
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 @click.option(
     "--statements",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
     help="Issue texts for later fixes, one COMMIT.md each. Default: written from the failures.",
 )
 @click.option(
@@ -57,6 +60,7 @@ if TYPE_CHECKING:
     "--repeats",
     type=click.IntRange(1),
     default=1,
+    show_default=True,
     metavar="N",
     help="Attempts at each task in each arm.",
 )
@@ -77,7 +81,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
 @json_option
 @pytest_args_argument
-@with_settings(Settings)
+@with_settings(*EVERY_SECTION)
 def eval_command(
     root: Path,
     settings: Settings,

@@ -15,7 +15,7 @@ from skillforge_runtime.adapters._events import HOSTS, host_module
 
 @click.command("install")
 @click.argument("host", type=click.Choice(list(HOSTS)))
-@with_settings("model")
+@with_settings("model", model="The agent's model, for events that do not name it.")
 @click.option(
     "--other-models", is_flag=True, help="Also serve the skills that other models learned."
 )
@@ -33,7 +33,7 @@ from skillforge_runtime.adapters._events import HOSTS, host_module
 def install_command(
     root: Path, settings: Settings, host: str, k: int, remove: bool, **switches: bool
 ) -> None:
-    """Add the hook to an agent's project settings, and show what changed."""
+    """Add the hook to an agent's project settings, with a diff."""
     arguments = ["--model", settings.model] if settings.model else []
     arguments += ["--k", str(k)] if k != GLOBAL_SKILLS else []
     arguments += [f"--{name.replace('_', '-')}" for name in sorted(switches) if switches[name]]

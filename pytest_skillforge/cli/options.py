@@ -13,9 +13,16 @@ from click.core import ParameterSource
 
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.loading import DECLARED, TYPES, flag_of, load_settings
+from pytest_skillforge.settings.measure import MeasureSettings
+from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.settings.repair import RepairSettings
+from pytest_skillforge.settings.sandbox import SandboxSettings
 from skillforge_runtime._layout import find_root
 
 Command = Callable[..., Any]
+
+EVERY_SECTION = (ModelSettings, PracticeSettings, MeasureSettings, SandboxSettings, RepairSettings)
 
 repo_option = click.option(
     "--repo",
@@ -33,8 +40,11 @@ def print_json(record: object) -> None:
     click.echo(json.dumps(record))
 
 
-def with_settings(*wanted: type | str) -> Callable[[Command], Command]:
-    """Add `--repo` and the flags of these sections or fields; pass `root` and `settings`."""
+def with_settings(*wanted: type | str, **helps: str) -> Callable[[Command], Command]:
+    """Add `--repo` and the flags of these sections or fields; pass `root` and `settings`.
+
+    `helps` rewords the help of a field that means something else to this command.
+    """
     names = list(dict.fromkeys(name for item in wanted for name in _names_in(item)))
 
     def decorate(command: Command) -> Command:
@@ -50,10 +60,24 @@ def with_settings(*wanted: type | str) -> Callable[[Command], Command]:
             return command(root=root, settings=load_settings(root, flags), **arguments)
 
         for name in reversed(names):
-            _option(name)(call)
+            _option(name, helps.get(name, DECLARED[name].help))(call)
         return repo_option(call)
 
     return decorate
+
+
+def flags_given(section: type) -> list[str]:
+    """The flags of this section that the user typed, for a command that we suggest."""
+    context, words = click.get_current_context(), []
+    for name in _names_in(section):
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            flag, value = flag_of(name), context.params[name]
+            if isinstance(value, bool):
+                words.append(flag if value else f"--no-{flag[2:]}")
+            else:
+                for each in value if isinstance(value, tuple) else [value]:
+                    words += [flag, str(each)]
+    return words
 
 
 def _names_in(item: type | str) -> list[str]:
@@ -62,12 +86,12 @@ def _names_in(item: type | str) -> list[str]:
     return [field.name for field in dataclasses.fields(item) if field.name in DECLARED]
 
 
-def _option(name: str) -> Callable[[Command], Command]:
+def _option(name: str, help: str) -> Callable[[Command], Command]:
     annotation, declaration, flag = TYPES[name], DECLARED[name], flag_of(name)
     default = getattr(Settings(), name)
     if annotation is bool:
         switch = f"{flag}/--no-{flag[2:]}"
-        return click.option(switch, default=default, show_default=default, help=declaration.help)
+        return click.option(switch, default=default, show_default=default, help=help)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     plain = arguments[0] if arguments else annotation
     return click.option(
@@ -77,5 +101,5 @@ def _option(name: str) -> Callable[[Command], Command]:
         default=default,
         show_default=default not in (None, ()),
         metavar=declaration.metavar or ("N" if plain in (int, float) else None),
-        help=declaration.help + (" Repeatable." if origin is tuple else ""),
+        help=help + (" Repeatable." if origin is tuple else ""),
     )

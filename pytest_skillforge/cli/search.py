@@ -31,7 +31,12 @@ class _TakesAnyText(click.Command):
 @click.option("--model", metavar="NAME", help="Only the skills that serve this model.")
 @click.option("--kind", type=click.Choice(["global", "local"]), help="Only this kind.")
 @click.option(
-    "--limit", type=click.IntRange(1, 1000), default=5, show_default=True, help="At most this many."
+    "--limit",
+    type=click.IntRange(1, 1000),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="At most this many.",
 )
 def search_command(
     words: tuple[str, ...],
@@ -41,7 +46,7 @@ def search_command(
     kind: Kind | None,
     limit: int,
 ) -> None:
-    """Find skills for a task, an error or a name, as an agent's hook would.
+    """Find skills for a task, an error or a name, as a hook would.
 
     With - as TEXT, read it from standard input.
     """

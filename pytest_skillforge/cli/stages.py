@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.cli.closing import print_next_steps
-from pytest_skillforge.cli.options import pytest_args_argument, with_settings
+from pytest_skillforge.cli.options import EVERY_SECTION, pytest_args_argument, with_settings
+from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.distill.retiring import retire_stale
 from pytest_skillforge.errors import SkillForgeError
@@ -18,13 +19,10 @@ from pytest_skillforge.progress import say
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.settings.practice import PracticeSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.store import Store
 from pytest_skillforge.synth.issue import ISSUES, issues_of
-
-_EVERYTHING = (ModelSettings, PracticeSettings, MeasureSettings, SandboxSettings, RepairSettings)
 
 dry_run_option = click.option(
     "--dry-run",
@@ -33,10 +31,10 @@ dry_run_option = click.option(
 )
 
 
-@click.command("run")
+@click.command("run", cls=SuiteCommand)
 @dry_run_option
 @pytest_args_argument
-@with_settings(*_EVERYTHING)
+@with_settings(*EVERY_SECTION)
 def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Build skills: every stage, resuming what is done.
 
@@ -48,10 +46,10 @@ def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
         print_next_steps(root, settings)
 
 
-@click.command("refresh")
+@click.command("refresh", cls=SuiteCommand)
 @dry_run_option
 @pytest_args_argument
-@with_settings(*_EVERYTHING)
+@with_settings(*EVERY_SECTION)
 def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Renew only the skills whose code has changed.
 
@@ -63,7 +61,7 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     _run(root, settings, EVERY_STAGE, dry_run=dry_run, changed_only=True)
 
 
-@click.command("synth")
+@click.command("synth", cls=SuiteCommand)
 @dry_run_option
 @pytest_args_argument
 @with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
@@ -77,7 +75,7 @@ def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
         )
 
 
-@click.command("repair")
+@click.command("repair", cls=SuiteCommand)
 @pytest_args_argument
 @with_settings(ModelSettings, RepairSettings, SandboxSettings)
 def repair_command(root: Path, settings: Settings) -> None:
@@ -86,7 +84,7 @@ def repair_command(root: Path, settings: Settings) -> None:
     _run(root, settings, ["repair"])
 
 
-@click.command("distill")
+@click.command("distill", cls=SuiteCommand)
 @pytest_args_argument
 @with_settings(ModelSettings, "verify_pairs", SandboxSettings)
 def distill_command(root: Path, settings: Settings) -> None:
@@ -103,6 +101,8 @@ def _run(
     dry_run: bool = False,
     changed_only: bool = False,
 ) -> None:
+    if root in Path.cwd().parents:
+        say(f"The repository is {root}.")
     store, funnel, model = Store.of(root), Funnel(), None
     with store.writing(), contextlib.ExitStack() as stack:
         if settings.model and not dry_run:

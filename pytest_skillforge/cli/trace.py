@@ -11,6 +11,7 @@ from pytest_skillforge.cli.options import (
     pytest_args_argument,
     with_settings,
 )
+from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.progress import say
@@ -22,7 +23,7 @@ from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace, stored_trace
 
 
-@click.command("trace")
+@click.command("trace", cls=SuiteCommand)
 @click.option("--force", is_flag=True, help="Also run the tests whose records are current.")
 @pytest_args_argument
 @with_settings(SuiteSettings, "image", "dockerfile")
