@@ -28,6 +28,8 @@ def merged(new: Skill, known: Iterable[Skill]) -> Skill:
     if not alike:
         return new
     old = max(alike, key=lambda old: (old.id == new.id, overlap(old), old.id))
+    if set(new.issues) <= set(old.issues):  # the same issue, distilled again after a kill
+        return old
     if old.fingerprint != new.fingerprint:
         # Learned again from the present code: the new wording is the one known to hold.
         old, new = new._replace(id=old.id), old
