@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.lab.protocol import Failure, Verdict
+from pytest_skillforge.synth.rewriting import judges_of
 from pytest_skillforge.synth.source import Edit
 from pytest_skillforge.synth.splicing import Edits, apply_edits
 from pytest_skillforge.synth.units import Unit, is_code
@@ -14,8 +15,10 @@ from skillforge_runtime._entities import parse
 
 T = TypeVar("T")
 _Hunk = tuple[Unit, Edit]
+_Signature = set[tuple[str, str, str]]  # test, exception, message
 
 _MOST_TRIALS = 60
+_MOST_ROUNDS = 3
 _WITNESSES = 12
 _SLOW_SECONDS = 0.5
 # A mixture can loop for ever, and each one that does costs a whole time limit.
@@ -59,19 +62,40 @@ def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool]) -> list[T
 
 
 def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
-    """A mixture of two versions can fail for a reason of its own, so the messages must match."""
+    """A mixture of two versions can fail in ways of its own, which the model never caused.
+
+    So a few tests must end exactly as under the whole rewrite, and any test that the result
+    breaks differently joins them for another round.
+    """
+    judges = judges_of(context, (unit.entity for unit in edits))
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
-    witnesses = [it for it in failures if it in quickest[:_WITNESSES]]
-    tests = [failure.test for failure in witnesses]
+    witnesses = {failure.test for failure in quickest[:_WITNESSES]}
+    expected = _signature(failures)
+    for _ in range(_MOST_ROUNDS):
+        tests = [test for test in judges if test in witnesses]
+        shrunk = _smallest(context, edits, tests, {it for it in expected if it[0] in witnesses})
+        verdict = _verdict(context, shrunk, judges)
+        errors = {failure[:2] for failure in expected}
+        foreign = [it.test for it in verdict.failures if (it.test, it.exception) not in errors]
+        if not foreign:
+            return shrunk if verdict.failures else edits
+        witnesses.update(foreign[:_WITNESSES])
+    return edits
+
+
+def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _Signature) -> Edits:
     hunks = [(unit, hunk) for unit in edits for hunk in _hunks(unit, edits[unit][0].lines)]
     # An original comment that explains the habit would hand a repairing agent the answer.
-    comments = [(unit, hunk) for unit, hunk in hunks if _changes_no_code(unit, hunk)]
+    comments = [
+        (unit, Edit(hunk.first, hunk.last, ()))
+        for unit, hunk in hunks
+        if _changes_no_code(unit, hunk) and "".join(unit.source.between(hunk.first, hunk.last))
+    ]
+    reasons: list[str] = []
 
     def edits_of(chosen: Sequence[_Hunk]) -> Edits:
         units = dict.fromkeys(unit for unit, _ in chosen)
         return {unit: [hunk for its, hunk in (*chosen, *comments) if its == unit] for unit in units}
-
-    reasons: list[str] = []
 
     def fails_alike(chosen: Sequence[_Hunk]) -> bool:
         trial = edits_of(chosen)
@@ -80,9 +104,9 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
             return False
         verdict = _verdict(context, trial, tests)
         reasons.append(verdict.reason)
-        return _signature(verdict.failures) == _signature(witnesses)
+        return _signature(verdict.failures) == expected
 
-    return edits_of(minimise([hunk for hunk in hunks if hunk not in comments], fails_alike))
+    return edits_of(minimise([it for it in hunks if not _changes_no_code(*it)], fails_alike))
 
 
 def _hunks(unit: Unit, written: Sequence[str]) -> list[Edit]:
@@ -108,5 +132,5 @@ def _verdict(context: Context, edits: Edits, tests: Sequence[str]) -> Verdict:
     return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
 
 
-def _signature(failures: Sequence[Failure]) -> set[tuple[str, str, str]]:
+def _signature(failures: Sequence[Failure]) -> _Signature:
     return {(it.test, it.exception, _VOLATILE.sub("", it.message)) for it in failures}

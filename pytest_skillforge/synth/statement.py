@@ -71,11 +71,18 @@ def _cases(
     return [
         {
             "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),
+            "line": _failing_line(failure, test_sources.get(failure.test, "")),
             "parameters": excerpt(failure.test.partition("[")[2].removesuffix("]"), 300),
             "symptom": secrets.sub(_WITHHELD, excerpt(symptom_of(failure), _SYMPTOM_CHARACTERS)),
         }
         for failure in telling_failures(failures)
     ]
+
+
+def _failing_line(failure: Failure, test_source: str) -> str:
+    """The line of the test itself at which it stopped, which pytest marks with `>`."""
+    marked = (line[1:].strip() for line in failure.report.splitlines() if line.startswith(">"))
+    return next((line for line in marked if line and line in test_source), "")
 
 
 def _secrets(entities: Sequence[str], test_sources: Mapping[str, str]) -> re.Pattern[str]:

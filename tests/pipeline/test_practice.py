@@ -212,3 +212,21 @@ def test_refresh_practises_only_what_changed_and_retires_what_is_gone(root):
     synth(root, "status", "--check", "--max-stale", "0")
     assert ALLOCATE not in {skill["entity"] for skill in learned(root)}
     assert len(list((root / ".skillforge" / "retired").iterdir())) == 2
+
+
+@pytest.mark.slow
+def test_shrinking_never_makes_a_failure_that_the_model_did_not(root):
+    # Without its first line, the rewrite would fail its own test alike, and others by NameError.
+    mistake = """
+        def allocate(amount, weights):
+            size = -amount
+            if amount < 0:
+                return [-share for share in allocate(-amount, weights)]
+            shares = [amount * weight // sum(weights) for weight in weights]
+            shares[-1] += amount - sum(shares) if max(weights) > 1 else -size - sum(shares)
+            return shares
+    """
+    run(root, Student({ALLOCATE: mistake}), *ONE, command="synth")
+    (issue,) = listed(root, "issues")
+    assert issue["FAIL_TO_PASS"] == ["tests/test_money.py::test_a_split_loses_nothing"]
+    assert "+    size = -amount" in issue["bug_patch"]
