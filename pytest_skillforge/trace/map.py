@@ -47,6 +47,8 @@ class TraceMap:
         self._entities = cache(self._find_entities)
         self._specificity = cache(self._find_specificity)
         self._import_lines = cache(self._find_import_lines)
+        self._spans_by_function = cache(self._find_spans_by_function)
+        self._spans_by_line = cache(self._find_spans_by_line)
 
     @cached_property
     def material(self) -> Sequence[str]:
@@ -79,12 +81,13 @@ class TraceMap:
         inside = entity + "." if dotted else path + "::"
         return self._ranked(
             span
-            for span in self._spans_in.get(path, ())
-            if any(it == entity or it.startswith(inside) for it in self._entities(span.id))
+            for name, spans in self._spans_by_function(path).items()
+            if name == entity or name.startswith(inside)
+            for span in spans
         )
 
     def tests_running(self, path: str, line: int) -> Sequence[str]:
-        return self._ranked(span for span in self._spans_in.get(path, ()) if line in span.lines)
+        return self._ranked(self._spans_by_line(path).get(line, ()))
 
     def ran_at_import(self, path: str, line: int) -> bool:
         """Whether the line ran in an import, or otherwise outside any test."""
@@ -148,6 +151,20 @@ class TraceMap:
         for span in map(self._trace.spans.__getitem__, ids):
             found.setdefault(span.path, []).append(span)
         return found
+
+    def _find_spans_by_function(self, path: str) -> Mapping[str, list[Span]]:
+        found = defaultdict(list)
+        for span in self._spans_in.get(path, ()):
+            for entity in self._entities(span.id):
+                found[entity].append(span)
+        return dict(found)
+
+    def _find_spans_by_line(self, path: str) -> Mapping[int, list[Span]]:
+        found = defaultdict(list)
+        for span in self._spans_in.get(path, ()):
+            for line in span.lines:
+                found[line].append(span)
+        return dict(found)
 
     def _find_import_lines(self, path: str) -> frozenset[int]:
         return frozenset().union(*(span.lines for span in self._import_spans_in.get(path, ())))
