@@ -79,6 +79,12 @@ class Baseline:
         self._report(tests)
         return [test for test in tests if self._findings[test] is None]
 
+    def may_recover(self, tests: Iterable[str]) -> bool:
+        """Whether a later run would check any of them again."""
+        with self._changed:
+            troubles = (self._findings.get(test) for test in tests)
+            return any(it and it.reason == _FAILS for it in troubles)
+
     def remedies(self) -> list[str]:
         """What might let in the tests that were left out so far."""
         with self._changed:

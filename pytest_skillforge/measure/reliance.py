@@ -11,10 +11,10 @@ from pytest_skillforge.measure.telling import is_rarely_noticed, is_self_evident
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._entities import split_name
 
-# `self.x = y`, `self.x[key] = y` and `self.x.clear()`, but not `self.x.y = z` or `self.x.visit()`.
+# `self.x = y` and `self.x.clear()`, but not `self.x.visit()`, nor a plain store under a key.
 _CHANGES = "add|append|clear|discard|extend|insert|pop|remove|reset|set|sort|update"
 _STATE = {
-    "write": re.compile(r"`self\.(\w+)[ :\[]"),
+    "write": re.compile(r"`self\.(\w+)[ :]"),
     "call": re.compile(rf"`self\.(\w+)\.({_CHANGES})\w*\("),
 }
 _SPECIAL_CASES = ("branch", "step")
@@ -42,7 +42,8 @@ def reliances_of(
         for symptom in finding.symptoms[:1]
         if not symptom.site and not is_self_evident(entity, finding, symptom)
     ]
-    for finding, symptom in silent:
+    does_more = sum(trial.probe.kind != "tripwire" for trial in target.trials) > 1
+    for finding, symptom in silent if does_more else ():  # what a setter sets is no news either
         state = finding.kind in _STATE and _STATE[finding.kind].match(finding.description)
         if not (state and is_rarely_noticed(finding)):
             continue

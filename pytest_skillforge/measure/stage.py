@@ -74,7 +74,7 @@ def _state(context: Context, skills: list[Skill]) -> str:
     settings = context.settings
     return digest(
         version("pytest-skillforge"),
-        context.snapshot.digest,
+        context.lab.conditions,
         repr((settings.pytest_args, settings.exclude, sorted(context.trace.passing))),
         *(skill.id + skill.text for skill in skills),
     )
@@ -106,7 +106,8 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
             "valuable functions come first; run the same command again to carry on."
         )
     skills = publish(context, library, plan, [work.measurement() for work in works], postponed)
-    if not plan.unparsed and not any(work.trials_left() for work in works):
+    unusable = (test for work in works for trial in work.trials_left() for test in trial.tests)
+    if not (plan.unparsed or postponed or context.baseline.may_recover(unusable)):
         context.store.shelf(_FINISHED).put("latest", _Finished(_state(context, skills), len(works)))
     return skills
 

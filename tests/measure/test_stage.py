@@ -294,6 +294,23 @@ def test_what_runs_at_import_is_probed_but_never_called_unguarded(tmp_path):
     assert run.text("global", "loads").startswith("Run by")  # `parse` calls a namesake
 
 
+@pytest.mark.slow
+def test_a_probe_without_a_steady_test_does_not_reopen_a_finished_run(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": "def one():\n    return 1\n\ndef two():\n    return 2\n",
+        "tests/test_app.py": """
+            import app
+            seen = []
+            def test_first(): seen.append(app.one())
+            def test_dependent(): assert app.two() and seen
+        """,
+    }
+    root = write_files(tmp_path, files)
+    assert "probes that no stable test reaches" in Run(root).rows
+    assert Run(root).rows["functions unchanged since the last run"].count == 2
+
+
 def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
     files = {
         "pyproject.toml": PROJECT["pyproject.toml"],
