@@ -27,7 +27,7 @@ class Codebase:
             return self._trees[path]
 
     def unit(self, entity: str, test: str) -> Unit | None:
-        """The part of `entity` to rewrite, given what `test` runs, or else its most specific test."""
+        """The part of `entity` that `test` runs, or else that its most specific test runs."""
         path, _ = split_name(entity)
         with self._lock:
             if path not in self._units:
