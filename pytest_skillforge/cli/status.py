@@ -10,9 +10,10 @@ import click
 from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
 from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.library.judging import Tally, freshness_tally
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.models.spending import spending_in
+from pytest_skillforge.models.spending import Spending, spending_in
 from pytest_skillforge.repair.practice import trajectory_of
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
@@ -23,7 +24,7 @@ from skillforge_runtime._log import summarise_log
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._text import printable
 
-_BLIND_SPOTS_NAMED = 5
+_MOST_NAMED = 5
 
 
 @click.command("status")
@@ -36,7 +37,8 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     library = SkillLibrary(store, root)
     skills = library.skills()
     freshness = freshness_tally(skills, root)
-    spending, log = spending_in(store, settings), summarise_log(str(store.folder))
+    spending, eval_spending = spending_in(store, settings), _eval_spending(root, settings)
+    log = summarise_log(str(store.folder))
     facts = {
         "trace": _trace_facts(root, settings, store),
         "issues": _issue_facts(store),
@@ -44,15 +46,25 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
         "freshness": dataclasses.asdict(freshness),
     }
     if as_json:
-        spent = {stage: dataclasses.asdict(tally) for stage, tally in spending.stages.items()}
-        print_json({**facts, "spending": spent, "hook": log._asdict()})
+        spent = {"spending": _by_stage(spending), "eval_spending": _by_stage(eval_spending)}
+        print_json({**facts, **spent, "hook": log._asdict()})
     elif not store.folder.is_dir():
         click.echo("Nothing is stored here yet. Start with `skillforge-synth run`.")
     else:
         lines = [line for title, values in facts.items() for line in _lines(title, values)]
-        click.echo(printable("\n".join([*lines, *spending_lines(spending), "", *log.lines()])))
+        lines += [*spending_lines(spending), *spending_lines(eval_spending, "eval")]
+        click.echo(printable("\n".join([*lines, "", *log.lines()])))
     if check:
         _check(library, freshness, settings.max_stale)
+
+
+def _eval_spending(root: Path, settings: Settings) -> Spending:
+    spent = (spending_in(store, settings) for store in Folders(root).stores())
+    return Spending.of(entry for spending in spent for entry in spending.stages.items())
+
+
+def _by_stage(spending: Spending) -> dict[str, Any]:
+    return {stage: dataclasses.asdict(tally) for stage, tally in spending.stages.items()}
 
 
 def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]:
@@ -100,9 +112,9 @@ def _lines(title: str, values: dict[str, Any]) -> list[str]:
     lines = [f"{title.capitalize() + ':':<11}{', '.join(counts)}"]
     for name, value in named.items():
         if isinstance(value, list) and value:
-            more = len(value) - _BLIND_SPOTS_NAMED
+            more = len(value) - _MOST_NAMED
             rest = f" and {more} more" if more > 0 else ""
-            lines.append(f"{'':<11}{name}: {', '.join(value[:_BLIND_SPOTS_NAMED])}{rest}")
+            lines.append(f"{'':<11}{name}: {', '.join(value[:_MOST_NAMED])}{rest}")
     return lines
 
 

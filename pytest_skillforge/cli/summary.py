@@ -21,10 +21,10 @@ def print_funnel(funnel: Funnel | FunnelRecord, spending: Spending | None = None
         click.echo(f"\n{printable(note)}")
 
 
-def spending_lines(spending: Spending) -> Iterator[str]:
+def spending_lines(spending: Spending, title: str = "model") -> Iterator[str]:
     if not spending.stages:
         return
-    yield f"\n{'model':<8}{'requests':>10}{'replayed':>10}{'tokens in':>12}{'tokens out':>12}  cost"
+    yield f"\n{title:<8}{'requests':>10}{'replayed':>10}{'tokens in':>12}{'tokens out':>12}  cost"
     for stage, tally in spending.stages.items():
         yield _tally_line(stage, tally)
     yield _tally_line("total", spending.total)

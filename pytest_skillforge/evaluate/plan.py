@@ -46,6 +46,10 @@ class Folders:
             name += f"-{digest(author, length=8)}" + ("-held-out" if held_out else "")
         return Store(self.top / name)
 
+    def stores(self) -> list[Store]:
+        """Every store so far: that of the attempts, and one for each practice."""
+        return [Store(folder) for folder in sorted(self.top.glob("*")) if folder.is_dir()]
+
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         with Store(self.top).writing():

@@ -119,6 +119,14 @@ def test_the_checkout_and_the_users_skills_are_left_alone(run):
     assert len(SkillLibrary(Store.of(run.root), run.root).skills()) == 2
 
 
+def test_status_shows_what_the_evaluation_spent_apart_from_practice(run):
+    status = json.loads(synth(run.root, "status", "--json").stdout)
+    assert status["spending"] == {}
+    assert sum(it["new"] for it in status["eval_spending"].values()) == len(run.server.requests)
+    assert status["eval_spending"]["repair"]["cost"] > 0
+    assert "\neval " in synth(run.root, "status").stdout
+
+
 def test_running_again_buys_nothing_and_gives_the_same_figures(run):
     with model_server(solver()) as server:
         again = result_of(run.root, server, *run.arguments)
