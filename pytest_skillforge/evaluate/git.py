@@ -12,9 +12,8 @@ from pathlib import Path
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import write_atomically
 from pytest_skillforge.patches import Changes
-from pytest_skillforge.snapshot.git import commit_of
+from pytest_skillforge.snapshot.git import batch_answers, commit_of, run_git
 
-_SET_IN_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 
 
@@ -30,10 +29,8 @@ def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 
 
 def try_git(root: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    variables = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
-    command = ["git", *arguments]
     try:
-        return subprocess.run(command, cwd=root, env=variables, input=stdin, capture_output=True)
+        return run_git(root, *arguments, stdin=stdin)
     except FileNotFoundError:
         raise SkillForgeError("git is not installed.", "Install it and try again.") from None
 
@@ -50,7 +47,15 @@ def resolve_split(root: Path, split: str) -> str:
     git(root, "rev-parse", "--verify", "HEAD")
     if commit := commit_of(root, split):
         return commit
-    before = f"--before={_moment_of(split).isoformat()}"
+    moment = _moment_of(split)
+    if moment is None:
+        is_shallow = git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
+        raise SkillForgeError(
+            f"--split {split} is neither a revision of this repository nor a date.",
+            ("This clone is shallow: run `git fetch --unshallow` first. " if is_shallow else "")
+            + "Give a commit, tag or branch, or a date such as 2024-06 or 2024-06-15.",
+        )
+    before = f"--before={moment.isoformat()}"
     if commit := git(root, "rev-list", "-1", "--first-parent", before, "HEAD").decode().strip():
         return commit
     raise SkillForgeError(
@@ -59,32 +64,22 @@ def resolve_split(root: Path, split: str) -> str:
     )
 
 
-def _moment_of(split: str) -> datetime:
+def _moment_of(split: str) -> datetime | None:
     # Git's own reading of dates accepts any text at all, and takes most of it to mean now.
+    if not _DATE.fullmatch(split):
+        return None
     try:
         moment = datetime.fromisoformat(f"{split}-01" if len(split) == len("2024-06") else split)
     except ValueError:
-        moment = None
-    if moment is None or not _DATE.fullmatch(split):
-        raise SkillForgeError(
-            f"--split {split} is neither a revision of this repository nor a date.",
-            "Give a commit, tag or branch, or a date such as 2024-06 or 2024-06-15.",
-        )
+        return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def read_blobs(root: Path, blobs: list[str]) -> dict[str, bytes]:
     """The content of each object that the repository has."""
     output = git(root, "cat-file", "--batch", stdin="".join(f"{it}\n" for it in blobs).encode())
-    found, position = {}, 0
-    for blob in blobs:
-        end = output.index(b"\n", position)
-        size = output[position:end].split()[-1]
-        position = end + 1
-        if size.isdigit():
-            found[blob] = output[position : position + int(size)]
-            position += int(size) + 1
-    return found
+    answers = zip(blobs, batch_answers(output), strict=True)
+    return {blob: content for blob, content in answers if content is not None}
 
 
 def file_at(root: Path, revision: str, path: str) -> bytes | None:

@@ -83,6 +83,17 @@ def test_a_split_that_is_no_revision_and_no_clear_date_is_refused(shop, split):
         resolve_split(shop[0], split)
 
 
+def test_a_split_beyond_a_shallow_clone_says_how_to_fetch_it(shop, tmp_path):
+    root, commits = shop
+    git(tmp_path, "clone", "--quiet", "--depth", "1", root.as_uri(), "clone")
+    for split in (commits["split"], "HEAD~2"):
+        with pytest.raises(SkillForgeError, match="git fetch --unshallow"):
+            resolve_split(tmp_path / "clone", split)
+    with pytest.raises(SkillForgeError) as refusal:
+        resolve_split(root, "mian")
+    assert "shallow" not in str(refusal.value)
+
+
 def test_comments_are_no_change_and_a_method_is_not_its_class():
     before = b"import os\nclass A:\n  x = 1\n  def f(self): return 1\n  def g(self): return 2\n"
     after = before.replace(b"return 1", b"return (1)  # one").replace(b"return 2", b"return 3")
