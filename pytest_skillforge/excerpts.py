@@ -1,10 +1,17 @@
-"""Keeping long text within a prompt's means."""
+"""Cutting the middle out of long text. Stored replies are keyed by prompts that hold these cuts."""
 
 
 def excerpt(text: str, limit: int) -> str:
-    """The start and the end, with a mark between them."""
+    """For prose and code: mostly the start, with the mark in the line."""
     text = text.strip("\n").rstrip()
     if len(text) <= limit:
         return text
     head, tail = limit * 2 // 3, limit // 3
     return f"{text[:head]} [... {len(text) - head - tail} characters cut ...] {text[-tail:]}"
+
+
+def clipped(text: str, limit: int) -> str:
+    """For output: as much of the end as of the start, with the mark on a line of its own."""
+    half = limit // 2
+    mark = f"\n[... {len(text) - 2 * half:,} characters cut ...]\n"
+    return text if len(text) <= limit + len(mark) else text[:half] + mark + text[-half:]

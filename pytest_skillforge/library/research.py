@@ -1,7 +1,6 @@
 """The JSON Lines of the SkillForge paper's research code."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from pytest_skillforge.files import json_values
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._ranking import Match
 from skillforge_runtime._skill import Kind
@@ -107,20 +107,6 @@ def research_lines(
             )
     for kind in sorted(items):
         yield json.dumps({"repo_id": repo_id, "kind": kind, "items": items[kind]})
-
-
-def json_values(text: str) -> Iterator[tuple[int, object]]:
-    """JSON values with their lines. They may be indented over several lines, or be in a list."""
-    decoder, start = json.JSONDecoder(), re.compile(r"[^\s\ufeff\x1a]")
-    position, number = 0, 1
-    while found := start.search(text, position):
-        number += text.count("\n", position, found.start())
-        try:
-            value, position = decoder.raw_decode(text, found.start())
-        except (ValueError, RecursionError) as error:
-            value, position = error, text.find("\n{", found.start()) % (len(text) + 1)
-        yield from ((number, it) for it in (value if isinstance(value, list) else [value]))
-        number += text.count("\n", found.start(), position)
 
 
 def _item(place: str, kind: str, fields: object) -> Item:

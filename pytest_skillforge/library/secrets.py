@@ -2,11 +2,10 @@
 
 import re
 
-from pytest_skillforge.models.secrets import secret_values
+from pytest_skillforge.models.secrets import SECRET_WORD, secret_values
 
 REDACTED = "[redacted]"
 
-_SECRET_NAME = r"(?:key|token|secret|passw(?:or)?d|credentials?)"
 # Digits, and a long stretch without a separator: unlike a name such as `pk_of_the_row_2`.
 _LOOKS_RANDOM = r"(?=[\w+/=-]{0,99}?\d[\w+/=-]{0,99}?\d)(?=[\w+/=-]{0,99}?[a-z0-9]{12})"
 # Search terms are in lower case, and a key that lost its case is still most of a key.
@@ -24,7 +23,7 @@ _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@{}<>$]{3,}(?=@)")
 _RANDOM_VALUE = _LOOKS_RANDOM + r"[\w+/=-]{16,}(?![\w+/=(-])"
 _LABELLED = re.compile(
-    rf"""(?ix) ( {_SECRET_NAME} ["']? \s? (?:==|=|:) \s? ["']? | \b(?:bearer|basic)\ )
+    rf"""(?ix) ( {SECRET_WORD} ["']? \s? (?:==|=|:) \s? ["']? | \b(?:bearer|basic)\ )
     {_RANDOM_VALUE}"""
 )
 _QUOTED_PASSWORD = re.compile(r"""(?i)(passw(?:or)?d["']?\s?[=:]\s?["'])[^"'\s]{6,}(?=["'])""")

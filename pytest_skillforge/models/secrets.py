@@ -3,10 +3,10 @@
 import os
 import re
 
+SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|credentials?)"
+
 _KEY_VARIABLES = ("SKILLFORGE_API_KEY", "OPENAI_API_KEY")
-_SECRET_NAME = re.compile(
-    r"(?i)(?:^|_)(?:api)?(?:key|token|secret|passw(?:or)?d|credentials?)(?:_|$)"
-)
+_SECRET_NAME = re.compile(rf"(?i)(?:^|_)(?:api)?{SECRET_WORD}(?:_|$)")
 _SHORTEST_SECRET = 8
 
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from pytest_skillforge.excerpts import clipped
 from pytest_skillforge.lab.protocol import Lab, Workbench
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import ContextOverflow, Model, Reply, Request
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repair.actions import Action, action_in, submits
 from pytest_skillforge.repair.advice import Advice, Adviser
-from pytest_skillforge.repair.conversation import clipped, messages_of, observation_of, shortened
+from pytest_skillforge.repair.conversation import messages_of, observation_of, shortened
 from pytest_skillforge.repair.journal import Journal, Save, Turn
 from pytest_skillforge.repair.mirror import Mirror
 from pytest_skillforge.repair.records import Ending, RepairTask, Step

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 
+from pytest_skillforge.excerpts import clipped
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.models.secrets import without_secrets
@@ -46,10 +47,3 @@ def shortened(task: RepairTask, journal: Journal, settings: RepairSettings) -> J
 def observation_of(output: str, limit: int) -> str:
     """Output that is fit to send and to store."""
     return clipped(_TERMINAL_CODES.sub("", without_secrets(encodable(output))).rstrip(), limit)
-
-
-def clipped(text: str, limit: int) -> str:
-    """The start and the end, with a mark between them."""
-    half = limit // 2
-    mark = f"\n[... {len(text) - 2 * half:,} characters cut ...]\n"
-    return text if len(text) <= limit + len(mark) else text[:half] + mark + text[-half:]

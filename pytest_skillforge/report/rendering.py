@@ -15,6 +15,7 @@ import jinja2
 from markupsafe import Markup
 
 from pytest_skillforge.evaluate.records import Comparison, Cost
+from pytest_skillforge.excerpts import clipped
 from pytest_skillforge.library.describing import marks_of, origin_of, proof_of
 from pytest_skillforge.library.secrets import Redactor
 from pytest_skillforge.models.prices import format_cost
@@ -50,7 +51,7 @@ def render_report(contents: Contents) -> str:
         "cost": _cost,
         # Before a text is cut up, or a part of a secret would pass.
         "redacted": redact,
-        "clipped": lambda text: _clipped(redact(text)),
+        "clipped": lambda text: clipped(redact(text), _LONGEST_OUTPUT),
         "diff_class": _diff_class,
         "difference_range": _difference_range,
     }
@@ -104,13 +105,6 @@ def _hash(asset: str) -> str:
 
 def _cost(cost: Cost) -> str:
     return f"{cost.tokens:,.0f} tokens" if cost.usd is None else format_cost(cost.usd)
-
-
-def _clipped(text: str) -> str:
-    half, left_out = _LONGEST_OUTPUT // 2, len(text) - _LONGEST_OUTPUT
-    if left_out <= 0:
-        return text
-    return f"{text[:half]}\n[{left_out:,} characters left out]\n{text[-half:]}"
 
 
 def _diff_class(line: str) -> str:
