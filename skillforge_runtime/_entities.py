@@ -45,9 +45,9 @@ def parse(source: bytes | str) -> ast.Module | None:
         return None
 
 
-def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
+def definitions(node: ast.AST) -> Iterator[tuple[str, Definition]]:
     """Every class and function with its dotted name, in source order, under any statement."""
-    waiting = [(prefix, child) for child in reversed(statements_in(node))]
+    waiting = [("", child) for child in reversed(statements_in(node))]
     while waiting:  # not recursive: a long `elif` chain is as deep as it is long
         prefix, child = waiting.pop()
         if isinstance(child, Definition):

@@ -111,7 +111,6 @@ def search_skills(
     root: Folder,
     text: str,
     *,
-    store: Folder | None = None,
     model: str | None = None,
     every_model: bool = False,
     kind: Kind | None = None,
@@ -123,7 +122,7 @@ def search_skills(
     judge = FreshnessJudge(os.path.realpath(root))
     audience = Audience(model, every_model)
     kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
-    index = SkillIndex.at(store or os.path.join(root, STORE_FOLDER))
+    index = SkillIndex.at(os.path.join(root, STORE_FOLDER))
     choice = index.read(
         lambda edition: best_matches(edition, judge, audience, text, kinds, limit, keywords=True)
     )

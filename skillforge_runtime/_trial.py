@@ -16,9 +16,6 @@ def trial_hook(
     *,
     model: str | None = None,
     k: int | None = GLOBAL_SKILLS,
-    global_skills: bool = True,
-    local_skills: bool = True,
-    other_models: bool = False,
 ) -> SkillHook:
     """Freshness is judged against `tree`. With `k=None` a task gets every global skill."""
     hook = SkillHook.__new__(SkillHook)
@@ -26,9 +23,9 @@ def trial_hook(
         Delivery(
             os.path.realpath(tree),
             index,
-            Audience(model, other_models),
-            k=(EVERY_SKILL if k is None else k) if global_skills else 0,
-            local_skills=local_skills,
+            Audience(model),
+            k=EVERY_SKILL if k is None else k,
+            local_skills=True,
             log_store=None,
             on_warning=log_warning,
         )

@@ -31,8 +31,6 @@ def evaluate_retrieval(
     material: Sequence[str],
     skills: Sequence[Skill],
     fixes: Sequence[LaterFix],
-    *,
-    model: str | None = None,
 ) -> RetrievalResult:
     """Ask the hook itself, floor and budgets included, beside BM25 over every function's source."""
     if not fixes:
@@ -44,7 +42,7 @@ def evaluate_retrieval(
     }
     hits = baseline_hits = reachable = silent = 0
     for fix in fixes:
-        hook = trial_hook(snapshot.tree, index, model=model, k=_TOP)
+        hook = trial_hook(snapshot.tree, index, k=_TOP)
         silent += not hook.on_task(fix.query)
         hits += any(match.entity in fix.functions for match in skills_shown(hook))
         baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))

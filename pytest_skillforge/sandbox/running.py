@@ -27,13 +27,12 @@ class BoundedOutput:
         return (self._head + mark + self._tail).decode(errors="replace")
 
 
-def finish(process: Process, timeout: float, stdin: bytes = b"") -> Execution:
+def finish(process: Process, timeout: float) -> Execution:
     """Nothing of the process is left running afterwards, however this ends."""
     started = time.monotonic()
     output = BoundedOutput()
     ended = False
     try:
-        process.send(stdin)
         process.close_input()
         while not ended and (left := started + timeout - time.monotonic()) > 0:
             piece = process.receive(min(left, 3600))

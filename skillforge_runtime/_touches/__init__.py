@@ -54,11 +54,11 @@ def touches_of_tool(
     return _collected(found())
 
 
-def resolve_path(root: Folder, path: Folder, cwd: Folder | None = None) -> str | None:
+def resolve_path(root: Folder, path: Folder) -> str | None:
     """The path from the root, with `/`, of the repository's file that `path` means."""
     try:
         checkout = Checkout(root)
-        return checkout.resolve(os.fspath(path), checkout.folder(cwd))
+        return checkout.resolve(os.fspath(path), checkout.folder(None))
     except (OSError, TypeError, ValueError):
         return None
 
