@@ -11,7 +11,7 @@ _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.DOTALL)
 _LONGEST_COMPLAINT = 300
 
 
-class PassingFault(Exception):
+class TemporaryFault(Exception):
     """The same request may well succeed a little later."""
 
     def __init__(self, reason: str, *, retry_after: float | None = None) -> None:
@@ -19,11 +19,11 @@ class PassingFault(Exception):
         self.retry_after = retry_after
 
 
-class TimedOut(PassingFault):
+class TimedOut(TemporaryFault):
     """The provider may have finished the reply, and charged for it, all the same."""
 
 
-class Unreachable(PassingFault):
+class Unreachable(TemporaryFault):
     """Nothing accepted the request. If that lasts, no later request will fare better."""
 
     def __init__(self, reason: str, next_step: str) -> None:
@@ -33,7 +33,7 @@ class Unreachable(PassingFault):
 
 class Backend(Protocol):
     def send(self, request: Request, reply_tokens: int) -> Reply:
-        """Raises `PassingFault`, `RequestFailed`, or `SkillForgeError` for a lasting fault."""
+        """Raises `TemporaryFault`, `RequestFailed`, or `SkillForgeError` for a lasting fault."""
         ...
 
     def close(self) -> None: ...

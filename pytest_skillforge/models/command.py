@@ -15,7 +15,7 @@ from typing import IO
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import (
-    PassingFault,
+    TemporaryFault,
     TimedOut,
     Unreachable,
     one_line,
@@ -123,7 +123,7 @@ class ModelCommand:
             return SkillForgeError(f"{said}.", advice)
         if says_overflow(complaint):
             return ContextOverflow(said)
-        return PassingFault(said) if self._has_answered else Unreachable(said, advice)
+        return TemporaryFault(said) if self._has_answered else Unreachable(said, advice)
 
 
 def _environments_used_by(command: str) -> list[Path]:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pytest_skillforge.models.backend import PassingFault, reply_from
+from pytest_skillforge.models.backend import TemporaryFault, reply_from
 from pytest_skillforge.models.protocol import Reply, Request, Usage
 from pytest_skillforge.models.refusals import Refusal
 
@@ -20,7 +20,7 @@ def read_completion(request: Request, content: bytes) -> Reply:
         if error := _field(body, "error"):  # gateways report a provider's error under status 200
             code = _count(error, "code")
             raise Refusal(code if 400 <= code < 600 else 502, error, {})
-        raise PassingFault("The endpoint's answer is no chat completion")
+        raise TemporaryFault("The endpoint's answer is no chat completion")
     return reply_from(
         request,
         text_of(message.get("content")),

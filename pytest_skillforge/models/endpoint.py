@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import (
-    PassingFault,
+    TemporaryFault,
     TimedOut,
     Unreachable,
     one_line,
@@ -114,7 +114,7 @@ class Endpoint:
             raise self._connection_fault(error) from None
         return bytes(content)
 
-    def _connection_fault(self, error: BaseException) -> PassingFault:
+    def _connection_fault(self, error: BaseException) -> TemporaryFault:
         kind, detail = type(error).__name__, one_line(str(error)) or type(error).__name__
         if kind.startswith(("Connect", "Proxy")):
             return Unreachable(
@@ -124,7 +124,7 @@ class Endpoint:
         if "Timeout" in kind:
             seconds = self._settings.request_timeout
             return TimedOut(f"{self._address} gave no reply within {seconds:g} s")
-        return PassingFault(f"{self._address} dropped the connection: {detail}")
+        return TemporaryFault(f"{self._address} dropped the connection: {detail}")
 
     def _connect(self) -> "openai.OpenAI":
         """On first use, so that a run that only replays needs neither a key nor the import."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.backend import Backend, PassingFault, Unreachable
+from pytest_skillforge.models.backend import Backend, TemporaryFault, Unreachable
 from pytest_skillforge.models.command import ModelCommand
 from pytest_skillforge.models.endpoint import Endpoint, address_of
 from pytest_skillforge.models.paid import PaidModel
@@ -45,7 +45,7 @@ def check_endpoint(settings: ModelSettings) -> str:
             backend.send(_CHECK, _CHECK_TOKENS)
         except Unreachable as fault:
             raise SkillForgeError(f"{fault}.", fault.next_step) from None
-        except (PassingFault, RequestFailed) as fault:
+        except (TemporaryFault, RequestFailed) as fault:
             raise SkillForgeError(
                 f"{fault}.", "Check --base-url and --model, or try again later."
             ) from None

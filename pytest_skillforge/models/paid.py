@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.backend import Backend, PassingFault, TimedOut, Unreachable
+from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import (
@@ -89,7 +89,7 @@ class PaidModel:
                 raise
             except RequestFailed as failure:
                 raise self._given_up(failure) from None
-            except PassingFault as fault:
+            except TemporaryFault as fault:
                 timeouts += isinstance(fault, TimedOut)
                 if timeouts > 1 or retries >= self._retries_for(fault):
                     raise self._given_up(fault) from None
@@ -121,13 +121,13 @@ class PaidModel:
             self._entries.append((request.stage, Tally.of_purchase(reply, cost)))
         self._has_answered, self._failures_in_a_row = True, 0
 
-    def _retries_for(self, fault: PassingFault) -> int:
+    def _retries_for(self, fault: TemporaryFault) -> int:
         """An address that has never answered is more likely wrong than down."""
         if isinstance(fault, Unreachable) and not self._has_answered:
             return min(self._settings.retries, 1)
         return self._settings.retries
 
-    def _pause(self, fault: PassingFault, retries: int) -> None:
+    def _pause(self, fault: TemporaryFault, retries: int) -> None:
         backoff = min(_FIRST_PAUSE * 2 ** min(retries, 10), _LONGEST_PAUSE) * random.uniform(0.7, 1)
         seconds = backoff if fault.retry_after is None else fault.retry_after
         if seconds > _LONGEST_RETRY_AFTER:

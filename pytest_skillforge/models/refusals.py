@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.backend import PassingFault, one_line
+from pytest_skillforge.models.backend import TemporaryFault, one_line
 from pytest_skillforge.models.protocol import ContextOverflow, RequestFailed
 from pytest_skillforge.models.secrets import key_variable
 
@@ -71,7 +71,7 @@ class Refusal(Exception):
         if self.is_overflow:
             return ContextOverflow(said)
         if self.status in (408, 409, 429) or self.status >= 500:
-            return PassingFault(said, retry_after=_retry_after(self.headers))
+            return TemporaryFault(said, retry_after=_retry_after(self.headers))
         return RequestFailed(said)
 
 

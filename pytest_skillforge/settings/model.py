@@ -27,7 +27,7 @@ class ModelSettings:
     )
     requests: int = setting(4, "Model requests in flight at a time.", minimum=1)
     request_timeout: float = setting(600.0, "Seconds to wait for one reply.", minimum=0.1)
-    retries: int = setting(5, "Further tries after a passing fault of the model.", minimum=0)
+    retries: int = setting(5, "Further tries after a temporary fault of the model.", minimum=0)
     reply_tokens: int = setting(8192, "The longest reply, hidden reasoning included.", minimum=1)
     temperature: float | None = setting(None, "Default: the endpoint's own.", minimum=0)
     reasoning_effort: str | None = setting(

@@ -9,8 +9,9 @@ from pytest_skillforge.settings.fields import setting
 class SuiteSettings:
     python: str | None = setting(
         None,
-        "The interpreter that runs the suite. Default: the repository's .venv, else the active "
-        "environment, else SkillForge's own.",
+        "The interpreter that runs the suite. Default: the first of the project's .venv, the "
+        "active environment, the project's venv, a .venv above it in the same git repository, "
+        "and SkillForge's own.",
         metavar="PATH",
         user_only=True,
     )

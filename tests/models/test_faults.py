@@ -45,7 +45,7 @@ SCHEMA = {"type": "object"}
         DROP_MIDWAY,
     ],
 )
-def test_a_passing_fault_is_tried_again(serve, fault):
+def test_a_temporary_fault_is_tried_again(serve, fault):
     model, server = serve(in_turn(fault, fault, "ok"))
     assert model.ask(question()).text == "ok"
     assert (len(server.requests), model.spending().total.new) == (3, 1)

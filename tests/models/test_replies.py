@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from pytest_skillforge.models.backend import PassingFault
+from pytest_skillforge.models.backend import TemporaryFault
 from pytest_skillforge.models.completions import read_completion
 from pytest_skillforge.models.protocol import Reply
 from pytest_skillforge.models.refusals import Refusal
@@ -90,7 +90,7 @@ def test_no_reply_makes_a_parser_raise(text):
 @given(any_json, any_json)
 def test_no_answer_of_a_server_makes_its_reader_raise(body, part):
     for answer in (body, {"choices": [{"message": {"content": part}}], "usage": body}):
-        with contextlib.suppress(PassingFault, Refusal):
+        with contextlib.suppress(TemporaryFault, Refusal):
             assert read_completion(question(), json.dumps(answer).encode()).usage.tokens > 0
 
 
