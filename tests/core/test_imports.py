@@ -19,7 +19,7 @@ LAYERS = [
     {"distill"},
     {"pipeline"},
     {"evaluate"},
-    {"report", "mcp_server", "installer"},
+    {"report", "installer"},
     {"cli", "plugin"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer} | {"guest": 0}
