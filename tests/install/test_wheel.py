@@ -1,7 +1,6 @@
 """The built wheel holds the whole product, and works far from the checkout."""
 
 import json
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -25,9 +24,7 @@ def run(folder, *command, stdin=""):
 
 
 def test_the_wheel_installs_and_builds_skills_for_the_fixture(tmp_path):
-    if not shutil.which("uv"):
-        pytest.skip("uv is not installed")
-    uv, environment = ("uv", "--no-config"), tmp_path / "outil séparé"
+    uv, environment = (sys.executable, "-m", "uv", "--no-config"), tmp_path / "outil séparé"
     run(ROOT, *uv, "build", "--python", sys.executable, "--out-dir", tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
