@@ -86,6 +86,12 @@ def test_the_coverage_report_stays_the_same(tmp_path, core):
         assert not stored(tmp_path).tests
 
 
+def test_a_suite_that_imports_coverage_gets_its_c_tracer(tmp_path):
+    tests = "def test_it():\n    import coverage.tracer\n    assert coverage.tracer.CTracer\n"
+    output = run_pytest(write_files(tmp_path, PYPROJECT | {"test_it.py": tests}), FLAG)
+    assert notices(output) == ["skillforge: traced 1 test."]
+
+
 def test_a_debugger_keeps_its_events(tmp_path):
     tests = """
         import sys, app

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from .hits import Lines
+from .hits import Lines, include
 
 try:
     from resource import RUSAGE_CHILDREN, getrusage
@@ -80,11 +80,11 @@ class Children:
 
 
 class _Cache:
-    def __init__(self, wrapper: Any, code: Any, ran: frozenset[int]) -> None:
+    def __init__(self, wrapper: Any, code: Any, ran: tuple[int, ...]) -> None:
         self.info = wrapper.cache_info
         self.filename: str = code.co_filename
         self.body = {line for _, line in dis.findlinestarts(code)} - {code.co_firstlineno}
-        self.ran = ran & self.body
+        self.ran = self.body.intersection(ran)
         self.last = self.info()
 
 
@@ -110,10 +110,9 @@ class Caches:
         for cache in self._known.values():
             now = cache.info()
             if now != cache.last:
-                in_file = lines.get(cache.filename, frozenset())
-                cache.ran |= in_file & cache.body
+                cache.ran |= cache.body.intersection(lines.get(cache.filename, ()))
                 if now.hits and now.hits != cache.last.hits and cache.ran:
-                    lines[cache.filename] = in_file | cache.ran
+                    include(lines, cache.filename, tuple(cache.ran))
                 cache.last = now
 
 

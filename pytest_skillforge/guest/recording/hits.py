@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import _count as other_threads
 from collections.abc import Iterable
 
-Lines = dict[str, frozenset[int]]  # by file name
+Lines = dict[str, tuple[int, ...]]  # by file name; each line once, in no order
 
 
 def take(hits: dict[str, set[int]], filenames: Iterable[str]) -> Lines:
@@ -15,9 +15,14 @@ def take(hits: dict[str, set[int]], filenames: Iterable[str]) -> Lines:
         lines = hits[filename]
         if not lines:
             continue
-        taken[filename] = copy = frozenset(lines)
+        taken[filename] = copy = tuple(lines)
         if other_threads():  # they may have added to it just now
-            lines -= copy
+            lines.difference_update(copy)
         else:
             lines.clear()
     return taken
+
+
+def include(lines: Lines, filename: str, numbers: tuple[int, ...]) -> None:
+    known = lines.get(filename)
+    lines[filename] = tuple({*known, *numbers}) if known else numbers

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from .blind_spots import Caches, Children, watch_imports
-from .hits import Lines
+from .hits import Lines, include
 from .monitor import Monitor
 from .repository import Repository
 from .tracers import Tracer
@@ -23,7 +23,7 @@ class Account:
             self.lines = lines
             return
         for filename, numbers in lines.items():
-            self.lines[filename] = numbers.union(self.lines.get(filename, ()))
+            include(self.lines, filename, numbers)
 
 
 class SharedAccount(Account):

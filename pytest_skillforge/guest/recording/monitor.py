@@ -17,7 +17,7 @@ class Monitor:
     """Each line reports once and is switched off. Draining switches back on only what ran.
 
     `restart_events` would be simpler, but it wakes all of pytest's own code for every test, and
-    other tools' events too.
+    other tools' events too. Leaving lines on until one repeats costs as much as it saves.
     """
 
     slows_all_code = False
@@ -29,6 +29,7 @@ class Monitor:
         self._hits: dict[str, set[int]] = {}
         self._watched: list[CodeType] = []  # kept alive, so that their ids stay their own
         self._ran: dict[int, CodeType] = {}  # by id, because hashing a code object reads all of it
+        self._latest: tuple[CodeType | None, Any] = None, None  # in `_ran`, with its adder
 
     def start(self) -> str:
         """Why it could not, or nothing."""
@@ -61,12 +62,16 @@ class Monitor:
             return disable
 
         def on_line(code: CodeType, line: int) -> object:
-            key = identify(code)
-            try:
-                adders[key](line)
-            except KeyError:  # left switched on by an earlier holder of this id
-                return disable
-            ran[key] = code
+            latest, add = self._latest
+            if latest is not code:
+                key = identify(code)
+                try:
+                    add = adders[key]
+                except KeyError:  # left switched on by an earlier holder of this id
+                    return disable
+                self._latest = code, add
+                ran[key] = code
+            add(line)
             return disable
 
         api.use_tool_id(tool, _NAME)
@@ -85,6 +90,7 @@ class Monitor:
 
     def drain(self) -> Lines:
         ran, tool = [self._ran.pop(key) for key in list(self._ran)], self._tool
+        self._latest = None, None  # only now, for another thread may be reporting
         taken = take(self._hits, {code.co_filename for code in ran})
         if ran and self._holds_id():
             watch, line_event = self._api.set_local_events, self._api.events.LINE

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable
 from io import FileIO
+from struct import pack
 
 from .records import UNKNOWN, Span, digest_of, make_span
 
@@ -37,7 +38,7 @@ class Repository:
         self._paths: dict[str, str | None] = {}
         self._digests: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
-        self._spans: dict[tuple[str, frozenset[int]], Span] = {}
+        self._spans: dict[tuple[str, bytes], Span] = {}
 
     def may_hold(self, filename: str) -> bool:
         """Called in the middle of tests, which may have replaced anything: strings only."""
@@ -51,12 +52,15 @@ class Repository:
             self._paths[filename] = self._resolve(filename)
         return self._paths[filename]
 
-    def span(self, path: str, lines: frozenset[int] = frozenset()) -> Span:
-        span = self._spans.get((path, lines))
+    def span(self, path: str, lines: tuple[int, ...] = ()) -> Span:
+        # Packed: kept as numbers, the keys would outweigh all else, and slow garbage collection.
+        key = path, pack(f"{len(lines)}i", *lines)
+        span = self._spans.get(key)
         if span is None:
-            # An empty module reports line 0, and code with no line None or -1.
-            numbers = lines if not lines or min(lines) > 0 else {max(line, 1) for line in lines}
-            span = self._spans[path, lines] = make_span(path, self.digest(path), numbers)
+            numbers = sorted(lines)
+            if numbers and numbers[0] < 1:  # an empty module reports 0, and code with no line -1
+                numbers = sorted({max(line, 1) for line in numbers})
+            span = self._spans[key] = make_span(path, self.digest(path), numbers)
         return span
 
     def digest(self, path: str) -> str:

@@ -141,6 +141,7 @@ def _load_extension(spare_coverage: str | None) -> Any:
     """The suite's own coverage, else the one in that folder if it suits this interpreter."""
     try:
         if importlib.util.find_spec("coverage"):
+            # With its whole package: loaded alone, it would be empty when the suite imports it.
             from_suite = importlib.import_module("coverage.tracer")
             return from_suite if sys.modules["coverage"].version_info >= (7,) else None
         if spare_coverage:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 
 from .database import Database, is_damage
+from .hits import Lines, include
 from .ledger import Account, SharedAccount
 from .records import Result, Share, Span, Trace, digest_of, ids
 from .repository import CONFIG_FILES, Repository
@@ -49,10 +50,10 @@ class Writer:
 
     def spans_of(self, account: Account, *whole_files: str) -> array[int]:
         path_of, span_of = self._repository.path_of, self._repository.span
-        by_path = dict.fromkeys(whole_files, frozenset[int]())
+        by_path: Lines = dict.fromkeys(whole_files, ())
         for filename, lines in account.lines.items():
             if path := path_of(filename):
-                by_path[path] = by_path[path] | lines if by_path.get(path) else lines
+                include(by_path, path, lines)
         return self._keep([span_of(path, lines) for path, lines in by_path.items()])
 
     def add(self, result: Result, fixtures: Iterable[SharedAccount]) -> None:
