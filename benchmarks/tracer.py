@@ -3,7 +3,8 @@
     python benchmarks/tracer.py --python VENV/bin/python jinja networkx:networkx/classes
 
 The interpreter needs pytest-skillforge, pytest-cov, pytest-testmon and the suites (editable).
-Every run starts with no stored data, so storing is included.
+Every run starts with no stored data, so storing is included. Clocks cannot tell 1.00x from
+1.02x; `--instructions` can, but it does not see cache misses, so it flatters every tracer.
 """
 
 import argparse
@@ -15,11 +16,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
 PLUGINS = ("skillforge", "pytest_cov", "pytest-testmon")
 PLAIN, OURS, CONTEXTS = "plain", "--skillforge-trace", "--cov-context=test"
+VALGRIND = ("valgrind", "--tool=cachegrind", "--cache-sim=no")
 # Each variant loads its own plugin alone.
 VARIANTS = {
     PLAIN: (None, []),
@@ -37,7 +40,14 @@ def suite_argument(text: str) -> tuple[Path, list[str]]:
     return Path(folder).resolve(), shlex.split(arguments)
 
 
-def run_variant(python: str, suite: Path, arguments: list[str], variant: str, data: Path) -> None:
+def run_variant(
+    python: str,
+    suite: Path,
+    arguments: list[str],
+    variant: str,
+    data: Path,
+    launcher: Sequence[str] = (),
+) -> None:
     """Leaves the peers' data in `data`, and ours in the suite."""
     plugin, flags = VARIANTS[variant]
     (data / "coveragerc").write_text("[run]\ncore = ctrace\n")  # sysmon has no contexts
@@ -49,7 +59,7 @@ def run_variant(python: str, suite: Path, arguments: list[str], variant: str, da
         "PYTHONHASHSEED": "0",
     }
     others = [f"-pno:{name}" for name in PLUGINS if name != plugin]
-    command = [python, "-m", "pytest", "-q", *others, *flags, *arguments]
+    command = [*launcher, python, "-m", "pytest", "-q", *others, *flags, *arguments]
     done = subprocess.run(command, cwd=suite, env=environment, capture_output=True, text=True)
     if done.returncode > 1 or (variant == OURS and "skillforge: traced" not in done.stdout):
         sys.exit(f"{shlex.join(command)} failed in {suite}:\n{done.stdout[-2000:]}{done.stderr}")
@@ -60,19 +70,30 @@ def child_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def best_seconds(
-    options: argparse.Namespace, suite: Path, arguments: list[str]
-) -> dict[str, float]:
+def cost_of(
+    options: argparse.Namespace, suite: Path, arguments: list[str], variant: str, *, count: bool
+) -> float:
+    """In billions of instructions if they are counted, else in seconds."""
     clock = child_cpu_seconds if options.cpu else time.perf_counter
+    with tempfile.TemporaryDirectory() as data:
+        counts = Path(data, "counts")
+        launcher = [*VALGRIND, f"--cachegrind-out-file={counts}"] if count else []
+        started = clock()
+        try:
+            run_variant(options.python, suite, arguments, variant, Path(data), launcher)
+            if count:
+                return int(counts.read_text().rpartition("summary:")[2]) / 1e9
+            return clock() - started
+        finally:
+            shutil.rmtree(suite / ".skillforge", ignore_errors=True)
+
+
+def best_costs(options: argparse.Namespace, suite: Path, arguments: list[str]) -> dict[str, float]:
+    cost_of(options, suite, arguments, OURS, count=False)  # fills the bytecode caches
     best = dict.fromkeys(options.variants, float("inf"))
-    for variant in [PLAIN, *options.variants * options.rounds]:  # the first also fills the caches
-        with tempfile.TemporaryDirectory() as data:
-            started = clock()
-            try:
-                run_variant(options.python, suite, arguments, variant, Path(data))
-                best[variant] = min(best[variant], clock() - started)
-            finally:
-                shutil.rmtree(suite / ".skillforge", ignore_errors=True)
+    for variant in options.variants * options.rounds:
+        cost = cost_of(options, suite, arguments, variant, count=options.instructions)
+        best[variant] = min(best[variant], cost)
     return best
 
 
@@ -82,22 +103,23 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--rounds", type=int, default=3, help="The best of these counts.")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine.")
+    parser.add_argument("--instructions", action="store_true", help="Count them, with valgrind.")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     options.variants = list(VARIANTS)[: 3 if options.no_peers else None]
     compared = options.variants[1:]
+    unit = "G instructions" if options.instructions else "s"
 
     version = subprocess.check_output([options.python, "-V"], text=True).strip()
     print(f"| {version} | plain pytest | {' | '.join(f'`{name}`' for name in compared)} |")
     print("|---" + "|--:" * len(options.variants) + "|")
     rows = []
     for suite, arguments in options.suites:
-        best = best_seconds(options, suite, arguments)
+        best = best_costs(options, suite, arguments)
         rows.append([best[variant] / best[PLAIN] for variant in compared])
         cells = " | ".join(f"{ratio:.2f}x" for ratio in rows[-1])
-        print(
-            f"| {' '.join([suite.name, *arguments])} | {best[PLAIN]:.2f} s | {cells} |", flush=True
-        )
+        name = " ".join([suite.name, *arguments])
+        print(f"| {name} | {best[PLAIN]:.2f} {unit} | {cells} |", flush=True)
     means = " | ".join(f"{geometric_mean(column):.2f}x" for column in zip(*rows, strict=True))
     print(f"| geometric mean | | {means} |")
 
