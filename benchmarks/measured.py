@@ -52,7 +52,7 @@ class Run:
         return self.counts.get("probes run", 0)
 
 
-def timed(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[float, str]:
+def run_command(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[float, str]:
     start = time.perf_counter()
     done = subprocess.run(command, cwd=suite, env=ENVIRONMENT, capture_output=True, text=True)
     if not 0 <= done.returncode <= worst_exit:
@@ -63,11 +63,13 @@ def timed(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[float, 
 def suite_seconds(suite: Path) -> float:
     """The quicker of two runs, since the first one writes the bytecode."""
     command = [str(suite / ".venv/bin/python"), "-m", "pytest", "-q"]
-    return min(timed(command, suite, worst_exit=1)[0] for _ in range(2))
+    return min(run_command(command, suite, worst_exit=1)[0] for _ in range(2))
 
 
 def skillforge(suite: Path, *arguments: str) -> Run:
-    seconds, output = timed([sys.executable, "-P", "-c", DRIVER, *arguments, "--jobs=2"], suite)
+    seconds, output = run_command(
+        [sys.executable, "-P", "-c", DRIVER, *arguments, "--jobs=2"], suite
+    )
     funnel = Store.of(suite).shelf(FUNNELS).get("latest")
     assert funnel is not None
     counts = {row.label: row.count for row in funnel.rows if row.stage == STAGE}

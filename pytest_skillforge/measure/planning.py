@@ -2,13 +2,13 @@
 
 import itertools
 import math
-import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.measure.probes import Probe, SourceFile
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.git import git_output
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._fingerprint import fingerprint_of
@@ -188,10 +188,5 @@ def _recent_changes(snapshot: Snapshot) -> Counter[str]:
     if snapshot.commit is None:
         return Counter()
     log = ["log", f"-{_RECENT_COMMITS}", "--format=", "--name-only", "--relative", "--no-renames"]
-    try:
-        paths = subprocess.run(
-            ["git", *log, "-z", snapshot.commit, "--"], cwd=snapshot.root, capture_output=True
-        ).stdout
-    except OSError:
-        return Counter()
+    paths = git_output(snapshot.root, *log, "-z", snapshot.commit, "--") or b""
     return Counter(paths.decode(errors="replace").split("\0"))
