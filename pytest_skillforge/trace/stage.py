@@ -7,6 +7,7 @@ from pathlib import Path
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.progress import progress
+from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.snapshot import Snapshot
@@ -66,14 +67,14 @@ def ensure_trace(
         with progress("Tracing the tests"):
             run = trace_in_copy(snapshot, settings, store, current | traced)
         if not run.selected:
-            raise _nothing_collected(run, settings)
+            raise _nothing_collected(run, settings, _python_of(snapshot, settings))
         traced.update(run.traced)
         trace = load_map(store, snapshot, layout, run.selected)
         crashed = any(it.outcome == "crashed" for it in map(trace.tests.get, run.traced) if it)
         if not crashed or (current | traced).issuperset(run.selected):
             break
     if not trace.passing:
-        raise _nothing_passes(run, trace)
+        raise _nothing_passes(run, trace, _python_of(snapshot, settings))
     selection = Selection(snapshot.digest, run.selected or (), run.uncollected)
     _report(funnel, selection, trace, len(traced))
     store.shelf(SELECTIONS).put(key, selection)
@@ -120,11 +121,17 @@ def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) 
         funnel.count("trace", "of them partly traced (other processes, other tracers)", partial)
 
 
-def _nothing_collected(run: SuiteRun, settings: SuiteSettings) -> SkillForgeError:
+def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
+    if settings.image or settings.dockerfile:
+        return "the image's Python"
+    return str(find_python(snapshot.root, settings))
+
+
+def _nothing_collected(run: SuiteRun, settings: SuiteSettings, python: str) -> SkillForgeError:
     if run.selected is None or run.uncollected or run.execution.exit_code not in (0, 5):
         return SkillForgeError(
             f"pytest could not collect the tests:\n{_ending(run)}",
-            "Make `python -m pytest` work here, or name the interpreter that has pytest and the "
+            f"Make pytest work with {python}, or name the interpreter that has pytest and the "
             "suite's dependencies with --python.",
         )
     if settings.pytest_args:
@@ -138,12 +145,12 @@ def _nothing_collected(run: SuiteRun, settings: SuiteSettings) -> SkillForgeErro
     )
 
 
-def _nothing_passes(run: SuiteRun, trace: TraceMap) -> SkillForgeError:
+def _nothing_passes(run: SuiteRun, trace: TraceMap, python: str) -> SkillForgeError:
     flaky = any(test.flaky for test in trace.tests.values())
     return SkillForgeError(
         f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"
         + _ending(run),
-        "Mend the suite, or name the interpreter that it needs with --python.",
+        f"It ran with {python}. Mend the suite, or name the interpreter it needs with --python.",
     )
 
 

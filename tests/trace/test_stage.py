@@ -150,8 +150,9 @@ def test_the_suites_own_flag_and_cov_options_do_not_get_in_the_way(tmp_path):
     ],
 )
 def test_a_suite_with_nothing_to_learn_from(tmp_path, files, message):
-    with pytest.raises(SkillForgeError, match=message):
+    with pytest.raises(SkillForgeError, match=message) as caught:
         trace(write_files(tmp_path, PYPROJECT | files))
+    assert "app.py" in files or suite_python in caught.value.next_step
 
 
 @pytest.mark.slow
