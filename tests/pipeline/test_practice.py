@@ -78,7 +78,7 @@ def test_a_guessed_name_and_an_endless_loop_are_no_mistakes(root):
 def test_right_answers_lead_up_the_ladder(root):
     def reworded(request):
         code = map(true_code, gaps_in(request))
-        return "\n".join(fenced(re.sub(r"\b(shares?|text|value)\b", r"\1_of", it)) for it in code)
+        return "\n".join(fenced(re.sub(r"\bshares?\b", r"\g<0>_of", it)) for it in code)
 
     result, server = run(root, Student(rewrite=reworded), *ONE, command="synth")
     first, second, third = asked(server, "rewrite")
@@ -86,7 +86,7 @@ def test_right_answers_lead_up_the_ladder(root):
     assert "Split an amount in proportion" in first.text
     assert "Split an amount in proportion" not in second.text
     assert first.job == second.job == third.job
-    assert "rewritten correctly on every rung" in result.stdout
+    assert "rewrites on rung 3: 0 broke tests" in result.stdout
 
 
 @pytest.mark.slow
