@@ -17,6 +17,9 @@ def entry(match: Match) -> str:
         labels.append("verified")
     if match.freshness == "drifted":
         labels.append("drifted: the code has changed since this was written")
+    # The label gives the path, so a related entity in the same file need not repeat it.
+    same_file = f"Related: {match.entity.partition('::')[0]}::"
+    lines = skill.text.strip().replace(same_file, "Related: ").splitlines()
     # Indented, so that no line of a skill can pass for another skill's label.
-    text = "\n  ".join(skill.text.strip().splitlines())
+    text = "\n  ".join(lines)
     return f"- {match.entity} ({', '.join(labels)})\n  {text}\n"

@@ -13,11 +13,12 @@ from pytest_skillforge.synth.planning import Agenda
 from pytest_skillforge.synth.selection import MOST_UNITS, by_ranking, selection_request
 from pytest_skillforge.synth.views import rewrite_messages
 
-# The prompts of these stages depend on replies that do not exist yet, so they are assumed.
+# The prompts of these stages depend on replies that do not exist yet, so these are assumed:
+# a little above the means of the run in docs/practice.md.
 _SELECTION_REPLY = 200
-_STATEMENT = Usage(900, 200)
-_REPAIR = Usage(30_000, 1_500)
-_DISTILLING = Usage(5_000, 600)
+_STATEMENT = Usage(750, 250)
+_REPAIR = Usage(20_000, 1_000)
+_DISTILLING = Usage(3_000, 500)
 
 
 @dataclass(frozen=True)
