@@ -138,7 +138,8 @@ METHOD = 'class A:\n    def f(self):\n        """Doc."""\n        return 1\n'
         "```python\nclass A:\n    def f(self): return 2\n```",
         "```python\n        return 2\n```",
         "return 2",
-        "```python\ndef f(self):\n    return 0\n```\nNo, rather:\n```python\ndef f(self):\n    return 2\n```",
+        "```python\ndef f(self):\n    return 0\n```\nNo, rather:\n"
+        "```python\ndef f(self):\n    return 2\n```",
         "```python\ndef f(self):\n    return 2\n```\nIt prints\n```\n>>> 2 (always\n```",
     ],
 )
