@@ -5,11 +5,11 @@ from typing import Any
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.excerpts import excerpt
+from pytest_skillforge.python_source import definitions_text
 from pytest_skillforge.repair.records import Step, Trajectory
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.synth.issue import PracticeIssue
-from pytest_skillforge.synth.source import Source
-from skillforge_runtime._entities import entities_in, split_name
+from skillforge_runtime._entities import split_name
 
 _PATCH_CHARACTERS = 9000
 _CODE_CHARACTERS = 9000
@@ -23,9 +23,7 @@ def code_of(snapshot: Snapshot, entity: str) -> str | None:
     content = snapshot.read(path) if path in snapshot.paths else None
     if content is None or not dotted:
         return None if content is None else ""
-    source = Source(path, content)
-    spans = [(it.first, it.last) for it in entities_in(path, content) or [] if it.name == entity]
-    return "\n".join(line for span in spans for line in source.between(*span)) or None
+    return definitions_text(entity, content) or None
 
 
 def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from pytest_skillforge.sandbox.holes import holes_of, shares_a_service
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.monorepo import pytest_files_above
 from pytest_skillforge.store import digest
 
 _SECONDS_TO_WIND_DOWN = 5
@@ -41,9 +42,9 @@ def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     holes = [name for name in settings.pass_env if name in os.environ], settings.mount
     image = settings.image, settings.dockerfile, settings.base_image
     sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
-    return digest(
-        snapshot.digest, repr((python, packages, holes, image, sandbox, settings.pytest_args))
-    )
+    above = (file.read_bytes() for file in pytest_files_above(snapshot.root))
+    chosen = repr((python, packages, holes, image, sandbox, settings.pytest_args))
+    return digest(snapshot.digest, *above, chosen)
 
 
 class MachineLab:

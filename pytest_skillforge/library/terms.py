@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pytest_skillforge.library.secrets import Redactor
+from pytest_skillforge.python_source import definitions_text
 from pytest_skillforge.trace.test_source import source_of_test
-from skillforge_runtime._entities import entities_in, split_name
+from skillforge_runtime._entities import split_name
 from skillforge_runtime._terms import write_terms
 from skillforge_runtime._text import decode_text
 from skillforge_runtime._words import words_of
@@ -38,8 +39,6 @@ def _words(text: str) -> tuple[str, ...]:
 def _source_of(snapshot: Tree, entity: str) -> str:
     path, dotted = split_name(entity)
     source = snapshot.read(path) or b""
-    lines = decode_text(source).split("\n")
-    if not dotted:
-        return "\n".join(lines[:_LINES_OF_A_FILE])
-    definitions = [it for it in entities_in(path, source) or () if it.name == entity]
-    return "\n".join(line for it in definitions for line in lines[it.first - 1 : it.last])
+    if dotted:
+        return definitions_text(entity, source)
+    return "\n".join(decode_text(source).split("\n")[:_LINES_OF_A_FILE])

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from pytest_skillforge.measure.decisions import Function
 from pytest_skillforge.measure.probes import SourceFile
+from pytest_skillforge.python_source import own_nodes
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime._entities import Definition, split_name
+from skillforge_runtime._entities import split_name
 
 _BUILT_IN_METHODS = frozenset(it for kind in (str, list, dict, set) for it in dir(kind))
 
@@ -80,17 +80,7 @@ class Links:
             file = SourceFile(path, self._snapshot.read(path) or b"")
             for entity, definitions in file.functions.items():
                 for function in definitions if entity in self._trace.reach else ():
-                    yield from ((entity, node) for node in _own_nodes(function))
-
-
-def _own_nodes(function: Function) -> Iterator[ast.AST]:
-    """In the order of the code, without those of the functions and classes inside it."""
-    waiting: list[ast.AST] = [*reversed(function.body)]
-    while waiting:
-        node = waiting.pop()
-        if not isinstance(node, Definition):
-            yield node
-            waiting += reversed(list(ast.iter_child_nodes(node)))
+                    yield from ((entity, node) for node in own_nodes(function))
 
 
 def _called_as(entity: str) -> str:

@@ -86,7 +86,9 @@ class Prober:
         if frame.path not in self._material:
             return ""
         entity = innermost(self._entities_in(frame.path), frame.line)
-        return entity.name if entity and entity.kind == "function" else ""
+        if entity is None or entity.kind != "function":
+            return ""
+        return "" if self._context.trace.is_part_of_a_test(entity.name) else entity.name
 
     def _entities_in(self, path: str) -> list[Entity]:
         if path not in self._entities:

@@ -2,10 +2,8 @@
 
 import ast
 import codecs
-import io
 import itertools
 import re
-import tokenize
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +17,7 @@ from pytest_skillforge.measure.decisions import (
     statements_of,
 )
 from pytest_skillforge.measure.messages import shorten_code
+from pytest_skillforge.python_source import encoding_of
 from skillforge_runtime._entities import outline
 
 # Not an Exception, so that no handler on the way hides who called.
@@ -148,11 +147,7 @@ class SourceFile:
 
     @cached_property
     def _encoding(self) -> str:
-        head = b"\n".join(self.source.splitlines()[:2])
-        try:
-            return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
-        except SyntaxError:  # `tokenize` refuses a stray byte in a comment that `ast` lets pass
-            return "utf-8"
+        return encoding_of(self.source)
 
 
 def _is_block(node: ast.stmt) -> bool:

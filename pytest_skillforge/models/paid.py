@@ -40,7 +40,7 @@ class PaidModel:
         self._lock = threading.Lock()
         self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._entries: list[tuple[Stage, Tally]] = []
-        self._has_answered = False
+        self._bought: set[str] = set()  # by this run, to which asking again saves nothing
         self._failures_in_a_row = 0
         self._stop_reason: SkillForgeError | None = None
         self._stopped = threading.Event()
@@ -52,7 +52,8 @@ class PaidModel:
         with key_lock:
             cut_key = _cut_off_key(key, self._settings.reply_tokens)
             if stored := self._replies.get(key) or self._replies.get(cut_key):
-                self._entries.append((request.stage, Tally(replayed=1)))
+                if key not in self._bought:
+                    self._entries.append((request.stage, Tally(replayed=1)))
                 return stored.reply
             with self._slots:
                 try:
@@ -107,6 +108,7 @@ class PaidModel:
                 reservation.used = reservation.most
                 raise
             reservation.used = reply.usage
+            self._bought.add(key)
             self._keep(request, _cut_off_key(key, limit) if reply.cut_off else key, reply)
         if reply.cut_off and limit < self._settings.reply_tokens:
             raise self._budget.spent()
@@ -119,11 +121,11 @@ class PaidModel:
             self._replies.put(key, StoredReply(self.name, *place, reply, cost))
         finally:
             self._entries.append((request.stage, Tally.of_purchase(reply, cost)))
-        self._has_answered, self._failures_in_a_row = True, 0
+        self._failures_in_a_row = 0
 
     def _retries_for(self, fault: TemporaryFault) -> int:
         """An address that has never answered is more likely wrong than down."""
-        if isinstance(fault, Unreachable) and not self._has_answered:
+        if isinstance(fault, Unreachable) and not self._bought:
             return min(self._settings.retries, 1)
         return self._settings.retries
 

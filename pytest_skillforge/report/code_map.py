@@ -58,7 +58,8 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
     for path in sorted({*trace.material, *in_file}):
         source = sources.file(path)
         entities = entities_in(path, source.content) if source else None
-        names = dict.fromkeys(it.name for it in entities or () if it.kind == "function")
+        functions = (it.name for it in entities or () if it.kind == "function")
+        names = dict.fromkeys(it for it in functions if not trace.is_part_of_a_test(it))
         if names or path in in_file:
             files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))
     return files

@@ -3,8 +3,8 @@
 import ast
 import functools
 import math
-from collections.abc import Iterator
 
+from pytest_skillforge.python_source import own_nodes
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.outline import imports_from_repository
 from skillforge_runtime._entities import definitions
@@ -30,7 +30,7 @@ def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
     }
     scores: dict[str, float] = {}
     for dotted, node in definitions(tree):
-        nodes = [child for statement in node.body for child in _own_nodes(statement)]
+        nodes = list(own_nodes(node))
         statements = sum(isinstance(child, ast.stmt) for child in nodes)
         statements -= ast.get_docstring(node) is not None
         if isinstance(node, ast.ClassDef) or statements < _FEWEST_STATEMENTS:
@@ -42,13 +42,6 @@ def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
         score *= min(1, _TEACHABLE_STATEMENTS / statements)
         scores[f"{path}::{dotted}"] = max(score, scores.get(f"{path}::{dotted}", 0))
     return scores
-
-
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        for child in ast.iter_child_nodes(node):
-            yield from _own_nodes(child)
 
 
 def _sign(node: ast.AST, imported: set[str]) -> str | None:

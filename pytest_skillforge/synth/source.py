@@ -1,11 +1,10 @@
 """A source file as lines, edited so that every other byte stays."""
 
-import io
-import re
-import tokenize
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+
+from pytest_skillforge.python_source import encoding_of, lines_of
 
 
 @dataclass(frozen=True)
@@ -24,15 +23,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """Raises SyntaxError for a declaration that Python would refuse."""
-        unix = io.BytesIO(b"\n".join(self.content.splitlines()[:2]))
-        return tokenize.detect_encoding(unix.readline)[0]
+        return encoding_of(self.content)
 
     @cached_property
     def lines(self) -> list[str]:
-        """Split where Python splits: `str.splitlines` would also break at a form feed."""
-        lines = re.split(r"\r\n|\r|\n", self.content.decode(self.encoding))
-        return lines if lines[-1] else lines[:-1]
+        """Raises UnicodeDecodeError, since an edit could not keep such bytes."""
+        return lines_of(self.content)
 
     @property
     def text(self) -> str:

@@ -93,6 +93,11 @@ class TraceMap:
         """Whether the line ran in an import, or otherwise outside any test."""
         return line in self._import_lines(path)
 
+    def is_part_of_a_test(self, entity: str) -> bool:
+        """Test functions and classes may sit in source files."""
+        path, dotted = split_name(entity)
+        return (path, dotted.partition(".")[0]) in self._test_definitions
+
     def _record(self, result: Result) -> TestRecord:
         reasons = (result.partial, *(self._trace.shares[id].partial for id in result.fixtures))
         flaky = len(set(result.history)) > 1
@@ -139,7 +144,7 @@ class TraceMap:
 
     @cached_property
     def _test_definitions(self) -> set[tuple[str, str]]:
-        """Test functions and classes may sit in source files. Doctests bear a module's name."""
+        """Doctests are left out: they bear a module's name."""
         found = {
             (result.path, result.id.partition("[")[0].partition("::")[2].partition("::")[0])
             for result in self._trace.results.values()
@@ -177,7 +182,6 @@ class TraceMap:
         """For each line, the innermost function whose body holds it."""
         owners: dict[int, str] = {}
         for entity in entities_in(path, self._tree.read(path) or b"") or ():
-            outermost = split_name(entity.name)[1].partition(".")[0]
-            if entity.kind == "function" and (path, outermost) not in self._test_definitions:
+            if entity.kind == "function" and not self.is_part_of_a_test(entity.name):
                 owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.name)
         return owners

@@ -11,6 +11,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.measure.results import MEASUREMENTS, breaking_probes
 from pytest_skillforge.measure.stage import measure
 from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
 from support import write_files
@@ -342,3 +343,21 @@ def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
     assert run.rows["inconclusive probes (unreliable tests)"].examples == ("app.py::harmless",)
     assert run.text("global", "harmless") == "Run by: pytest tests/test_app.py::test_dependent"
     assert ("local", "harmless") not in run.skills
+
+
+def test_a_test_inside_a_source_file_is_neither_a_caller_nor_a_blind_spot(tmp_path):
+    inline = """
+        def fee(amount):
+            if amount > 100:
+                return 0
+            return 5
+
+
+        def test_fee():
+            assert (fee(200), fee(1)) == (0, 5)
+    """
+    settings = PROJECT["pyproject.toml"].rstrip(" ") + '        python_files = ["*.py"]'
+    root = write_files(tmp_path, {"pyproject.toml": settings, "fees.py": inline})
+    assert "Called by" not in Run(root).text("global", "fee")
+    [mapped] = gather(root, Settings()).files
+    assert [function.name for function in mapped.functions] == ["fee"]

@@ -28,6 +28,12 @@ def test_a_later_run_replays_a_reply_for_nothing(serve):
     assert (total.new, total.replayed, total.usage.tokens, total.cost) == (0, 1, 0, 0)
 
 
+def test_a_reply_bought_in_this_run_does_not_count_as_replayed(serve):
+    model, _ = serve(in_turn("one", "two"))
+    assert model.ask(question()) == model.ask(question())
+    assert (model.spending().total.new, model.spending().total.replayed) == (1, 0)
+
+
 @pytest.mark.parametrize(
     "change", [{"job": "other"}, {"attempt": 1}, {"turn": 1}, {"text": "Hi"}, {"stage": "verify"}]
 )

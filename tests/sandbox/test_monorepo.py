@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.lab.opening import conditions_of
 from pytest_skillforge.lab.suite import run_suite
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
@@ -49,6 +50,14 @@ def test_bubblewrap_shows_the_settings_and_conftest_above_and_nothing_else(proje
         with lab.workbench({}) as bench:
             shown = bench.run("ls -A ../..", 60).output.split()
             assert sorted(shown) == ["conftest.py", "libs", "pyproject.toml"]
+
+
+def test_a_change_above_the_project_outdates_what_was_known_of_its_tests(project):
+    with take_snapshot(project) as snapshot:
+        before = conditions_of(snapshot, SandboxSettings())
+        assert conditions_of(snapshot, SandboxSettings()) == before
+        (project / "../../conftest.py").write_text("")
+        assert conditions_of(snapshot, SandboxSettings()) != before
 
 
 def test_the_suite_writes_nothing_above_the_project(project, tmp_path, monkeypatch):

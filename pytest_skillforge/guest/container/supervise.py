@@ -5,6 +5,8 @@ when its stdin closes, or when SkillForge has been silent for too long.
 
 Stdin holds frames: a signed 4-byte length, then that much input for the command. A length of 0 is
 a sign of life, and -1 ends the command's input. The command's exit code goes to stderr.
+
+This text is passed on the container's command line, so it cannot import `reaping`.
 """
 
 from __future__ import annotations
