@@ -1,30 +1,24 @@
-"""The whole model-free run against the suite's own time, and what later runs cost.
+"""The whole model-free run against the suite's own time, and what a second run costs.
 
     python benchmarks/measured.py path/to/marshmallow path/to/jinja
     python benchmarks/measured.py --minutes 1 path/to/networkx
 
-Each suite needs its own `.venv`. Give it copies that you can spare: five functions are edited
-in place and put back, and the store is deleted afterwards. With `--minutes`, two runs are cut
-short instead, to show that the second carries on and what the driver's memory comes to.
+Each suite needs its own `.venv`. The store is deleted afterwards. With `--minutes`, two runs are
+cut short instead, to show that the second carries on and what the driver's memory comes to.
 """
 
 import argparse
-import contextlib
 import os
-import random
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.funnel import FUNNELS
-from pytest_skillforge.measure.probes import SourceFile
-from pytest_skillforge.measure.results import MEASUREMENTS, STAGE
+from pytest_skillforge.measure.results import STAGE
 from pytest_skillforge.store import Store
-from skillforge_runtime._entities import split_name
 
 ENVIRONMENT = {
     name: value
@@ -52,6 +46,13 @@ class Run:
         return self.counts.get("probes run", 0)
 
 
+def suite_without_a_store(text: str) -> Path:
+    suite = Path(text).resolve()
+    if Store.of(suite).folder.exists():
+        raise argparse.ArgumentTypeError(f"{suite} has a store, which this would delete.")
+    return suite
+
+
 def run_command(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[float, str]:
     start = time.perf_counter()
     done = subprocess.run(command, cwd=suite, env=ENVIRONMENT, capture_output=True, text=True)
@@ -76,31 +77,9 @@ def skillforge(suite: Path, *arguments: str) -> Run:
     return Run(seconds, int(output.split()[-1]), counts)
 
 
-@contextlib.contextmanager
-def five_functions_edited(suite: Path) -> Iterator[None]:
-    """Each gains a statement, and its file a comment that moves every line."""
-    probed = sorted(it.entity for it in Store.of(suite).shelf(MEASUREMENTS).all())
-    originals: dict[Path, bytes] = {}
-    try:
-        for entity in random.Random(0).sample(probed, 5):
-            path, _ = split_name(entity)
-            source = (suite / path).read_bytes()
-            originals.setdefault(suite / path, source)
-            place = SourceFile(path, source).tripwire(entity, range(len(source)))
-            assert place is not None
-            edited = source[: place.start] + b"_edited = True; " + source[place.start :]
-            (suite / path).write_bytes(b"# Edited.\n" + edited)
-        yield
-    finally:
-        for file, source in originals.items():
-            file.write_bytes(source)
-
-
 def whole_run(suite: Path) -> list[str]:
     plain = suite_seconds(suite)
     first, second = skillforge(suite, "run"), skillforge(suite, "run")
-    with five_functions_edited(suite):
-        third = skillforge(suite, "refresh")
     return [
         f"{first.counts['functions that tests reach']}",
         f"{first.probes}",
@@ -109,7 +88,6 @@ def whole_run(suite: Path) -> list[str]:
         f"{first.seconds:.1f} s",
         f"{first.seconds / plain:.1f}x",
         f"{second.seconds:.1f} s, {second.probes} probes",
-        f"{third.probes} ({third.probes / first.probes:.1%})",
     ]
 
 
@@ -124,17 +102,14 @@ def cut_short(suite: Path, minutes: float) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("suites", nargs="+", type=lambda text: Path(text).resolve())
+    parser.add_argument("suites", nargs="+", type=suite_without_a_store)
     parser.add_argument("--minutes", type=float, help="cut two runs short after this long")
     options = parser.parse_args()
-    for suite in options.suites:
-        if Store.of(suite).folder.exists():
-            parser.error(f"{suite} has a store, which this would delete.")
     heads = (
         "Suite | Functions | First run | Next run | Driver's peak memory"
         if options.minutes
         else "Suite | Functions | Probes | Global + local skills | pytest | First run | Ratio "
-        "| Second run | Probes after editing 5 functions"
+        "| Second run"
     )
     print(f"| {heads} |\n|---|{'--:|' * heads.count('|')}")
     for suite in options.suites:
