@@ -88,11 +88,11 @@ def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
 
 
 def _worth_keeping(stored: TraceMap) -> set[str]:
-    """What did not pass gets another chance: its cause may lie in a file that no trace sees."""
+    """What failed, or was partly traced, may depend on a file that no trace sees."""
     return {
         test.id
         for test in stored.tests.values()
-        if test.outcome == "passed" and test.partial != "displaced"
+        if test.outcome == "passed" and test.partial not in ("displaced", "subprocess")
     }
 
 
@@ -109,7 +109,8 @@ def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) 
         funnel.drop("trace", reason, *tests)
     if "flaky tests" in left_out:
         funnel.note(
-            "A flaky test counts again after five passes in a row, or once its code changes."
+            "A flaky test counts again after five passes in a row, or once its code changes. If "
+            "you have mended a data file instead, delete .skillforge/trace.sqlite."
         )
     if selection.uncollected:
         funnel.drop("trace", "files that pytest could not collect", *selection.uncollected)

@@ -1,12 +1,15 @@
 """One suite with every way of running code, traced once."""
 
+import os
+
 import pytest
 
 from support import write_files
 from support.tracing import PYPROJECT, functions, needs, trace, whole_map
 
 NAMES = """helper in_setup in_teardown wide_setup wide_teardown base_setup late_setup in_thread
-in_pool in_child in_class_setup in_subtest at_import at_late_import for_parameter overridden"""
+in_pool in_child in_class_setup in_subtest at_import at_late_import for_parameter overridden
+hidden_setup"""
 
 SUITE = {
     **PYPROJECT,
@@ -60,6 +63,12 @@ SUITE = {
 
 
         ALWAYS = lambda: True
+
+
+        @functools.singledispatch
+        @functools.lru_cache
+        def wrapped(key):
+            return {}
         ''',
     "tests/conftest.py": """
         import pytest
@@ -78,6 +87,14 @@ SUITE = {
         @pytest.fixture(scope="session")
         def late():
             parts.late_setup()
+
+        @pytest.fixture(scope="session")
+        def hidden():
+            parts.hidden_setup()
+
+        @pytest.fixture(scope="session")
+        def indirect(request):
+            request.getfixturevalue("hidden")
 
         @pytest.fixture(scope="session")
         def layered():
@@ -110,6 +127,10 @@ SUITE = {
         def test_wide_again(wide): pass
         def test_late_first(request): request.getfixturevalue("late")
         def test_late_again(request): request.getfixturevalue("late")
+        def test_indirect_first(indirect): pass
+        def test_indirect_again(indirect): pass
+        def test_wrapped_first(): core.wrapped(1)
+        def test_wrapped_again(): core.wrapped(1)
         def test_layered_first(layered): pass
         def test_layered_again(layered): pass
         def test_pool_first(): POOL.submit(parts.in_pool).result()
@@ -191,6 +212,8 @@ def traced(tmp_path_factory):
         ("test_narrow", "in_setup in_teardown"),
         ("test_wide_first test_wide_again", "base_setup wide_setup wide_teardown"),
         ("test_late_first test_late_again", "late_setup"),
+        ("test_indirect_first test_indirect_again", "hidden_setup"),
+        ("test_wrapped_first test_wrapped_again", "wrapped"),
         ("test_layered_first test_layered_again", "overridden"),
         ("test_thread", "in_thread"),
         ("test_pool_first test_pool_again", "in_pool"),
@@ -241,6 +264,36 @@ def test_tests_that_start_processes_are_flagged_and_no_others(traced):
     flagged = {test for test, record in traced.tests.items() if record.partial == "subprocess"}
     processes = {f"{T}test_process[{method}]" for method in ("fork", "spawn", "forkserver")}
     assert flagged == {T + "test_subprocess", T + "test_fork", *processes}
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="needs Linux's /proc")
+def test_a_process_that_outlives_its_test_flags_those_that_it_serves(tmp_path):
+    tests = """
+        import subprocess, sys, time
+        from concurrent.futures import ProcessPoolExecutor
+
+        POOL = ProcessPoolExecutor(1)
+        ECHO = [sys.executable, "-uc", "import sys; print(); sys.stdin.read()"]
+
+        def test_pool_first(): POOL.submit(abs, 1).result()
+        def test_pool_again(): POOL.submit(abs, 1).result(), time.sleep(0.1)
+        def test_unawaited():
+            global child
+            child = subprocess.Popen(ECHO, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            child.stdout.readline()
+        """
+    traced, _ = trace(write_files(tmp_path, PYPROJECT | {"test_it.py": tests}))
+    assert [test.partial for test in traced.tests.values()] == ["subprocess"] * 3
+
+
+@pytest.mark.slow
+def test_what_a_subprocess_ran_may_have_been_mended_or_broken(tmp_path):
+    test = "import os, sys\ndef test_it(): assert not os.system(sys.executable + ' cli.py')\n"
+    root = write_files(tmp_path, PYPROJECT | {"test_it.py": test + "def test_other(): pass"})
+    for status, outcome in ((0, "passed"), (1, "failed"), (0, "passed")):
+        traced, _ = trace(write_files(root, {"cli.py": f"raise SystemExit({status})"}))
+        record = traced.tests["test_it.py::test_it"]
+        assert (record.outcome, record.flaky) == (outcome, False)
 
 
 def test_awkward_ids_stay_whole_and_distinct(traced):

@@ -172,3 +172,20 @@ def test_a_test_that_passes_on_a_rerun_is_flaky(tmp_path):
     run_pytest(tmp_path, FLAG, "-p", "pytest_rerunfailures", "--reruns", "1")
     record = stored(tmp_path).tests["test_app.py::test_it"]
     assert (record.outcome, record.flaky) == ("passed", True)
+
+
+def test_a_mocked_builtin_is_not_called_during_an_import(tmp_path):
+    test = """
+        from unittest import mock
+        import app
+
+        def test_it():
+            calls = []
+            spy = lambda *given, real=list: calls.append(given) or real(*given)
+            with mock.patch("builtins.list", spy):
+                app.add(1, 2)
+                import late
+                assert calls == []
+        """
+    root = write_files(tmp_path, APP | {"test_app.py": test, "late.py": "import app"})
+    run_pytest(root, FLAG, "--assert=plain")

@@ -73,6 +73,12 @@ def test_deleted_tests_go_away(root):
     assert list(Database(root / ".skillforge").read().results) == ["test_new.py::test_a"]
 
 
+def test_the_last_test_of_a_file_goes_away_too(root):
+    write_files(root, {"test_app.py": "# Moved.", "test_new.py": "def test_a(): pass"})
+    run_pytest(root, FLAG)
+    assert list(Database(root / ".skillforge").read().results) == ["test_new.py::test_a"]
+
+
 def test_a_file_edited_during_the_run_is_not_trusted(root):
     edit = "import pathlib, one\ndef test_it():\n    pathlib.Path('one.py').write_text('\\n' * 9)\n"
     write_files(root, {"test_app.py": edit + "    one.one()\n"})

@@ -8,10 +8,11 @@ import os
 import sys
 from _thread import get_ident
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from .hits import Lines, include
+from .repository import read_file
 
 try:
     from resource import RUSAGE_CHILDREN, getrusage
@@ -19,6 +20,7 @@ except ImportError:  # Windows
     getrusage = None  # type: ignore[assignment]
 
 _CACHE_TYPE = type(functools.lru_cache(len))
+_MOST_DECORATORS = 3
 _IMPORT_LOCKS = ("_ModuleLockManager", "_HierarchicalLockManager")  # the second since 3.15
 
 
@@ -76,7 +78,28 @@ class Children:
         # A fork server's processes are not our children, but multiprocessing numbers them.
         numbering = getattr(sys.modules.get("multiprocessing.process"), "_process_counter", None)
         usage = getrusage(RUSAGE_CHILDREN) if getrusage is not None else None
-        return self._forks, usage, "count(1)" if numbering is None else repr(numbering)
+        numbered = "count(1)" if numbering is None else repr(numbering)
+        return self._forks, usage, numbered, _work_of_children() if _has_children() else ()
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except (OSError, AttributeError):
+        return False
+    return True
+
+
+def _work_of_children() -> tuple[bytes, ...]:
+    """On Linux, how long each living child has run: a pool's worker serves many tests."""
+    listed = read_file(f"/proc/self/task/{os.getpid()}/children") or b""
+    workers = getattr(sys.modules.get("multiprocessing.process"), "_children", ())
+    children = {*map(int, listed.split()), *(worker.pid for worker in list(workers) if worker.pid)}
+    # These two belong to multiprocessing itself, and wake when no test has asked them to.
+    tracker = getattr(sys.modules.get("multiprocessing.resource_tracker"), "_resource_tracker", 0)
+    server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", 0)
+    children -= {getattr(tracker, "_pid", 0), getattr(server, "_forkserver_pid", 0)}
+    return tuple(read_file(f"/proc/{child}/schedstat") or b"" for child in sorted(children))
 
 
 class _Cache:
@@ -130,6 +153,10 @@ def _caches_in(owner: object, module: str, depth: int = 3) -> Iterator[Any]:
             value = value.__func__
         elif type(value) is property:
             value = value.fget
+        for _ in range(_MOST_DECORATORS):
+            if type(value) is not FunctionType:
+                break
+            value = getattr(value, "__wrapped__", None)
         if type(value) is _CACHE_TYPE:
             yield value
         elif depth and issubclass(type(value), type) and vars(value).get("__module__") == module:

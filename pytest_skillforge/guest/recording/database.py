@@ -162,7 +162,8 @@ def _with_history(
         # Only a mixed history needs to know whether the code was the same.
         if old and len(set(history)) > 1:
             same_code = (
-                same_share(old.run, batch.shares[new.run].environment)
+                "subprocess" not in (old.partial, new.partial)  # nobody knows what that ran
+                and same_share(old.run, batch.shares[new.run].environment)
                 and all(map(same_share, old.fixtures))
                 and same_files(old.spans)
             )

@@ -1,4 +1,4 @@
-"""The lines that have run since the last look."""
+"""The lines that have run since the last look. No builtin is named: a test may have mocked it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def take(hits: dict[str, set[int]], filenames: Iterable[str]) -> Lines:
         lines = hits[filename]
         if not lines:
             continue
-        taken[filename] = copy = tuple(lines)
+        taken[filename] = copy = (*lines,)
         if other_threads():  # they may have added to it just now
             lines.difference_update(copy)
         else:
@@ -25,4 +25,4 @@ def take(hits: dict[str, set[int]], filenames: Iterable[str]) -> Lines:
 
 def include(lines: Lines, filename: str, numbers: tuple[int, ...]) -> None:
     known = lines.get(filename)
-    lines[filename] = tuple({*known, *numbers}) if known else numbers
+    lines[filename] = (*{*known, *numbers},) if known else numbers

@@ -30,6 +30,7 @@ class SharedAccount(Account):
     def __init__(self) -> None:
         super().__init__()
         self.id = int.from_bytes(os.urandom(8), "big", signed=True)
+        self.asked_for: set[SharedAccount] = set()  # by a fixture, while it was set up
 
 
 class Ledger:

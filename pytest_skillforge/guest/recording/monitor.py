@@ -89,7 +89,7 @@ class Monitor:
         return "" if self._holds_id() and self._api.get_events(self._tool) else "displaced"
 
     def drain(self) -> Lines:
-        ran, tool = [self._ran.pop(key) for key in list(self._ran)], self._tool
+        ran, tool = [self._ran.pop(key) for key in [*self._ran]], self._tool
         self._latest = None, None  # only now, for another thread may be reporting
         taken = take(self._hits, {code.co_filename for code in ran})
         if ran and self._holds_id():
@@ -110,7 +110,8 @@ class Monitor:
             api.free_tool_id(tool)
 
     def _holds_id(self) -> bool:
-        return bool(self._api.get_tool(self._tool) == _NAME)
+        holder: str | None = self._api.get_tool(self._tool)
+        return holder == _NAME
 
 
 def _runs_its_first_line(code: CodeType, start: int) -> bool:

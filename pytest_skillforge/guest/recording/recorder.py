@@ -36,6 +36,7 @@ class Recorder:
         spare_coverage: str | None = None,
     ) -> None:
         self.tests: dict[pytest.Item, tuple[str, str, int]] = {}  # id, path, position
+        self._files: list[str] = []  # collected without an error, with or without tests
         self._repository = repository
         self._ledger = Ledger(repository, spare_coverage)
         self._writer = Writer(repository, self._ledger.imports, folder, prepare)
@@ -63,6 +64,12 @@ class Recorder:
         if path := self._repository.path_of(str(item.path)):
             _, separator, name = item.nodeid.partition("::")
             self.tests[item] = (path + separator + name, path, len(self.tests))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        made = yield
+        if isinstance(collector, pytest.File) and not made.excinfo and made.get_result().passed:
+            self._files.append(str(collector.path))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
@@ -95,9 +102,13 @@ class Recorder:
             return
         account = self._fixtures[fixturedef] = SharedAccount()
         self._used.add(account)
+        declared = _fixtures_of(request)
         self._safely(self._ledger.enter, account)
         yield
         self._safely(self._ledger.leave, account)
+        # Later tests get the cached value, and so never ask for what this one asked for late.
+        late = (self._fixtures.get(it) for it in _fixtures_of(request) if it not in declared)
+        account.asked_for = {each for it in late if it for each in (it, *it.asked_for)}
         # The last finalizer added runs first, so this marks the start of the teardown.
         request.addfinalizer(lambda: self._safely(self._ledger.enter, account))
 
@@ -156,12 +167,11 @@ class Recorder:
         self._writer.depend_on_config_above({path for _, path, _ in self.tests.values()})
 
     def _note_fixtures(self, item: pytest.Item) -> None:
-        # Unlike `fixturenames`, this tells overrides apart and knows what was asked for late.
-        used = list(getattr(getattr(item, "_request", None), "_fixture_defs", {}).values())
+        used = _fixtures_of(getattr(item, "_request", None))
         extended = {it.argname for it in used if it.argname in it.argnames}
         for definition, account in self._fixtures.items():
             if definition.argname in extended or definition in used:
-                self._used.add(account)
+                self._used |= {account, *account.asked_for}
 
     def _record(self, item: pytest.Item, account: Account) -> None:
         outcome = outcome_of(self._reports)
@@ -200,6 +210,7 @@ class Recorder:
         """The tests of each file that was collected in full."""
         found: dict[str, list[str]] = {}
         if not any("::" in argument for argument in config.args) and not config.getoption("lf", 0):
+            found = {path: [] for path in map(self._repository.path_of, self._files) if path}
             for id, path, _ in self.tests.values():
                 found.setdefault(path, []).append(id)
         return found
@@ -218,6 +229,11 @@ class _Phases:
         self._ledger.pause()
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+
+def _fixtures_of(request: object) -> list[Any]:
+    """Unlike `fixturenames`, this tells overrides apart and knows what was asked for late."""
+    return list(getattr(request, "_fixture_defs", {}).values())
 
 
 def _tests(count: int) -> str:

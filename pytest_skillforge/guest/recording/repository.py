@@ -67,7 +67,7 @@ class Repository:
         """Of the file as it was when this run first met it."""
         if path not in self._digests:
             filename = self._prefix + path
-            content = _read(filename)
+            content = read_file(filename)
             digest = digest_of(content)
             if content is not None and self._started < os.stat(filename).st_mtime <= time.time():
                 digest = UNKNOWN
@@ -86,10 +86,10 @@ class Repository:
 
     def _resolve(self, filename: str) -> str | None:
         if original := self._original_of(filename):
-            content = _read(self._prefix + original)
+            content = read_file(self._prefix + original)
             if content is None:
                 return None
-            if content != _read(filename):
+            if content != read_file(filename):
                 self.outdated_installs.add(filename)
                 self._digests[original] = UNKNOWN
             return original
@@ -120,7 +120,7 @@ class Repository:
         return found
 
 
-def _read(filename: str) -> bytes | None:
+def read_file(filename: str) -> bytes | None:
     try:
         with FileIO(filename) as file:
             return file.readall()

@@ -59,7 +59,7 @@ class Tracer:
         return "greenlets" if installed is not self._plain and _uses_greenlets() else ""
 
     def drain(self) -> Lines:
-        return take(self._lines, list(compress(self._lines, self._lines.values())))
+        return take(self._lines, [*compress(self._lines, self._lines.values())])
 
     def stop(self) -> None:
         self._stopped = True
