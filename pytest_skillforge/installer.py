@@ -15,7 +15,16 @@ from skillforge_runtime.adapters._events import host_module
 
 Json = dict[str, Any]
 
-_OURS = re.compile(r"\bskillforge-hook(\.exe)?[\"']?(\s|$)")
+# What `hook_command` writes, or a bare call; never a command of the user's that does more.
+_OURS = re.compile(
+    r"""(PATH="[^"]*" )?(\S*|["'][^"']*)\bskillforge-hook(\.exe)?["']?( ('[^']*'|[^;&|'])*)?"""
+    r"(\|\| true)?"
+)
+_PROJECT_FOLDERS = {
+    "claude-code": ["${CLAUDE_PROJECT_DIR:-.}"],
+    # Codex runs hooks where it was started, which may be below the root.
+    "codex": [".", "$(git rev-parse --show-toplevel 2>/dev/null || echo .)"],
+}
 _EMPTY_SETTINGS: tuple[Json, ...] = ({}, {"version": 1})
 
 
@@ -28,9 +37,9 @@ def hook_command(host: str, arguments: Sequence[str]) -> str:
                 f"{argument!r} cannot be written into a hook's command.",
                 "Pass the model's plain name with --model.",
             )
-    project = "${CLAUDE_PROJECT_DIR:-.}" if host == "claude-code" else "."
+    folders = ":".join(f"{it}/.venv/bin" for it in _PROJECT_FOLDERS.get(host, ["."]))
     call = shlex.join(["skillforge-hook", host, *arguments])
-    return f'PATH="$PATH:{project}/.venv/bin" {call} 2>/dev/null || true'
+    return f'PATH="$PATH:{folders}" {call} 2>/dev/null || true'
 
 
 def set_hook(root: Path, host: str, command: str | None) -> str:
@@ -100,7 +109,7 @@ def _without_ours(entries: list[Any]) -> list[Any]:
         if isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list) and group:
             if others := _without_ours(group):
                 kept.append(entry | {"hooks": others})
-        elif not (isinstance(entry, dict) and _OURS.search(str(entry.get("command")))):
+        elif not (isinstance(entry, dict) and _OURS.fullmatch(str(entry.get("command")))):
             kept.append(entry)
     return kept
 

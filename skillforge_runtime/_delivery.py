@@ -110,7 +110,8 @@ class Delivery:
 
         with self._journalled("file", {"path": path, "lines": lines}, ""):
             resolved = resolve_path(self.workspace, path)
-            spans = ((min(lines), max(lines)),) if lines else None
+            ends = sorted((lines[0] or 1, lines[-1] or sys.maxsize)) if lines else None
+            spans = ((ends[0], ends[1]),) if ends else None
             return self._for_touches([Touch(resolved, spans, "read")] if resolved else [])
 
     def local_skills(self) -> list[Skill]:

@@ -29,8 +29,8 @@ _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
 # Words that say that there is work to do, and not where.
 _CHORES = """
-    add allow bug change correctly ensure error fix improve instead issue longer make new pr
-    properly regression support test update use
+    add ahead allow broken bug change continue correctly ensure error fix improve instead issue
+    longer make new pr proceed properly regression support test update use
 """
 _CHORE_WEIGHT = 0.3
 

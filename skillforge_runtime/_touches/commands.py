@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from skillforge_runtime._touches.checkout import MAX_FILES, Checkout
 from skillforge_runtime._touches.flow import Flow
 from skillforge_runtime._touches.syntax import (
@@ -166,8 +168,16 @@ class _Shell:
             target = self.checkout.folder(folder.rpartition("\0")[2].lstrip("/"))
         else:
             target = self.checkout.folder(folder, self.cwd)
+            # A host may name the folder that the command ended in, not the one it began in.
+            step = target.removeprefix(self.cwd)
+            if self.visited == [self.cwd] and self.cwd.endswith(step) and self._is_missing(target):
+                target = self.cwd
         self.previous_cwd, self.cwd = self.cwd, target
         self.visited.append(target)
+
+    def _is_missing(self, folder: str) -> bool:
+        """A container's folder cannot be looked at from here."""
+        return os.path.isdir(self.cwd) and not os.path.isdir(folder)
 
     def _files(self, words: list[str]) -> list[str]:
         rooted = [word.removeprefix(f"{UNKNOWN}/") for word in words]  # $REPO/src/x.py

@@ -18,7 +18,10 @@ HOSTS = {"claude-code": "_claude_code", "codex": "_codex", "gemini": "_gemini", 
 TIMEOUT_SECONDS = 20
 
 _NO_MODEL = ("", "auto", "default", "unknown")
-_OUTPUT_KEYS = ("stdout", "stderr", "output", "llmContent", "content", "text", "error", "message")
+_OUTPUT_KEYS = (
+    *("stdout", "stderr", "output", "llmContent", "content", "text", "error", "message"),
+    "filenames",
+)
 
 
 class Event:

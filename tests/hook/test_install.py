@@ -3,12 +3,13 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from pytest_skillforge.cli import main
-from support import write_files
+from support import git, write_files
 from support.host_events import shell
 from support.shop import HOOK, ids_in_reply, save, skill
 
@@ -108,3 +109,25 @@ def test_a_model_name_cannot_carry_a_command(tmp_path):
     write_files(tmp_path, {"pyproject.toml": '[tool.skillforge]\nmodel = "$(touch x)"\n'})
     install(tmp_path, "gemini", exit_code=1)
     assert not (tmp_path / ".gemini").exists()
+
+
+def test_a_command_of_the_users_that_mentions_the_hook_is_kept(tmp_path):
+    own = "./lint.sh; which skillforge-hook || echo install it"
+    handlers = [{"command": it} for it in (own, "/opt/bin/skillforge-hook claude-code --k 3")]
+    write_files(tmp_path, {FILES["claude-code"]: json.dumps({"hooks": {"Stop": handlers}})})
+    install(tmp_path, "claude-code", "--remove")
+    assert commands(json.loads((tmp_path / FILES["claude-code"]).read_text())) == {own}
+
+
+def test_codex_finds_the_projects_environment_from_a_folder_below(shop):
+    git(shop, "init", "-q")
+    install(shop, "codex")
+    (command,) = commands(json.loads((shop / FILES["codex"]).read_text()))
+    (shop / ".venv/bin").mkdir(parents=True)
+    (shop / ".venv/bin/skillforge-hook").symlink_to(HOOK)
+    event = shell("codex", shop / "shop", "sed -n 9,13p cart.py")
+    options = {"cwd": shop / "shop", "env": {"PATH": str(Path(shutil.which("git")).parent)}}
+    reply = subprocess.check_output(
+        command, shell=True, input=json.dumps(event).encode(), **options
+    )
+    assert ids_in_reply(json.loads(reply)) == ["total"]

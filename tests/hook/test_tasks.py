@@ -47,6 +47,11 @@ def test_an_unrelated_task_gets_nothing(shop, task):
     assert SkillHook(shop).on_task(task) == ""
 
 
+def test_a_word_to_go_on_is_no_task_even_where_the_code_has_it(shop):
+    save(shop, skill(shop, "global-loop", terms="continue"))
+    assert SkillHook(shop).on_task("please continue") == ""
+
+
 @pytest.mark.parametrize(
     "task",
     ["", '"unbalanced', "foo::bar[1]", "NOT", "-x", ">>> a AND", "http://a/b?c", "\0\ud800", None],

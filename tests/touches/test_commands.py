@@ -6,7 +6,7 @@ Rows are (command, answer) or (command, output, answer). Line numbers are those 
 
 import pytest
 
-from skillforge_runtime._touches import touches_of_command
+from skillforge_runtime._touches import touches_of_command, touches_of_tool
 from support.touches import described
 
 C, T = "src/shop/cart.py", "src/shop/tax.py"
@@ -325,3 +325,9 @@ def test_command(shop, row):
 def test_relative_paths_start_from_the_folder_of_the_call(shop):
     for cwd in ("src/shop", shop / "src/shop", "/testbed/src/shop"):
         assert described(touches_of_command(shop, "cat tax.py", "", cwd)) == "read tax"
+
+
+def test_a_host_may_name_the_folder_that_a_command_ended_in(shop):
+    call = {"command": "cd src/shop && sed -n 12,16p cart.py"}
+    for cwd in (shop, shop / "src/shop"):
+        assert described(touches_of_tool(shop, "Bash", call, "", cwd)) == "read cart 12-16"
