@@ -5,17 +5,23 @@ from typing import TypeVar
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.models.protocol import BudgetSpent, RequestFailed
+from pytest_skillforge.models.protocol import BudgetSpent, Refused, RequestFailed
 from pytest_skillforge.parallel import run_all
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LATER = "left for later"
+_FAILED = f"{_LATER}: a request failed"
+_REFUSED = "refused by the endpoint"
 
 
 def is_complete(funnel: Funnel) -> bool:
     return not any(row.label.startswith(_LATER) for row in funnel.record().rows)
+
+
+def had_failures(funnel: Funnel) -> bool:
+    return any(row.label in (_FAILED, _REFUSED) for row in funnel.record().rows)
 
 
 def run_paid(
@@ -34,8 +40,11 @@ def run_paid(
         except BudgetSpent as spent:
             context.funnel.drop(stage, f"{_LATER}: the budget is spent", name)
             reasons.setdefault(BudgetSpent, f"{spent} Run again to carry on: no reply is lost.")
+        except Refused as refusal:
+            context.funnel.drop(stage, _REFUSED, name)
+            reasons.setdefault(Refused, f"A request was refused: {refusal}")
         except RequestFailed as failure:
-            context.funnel.drop(stage, f"{_LATER}: a request failed", name)
+            context.funnel.drop(stage, _FAILED, name)
             reasons.setdefault(
                 RequestFailed, f"A request failed, and the next run asks again: {failure}"
             )

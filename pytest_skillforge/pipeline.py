@@ -13,6 +13,7 @@ from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.opening import open_lab
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.retiring import restore_learned, retire_stale
 from pytest_skillforge.measure.stage import measure
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.paid_work import is_complete
@@ -61,10 +62,24 @@ def practise(
     library = SkillLibrary(context.store, context.snapshot.tree)
     if "measure" in stages:
         library.follow_moves()
+    restore_learned(library, context.funnel)
     if model is None:
         measure(context, library)
-        return True
+    else:
+        _practise_with(model, context, library, stages, changed_only, held_out)
+    if changed_only:
+        retire_stale(library, context.funnel)
+    return is_complete(context.funnel)
 
+
+def _practise_with(
+    model: Model,
+    context: Context,
+    library: SkillLibrary,
+    stages: Collection[Stage],
+    changed_only: bool,
+    held_out: Callable[[PracticeIssue], bool] | None,
+) -> None:
     # libcst and numpy take a while to load, and a run without a model needs neither.
     from pytest_skillforge.distill.stage import distil_issues
     from pytest_skillforge.repair.practice import repair_issues
@@ -85,7 +100,6 @@ def practise(
         repair_issues(context, model, issues)
     if "distill" in stages:
         distil_issues(context, codebase, model, library, issues)
-    return is_complete(context.funnel)
 
 
 def _tripwire_candidates(

@@ -38,7 +38,7 @@ def doctor_command(root: Path, settings: Settings) -> None:
             click.echo(f"skipped {title}: it needs what failed above")
     if not settings.model:
         click.echo("skipped model: none is named, so a run builds measured skills only")
-    elif not _report("model", lambda _, settings: check_endpoint(settings), root, settings):
+    elif not _report("model", _model, root, settings):
         healthy = False
     if not healthy:
         raise click.exceptions.Exit(1)
@@ -54,6 +54,10 @@ def _report(
         click.echo(textwrap.indent(f"Fix: {error.next_step}", " " * 8))
         return False
     return True
+
+
+def _model(root: Path, settings: Settings) -> str:
+    return check_endpoint(settings, root)
 
 
 def _interpreter(root: Path, settings: Settings) -> str:

@@ -24,6 +24,7 @@ from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
 from pytest_skillforge.evaluate.plan import Folders, Plan
 from pytest_skillforge.evaluate.records import Source
 from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.paid_work import had_failures
 from pytest_skillforge.settings import Settings
 
 if TYPE_CHECKING:
@@ -180,6 +181,11 @@ def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None
 
     with _accounted(as_json) as (funnel, purse), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, purse)
+    if evaluation is None and had_failures(funnel):
+        raise SkillForgeError(
+            "Failed requests left no task finished in every arm, so there is no result.",
+            "Mend the cause named above, then run the same command again: no reply is lost.",
+        )
     if evaluation is None:
         click.echo("\nNo task is finished in every arm yet, so there is no result.", err=as_json)
     elif as_json:

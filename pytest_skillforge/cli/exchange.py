@@ -35,7 +35,7 @@ def import_command(
     from pytest_skillforge.library.importing import import_items
     from pytest_skillforge.trace.stage import stored_trace
 
-    author = printable(model or settings.model or "").strip()
+    author = " ".join(printable(model or settings.model or "").split())
     if not author:
         raise SkillForgeError(
             "The format does not say which model wrote the skills, and a learned skill serves "
@@ -104,6 +104,8 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
             write_atomically(output, text.encode())
         else:
             click.echo(text, nl=False)
+        if measured := sum(match.skill.origin == "measured" for match in matches):
+            say(f"This format cannot say that {measured} of these were measured, not learned.")
     say(f"Exported {len(matches)} of {len(skills)} skills.")
 
 

@@ -8,6 +8,7 @@ import click
 
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
 from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.progress import say
 from pytest_skillforge.store import Store
 from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
@@ -41,6 +42,10 @@ def issues_command(
         for issue in decided:
             store.shelf(ISSUES).put(issue.instance_id, issue)
             say(f"{'Rejected' if issue.rejected else 'Restored'} {issue.instance_id}.")
+        skills = SkillLibrary(store, root).skills()
+        rejected = {issue.instance_id for issue in decided if issue.rejected}
+        if taught := [skill.id for skill in skills if rejected.intersection(skill.issues)]:
+            say(f"Skills made from it stay until you use `skills --delete`: {', '.join(taught)}.")
         return
     if not issues:
         say("There are no practice issues. `skillforge-synth synth --model NAME` makes them.")

@@ -1,10 +1,12 @@
 """What a run would send and cost, for `--dry-run` and `refresh`."""
 
 from pytest_skillforge.context import Context
+from pytest_skillforge.distill.stage import DISTILLATIONS
 from pytest_skillforge.models.opening import describe_endpoint
 from pytest_skillforge.models.prices import cost_of, format_cost
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.estimate import estimate
+from pytest_skillforge.synth.issue import issues_of
 from pytest_skillforge.synth.planning import make_agenda
 from skillforge_runtime._text import printable
 
@@ -20,7 +22,12 @@ def preview(context: Context, *, changed_only: bool) -> str:
         )
     codebase = Codebase(context)
     agenda = make_agenda(context, codebase, settings.model, grow=not changed_only)
-    expected = estimate(context, codebase, agenda)
+    unfinished = sum(
+        not (issue.rejected or context.store.shelf(DISTILLATIONS).get(issue.instance_id))
+        for issue in issues_of(context.store, settings.model)
+        if issue.changes(context.snapshot) is not None
+    )
+    expected = estimate(context, codebase, agenda, unfinished)
     lines = [
         f"Model:    {settings.model}",
         f"Endpoint: {describe_endpoint(settings)}",
@@ -29,6 +36,8 @@ def preview(context: Context, *, changed_only: bool) -> str:
     ]
     for feature in agenda.waiting:
         lines += [f"  {feature.test}", *(f"      {entity}" for entity in feature.candidates)]
+    if unfinished:
+        lines.append(f"Earlier issues not yet repaired or distilled: {unfinished}")
     if expected.files:
         lines += ["\nParts of these files would be sent:", *(f"  {it}" for it in expected.files)]
         lines.append("So would the tests that a mistake breaks, and any file that a repair reads.")

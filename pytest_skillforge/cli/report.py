@@ -34,5 +34,8 @@ def report_command(output: Path | None, root: Path, settings: Settings) -> None:
     with progress("Writing the report"):
         page = render_report(gather(root, settings))
     output = output or store.folder / "report.html"
-    write_atomically(output, page.encode(errors="replace"))
-    click.echo(output)
+    if str(output) == "-":
+        click.echo(page.encode(errors="replace"), nl=False)
+    else:
+        write_atomically(output.resolve(), page.encode(errors="replace"))
+        click.echo(output)

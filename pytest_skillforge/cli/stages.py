@@ -10,7 +10,6 @@ from pytest_skillforge.cli.closing import print_next_steps
 from pytest_skillforge.cli.options import EVERY_SECTION, pytest_args_argument, with_settings
 from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
-from pytest_skillforge.distill.retiring import retire_stale
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import FUNNELS, Funnel
 from pytest_skillforge.models.opening import open_model
@@ -67,9 +66,9 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
 @with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
 def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Make practice issues from a model's blind rewrites."""
-    _require_model(settings)
+    model = _require_model(settings)
     _run(root, settings, ("measure", "synth"), dry_run=dry_run)
-    if not dry_run:
+    if not dry_run and issues_of(Store.of(root), model):
         click.echo(
             "\nRead them with `skillforge-synth issues`, then run `skillforge-synth repair`."
         )
@@ -116,11 +115,9 @@ def _run(
             return
         try:
             practise(context, model, stages=stages, changed_only=changed_only)
-            if changed_only:
-                retire_stale(context)
         except (SkillForgeError, KeyboardInterrupt):
             # What was paid for is accounted for, however the run ends.
-            if model and model.spending().total.new:
+            if model and (model.spending().total.new or model.spending().timed_out.tokens):
                 print_funnel(funnel, model.spending())
             raise
         shelf = store.shelf(FUNNELS)

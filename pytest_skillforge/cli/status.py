@@ -11,8 +11,9 @@ from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate.plan import Folders
-from pytest_skillforge.library.judging import Tally, freshness_tally
+from pytest_skillforge.library.judging import Tally, freshness_tally, judged
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.secrets import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
 from pytest_skillforge.repair.practice import trajectory_of
 from pytest_skillforge.settings import Settings
@@ -121,9 +122,21 @@ def _lines(title: str, values: dict[str, Any]) -> list[str]:
 def _check(library: SkillLibrary, freshness: Tally, most_stale: float) -> None:
     if problems := library.problems():
         raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Mend that line.")
+    skills, redact = library.skills(), Redactor()
+    if exposed := [skill.id for skill in skills if redact(skill.text) != skill.text]:
+        raise SkillForgeError(
+            f"These skills seem to hold a secret: {', '.join(exposed)}.", "Take it out of the text."
+        )
     if freshness.stale_share > most_stale:
+        remedy = "Run `skillforge-synth refresh`, and commit .skillforge/skills/."
+        curated = judged((it for it in skills if it.curated and not it.disabled), library.root)
+        if left := [it.skill.id for it in curated if it.freshness == "stale"]:
+            remedy += (
+                " It leaves edited and pinned skills alone, so confirm each of these with "
+                f"`skills --pin ID`, or use --delete: {', '.join(left)}."
+            )
         raise SkillForgeError(
             f"{freshness.stale_share:.0%} of the skills are stale; --max-stale allows "
             f"{most_stale:.0%}.",
-            "Run `skillforge-synth refresh`, and commit .skillforge/skills/.",
+            remedy,
         )

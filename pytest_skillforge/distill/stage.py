@@ -7,6 +7,7 @@ from pytest_skillforge.distill.duplicates import merged
 from pytest_skillforge.distill.lessons import distil
 from pytest_skillforge.distill.verification import Trial, Verifier, trial_for
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.retiring import keep_copies
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.paid_work import run_paid
 from pytest_skillforge.repair.practice import trajectory_of
@@ -67,7 +68,9 @@ def distil_issues(
         return [skill for skill in library.skills() if repaired.keys() & skill.issues]
 
     _verify(context, codebase, model, library, learned())
-    _count(context, learned())
+    skills = learned()
+    keep_copies(context.store, skills)
+    _count(context, skills)
 
 
 def _verify(

@@ -41,7 +41,9 @@ def forecast(setup: Setup) -> Forecast:
     attempts = (len(setup.tasks) or most_held_out) * len(plan.arms) * plan.repeats
     left = attempts_left(setup) if setup.tasks else attempts
     trajectories = setup.store.shelf(TRAJECTORIES).all()
-    earlier = [it.usage for it in trajectories if it.model == settings.model]
+    alike = (settings.model, bool(settings.agent_command))
+    usages = (it.usage for it in trajectories if (it.model, it.outside_agent) == alike)
+    earlier = [usage for usage in usages if usage.tokens]  # an outside agent may report none
     usage = sum(earlier, Usage()) if earlier else _ASSUMED_ATTEMPT
     scale, usd = left / max(len(earlier), 1), cost_of(usage, settings)
     return Forecast(
@@ -80,7 +82,9 @@ def describe_forecast(expected: Forecast, settings: Settings) -> str:
         f"Attempts:   {expected.attempts_left} to make, of {expected.attempts}",
         f"Estimate:   {describe_cost(expected.cost)} for them, {basis}",
     ]
-    if settings.model:
+    if settings.agent_command:
+        lines.append("Any file that the agent reads would go wherever --agent-command sends it.")
+    elif settings.model:
         lines.append(f"Any file that the agent reads would go to {describe_endpoint(settings)}.")
     else:
         lines.append("Add --model NAME to see what practice would send and cost.")

@@ -12,6 +12,7 @@ from pytest_skillforge.evaluate.plan import Folders, Plan
 from pytest_skillforge.evaluate.purse import Purse
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.measure.stage import POSTPONED
 from pytest_skillforge.models.spending import spending_in
 from pytest_skillforge.pipeline import practise
 from pytest_skillforge.settings import Settings
@@ -29,8 +30,13 @@ class Mark:
     value: bool
 
 
+@dataclass(frozen=True)
+class Finish:
+    unprobed: int  # functions for which --max-minutes left no time
+
+
 # Practice that ran to its end is not taken further, or a resumed arm would get other skills.
-FINISHED = Format("finished", Mark, version=1)
+FINISHED = Format("finished", Finish, version=1)
 # By practice issue: whether it is kept for the evaluation.
 HELD_OUT = Format("held-out", Mark, version=1)
 
@@ -41,6 +47,7 @@ class Offer:
 
     skills: tuple[Skill, ...] = ()
     practice: Cost = FREE
+    unprobed: int = 0
 
 
 class Practice:
@@ -74,10 +81,11 @@ class Practice:
         """Stays unfinished when the budget or a failed request leaves work for later."""
         if self.is_finished:
             return
+        earlier = self._unprobed_so_far()
         with purse.model(self.context, self.store) if self.author else nullcontext() as model:
             is_complete = practise(self.context, model, held_out=self._is_held_out(task_ids))
         if is_complete:
-            self.store.shelf(FINISHED).put(self._key, Mark(True))
+            self.store.shelf(FINISHED).put(self._key, Finish(self._unprobed_so_far() - earlier))
 
     def held_out_issues(self) -> list[PracticeIssue]:
         marks = self.store.shelf(HELD_OUT)
@@ -91,7 +99,12 @@ class Practice:
         return Offer(
             tuple(skill for skill in skills if arm.offers(skill, made)),
             Cost(spent.usage.tokens, spent.cost) if arm.needs_practice else FREE,
+            finish.unprobed if (finish := self.store.shelf(FINISHED).get(self._key)) else 0,
         )
+
+    def _unprobed_so_far(self) -> int:
+        """Several practices share the funnel."""
+        return sum(it.count for it in self.context.funnel.record().rows if it.label == POSTPONED)
 
     def _is_held_out(self, task_ids: Set[str]) -> Callable[[PracticeIssue], bool]:
         """Every other issue, for good: one that was ever practised on can never be a task."""

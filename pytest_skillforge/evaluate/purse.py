@@ -7,7 +7,8 @@ from dataclasses import replace
 from pytest_skillforge.context import Context
 from pytest_skillforge.models.opening import open_model
 from pytest_skillforge.models.paid import PaidModel
-from pytest_skillforge.models.spending import Spending
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.spending import Spending, Tally
 from pytest_skillforge.store import Store
 
 
@@ -18,7 +19,8 @@ class Purse:
     @contextlib.contextmanager
     def model(self, context: Context, store: Store) -> Iterator[PaidModel]:
         """The context's model, with what is left of the budget."""
-        settings, used = context.settings, self.spent.total
+        settings, timed_out = context.settings, self.spent.timed_out
+        used = self.spent.total + Tally(usage=timed_out, cost=cost_of(timed_out, settings) or 0)
         if settings.budget_usd is not None:
             settings = replace(settings, budget_usd=max(0, settings.budget_usd - (used.cost or 0)))
         if settings.budget_tokens is not None:
@@ -28,5 +30,6 @@ class Purse:
             try:
                 yield model
             finally:
-                stages = (*self.spent.stages.items(), *model.spending().stages.items())
-                self.spent = Spending.of(stages)
+                now = model.spending()
+                stages = (*self.spent.stages.items(), *now.stages.items())
+                self.spent = Spending.of(stages, timed_out + now.timed_out)

@@ -24,6 +24,11 @@ class Cost:
     tokens: float
     usd: float | None  # None when the model's price is not known
 
+    @property
+    def is_known(self) -> bool:
+        """An outside agent may report nothing."""
+        return bool(self.tokens) or self.usd is not None
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -94,6 +99,10 @@ class Evaluation:
     excluded_skills: Mapping[str, int]  # reason -> skills kept out of at least one task
     caveats: tuple[str, ...]  # sentences that belong beside the figures
     outcomes: tuple[Outcome, ...]
+
+    def can_weigh_practice(self, comparison: Comparison) -> bool:
+        arms = (arm for arm in self.arms if arm.arm == comparison.arm)
+        return any(arm.practice.tokens and arm.cost.is_known for arm in arms)
 
 
 # In the repository's main store, by id.

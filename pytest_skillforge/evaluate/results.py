@@ -100,6 +100,8 @@ def _caveats(
         yield "An outside agent's steps and cost are known only as far as it reported them."
     if context.settings.sandbox == "local":
         yield "With --sandbox local, nothing kept the agent from the checkout and its history."
+    if unprobed := max(offer.unprobed for offer in design.offers.values()):
+        yield f"Functions left unprobed by --max-minutes, and so with thin skills: {unprobed:,}."
     for arm, figures in zip(design.plan.arms, arms, strict=True):
         skills = design.offers[arm.name].skills
         if arm.origins and not figures.skills_shown:
@@ -117,8 +119,8 @@ def _instance_of(task: Task, snapshot: Snapshot) -> swebench.Instance:
         repo=snapshot.root.name,
         base_commit=task.base or snapshot.digest,
         problem_statement=task.statement,
-        patch=make_patch(read, task.fix),
-        test_patch=make_patch(read, task.hidden),
+        patch=make_patch(read, task.fix, exact=True),
+        test_patch=make_patch(read, task.hidden, exact=True),
         FAIL_TO_PASS=task.fail_to_pass,
         PASS_TO_PASS=task.pass_to_pass,
         bug_patch=task.bug_patch,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.evaluate.edits import Overlay, changed_entities
+from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.lab.protocol import Failure
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.repair.records import RepairTask
@@ -73,6 +74,10 @@ def checked(task: Task, context: Context, checks: Shelf[Check]) -> Task | str:
     if check is None:
         check = _check(task, context)
         checks.put(key if check.rejected in ("", _UNSTEADY) else key_here, check)
+    grading = {name for test in check.fail_to_pass + check.pass_to_pass for name in _names_of(test)}
+    for key, listed in (("FAIL_TO_PASS", task.fail_to_pass), ("PASS_TO_PASS", task.pass_to_pass)):
+        if not check.rejected and (lost := [name for name in listed if name not in grading]):
+            context.funnel.drop(STAGE, f"{key} tests that are missing or differ here", *lost)
     return check.rejected or replace(
         task,
         fail_to_pass=check.fail_to_pass,
@@ -143,9 +148,13 @@ def _nearby_files(task: Task, context: Context, layout: Layout) -> Iterator[str]
 
 
 def _listed(tests: Sequence[str], names: Iterable[str]) -> list[str]:
-    """Published lists hold some ids cut off at a space, and some bare function names."""
     wanted = set(names)
-    return [test for test in tests if wanted & {test, test.split()[0], test.rpartition("::")[2]}]
+    return [test for test in tests if wanted & _names_of(test)]
+
+
+def _names_of(test: str) -> set[str]:
+    """Published lists hold some ids cut off at a space, and some bare function names."""
+    return {test, test.split()[0], test.rpartition("::")[2]}
 
 
 def _file_of(test: str) -> str:

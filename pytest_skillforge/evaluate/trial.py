@@ -52,7 +52,9 @@ class Trial:
         """Changes with whatever could change the result. Does not tell the model its arm."""
         task, settings = self.task, self.settings
         sampling = (settings.temperature, settings.reasoning_effort, settings.reply_tokens)
+        isolation = (settings.sandbox == "local", settings.allow_network)
         return "eval-" + digest(
+            repr(isolation),
             *(task.content_id, task.statement, *task.fail_to_pass, *task.pass_to_pass),
             *(self.arm.name, str(self.repeat), repr(sampling), values_of(settings, RepairSettings)),
             *(part for it in self.skills for part in (it.id, it.text, it.terms, str(it.disabled))),

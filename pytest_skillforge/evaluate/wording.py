@@ -32,10 +32,7 @@ def describe(evaluation: Evaluation) -> str:
         ),
         _table(
             ("arm", "for each issue", "with practice", "practice"),
-            *(
-                (arm.arm, *map(describe_cost, (arm.cost, arm.cost_with_practice, arm.practice)))
-                for arm in evaluation.arms
-            ),
+            *map(_cost_row, evaluation.arms),
         ),
         *("\n".join(_comparison_lines(it, evaluation)) for it in evaluation.comparisons),
         f"Skills excluded: {'; '.join(excluded) or 0}.",
@@ -69,6 +66,12 @@ def _conduct_row(arm: ArmFigures) -> Sequence[str]:
     return (arm.arm, *(f"{mean:.1f}" for mean in means), str(arm.misled))
 
 
+def _cost_row(arm: ArmFigures) -> Sequence[str]:
+    each = (arm.cost, arm.cost_with_practice)
+    cells = (describe_cost(it) if arm.cost.is_known else "unknown" for it in each)
+    return (arm.arm, *cells, describe_cost(arm.practice))
+
+
 def _comparison_lines(comparison: Comparison, evaluation: Evaluation) -> Iterator[str]:
     difference = comparison.difference
     value, low, high = (100 * it for it in (difference.value, difference.low, difference.high))
@@ -84,7 +87,7 @@ def _comparison_lines(comparison: Comparison, evaluation: Evaluation) -> Iterato
             f"  To detect {100 * comparison.detectable:.0f} points would take about "
             f"{comparison.tasks_needed:,} tasks."
         )
-    if any(arm.practice.tokens for arm in evaluation.arms if arm.arm == comparison.arm):
+    if evaluation.can_weigh_practice(comparison):
         when = "never pays for itself"
         if comparison.break_even is not None:
             when = f"pays for itself at issue {comparison.break_even:,}"

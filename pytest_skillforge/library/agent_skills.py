@@ -26,6 +26,8 @@ _MAX_CHARACTERS = 14_000
 
 def export_agent_skills(matches: Sequence[Match], project: str, skills_folder: Path) -> Path:
     """Returns the folder that it wrote. Files there that it did not write are left alone."""
+    if skills_folder.is_file():
+        raise SkillForgeError(f"{skills_folder} is a file.", "Name a folder with --output.")
     folder = skills_folder / NAME
     files = {folder / name: text for name, text in _files(matches, project).items()}
     ours = {path for path in folder.rglob("*.md") if _MARK in read_user_text(path)}

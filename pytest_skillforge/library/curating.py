@@ -1,4 +1,4 @@
-"""What a person may do to a skill by command. Each has the effect of an edit to its file."""
+"""What a person may do to a skill by command."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,5 +90,6 @@ def _apply(draft: Draft, action: Action, skill: Skill, root: Path) -> None:
 def _vouched_for(draft: Draft, skill: Skill, root: Path) -> Skill:
     """Whoever pins or edits a skill means it for the code as it is now."""
     (match,) = judged([skill], root)
-    current = tied_to_checkout(root, skill._replace(entity=match.entity))
+    proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
+    current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))
     return current if draft.can_change(current) else skill

@@ -32,7 +32,11 @@ class Draft:
         }
         self._register = read_register(folder / REGISTER)
         self.skills = {skill.id: skill for skill in skills}
-        self.deleted = {id: entry for id, entry in self._register.items() if id not in self.skills}
+        self.deleted = {
+            id: entry
+            for id, entry in self._register.items()
+            if id not in self.skills and not entry.is_retired
+        }
 
     def file_of(self, skill: Skill) -> str:
         """A block stays where a person put it, until its entity changes."""
@@ -57,12 +61,13 @@ class Draft:
             if wanted[path] != self._skills_on_disk(path)
         ]
         entries = self.deleted | {id: Entry.of(skill) for id, skill in self.skills.items()}
-        self._write_register({id: it for id, it in self._register.items() if id in entries})
+        retired = {id: it.retired() for id, it in self._register.items() if id not in entries}
+        self._write_register(self._register | retired)
         # Files that gain a skill come first, so that one on the move is never in no file.
         changed.sort(key=lambda path: wanted[path].keys() <= self._skills_on_disk(path).keys())
         for path in changed:
             self._write_file(path, wanted[path])
-        self._write_register(entries)
+        self._write_register(retired | entries)
         return bool(changed)
 
     def _skills_on_disk(self, path: str) -> dict[str, Skill]:

@@ -7,7 +7,7 @@ from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.library.following import tied_to
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.research import Item, global_text
+from pytest_skillforge.library.research import Item, global_text, without_related
 from pytest_skillforge.library.secrets import Redactor
 from pytest_skillforge.library.terms import search_terms
 from pytest_skillforge.trace.map import TraceMap
@@ -75,4 +75,4 @@ def import_items(
 
 
 def _content(skill: Skill) -> tuple[str, str, str]:
-    return skill.kind, skill.entity, checksum(skill.text)
+    return skill.kind, skill.entity, checksum(without_related(skill.text))

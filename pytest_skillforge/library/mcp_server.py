@@ -69,7 +69,7 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
             and audience.is_served_by(skill)
             and _may_be_in(file, skill.entity, sources)
         ]
-        spanned = _spanned(file, first_line or 1, last_line or sys.maxsize)
+        spanned = _spanned(file, *sorted((first_line or 1, last_line or sys.maxsize)))
         matches = [
             it
             for it in matches
@@ -78,7 +78,8 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
             and (is_under(it.entity, target) or is_under(target, it.entity))
         ]
         matches.sort(key=_precedence)
-        return _listed(list(map(entry, matches)), limit) or f"There are no notes on {target}."
+        place = f"those lines of {target}" if first_line or last_line else target
+        return _listed(list(map(entry, matches)), limit) or f"There are no notes on {place}."
 
     @tool
     def tests_for_entity(entity: Target, limit: Limit = 20) -> str:

@@ -1,7 +1,7 @@
-"""`skills/written.txt`: every skill that was written and not retired.
+"""`skills/written.txt`: every skill that was ever written.
 
-One that is listed here and is in no file was deleted by a person. Nothing else records that, so
-restoring the block, by hand or with git, restores the skill.
+One that is listed here, is not retired and is in no file was deleted by a person. Nothing else
+records that, so restoring the block, by hand or with git, restores the skill.
 """
 
 import re
@@ -18,12 +18,14 @@ from skillforge_runtime._skill_fields import checksum, is_entity_name
 REGISTER = "written.txt"
 _FORMAT = 1
 _HEAD = f"""\
-# Kept by SkillForge. A skill that is listed here and is in no file was deleted by a person,
-# and is not made again. Remove its line to allow that. In a merge, keep both sides.
+# Kept by SkillForge. A skill that is listed here, is not retired and is in no file was deleted by
+# a person, and is not made again. Remove its line to allow that. In a merge, keep both sides.
 format = {_FORMAT}
 
 """
-_LINE = re.compile(r"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{8})[ \t]+(\S+)[ \t]+(.*\S)")
+# In place of a checksum. Had the line been removed, a merge could bring it back as a deletion.
+_RETIRED = "retired"
+_LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+)[ \t]+(.*\S)")
 
 
 class Entry(NamedTuple):
@@ -36,6 +38,13 @@ class Entry(NamedTuple):
         code_digest = "".join(digest_of(skill.fingerprint).split())
         return cls(skill.entity, checksum(skill.text), code_digest)
 
+    @property
+    def is_retired(self) -> bool:
+        return self.text_checksum == _RETIRED
+
+    def retired(self) -> "Entry":
+        return Entry(self.entity, _RETIRED, "")
+
 
 def read_register(path: Path) -> dict[str, Entry]:
     """Entries by id. Other lines, such as the markers of a merge conflict, are passed over."""
@@ -46,11 +55,12 @@ def read_register(path: Path) -> dict[str, Entry]:
             f"{path} has format {version[1]}; this SkillForge reads up to {_FORMAT}.",
             "Upgrade SkillForge. The file was left as it is.",
         )
-    return {
-        id: Entry(entity, text_checksum, "" if code == "-" else code)
+    entries = [
+        (id, Entry(entity, text_checksum, "" if code == "-" else code))
         for id, text_checksum, code, entity in _LINE.findall(text)
         if is_entity_name(entity)
-    }
+    ]
+    return dict(sorted(entries, key=lambda it: it[1].is_retired))  # of two, the retired one stays
 
 
 def register_text(entries: Mapping[str, Entry]) -> str:

@@ -69,6 +69,10 @@ def global_text(purpose: str, playbook: str, related: Iterable[tuple[str, str]])
     return "\n".join(filter(None, lines))
 
 
+def without_related(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if not line.startswith(_RELATED))
+
+
 def read_items(name: str, text: str) -> tuple[list[Item], list[str]]:
     """The readable items of a file, and what is wrong with the rest."""
     items: list[Item] = []

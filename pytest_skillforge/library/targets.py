@@ -4,12 +4,13 @@ import posixpath
 from pathlib import Path
 
 from skillforge_runtime._entities import split_name
+from skillforge_runtime._text import printable
 from skillforge_runtime._touches import resolve_path
 
 
 def target_in(root: Path, target: str) -> str:
     """Named from the root. It may be absolute, or start from the current folder."""
-    path, dotted = split_name(target.strip())
+    path, dotted = split_name(printable(target).strip())
     path = path.replace("\\", "/")
     here = Path(path).resolve()
     if here.is_relative_to(root) and (here.exists() or not (root / path).exists()):

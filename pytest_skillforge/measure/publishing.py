@@ -10,6 +10,7 @@ from pytest_skillforge.measure.links import Links
 from pytest_skillforge.measure.planning import Plan
 from pytest_skillforge.measure.reliance import reliances_of
 from pytest_skillforge.measure.results import STAGE, Measurement
+from pytest_skillforge.measure.standing import Standing
 from pytest_skillforge.measure.telling import outlets_among
 from pytest_skillforge.measure.wording import Draft, global_skill, local_skill
 from pytest_skillforge.trace.map import TraceMap
@@ -31,7 +32,17 @@ def publish(
 ) -> list[Skill]:
     """Returns the measured skills that the library now holds."""
     before = {(skill.entity, skill.kind): skill for skill in measured_skills(library)}
-    retired = {skill.id for skill in before.values() if plan.has_lost(skill.entity)}
+    standing = Standing(context, plan)
+
+    def stored(entity: str) -> list[Skill]:
+        return list(filter(None, (before.get((entity, "global")), before.get((entity, "local")))))
+
+    retired = {
+        skill.id
+        for (entity, _), skill in before.items()
+        if plan.has_lost(entity)
+        or (entity not in context.trace.reach and standing.has_lost_a_test(stored(entity)))
+    }
     sound_files = _sound_files(context.trace)
     outlets = outlets_among(measurements)
     links = Links(context.snapshot, context.trace, plan.functions)
@@ -41,6 +52,8 @@ def publish(
         entity = measurement.entity
         # Skills from a fresh clone, or from before an edit, say more than the trace alone could.
         if entity in unfinished and (entity, "global") in before:
+            continue
+        if standing.knows_more(stored(entity), measurement):
             continue
         a_test = context.trace.tests_reaching(entity)[0]
         callers, callees = links.callers_of(entity), links.callees_of(entity)

@@ -21,6 +21,7 @@ from skillforge_runtime._skill import Skill
 _BATCH_SECONDS = 10.0
 _BATCH_SECONDS_PER_MINUTE = 2.0
 
+POSTPONED = "functions not probed yet (--max-minutes)"
 _REACHED = "functions that tests reach"
 _UNCHANGED = "functions unchanged since the last run"
 _LABELS = {
@@ -100,10 +101,10 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
     deadline = time.monotonic() + 60 * context.settings.max_minutes
     postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
     if postponed:
-        funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
+        funnel.drop(STAGE, POSTPONED, *postponed)
         funnel.note(
-            f"Probing stopped at --max-minutes {context.settings.max_minutes:g}. The most "
-            "valuable functions come first; run the same command again to carry on."
+            f"Probing stopped at --max-minutes {context.settings.max_minutes:g}, most valuable "
+            "functions first. To carry on, run the same command again; in `eval`, raise the limit."
         )
     skills = publish(context, library, plan, [work.measurement() for work in works], postponed)
     unusable = (test for work in works for trial in work.trials_left() for test in trial.tests)

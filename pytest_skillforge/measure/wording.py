@@ -95,6 +95,15 @@ def local_skill(
     return Draft("\n".join(lines), tuple(name.used)) if lines else None
 
 
+def tests_named_in(global_text: str) -> list[str]:
+    """The ids and files in the command that ends a global skill."""
+    _, found, arguments = global_text.rpartition("\n")[2].partition(": pytest ")
+    try:
+        return shlex.split(arguments) if found else []
+    except ValueError:  # edited by a person
+        return []
+
+
 def _role(paths: Sequence[tuple[str, ...]], name: _Names) -> str:
     if not paths:
         return ""

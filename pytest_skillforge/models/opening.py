@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.backend import Backend, TemporaryFault, Unreachable
+from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
+from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.command import ModelCommand
 from pytest_skillforge.models.endpoint import Endpoint, address_of
 from pytest_skillforge.models.paid import PaidModel
@@ -38,17 +39,23 @@ def describe_endpoint(settings: ModelSettings) -> str:
     return address_of(settings)
 
 
-def check_endpoint(settings: ModelSettings) -> str:
+def check_endpoint(settings: ModelSettings, root: Path) -> str:
     """One try at a reply of a few tokens. Says what works, or raises with the fix."""
-    with contextlib.closing(_backend(settings, [])) as backend:
+    Budget(settings)  # refuses one that it cannot keep
+    flags = "--model-command" if settings.model_command else "--base-url and --model"
+    with contextlib.closing(_backend(settings, [root])) as backend:
         try:
-            backend.send(_CHECK, _CHECK_TOKENS)
+            reply = backend.send(_CHECK, _CHECK_TOKENS)
         except Unreachable as fault:
             raise SkillForgeError(f"{fault}.", fault.next_step) from None
-        except (TemporaryFault, RequestFailed) as fault:
+        except TimedOut as fault:
             raise SkillForgeError(
-                f"{fault}.", "Check --base-url and --model, or try again later."
+                f"{fault}.", f"Check {flags}, or raise --request-timeout."
             ) from None
+        except (TemporaryFault, RequestFailed) as fault:
+            raise SkillForgeError(f"{fault}.", f"Check {flags}, or try again later.") from None
+    if not (reply.text.strip() or reply.cut_off):
+        raise SkillForgeError(f"{settings.model} gave an empty reply.", f"Check {flags}.")
     return f"{settings.model} answers through {describe_endpoint(settings)}"
 
 

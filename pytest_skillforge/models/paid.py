@@ -15,6 +15,7 @@ from pytest_skillforge.models.protocol import (
     Request,
     RequestFailed,
     Stage,
+    Usage,
 )
 from pytest_skillforge.models.spending import REPLIES, Spending, StoredReply, Tally
 from pytest_skillforge.progress import say
@@ -40,6 +41,7 @@ class PaidModel:
         self._lock = threading.Lock()
         self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._entries: list[tuple[Stage, Tally]] = []
+        self._timed_out: list[Usage] = []
         self._bought: set[str] = set()  # by this run, to which asking again saves nothing
         self._failures_in_a_row = 0
         self._stop_reason: SkillForgeError | None = None
@@ -64,7 +66,7 @@ class PaidModel:
 
     def spending(self) -> Spending:
         """Of this run alone."""
-        return Spending.of(list(self._entries))
+        return Spending.of(list(self._entries), sum(self._timed_out, Usage()))
 
     def close(self) -> None:
         self._stop(SkillForgeError("The run was stopped.", _RESUME))
@@ -106,6 +108,7 @@ class PaidModel:
                 reply = self._backend.send(request, limit)
             except TimedOut:
                 reservation.used = reservation.most
+                self._timed_out.append(reservation.most)
                 raise
             reservation.used = reply.usage
             self._bought.add(key)
@@ -144,7 +147,7 @@ class PaidModel:
         with self._lock:
             self._failures_in_a_row += 1
             if self._failures_in_a_row < _FAILURES_IN_A_ROW:
-                return RequestFailed(str(fault))
+                return fault if isinstance(fault, RequestFailed) else RequestFailed(str(fault))
         return SkillForgeError(
             f"{_FAILURES_IN_A_ROW} requests in a row got no reply. The last: {fault}.",
             "Raise --request-timeout." if isinstance(fault, TimedOut) else _RESUME,

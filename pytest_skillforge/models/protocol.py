@@ -55,6 +55,10 @@ class RequestFailed(Exception):
     """This request got no reply, after retries. Other work goes on; a later run asks again."""
 
 
+class Refused(RequestFailed):
+    """The endpoint will not answer this prompt, as with a content filter. Waiting is no help."""
+
+
 class ContextOverflow(RequestFailed):
     """The prompt is too long for the model. Sending it again unchanged is pointless."""
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import TemporaryFault, one_line
-from pytest_skillforge.models.protocol import ContextOverflow, RequestFailed
+from pytest_skillforge.models.protocol import ContextOverflow, Refused
 from pytest_skillforge.models.secrets import key_variable
 
 _OVERFLOW = re.compile(
@@ -72,7 +72,7 @@ class Refusal(Exception):
             return ContextOverflow(said)
         if self.status in (408, 409, 429) or self.status >= 500:
             return TemporaryFault(said, retry_after=_retry_after(self.headers))
-        return RequestFailed(said)
+        return Refused(said)
 
 
 def says_overflow(complaint: str) -> bool:

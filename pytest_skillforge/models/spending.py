@@ -23,6 +23,8 @@ class StoredReply:
 
 REPLIES = Format("replies", StoredReply, version=1)
 
+_NOTHING = Usage()
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -51,13 +53,15 @@ class Tally:
 @dataclass(frozen=True)
 class Spending:
     stages: Mapping[Stage, Tally] = field(default_factory=dict)
+    timed_out: Usage = _NOTHING  # the most that requests with no reply may be charged for
 
     @classmethod
-    def of(cls, entries: Iterable[tuple[Stage, Tally]]) -> "Spending":
+    def of(cls, entries: Iterable[tuple[Stage, Tally]], timed_out: Usage = _NOTHING) -> "Spending":
         sums: dict[Stage, Tally] = {}
         for stage, tally in entries:
             sums[stage] = sums.get(stage, Tally()) + tally
-        return cls({stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums})
+        in_order = {stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums}
+        return cls(in_order, timed_out)
 
     @property
     def total(self) -> Tally:

@@ -43,7 +43,11 @@ def attempt(
         journal = journals.get(key) or Journal(advice.text, advice.skills)
         save = functools.partial(journals.put, key)
         if journal.ended is None and (command := settings.agent_command):
-            outside = OutsideAgent(command, task, job, model.name, settings, mirror, adviser)
+            outside = OutsideAgent(
+                command,
+                *(task, job, model.name, settings, mirror, adviser),
+                has_worked=lambda: any(it.outside_agent for it in trajectories.all()),
+            )
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
             agent = BuiltInAgent(task, job, model, settings, mirror, adviser)

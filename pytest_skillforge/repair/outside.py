@@ -4,6 +4,7 @@ import functools
 import logging
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class OutsideAgent:
     settings: Settings
     mirror: Mirror
     adviser: Adviser
+    has_worked: Callable[[], bool]  # on any task
 
     def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
         """Its holes are open for its own command alone, and never for the grading."""
@@ -60,8 +62,9 @@ class OutsideAgent:
                 for path, content in bench.changes().items()
                 if not path.startswith(f"{_EXCHANGE}/")
             }
-        if not (changes or report.calls):
-            self._refuse_a_false_start(execution)
+        # An agent that works elsewhere and stops here a second time has given up on the task.
+        if not (changes or report.calls or (journal.false_start and self.has_worked())):
+            self._refuse_a_false_start(execution, lambda: save(replace(journal, false_start=True)))
         # Steps are placed in the code as handed over: the states between edits are not known.
         edited = entities_of_patch(self.mirror.read_start, changes)
         steps = [self._step_of(call, edited) for call in report.calls]
@@ -85,7 +88,7 @@ class OutsideAgent:
         paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
         variables = {f"SKILLFORGE_{name}": str(root / path) for name, path in paths.items()}
         variables |= {"SKILLFORGE_MODEL": self.model_name, "SKILLFORGE_JOB": self.job}
-        return _named_holes(self.settings) | Access(variables)
+        return named_holes(self.settings) | Access(variables)
 
     def _exchange_files(self, journal: Journal) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
@@ -108,7 +111,7 @@ class OutsideAgent:
                     files[f"{_STORE}/{path.relative_to(name).as_posix()}"] = path.read_bytes()
         return files
 
-    def _refuse_a_false_start(self, execution: Execution) -> None:
+    def _refuse_a_false_start(self, execution: Execution, remember: Callable[[], None]) -> None:
         """An agent that could not start or log in has not failed at the task."""
         said = one_line(self._clean(execution.output)[-250:]) or "no message"
         cause = f"--agent-command exited with {execution.exit_code} before it did anything: {said}"
@@ -119,6 +122,7 @@ class OutsideAgent:
                 "with --agent-mount.",
             )
         if execution.exit_code:
+            remember()
             raise RequestFailed(cause)
 
     def _step_of(self, call: Call, edited: tuple[str, ...]) -> Step:
@@ -138,7 +142,7 @@ class OutsideAgent:
         return observation_of(text, self.settings.output_chars)
 
 
-def _named_holes(settings: Settings) -> Access:
+def named_holes(settings: Settings) -> Access:
     """The network, and the variables and paths that the user named."""
     for name in settings.agent_env:
         if name not in os.environ:

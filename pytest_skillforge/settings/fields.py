@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+LONGEST_WAIT = 7 * 24 * 3600  # seconds; much more overflows the timers of the system
+
 
 @dataclass(frozen=True)
 class Declaration:

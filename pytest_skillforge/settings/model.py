@@ -1,10 +1,11 @@
 """Which model answers, and what it may cost."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from pytest_skillforge.settings.fields import setting
+from pytest_skillforge.settings.fields import LONGEST_WAIT, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,9 @@ class ModelSettings:
         user_only=True,
     )
     requests: int = setting(4, "Model requests in flight at a time.", minimum=1)
-    request_timeout: float = setting(600.0, "Seconds to wait for one reply.", minimum=0.1)
+    request_timeout: float = setting(
+        600.0, "Seconds to wait for one reply.", minimum=0.1, maximum=LONGEST_WAIT
+    )
     retries: int = setting(5, "Further tries after a temporary fault of the model.", minimum=0)
     reply_tokens: int = setting(8192, "The longest reply, hidden reasoning included.", minimum=1)
     temperature: float | None = setting(None, "Default: the endpoint's own.", minimum=0)
@@ -47,8 +50,14 @@ class ModelSettings:
 
 
 def _name_in(command: str) -> str:
-    """Skills record who earned them: the model that the command names, else its program."""
-    if named := re.search(r"""\s(?:-m|--model)[\s=]+["']?(\w[\w.:/@-]*)""", command):
+    """Skills and replies record who gave them, so no two commands may share a name by chance.
+
+    The arguments go in as a checksum: they may hold a key, and skills are committed.
+    """
+    own_options = re.sub(r"python[\d.]*\s+-m\s", " ", command)
+    if named := re.search(r"""\s(?:-m|--model)[\s=]+["']?(\w[\w.:/@-]*)""", own_options):
         return named[1]
-    words = (word.strip("'\"") for word in command.split() if "=" not in word)
-    return PurePath(next(words, "")).name or "command"
+    words = (word.strip("'\"") for word in own_options.split() if "=" not in word)
+    program = PurePath(next(words, "")).name or "command"
+    checksum = zlib.crc32(command.encode(errors="replace"))
+    return f"{program}-x{checksum:08x}" if len(command.split()) > 1 else program

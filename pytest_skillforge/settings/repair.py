@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pytest_skillforge.settings.fields import setting
+from pytest_skillforge.settings.fields import LONGEST_WAIT, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,9 +12,14 @@ class RepairSettings:
         1_000_000, "End the work on one issue once it has used this many tokens.", minimum=1
     )
     attempt_minutes: float = setting(
-        30.0, "Time for the agent's commands on one issue, or for --agent-command.", minimum=0.001
+        30.0,
+        "Time for the agent's commands on one issue, or for --agent-command.",
+        minimum=0.001,
+        maximum=LONGEST_WAIT / 60,
     )
-    command_timeout: float = setting(120.0, "Seconds for one command of the agent.", minimum=0.1)
+    command_timeout: float = setting(
+        120.0, "Seconds for one command of the agent.", minimum=0.1, maximum=LONGEST_WAIT
+    )
     output_chars: int = setting(8000, "What the agent sees of a command's output.", minimum=200)
     context_tokens: int | None = setting(
         None,

@@ -10,6 +10,7 @@ from pytest_skillforge.synth.helpers import share_out_helpers
 from pytest_skillforge.synth.ladder import RUNGS, exercise_on
 from pytest_skillforge.synth.outline import imports_from_repository
 from pytest_skillforge.synth.planning import Agenda
+from pytest_skillforge.synth.probe_issues import probe_bugs
 from pytest_skillforge.synth.selection import MOST_UNITS, by_ranking, selection_request
 from pytest_skillforge.synth.views import rewrite_messages
 
@@ -19,6 +20,7 @@ _SELECTION_REPLY = 200
 _STATEMENT = Usage(750, 250)
 _REPAIR = Usage(20_000, 1_000)
 _DISTILLING = Usage(3_000, 500)
+_VERIFYING = Usage(1_500, 300)
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,15 @@ class Estimate:
     high: Usage  # every feature gives an issue on the last rung
 
 
-def estimate(context: Context, codebase: Codebase, agenda: Agenda) -> Estimate:
+def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> Estimate:
+    """`unfinished` issues exist already, and are yet to be learned from."""
     files: set[str] = set()
-    rewriting = learning = Usage()
+    done = [agenda.done[it.id] for it in agenda.features if it.id in agenda.done]
+    from_probes = len(probe_bugs(context, done, agenda))
+    verifying = [_VERIFYING] * (2 * context.settings.verify_pairs)
+    one_issue = sum([_REPAIR, _DISTILLING, *verifying], Usage())
+    certain = sum([one_issue] * unfinished + [_STATEMENT + one_issue] * from_probes, Usage())
+    learning = Usage()
     helpers = share_out_helpers(context, codebase, agenda.features)
     for feature in agenda.waiting:
         units = codebase.units(feature.candidates, feature.test)
@@ -40,14 +48,14 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda) -> Estimate:
             path = unit.source.path
             files |= {path, *(origin for origin, _ in imports_from_repository(codebase, path))}
         asked = estimate_tokens(*selection_request(context, feature, units).messages)
-        rewriting += Usage(asked, _SELECTION_REPLY)
+        certain += Usage(asked, _SELECTION_REPLY)
         selection = by_ranking(feature, units)
         rungs = []
         for rung in RUNGS:
             exercise = exercise_on(rung, behind if rung == 3 else units[:MOST_UNITS], selection)
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
             rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
-        rewriting = sum(rungs, rewriting)
+        certain = sum(rungs, certain)
         verifying = [rungs[0]] * (2 * context.settings.verify_pairs)
         learning = sum([_STATEMENT, _REPAIR, _DISTILLING, *verifying], learning)
-    return Estimate(tuple(sorted(files)), rewriting, rewriting + learning)
+    return Estimate(tuple(sorted(files)), certain, certain + learning)

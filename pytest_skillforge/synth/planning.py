@@ -10,6 +10,7 @@ from pytest_skillforge.synth.focus import Focus
 from pytest_skillforge.synth.records import PLANS, PRACTICES, Feature, Plan, Practice
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._fingerprint import fingerprint_of
+from skillforge_runtime._freshness import FreshnessJudge
 from skillforge_runtime._model_names import same_model
 
 
@@ -17,6 +18,7 @@ from skillforge_runtime._model_names import same_model
 class Agenda:
     features: tuple[Feature, ...]
     done: dict[str, Practice]  # by feature id
+    grows: bool  # else only what changed may cost anything
 
     @property
     def waiting(self) -> list[Feature]:
@@ -28,15 +30,13 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
     plans, practices = context.store.shelf(PLANS), context.store.shelf(PRACTICES)
     plan = next((plan for plan in plans.all() if same_model(plan.model, model)), Plan(model, ()))
     focus = Focus(context.settings.focus, context.trace)
-    done = {
-        feature.id: practice
-        for feature in plan.features
-        if (practice := practices.get(feature.id)) and _is_current(context, practice)
-    }
+    judge = FreshnessJudge(context.snapshot.tree, thorough=True)
+    earlier = {it.id: practice for it in plan.features if (practice := practices.get(it.id))}
+    done = {id: it for id, it in earlier.items() if _is_current(context, judge, it)}
     kept = [
         feature
         for feature in plan.features
-        if feature.id in done or (not practices.get(feature.id) and _can_run(context, feature))
+        if feature.id in done or (feature.id not in earlier and _can_run(context, feature))
     ]
     changed = [feature for feature in plan.features if feature not in kept]
 
@@ -48,22 +48,28 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
         chooser = Chooser(context, codebase, focus, plan.model, kept)
         for feature in changed:
             centre = feature.candidates[0]
-            if context.trace.reach.get(centre):
-                tests = sorted(context.trace.tests_reaching(centre), key=feature.test.__ne__)
-                kept += filter(None, [chooser.around(centre, tests)])
+            if feature.id in earlier and (was := earlier[feature.id].watched.get(centre)):
+                centre = judge.locate(centre, was)
+            tests = sorted(context.trace.tests_reaching(centre), key=feature.test.__ne__)
+            if context.trace.reach.get(centre) and (successor := chooser.around(centre, tests)):
+                kept.append(successor)
+            else:
+                context.funnel.drop("synth", "features whose code or test is gone", centre)
         missing = context.settings.tests - len(in_focus(kept)) if grow else 0
         kept += itertools.islice(chooser.features(), max(missing, 0))
         plans.put(plan.model, Plan(plan.model, tuple(kept)))
     features = in_focus(kept)[: context.settings.tests if grow else None]
-    return Agenda(tuple(features), done)
+    return Agenda(tuple(features), done, grow)
 
 
 def fingerprint_in(context: Context, entity: str) -> str:
     return fingerprint_of(entity, context.snapshot.read(split_name(entity)[0]) or b"") or ""
 
 
-def _is_current(context: Context, practice: Practice) -> bool:
-    return all(fingerprint_in(context, entity) == was for entity, was in practice.watched.items())
+def _is_current(context: Context, judge: FreshnessJudge, practice: Practice) -> bool:
+    """Code that has only moved, or has another name, would teach nothing new."""
+    watched = practice.watched.items()
+    return all(fingerprint_in(context, judge.locate(entity, was)) == was for entity, was in watched)
 
 
 def _can_run(context: Context, feature: Feature) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pytest_skillforge.context import Context
 from pytest_skillforge.measure.results import breaking_probes
 from pytest_skillforge.synth.filing import Bug
+from pytest_skillforge.synth.planning import Agenda
 from pytest_skillforge.synth.records import Practice
 
 # Each issue costs a repair, so probes only top the issues up to this share of the features.
@@ -12,9 +13,18 @@ _FEATURES_FOR_ONE_ISSUE = 4
 _PROBES_TRIED = 2
 
 
-def probe_bugs(context: Context, practices: Sequence[Practice], features: int) -> list[Bug]:
-    wanted = -(-features // _FEATURES_FOR_ONE_ISSUE) - sum(bool(it.issue) for it in practices)
-    unbroken = [it for it in practices if not it.issue and it.result in ("passed", "recalled")]
+def probe_bugs(context: Context, practices: Sequence[Practice], agenda: Agenda) -> list[Bug]:
+    if not context.settings.probe_issues:
+        return []
+    enough = -(-len(agenda.features) // _FEATURES_FOR_ONE_ISSUE)
+    wanted = enough - sum(bool(it.issue) for it in practices)
+    unbroken = [
+        it
+        for it in practices
+        if not it.issue
+        and it.result in ("passed", "recalled")
+        and (agenda.grows or it.feature.id not in agenda.done)
+    ]
     bugs: list[Bug] = []
     for practice in sorted(unbroken, key=lambda it: it.result == "recalled"):
         if len(bugs) >= wanted:

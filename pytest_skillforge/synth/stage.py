@@ -52,9 +52,7 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
     rest = _worth_practising(context, model, pilot, agenda.features[PILOT:], done)
     too_easy = len(pilot) == PILOT and all(it.climbs[0].result != "broke" for it in pilot)
     practices = pilot + practise(rest, first_rung=2 if too_easy else 1)
-    if context.settings.probe_issues:
-        practices = _with_probe_issues(context, model, practices, len(agenda.features))
-    _count(context, model, practices)
+    _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
 
 def _worth_practising(
@@ -84,10 +82,10 @@ def _worth_practising(
 
 
 def _with_probe_issues(
-    context: Context, model: Model, practices: Sequence[Practice], features: int
+    context: Context, model: Model, practices: Sequence[Practice], agenda: Agenda
 ) -> list[Practice]:
     by_feature = {practice.feature.id: practice for practice in practices}
-    bugs = {bug.entities[0]: bug for bug in probe_bugs(context, practices, features)}
+    bugs = {bug.entities[0]: bug for bug in probe_bugs(context, practices, agenda)}
     work = functools.partial(file_issue, context, model)
     for issue in run_paid(context, "synth", "Making issues from probes", work, bugs):
         if issue is None:

@@ -252,6 +252,7 @@ def test_the_tasks_of_one_evaluation_serve_as_a_task_file(run, tmp_path):
         capped | {"instance_id": "misfit", "patch": padded["patch"].replace("cents", "pence")},
         capped | {"instance_id": "solved", "FAIL_TO_PASS": ["tests/test_prices.py::test_label"]},
     ]
+    capped["PASS_TO_PASS"] = ["tests/test_prices.py::test_long_gone"]
     tasks = tmp_path / "tasks.jsonl"
     tasks.write_text("\n".join(map(json.dumps, [*strays, capped, padded])))
     root = shutil.copytree(run.root, tmp_path / "shop", ignore=shutil.ignore_patterns("eval"))
@@ -259,6 +260,7 @@ def test_the_tasks_of_one_evaluation_serve_as_a_task_file(run, tmp_path):
         shown = evaluate(root, server, "--tasks", tasks, "--arm", "measured").stdout
     assert f"2 tasks from a file, skills from {run.commits['leftovers'][:12]}" in shown
     assert "Tasks: 2 better, 0 worse" in shown
+    assert "test_long_gone" in shown
     for reason in ("not in this repository", "its patch does not apply", "no test fails before"):
         assert reason in shown
     assert {request.stage for request in server.requests} == {"repair"}
@@ -285,3 +287,27 @@ def test_no_usable_task_is_an_error_with_the_funnel(shop):
         refused = evaluate(root, server, "--split", commits["label"], check=False)
     assert refused.returncode == 1 and "Choose an earlier --split" in refused.stderr
     assert "does not change both source and tests" in refused.stdout
+
+
+@pytest.mark.slow
+def test_refused_or_hurried_practice_still_gives_a_result_and_says_so(shop):
+    root, commits, _ = shop
+
+    def filtering(request):
+        refused = request.stage in ("select", "rewrite")
+        return error(400, "Filtered.", code="content_filter") if refused else solver()(request)
+
+    arguments = ("--split", commits["split"], "--tests=1", "--max-tasks=1", "--max-minutes=0")
+    with model_server(filtering) as server:
+        first = evaluate(root, server, *arguments).stdout
+        again = result_of(root, server, *arguments)
+    assert "refused by the endpoint" in first
+    assert any("unprobed by --max-minutes" in caveat for caveat in again["caveats"])
+
+
+@pytest.mark.slow
+def test_failed_requests_that_leave_no_result_are_an_error(shop):
+    root, _, arguments = shop
+    with model_server(lambda _: error(500)) as server:
+        failed = evaluate(root, server, *arguments, "--retries=0", check=False)
+    assert (failed.returncode, "no result" in failed.stderr) == (1, True)

@@ -77,6 +77,12 @@ def test_a_patch_is_applied_byte_for_byte():
     assert applied == changes | {"old.py": None, "moved.py": b"moved\n"}
 
 
+def test_an_exact_patch_carries_any_bytes():
+    before = {"old.bin": b"\0", "latin.txt": b"caf\xe9\n", "a.py": b"1\n"}
+    changes = {"old.bin": None, "latin.txt": b"th\xe9\n", "new.bin": bytes(range(256)), "a.py": b""}
+    assert apply_patch(before.get, make_patch(before.get, changes, exact=True)) == changes
+
+
 @pytest.mark.parametrize(
     "patch",
     [

@@ -93,6 +93,25 @@ def test_pinning_ties_a_stale_skill_to_the_present_code(library, saved):
     assert records(invoke(library, "skills", "--json"))[2]["freshness"] == "fresh"
 
 
+def test_a_proof_does_not_pass_to_rewritten_code(library, saved):
+    library.save([saved[2]._replace(proof=Proof(1, 1, 0))])
+    write_files(library.root, {"shop/post.py": "def ship(order):\n    queue.put(order.id)\n"})
+    invoke(library, "skills", "--pin", saved[2].id)
+    assert not records(invoke(library, "skills", "--json"))[2]["verified"]
+
+
+def test_the_check_names_stale_skills_that_refresh_would_leave(library, saved):
+    invoke(library, "skills", "--pin", saved[2].id)
+    write_files(library.root, {"shop/post.py": "def ship(order):\n    queue.put(order.id)\n"})
+    assert saved[2].id in invoke(library, "status", "--check", exit_code=1).stderr
+
+
+def test_the_check_finds_a_secret_typed_into_a_file(library, saved, cart_file):
+    block = "[[skill]]\nentity = 'shop/cart.py'\ntext = 'Use sk-" + "dummy0" * 5 + "'\n"
+    cart_file.write_text(f"{cart_file.read_text()}\n{block}")
+    assert "hold a secret" in invoke(library, "status", "--check", exit_code=1).stderr
+
+
 def test_a_deleted_skill_is_not_made_again(library, saved):
     invoke(library, "skills", "--delete", saved[0].id, "--delete", saved[2].id)
     assert library.save(saved) == []

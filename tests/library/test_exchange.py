@@ -135,3 +135,14 @@ def test_exporting_again_replaces_its_own_files_only(library, saved):
     write_files(folder, {"SKILL.md": "Mine too."})
     assert "did not write it" in invoke(library, "export", "agent-skills", exit_code=1).stderr
     assert (folder / "SKILL.md").read_text() == "Mine too."
+
+
+def test_measured_skills_do_not_come_back_as_learned_ones(library, tmp_path):
+    related = ("shop/post.py::ship",)
+    library.save(
+        [skill_for(library, "shop/cart.py::total", "Sums.", kind="global", related=related)]
+    )
+    exported = tmp_path / "skills.jsonl"
+    assert "measured" in invoke(library, "export", "research", "-o", str(exported)).stderr
+    invoke(library, "import", str(exported), "--model", "other")
+    assert [skill.origin for skill in library.skills()] == ["measured"]

@@ -74,10 +74,18 @@ def test_saving_the_same_skills_at_a_later_commit_writes_nothing(library):
     assert stamps() == before
 
 
-def test_a_retired_skill_leaves_no_trace_and_may_return(library, saved):
+def test_a_retired_skill_leaves_its_file_and_may_return(library, saved):
     library.save([], retire=[skill.id for skill in saved])
     assert [path.name for path in library.folder.iterdir()] == ["written.txt"]
     assert library.save(saved) == saved
+
+
+def test_keeping_both_sides_of_a_merge_turns_no_retirement_into_a_deletion(library, saved):
+    register = library.folder / "written.txt"
+    theirs = register.read_text()
+    library.save([], retire=[saved[0].id])
+    register.write_text(register.read_text() + theirs)
+    assert library.save(saved) == saved[:1]
 
 
 def test_git_sees_the_skills_and_nothing_else(library, saved):

@@ -234,6 +234,24 @@ def test_a_selection_of_tests_does_not_thin_out_other_skills(root):
     assert skill_files(root) == before
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("fresh_clone", [False, True])
+def test_a_part_of_the_suite_takes_nothing_from_the_skills_that_it_reaches(tmp_path, fresh_clone):
+    root = shutil.copytree(LEDGER, tmp_path / "ledger", ignore=shutil.ignore_patterns(".*"))
+    before = Run(root).skills
+    if fresh_clone:
+        shutil.rmtree(root / ".skillforge" / "probes")
+    after = Run(root, pytest_args=("tests/test_money.py",)).skills
+    assert {key: after.get(key) for key in before} == before
+
+
+def test_skills_go_with_their_tests_but_outlast_a_failure(root):
+    edit(root / "tests/test_shop.py", "test_label", "helper")
+    edit(root / "tests/test_shop.py", "== 20", "== 21")
+    names = {name for _, name in Run(root).skills}
+    assert ("label" in names, "rule" in names) == (False, True)
+
+
 @pytest.fixture(scope="module")
 def ledger(tmp_path_factory):
     root = tmp_path_factory.mktemp("measured") / "ledger"

@@ -81,3 +81,4 @@ def test_a_request_that_timed_out_may_have_been_charged(serve):
     with pytest.raises(BudgetSpent):
         model.ask(question())
     assert len(server.requests) == 1
+    assert model.spending().timed_out.output_tokens == 8192

@@ -12,6 +12,7 @@ from pytest_skillforge.models.protocol import ContextOverflow, Message, Request,
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.scratch import scratch_folder
 from pytest_skillforge.settings.model import ModelSettings
+from skillforge_runtime._model_names import same_model
 from support import write_files
 from support.model_server import question
 
@@ -47,7 +48,10 @@ def test_a_reply_is_bought_once(ask, tmp_path):
 
 
 def test_the_models_name_comes_from_the_command_unless_it_is_given():
-    assert ModelSettings(model_command="A=1 /opt/bin/tool -q").model == "tool"
+    assert ModelSettings(model_command="/opt/bin/tool").model == "tool"
+    one, other = (ModelSettings(model_command=f"A=1 tool run {it}").model for it in "ab")
+    assert one.startswith("tool-") and not same_model(one, other)
+    assert ModelSettings(model_command="python3 -m llm -m gpt-5").model == "gpt-5"
     assert ModelSettings(model_command="llm -m 'qwen3:8b' -n").model == "qwen3:8b"
     assert ModelSettings(model_command="llm -m alias", model="x").model == "x"
 

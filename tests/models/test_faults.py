@@ -228,13 +228,14 @@ def test_an_unreachable_endpoint_stops_the_run(store):
         with open_model(settings, store) as model, pytest.raises(SkillForgeError, match=url):
             model.ask(question())
         with pytest.raises(SkillForgeError, match="Cannot reach"):
-            check_endpoint(settings)
+            check_endpoint(settings, store.folder)
 
 
-def test_checking_an_endpoint_takes_one_tiny_request():
-    with model_server(in_turn("OK", error(503))) as server:
+def test_checking_an_endpoint_takes_one_tiny_request(tmp_path):
+    with model_server(in_turn("OK", error(503), "")) as server:
         settings = ModelSettings(model="m", base_url=server.url)
-        assert check_endpoint(settings) == f"m answers through {server.url}"
+        assert check_endpoint(settings, tmp_path) == f"m answers through {server.url}"
         assert [request.body["max_tokens"] for request in server.requests] == [16]
-        with pytest.raises(SkillForgeError, match="503"):
-            check_endpoint(settings)
+        for fault in ("503", "empty reply"):
+            with pytest.raises(SkillForgeError, match=fault):
+                check_endpoint(settings, tmp_path)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -10,6 +11,7 @@ from support.model_server import SUBMIT, cut_off, error, in_turn, model_server
 from support.student import (
     ALLOCATE,
     FORMAT,
+    LEDGER,
     LESSON,
     MISTAKES,
     Student,
@@ -211,7 +213,42 @@ def test_refresh_practises_only_what_changed_and_retires_what_is_gone(root):
     synth(root, "refresh", "--sandbox", "local")
     synth(root, "status", "--check", "--max-stale", "0")
     assert ALLOCATE not in {skill["entity"] for skill in learned(root)}
-    assert len(list((root / ".skillforge" / "retired").iterdir())) == 2
+
+    shutil.copy(LEDGER / "src/ledger/money.py", money)
+    synth(root, "refresh", "--sandbox", "local", "--no-measured")
+    returned = [skill for skill in learned(root) if skill["entity"] == ALLOCATE]
+    assert [skill["verified"] for skill in returned] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_deleted_lesson_stays_away_until_its_line_is_removed(root):
+    run(root, Student(), *ONE)
+    before = learned(root)
+    synth(root, "skills", "--delete", before[1]["id"])
+    run(root, Student(), *ONE)
+    assert learned(root) == before[:1]
+    register = root / ".skillforge/skills/written.txt"
+    register.write_text(re.sub(f"{before[1]['id']}.*\n", "", register.read_text()))
+    _, server = run(root, Student(), *ONE)
+    assert (learned(root), server.requests) == (before, [])
+
+
+@pytest.mark.slow
+def test_refresh_buys_nothing_for_a_new_name(root):
+    run(root, Student(), "--focus", FORMAT)
+    for file in root.rglob("*.py"):
+        file.write_text(file.read_text().replace("format_amount", "show_amount"))
+    result, server = run(root, Student(), command="refresh")
+    assert "(1 more are done)" in result.stderr
+    assert server.requests == []
+
+
+@pytest.mark.slow
+def test_an_estimate_counts_issues_that_wait_for_repair(root):
+    run(root, Student(), *ONE, command="synth")
+    result, _ = run(root, Student(), *ONE, "--dry-run")
+    assert "not yet repaired or distilled: 1" in result.stdout
+    assert "Estimate: 0 " not in result.stdout
 
 
 @pytest.mark.slow

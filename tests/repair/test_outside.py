@@ -79,6 +79,14 @@ def test_an_agent_that_runs_out_of_time_is_graded_on_what_it_did(repair):
     assert (trajectory.ended, trajectory.resolved) == ("time limit", True)
 
 
+def test_an_agent_that_works_elsewhere_and_stops_twice_has_given_up(repair):
+    for _ in range(2):
+        with pytest.raises(RequestFailed):
+            repair(agent_command="exit 1")
+    repair(agent_command=FIX, job="another")
+    assert repair(agent_command="exit 1").ended == "agent failed"
+
+
 @pytest.mark.parametrize(
     "given_settings, failure, words",
     [
