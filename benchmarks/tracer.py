@@ -8,6 +8,7 @@ Every run starts with no stored data, so storing is included. Clocks cannot tell
 """
 
 import argparse
+import math
 import os
 import resource
 import shlex
@@ -31,6 +32,10 @@ VARIANTS = {
     CONTEXTS: ("pytest_cov", ["--cov=.", CONTEXTS, "--cov-report="]),
     "--testmon": ("pytest-testmon", ["--testmon-noselect"]),
 }
+
+
+class RunFailed(SystemExit):
+    pass
 
 
 def suite_argument(text: str) -> tuple[Path, list[str]]:
@@ -62,7 +67,8 @@ def run_variant(
     command = [*launcher, python, "-m", "pytest", "-q", *others, *flags, *arguments]
     done = subprocess.run(command, cwd=suite, env=environment, capture_output=True, text=True)
     if done.returncode > 1 or (variant == OURS and "skillforge: traced" not in done.stdout):
-        sys.exit(f"{shlex.join(command)} failed in {suite}:\n{done.stdout[-2000:]}{done.stderr}")
+        said = done.stdout[-2000:] + done.stderr
+        raise RunFailed(f"{shlex.join(command)} failed in {suite}:\n{said}")
 
 
 def child_cpu_seconds() -> float:
@@ -92,9 +98,25 @@ def best_costs(options: argparse.Namespace, suite: Path, arguments: list[str]) -
     cost_of(options, suite, arguments, OURS, count=False)  # fills the bytecode caches
     best = dict.fromkeys(options.variants, float("inf"))
     for variant in options.variants * options.rounds:
-        cost = cost_of(options, suite, arguments, variant, count=options.instructions)
-        best[variant] = min(best[variant], cost)
+        if math.isnan(best[variant]):
+            continue
+        try:
+            cost = cost_of(options, suite, arguments, variant, count=options.instructions)
+            best[variant] = min(best[variant], cost)
+        except RunFailed as failure:
+            if VARIANTS[variant][0] in (None, "skillforge"):
+                raise
+            print(failure, file=sys.stderr)  # a peer's crash is a result too
+            best[variant] = math.nan
     return best
+
+
+def cell(ratios: Sequence[float]) -> str:
+    """The geometric mean of those that could be measured."""
+    known = [ratio for ratio in ratios if not math.isnan(ratio)]
+    if not known:
+        return "crashes"
+    return f"{geometric_mean(known):.2f}x" + f" (of {len(known)})" * (len(known) < len(ratios))
 
 
 def main() -> None:
@@ -117,10 +139,10 @@ def main() -> None:
     for suite, arguments in options.suites:
         best = best_costs(options, suite, arguments)
         rows.append([best[variant] / best[PLAIN] for variant in compared])
-        cells = " | ".join(f"{ratio:.2f}x" for ratio in rows[-1])
+        cells = " | ".join(cell([ratio]) for ratio in rows[-1])
         name = " ".join([suite.name, *arguments])
         print(f"| {name} | {best[PLAIN]:.2f} {unit} | {cells} |", flush=True)
-    means = " | ".join(f"{geometric_mean(column):.2f}x" for column in zip(*rows, strict=True))
+    means = " | ".join(map(cell, zip(*rows, strict=True)))
     print(f"| geometric mean | | {means} |")
 
 
