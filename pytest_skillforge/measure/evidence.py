@@ -8,6 +8,8 @@ from pytest_skillforge.measure.results import Finding
 from pytest_skillforge.store import digest
 from pytest_skillforge.trace.test_source import source_of_test
 
+_LONGEST_SELECTION = 40  # characters of pytest arguments that are worth repeating in a skill
+
 
 class Evidence:
     def __init__(self, context: Context, plan: Plan) -> None:
@@ -18,7 +20,9 @@ class Evidence:
         # The trace cannot say what a test's subprocess, or a test that was left out, would run.
         partial = any(test.partial for test in self._trace.tests.values())
         self.scope = "traced test" if partial else "test"
-        if self._selection:
+        if len(self._selection) > _LONGEST_SELECTION:
+            self.scope += " among those selected"
+        elif self._selection:
             self.scope += f" of `pytest {self._selection}`"
 
     def digest_of(self, test: str) -> str:

@@ -379,3 +379,9 @@ def test_a_test_inside_a_source_file_is_neither_a_caller_nor_a_blind_spot(tmp_pa
     assert "Called by" not in Run(root).text("global", "fee")
     [mapped] = gather(root, Settings()).files
     assert [function.name for function in mapped.functions] == ["fee"]
+
+
+@pytest.mark.slow
+def test_a_long_selection_is_not_repeated_in_skills(tmp_path):
+    run = Run(write_files(tmp_path, PROJECT), pytest_args=("-k", " or ".join(["label"] * 9)))
+    assert run.text("local", "label").startswith("No test among those selected guards")
