@@ -37,6 +37,14 @@ FILES = {
         def decorated():
             return "inner"
 
+        def factory():
+            @logged
+            def made():
+                return "made"
+            return made
+
+        made = factory()
+
         @functools.lru_cache
         def cached():
             return "cached"
@@ -101,6 +109,7 @@ FILES = {
         def test_early(): assert shop.EARLY == "early value"
         def test_branch(): assert shop.at_import("late") == "late value"
         def test_decorated(): assert shop.decorated() == "inner"
+        def test_made(): assert shop.made() == "made"
         def test_cached(): assert shop.cached() == "cached"
         @pytest.mark.parametrize("n", shop.parameters(), ids=["one"])
         def test_parameter(n): assert n == 1
@@ -127,6 +136,7 @@ SWAPPED = [
     ("branch", '"late value"', "None"),
     ("decorated", '"inner"', "None"),
     ("decorated", "return function(*arguments)", "function(*arguments)"),
+    ("made", 'return "made"', "return None"),
     ("cached", 'return "cached"', "return None"),
     ("child", "super().name() + self.__hidden", "self.__hidden + super().name()"),
     ("setter", "self.stored = value", "self.stored = None"),

@@ -90,11 +90,9 @@ class Swapper:
 
 
 def _new_code(function: FunctionType, edit: Edit) -> CodeType:
-    live = function.__code__
-    if (
-        live.co_firstlineno < edit.site.node.body[0].lineno
-        and live.co_name != edit.old_code.co_name
-    ):
+    live, opening = function.__code__, edit.site.node.body[0]
+    body_starts = min(it.lineno for it in (opening, *getattr(opening, "decorator_list", ())))
+    if live.co_firstlineno < body_starts and live.co_name != edit.old_code.co_name:
         # A lambda among the defaults, or the annotations: the header has not changed.
         return _shifted(live, edit.new_code.co_firstlineno - edit.old_code.co_firstlineno)
     if type(function.__globals__.get("__loader__")) is not importlib.machinery.SourceFileLoader:
