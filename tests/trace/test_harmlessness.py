@@ -177,15 +177,17 @@ def test_a_test_that_passes_on_a_rerun_is_flaky(tmp_path):
 def test_a_mocked_builtin_is_not_called_during_an_import(tmp_path):
     test = """
         from unittest import mock
-        import app
+        import app, sys
 
         def test_it():
-            calls = []
-            spy = lambda *given, real=list: calls.append(given) or real(*given)
+            callers = set()
+            def spy(*given, real=list):
+                callers.add(sys._getframe(1).f_globals["__name__"])
+                return real(*given)
             with mock.patch("builtins.list", spy):
                 app.add(1, 2)
                 import late
-                assert calls == []
+                assert callers <= {"importlib._bootstrap"}  # which calls it since 3.15
         """
     root = write_files(tmp_path, APP | {"test_app.py": test, "late.py": "import app"})
     run_pytest(root, FLAG, "--assert=plain")
