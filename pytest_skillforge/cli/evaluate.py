@@ -24,7 +24,6 @@ from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
 from pytest_skillforge.evaluate.plan import Folders, Plan
 from pytest_skillforge.evaluate.records import Source
 from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.paid_work import had_failures
 from pytest_skillforge.settings import Settings
 
 if TYPE_CHECKING:
@@ -178,6 +177,7 @@ def _preview(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
 def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
     from pytest_skillforge.evaluate.stage import evaluate, set_up
     from pytest_skillforge.evaluate.wording import describe
+    from pytest_skillforge.paid_work import had_failures
 
     with _accounted(as_json) as (funnel, purse), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, purse)

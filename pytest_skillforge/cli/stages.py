@@ -117,8 +117,8 @@ def _run(
             practise(context, model, stages=stages, changed_only=changed_only)
         except (SkillForgeError, KeyboardInterrupt):
             # What was paid for is accounted for, however the run ends.
-            if model and (model.spending().total.new or model.spending().timed_out.tokens):
-                print_funnel(funnel, model.spending())
+            if model and ((spent := model.spending()).total.new or spent.timed_out.tokens):
+                print_funnel(funnel, spent)
             raise
         shelf = store.shelf(FUNNELS)
         shelf.put("latest", funnel.record().over(shelf.get("latest")))

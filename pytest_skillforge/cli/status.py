@@ -56,7 +56,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
         lines += [*spending_lines(spending), *spending_lines(eval_spending, "eval")]
         click.echo(printable("\n".join([*lines, "", *log.lines()])))
     if check:
-        _check(library, freshness, settings.max_stale)
+        _check(library, skills, freshness, settings.max_stale)
 
 
 def _eval_spending(root: Path, settings: Settings) -> Spending:
@@ -119,10 +119,10 @@ def _lines(title: str, values: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _check(library: SkillLibrary, freshness: Tally, most_stale: float) -> None:
+def _check(library: SkillLibrary, skills: list[Skill], freshness: Tally, most_stale: float) -> None:
     if problems := library.problems():
         raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Mend that line.")
-    skills, redact = library.skills(), Redactor()
+    redact = Redactor()
     if exposed := [skill.id for skill in skills if redact(skill.text) != skill.text]:
         raise SkillForgeError(
             f"These skills seem to hold a secret: {', '.join(exposed)}.", "Take it out of the text."

@@ -28,7 +28,7 @@ from pytest_skillforge.evaluate.tasks import CHECKS, Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.models.budget import Budget
+from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
 from pytest_skillforge.paid_work import run_paid
 from pytest_skillforge.pipeline import open_context, practise
@@ -69,7 +69,7 @@ def open_split(
 def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterator[Setup]:
     """Every input is read before the suite runs, so that a mistake in one costs no time."""
     if settings.model:
-        Budget(settings)  # refuses one that it cannot keep
+        check_budget(settings)
     if settings.agent_command:
         named_holes(settings)
     issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}

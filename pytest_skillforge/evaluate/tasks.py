@@ -74,11 +74,13 @@ def checked(task: Task, context: Context, checks: Shelf[Check]) -> Task | str:
     if check is None:
         check = _check(task, context)
         checks.put(key if check.rejected in ("", _UNSTEADY) else key_here, check)
+    if check.rejected:
+        return check.rejected
     grading = {name for test in check.fail_to_pass + check.pass_to_pass for name in _names_of(test)}
-    for key, listed in (("FAIL_TO_PASS", task.fail_to_pass), ("PASS_TO_PASS", task.pass_to_pass)):
-        if not check.rejected and (lost := [name for name in listed if name not in grading]):
-            context.funnel.drop(STAGE, f"{key} tests that are missing or differ here", *lost)
-    return check.rejected or replace(
+    for kind, listed in (("FAIL_TO_PASS", task.fail_to_pass), ("PASS_TO_PASS", task.pass_to_pass)):
+        if lost := [name for name in listed if name not in grading]:
+            context.funnel.drop(STAGE, f"{kind} tests that are missing or differ here", *lost)
+    return replace(
         task,
         fail_to_pass=check.fail_to_pass,
         pass_to_pass=check.pass_to_pass,

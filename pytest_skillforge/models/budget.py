@@ -22,14 +22,18 @@ class Reservation:
     used: Usage = field(default_factory=Usage)  # set by the holder
 
 
+def check_budget(settings: ModelSettings) -> None:
+    if settings.budget_usd is not None and cost_of(Usage(), settings) is None:
+        raise SkillForgeError(
+            f"--budget-usd needs the prices of {settings.model}, which are unknown.",
+            "Give --price-input and --price-output (dollars for a million tokens), "
+            "or use --budget-tokens.",
+        )
+
+
 class Budget:
     def __init__(self, settings: ModelSettings) -> None:
-        if settings.budget_usd is not None and cost_of(Usage(), settings) is None:
-            raise SkillForgeError(
-                f"--budget-usd needs the prices of {settings.model}, which are unknown.",
-                "Give --price-input and --price-output (dollars for a million tokens), "
-                "or use --budget-tokens.",
-            )
+        check_budget(settings)
         self._settings = settings
         self._used = Usage()
         self._held: dict[int, Usage] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
-from pytest_skillforge.models.budget import Budget
+from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.command import ModelCommand
 from pytest_skillforge.models.endpoint import Endpoint, address_of
 from pytest_skillforge.models.paid import PaidModel
@@ -41,7 +41,7 @@ def describe_endpoint(settings: ModelSettings) -> str:
 
 def check_endpoint(settings: ModelSettings, root: Path) -> str:
     """One try at a reply of a few tokens. Says what works, or raises with the fix."""
-    Budget(settings)  # refuses one that it cannot keep
+    check_budget(settings)
     flags = "--model-command" if settings.model_command else "--base-url and --model"
     with contextlib.closing(_backend(settings, [root])) as backend:
         try:

@@ -64,7 +64,11 @@ class OutsideAgent:
             }
         # An agent that works elsewhere and stops here a second time has given up on the task.
         if not (changes or report.calls or (journal.false_start and self.has_worked())):
-            self._refuse_a_false_start(execution, lambda: save(replace(journal, false_start=True)))
+            try:
+                self._refuse_a_false_start(execution)
+            except RequestFailed:
+                save(replace(journal, false_start=True))
+                raise
         # Steps are placed in the code as handed over: the states between edits are not known.
         edited = entities_of_patch(self.mirror.read_start, changes)
         steps = [self._step_of(call, edited) for call in report.calls]
@@ -111,7 +115,7 @@ class OutsideAgent:
                     files[f"{_STORE}/{path.relative_to(name).as_posix()}"] = path.read_bytes()
         return files
 
-    def _refuse_a_false_start(self, execution: Execution, remember: Callable[[], None]) -> None:
+    def _refuse_a_false_start(self, execution: Execution) -> None:
         """An agent that could not start or log in has not failed at the task."""
         said = one_line(self._clean(execution.output)[-250:]) or "no message"
         cause = f"--agent-command exited with {execution.exit_code} before it did anything: {said}"
@@ -122,7 +126,6 @@ class OutsideAgent:
                 "with --agent-mount.",
             )
         if execution.exit_code:
-            remember()
             raise RequestFailed(cause)
 
     def _step_of(self, call: Call, edited: tuple[str, ...]) -> Step:

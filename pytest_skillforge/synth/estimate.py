@@ -35,8 +35,7 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
     files: set[str] = set()
     done = [agenda.done[it.id] for it in agenda.features if it.id in agenda.done]
     from_probes = len(probe_bugs(context, done, agenda))
-    verifying = [_VERIFYING] * (2 * context.settings.verify_pairs)
-    one_issue = sum([_REPAIR, _DISTILLING, *verifying], Usage())
+    one_issue = _learning_from_an_issue(context, _VERIFYING)
     certain = sum([one_issue] * unfinished + [_STATEMENT + one_issue] * from_probes, Usage())
     learning = Usage()
     helpers = share_out_helpers(context, codebase, agenda.features)
@@ -56,6 +55,10 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
             rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
         certain = sum(rungs, certain)
-        verifying = [rungs[0]] * (2 * context.settings.verify_pairs)
-        learning = sum([_STATEMENT, _REPAIR, _DISTILLING, *verifying], learning)
+        learning += _STATEMENT + _learning_from_an_issue(context, rungs[0])
     return Estimate(tuple(sorted(files)), certain, certain + learning)
+
+
+def _learning_from_an_issue(context: Context, one_rewrite: Usage) -> Usage:
+    verifying = [one_rewrite] * (2 * context.settings.verify_pairs)
+    return sum(verifying, _REPAIR + _DISTILLING)
