@@ -2,7 +2,9 @@
 
 import _thread
 import ast
+import contextlib
 import functools
+import gc
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -10,8 +12,7 @@ from typing import Literal, NamedTuple
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 BLOCKS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
 
-# Neither warning filters nor, before 3.12, `ast.parse` can be used by two threads at once.
-_PARSING = _thread.allocate_lock()  # `threading` is slow to import
+_COMPILING = _thread.allocate_lock()  # `threading` is slow to import
 
 
 class Entity(NamedTuple):
@@ -35,11 +36,28 @@ def split_name(entity: str) -> tuple[str, str]:
     return path, dotted
 
 
+@contextlib.contextmanager
+def compiling_alone() -> Iterator[None]:
+    """Compile without warnings, and with no other thread or finalizer getting in between.
+
+    Warning filters belong to the process. So, in Python 3.11, does the depth that `ast.parse`
+    counts: a collection lets other code run, and a parse there ends ours with a `SystemError`.
+    """
+    with _COMPILING, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
+
+
 def parse(source: bytes | str) -> ast.Module | None:
     """None for what this interpreter cannot parse."""
     try:
-        with _PARSING, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with compiling_alone():
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

@@ -1,6 +1,5 @@
 """From a model's reply to edits that fit the gaps."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
 import libcst as cst
@@ -11,6 +10,7 @@ from pytest_skillforge.models.replies import code_blocks
 from pytest_skillforge.synth.source import Edit
 from pytest_skillforge.synth.units import Unit, is_code, is_docstring
 from pytest_skillforge.synth.views import GAP_MARK, HIDDEN_MARK
+from skillforge_runtime._entities import compiling_alone
 
 Statements = Sequence[cst.BaseStatement]
 Edits = Mapping[Unit, Sequence[Edit]]
@@ -165,8 +165,7 @@ class _BareBlankLines(cst.CSTTransformer):
 def _check_compiles(edits: Edits) -> None:
     try:
         for path, content in apply_edits(edits).items():
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with compiling_alone():
                 compile(content, path, "exec", dont_inherit=True)
     except UnicodeEncodeError as error:
         raise Unusable("syntax error", f"The file is {error.encoding}: use escapes.") from None

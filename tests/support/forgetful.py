@@ -4,7 +4,7 @@ import ast
 import json
 import re
 
-from skillforge_runtime._entities import definitions, split_name
+from skillforge_runtime._entities import definitions, parse, split_name
 from support.model_server import SUBMIT, shell
 from support.student import fenced, gaps_in
 
@@ -45,7 +45,7 @@ class Forgetful:
 
     def _code(self, entity, forgets):
         path, dotted = split_name(entity)
-        node = dict(definitions(ast.parse((self.root / path).read_bytes())))[dotted]
+        node = dict(definitions(parse((self.root / path).read_bytes())))[dotted]
         node.decorator_list = []
         if forgets and (guards := [it for it in node.body if isinstance(it, ast.If)]):
             node.body = [it for it in node.body if it is not guards[0]] or [ast.Pass()]

@@ -1,12 +1,11 @@
 """A scripted model for the `ledger` fixture: it gets some functions wrong, and can learn."""
 
-import ast
 import json
 import re
 import shlex
 import textwrap
 
-from skillforge_runtime._entities import definitions
+from skillforge_runtime._entities import definitions, parse
 from support import ROOT, synth
 from support.model_server import SUBMIT, shell
 
@@ -35,7 +34,7 @@ STATEMENT = "Splitting a bill, or a report with a negative balance, gives the wr
 def true_code(entity):
     path, _, dotted = entity.partition("::")
     source = (LEDGER / path).read_text()
-    node = next(node for name, node in definitions(ast.parse(source)) if name == dotted)
+    node = next(node for name, node in definitions(parse(source)) if name == dotted)
     return textwrap.dedent("\n".join(source.splitlines()[node.lineno - 1 : node.end_lineno]))
 
 
