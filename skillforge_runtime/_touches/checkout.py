@@ -15,6 +15,7 @@ _MAX_LINES_HANDED_OUT = 200_000
 _MAX_PATH_CHARACTERS = 1024
 _MAX_PROCESSOR_SECONDS = 0.2
 _USUAL_MOUNTS = ("testbed", "workspace", "workdir", "work", "app", "repo", "code", "project", "src")
+_NEVER_SOURCE = ("__pycache__", "node_modules", "site-packages")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 
 
@@ -26,7 +27,7 @@ class Checkout:
         self._resolved: dict[str, str | None] = {}
         self._lines: dict[str, list[str]] = {}
         self._lines_left = _MAX_LINES_HANDED_OUT
-        self._listings_left = _MAX_LOOKUPS
+        self._listings: dict[str, dict[str, bool]] = {}
         self._deadline = time.thread_time() + _MAX_PROCESSOR_SECONDS
 
     def folder(self, path: str | os.PathLike[str] | None, cwd: str | None = None) -> str:
@@ -128,13 +129,28 @@ class Checkout:
             fixed = max(fixed, self.root.count("/") + 1)
         folders = [self._local_folder(parts[:fixed])]
         for part in parts[fixed:]:
+            if not self.spend(len(folders)):
+                return []
+            if part == "**":
+                folders = self._with_all_below(folders)
+                continue
             folders = [
                 f"{folder}/{name}"
-                for folder in folders[:MAX_FILES]
+                for folder in folders
                 for name in self._listing(folder)
                 if fnmatchcase(name, part) and (name[0] != "." or part[0] == ".")
-            ]
-        return folders[:MAX_FILES]
+            ][:MAX_FILES]
+        return folders
+
+    def _with_all_below(self, folders: list[str]) -> list[str]:
+        found = list(folders)
+        for folder in found:  # which grows, so the shallowest are listed before the ration ends
+            found += (
+                f"{folder}/{name}"
+                for name, is_folder in self._listing(folder).items()
+                if is_folder and name[0] != "." and name not in _NEVER_SOURCE
+            )
+        return list(dict.fromkeys(found))
 
     def _local_folder(self, parts: list[str]) -> str:
         folder = "/".join(parts)
@@ -144,12 +160,18 @@ class Checkout:
         top = self.root if parts and parts[-1] in _USUAL_MOUNTS else ""
         return next(filter(os.path.isdir, below), top)
 
-    def _listing(self, folder: str) -> list[str]:
-        self._listings_left -= 1
-        try:
-            return sorted(os.listdir(folder)) if self._listings_left > 0 else []
-        except (OSError, ValueError):
-            return []
+    def _listing(self, folder: str) -> dict[str, bool]:
+        """Each name in order, and whether it is a folder."""
+        if not self.spend(1 + len(self._listings.get(folder, ()))):
+            return {}
+        if folder not in self._listings and len(self._listings) < _MAX_LOOKUPS:
+            try:
+                with os.scandir(folder) as entries:
+                    names = sorted((it.name, it.is_dir(follow_symlinks=False)) for it in entries)
+            except (OSError, ValueError):
+                names = []
+            self._listings[folder] = dict(names)
+        return self._listings.get(folder, {})
 
 
 def _content(full: str) -> bytes:

@@ -6,6 +6,7 @@ import os
 
 from skillforge_runtime._touches.checkout import MAX_FILES, Checkout
 from skillforge_runtime._touches.flow import Flow
+from skillforge_runtime._touches.listings import found_by, with_names
 from skillforge_runtime._touches.syntax import (
     UNKNOWN,
     Command,
@@ -74,13 +75,16 @@ class _Shell:
             self.touches += flow.reads(self.checkout)
 
     def _command(self, command: Command, flow: Flow) -> Flow:
+        written = self._expanded(command.words)
         if command.input_text is not None:
             flow = Flow(text=command.input_text)
-        elif command.words[:1] == ["xargs"]:
-            flow = Flow()
+        elif written[:1] == ["xargs"]:
+            written, flow = with_names(written, (flow.text or "").split()), Flow()
         elif command.input_file:
             flow = self._opened(self._expanded([command.input_file]))
-        words, variables, folder = unwrapped(self._expanded(command.words))
+        if written[:1] == ["find"] and "-exec" in written:
+            written = with_names(written, found_by(written[1 : written.index("-exec")]))
+        words, variables, folder = unwrapped(written)
         program, arguments = program_of("".join(words[:1])), words[1:]
         if program in ("cd", "pushd", "popd", "set-location", "chdir"):
             self._enter("-" if program == "popd" else "".join(arguments[-1:]) or "~")
@@ -116,6 +120,10 @@ class _Shell:
             return Flow(
                 text=unescaped(" ".join(w for w in words if w not in ("-e", "-n", "%s\\n")))
             )
+        if program == "find":
+            return Flow(text="\n".join(found_by(words)))
+        if program == "ls":
+            return Flow(text="\n".join(split_options(words)[1]))
         if program == "git":
             return self._git(words, flow)
         if program == "tee":

@@ -282,8 +282,13 @@ def test_only_the_start_of_a_huge_command_is_read(shop):
 
 @pytest.mark.parametrize(
     "start",
-    ["(" * 5000 + ")" * 5000, "echo " + "$(" * 5000 + ")" * 5000, "a=xx; " + "a=$a$a$a; " * 60],
-    ids=["subshells", "substitutions", "growing variable"],
+    [
+        "(" * 5000 + ")" * 5000,
+        "echo " + "$(" * 5000 + ")" * 5000,
+        "a=xx; " + "a=$a$a$a; " * 60,
+        "cat " + ("**/" * 300 + "x ") * 50,
+    ],
+    ids=["subshells", "substitutions", "growing variable", "wildcards"],
 )
 def test_deep_and_growing_commands_are_survived(shop, start):
     touches = touches_of_script(Checkout(shop), str(shop), f"cat setup.py; {start}", "")
