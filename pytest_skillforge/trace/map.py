@@ -55,6 +55,18 @@ class TraceMap:
         return sorted(filter(self._layout.is_material, self._tree.paths))
 
     @cached_property
+    def set_aside(self) -> Sequence[str]:
+        """Source files that passing tests run, but that are no practice material."""
+        layout = self._layout
+        return sorted(
+            path
+            for path, spans in self._spans_in.items()
+            if path.endswith(".py")
+            and any(span.lines for span in spans)
+            and not (layout.is_material(path) or layout.is_test_or_config(path))
+        )
+
+    @cached_property
     def reach(self) -> Mapping[str, int]:
         """For each function whose body ran, how many passing tests reach it."""
         counts: dict[str, int] = {}

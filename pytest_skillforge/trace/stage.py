@@ -120,6 +120,9 @@ def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) 
     funnel.count("trace", "passing tests", len(trace.passing))
     if partial := sum(bool(trace.tests[test].partial) for test in trace.passing):
         funnel.count("trace", "of them partly traced (other processes, other tracers)", partial)
+    if trace.set_aside:
+        reason = "files that they run, but vendored, generated, excluded or in a side folder"
+        funnel.drop("trace", reason, *trace.set_aside)
 
 
 def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:

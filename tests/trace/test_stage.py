@@ -93,6 +93,12 @@ def test_a_trace_from_a_normal_run_is_reused_within_the_selection(tmp_path):
     assert len(stored(tmp_path).tests) == 2
 
 
+def test_the_funnel_names_files_that_tests_run_but_that_are_no_material(root):
+    write_files(root, {"words.py": "# @generated\n" + PROJECT["words.py"], "docs/conf.py": ""})
+    _, rows = trace(root)
+    assert [row.examples for row in rows.values() if row.dropped] == [("words.py",)]
+
+
 def test_tests_inside_a_source_file_are_no_entities(tmp_path):
     source = """
         def slug(text): return text.lower()
