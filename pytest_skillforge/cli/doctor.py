@@ -11,8 +11,10 @@ from pytest_skillforge.cli.options import pytest_args_argument, with_settings
 from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.lab.opening import open_lab
 from pytest_skillforge.models.opening import check_endpoint
 from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.repair.outside import find_agent
 from pytest_skillforge.sandbox.choosing import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.settings import Settings
@@ -21,17 +23,24 @@ from pytest_skillforge.snapshot import take_snapshot
 from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import ensure_trace
 
+_MODEL_SETTINGS = ("model", "base_url", "model_command", "request_timeout")
+_AGENT_SETTINGS = ("agent_command", "agent_env", "agent_mount")
+
 
 @click.command("doctor", cls=SuiteCommand)
 @pytest_args_argument
-@with_settings(SandboxSettings, "model", "base_url", "model_command", "request_timeout")
+@with_settings(SandboxSettings, *_MODEL_SETTINGS, *_AGENT_SETTINGS)
 def doctor_command(root: Path, settings: Settings) -> None:
     """Check the interpreter, the suite, the sandbox and the model.
 
-    A named model is asked for one reply of a few tokens.
+    A named model is asked for one reply of a few tokens. An outside agent is looked for in the
+    sandbox, but not started.
     """
     healthy = True
-    for title, check in (("interpreter", _interpreter), ("suite", _suite), ("sandbox", _sandbox)):
+    checks = {"interpreter": _interpreter, "suite": _suite, "sandbox": _sandbox}
+    if settings.agent_command:
+        checks["agent"] = _agent
+    for title, check in checks.items():
         if healthy:
             healthy = _report(title, check, root, settings)
         else:
@@ -83,3 +92,9 @@ def _sandbox(root: Path, settings: Settings) -> str:
     with store.writing(), open_context(root, chosen, store, Funnel()):
         isolation = " (no isolation)" if backend == "local" else ""
         return f"{backend}{isolation}; a planted error in the copy fails a test"
+
+
+def _agent(root: Path, settings: Settings) -> str:
+    chosen = dataclasses.replace(settings, sandbox=choose_backend(settings))
+    with take_snapshot(root) as snapshot, open_lab(snapshot, chosen) as lab:
+        return f"{find_agent(lab, settings)} is in the sandbox"

@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import shlex
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ from pytest_skillforge.repair.reports import Call, Report, read_report
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
+from skillforge_runtime._touches.syntax import parse_script
+from skillforge_runtime._touches.wrappers import unwrapped
 from skillforge_runtime._trial import local_skills_of
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,11 @@ _TRAJECTORY = f"{_EXCHANGE}/trajectory.json"
 _HOOK_LOG = f"{_EXCHANGE}/hook.jsonl"
 _STORE = f"{_EXCHANGE}/store"
 _CANNOT_RUN = (126, 127)
+_LET_IT_IN = (
+    "Name the program by its full path, and let its installation into the sandbox with "
+    "--agent-mount."
+)
+_LOOKUP_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -120,11 +128,7 @@ class OutsideAgent:
         said = one_line(self._clean(execution.output)[-250:]) or "no message"
         cause = f"--agent-command exited with {execution.exit_code} before it did anything: {said}"
         if execution.exit_code in _CANNOT_RUN:
-            raise SkillForgeError(
-                f"{cause}.",
-                "Name the program by its full path, and let its installation into the sandbox "
-                "with --agent-mount.",
-            )
+            raise SkillForgeError(f"{cause}.", _LET_IT_IN)
         if execution.exit_code:
             raise RequestFailed(cause)
 
@@ -143,6 +147,20 @@ class OutsideAgent:
 
     def _clean(self, text: str) -> str:
         return observation_of(text, self.settings.output_chars)
+
+
+def find_agent(lab: Lab, settings: Settings) -> str:
+    """Where the command's first program is, as the agent would find it. Running it could cost."""
+    commands = (it for pipeline in parse_script(settings.agent_command or "") for it in pipeline)
+    program = next((words[0] for it in commands if (words := unwrapped(it.words)[0])), "")
+    # The parser marks a variable's name with NUL on both sides.
+    pieces = enumerate(program.split("\0"))
+    word = "".join(f'"${piece}"' if at % 2 else shlex.quote(piece) for at, piece in pieces)
+    with lab.workbench({}) as bench:
+        found = bench.run(f"command -v {word}", _LOOKUP_SECONDS, access=named_holes(settings))
+    if found.exit_code != 0:
+        raise SkillForgeError(f"The sandbox has no program {word}.", _LET_IT_IN)
+    return one_line(found.output)
 
 
 def named_holes(settings: Settings) -> Access:

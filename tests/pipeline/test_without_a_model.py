@@ -53,3 +53,17 @@ def test_doctor_names_what_works_and_the_fix_for_what_does_not(tmp_path):
     broken = synth(root, "doctor", "--python", "missing/python", *endpoint, check=False)
     assert broken.returncode == 1
     assert broken.stdout.count("FAILED") == broken.stdout.count("Fix:") == 2
+
+
+@pytest.mark.slow
+def test_doctor_looks_for_an_outside_agent_without_starting_it(tmp_path):
+    root = copy_fixture("courier", tmp_path)
+    doctor = ("doctor", "--sandbox", "local", "--agent-command")
+    command = 'QUIET=1 "$TOOLS"/touch ' + str(tmp_path / "started")
+    found = synth(root, *doctor, command, "--agent-env", "TOOLS", env={"TOOLS": "/usr/bin"})
+    assert "ok      agent: /usr/bin/touch" in found.stdout
+    assert not (tmp_path / "started").exists()
+    missing = synth(root, *doctor, "no-such-agent --yolo", check=False)
+    assert missing.returncode == 1
+    assert "no program no-such-agent" in missing.stdout
+    assert "--agent-mount" in missing.stdout
