@@ -70,6 +70,11 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
     """Every input is read before the suite runs, so that a mistake in one costs no time."""
     if settings.model:
         check_budget(settings)
+    if not settings.measured and any(arm.origins == ("measured",) for arm in plan.arms):
+        raise SkillForgeError(
+            "The arm `measured` would have no skills, since measured skills are turned off.",
+            "Pass --measured, or leave that arm out.",
+        )
     if settings.agent_command:
         named_holes(settings)
     issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}

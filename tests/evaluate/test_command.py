@@ -150,6 +150,7 @@ def test_retrieval_needs_no_model_and_prints_one_object(run):
         (("--split", "HEAD"), "needs a model"),
         (("--retrieval-only", "--split", "HEAD", "--repeats", "2"), "--repeats cannot be used"),
         (("--split", "HEAD", "--dry-run"), "git rev-parse"),
+        (("--held-out", "--dry-run", "--arm", "measured", "--no-measured"), "would have no skills"),
     ],
 )
 def test_a_request_that_cannot_work_is_refused_at_once(tmp_path, arguments, message):
