@@ -48,7 +48,8 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     }
     if as_json:
         spent = {"spending": _by_stage(spending), "eval_spending": _by_stage(eval_spending)}
-        print_json({**facts, **spent, "hook": log._asdict()})
+        unanswered = dataclasses.asdict((spending + eval_spending).timed_out)
+        print_json({**facts, **spent, "timed_out": unanswered, "hook": log._asdict()})
     elif not store.folder.is_dir():
         click.echo("Nothing is stored here yet. Start with `skillforge-synth run`.")
     else:
@@ -60,8 +61,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
 
 
 def _eval_spending(root: Path, settings: Settings) -> Spending:
-    spent = (spending_in(store, settings) for store in Folders(root).stores())
-    return Spending.of(entry for spending in spent for entry in spending.stages.items())
+    return sum((spending_in(store, settings) for store in Folders(root).stores()), Spending())
 
 
 def _by_stage(spending: Spending) -> dict[str, Any]:

@@ -30,6 +30,4 @@ class Purse:
             try:
                 yield model
             finally:
-                now = model.spending()
-                stages = (*self.spent.stages.items(), *now.stages.items())
-                self.spent = Spending.of(stages, timed_out + now.timed_out)
+                self.spent += model.spending()

@@ -3,6 +3,7 @@
 import json
 import random
 import threading
+import uuid
 from collections import defaultdict
 
 from pytest_skillforge.errors import SkillForgeError
@@ -17,7 +18,7 @@ from pytest_skillforge.models.protocol import (
     Stage,
     Usage,
 )
-from pytest_skillforge.models.spending import REPLIES, Spending, StoredReply, Tally
+from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StoredReply, Tally
 from pytest_skillforge.progress import say
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.store import Store, digest
@@ -36,6 +37,7 @@ class PaidModel:
         self._backend = backend
         self._settings = settings
         self._replies = store.shelf(REPLIES)
+        self._timeouts = store.shelf(TIMEOUTS)
         self._budget = Budget(settings)
         self._slots = threading.Semaphore(settings.requests)
         self._lock = threading.Lock()
@@ -109,6 +111,7 @@ class PaidModel:
             except TimedOut:
                 reservation.used = reservation.most
                 self._timed_out.append(reservation.most)
+                self._timeouts.put(uuid.uuid4().hex, reservation.most)
                 raise
             reservation.used = reply.usage
             self._bought.add(key)

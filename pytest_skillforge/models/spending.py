@@ -22,6 +22,7 @@ class StoredReply:
 
 
 REPLIES = Format("replies", StoredReply, version=1)
+TIMEOUTS = Format("timeouts", Usage, version=1)  # the most that each may be charged for
 
 _NOTHING = Usage()
 
@@ -63,6 +64,10 @@ class Spending:
         in_order = {stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums}
         return cls(in_order, timed_out)
 
+    def __add__(self, other: "Spending") -> "Spending":
+        entries = (*self.stages.items(), *other.stages.items())
+        return Spending.of(entries, self.timed_out + other.timed_out)
+
     @property
     def total(self) -> Tally:
         return sum(self.stages.values(), Tally())
@@ -76,4 +81,5 @@ def spending_in(store: Store, settings: ModelSettings) -> Spending:
         cost = cost_of(stored.reply.usage, settings) if unpriced else stored.cost
         return Tally.of_purchase(stored.reply, cost)
 
-    return Spending.of((stored.stage, tally(stored)) for stored in store.shelf(REPLIES).all())
+    entries = ((stored.stage, tally(stored)) for stored in store.shelf(REPLIES).all())
+    return Spending.of(entries, sum(store.shelf(TIMEOUTS).all(), Usage()))

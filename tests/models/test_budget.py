@@ -6,6 +6,8 @@ import pytest
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.protocol import BudgetSpent
+from pytest_skillforge.models.spending import spending_in
+from pytest_skillforge.settings.model import ModelSettings
 from support.model_server import HANG, Completion, cut_off, in_turn, question
 
 
@@ -76,9 +78,10 @@ def test_a_reply_that_the_budget_cut_short_is_not_held_against_the_model(serve):
     assert serve(in_turn("whole"))[0].ask(question()).text == "whole"
 
 
-def test_a_request_that_timed_out_may_have_been_charged(serve):
+def test_a_request_that_timed_out_may_have_been_charged(serve, store):
     model, server = serve(in_turn(HANG, "ok"), request_timeout=0.5, budget_tokens=8400)
     with pytest.raises(BudgetSpent):
         model.ask(question())
     assert len(server.requests) == 1
     assert model.spending().timed_out.output_tokens == 8192
+    assert spending_in(store, ModelSettings()).timed_out == model.spending().timed_out
