@@ -73,7 +73,7 @@ def _answer(
             elif event.kind == "task" and searches:
                 delivery.hold_for_task(event.prompt)
             if event.can_reply and conversation.waiting:
-                text += delivery.for_held_task()
+                text += delivery.for_held_task(store)
             if event.kind == "tool":
                 text += delivery.for_tool(
                     event.tool, event.arguments, event.output, event.cwd or None, len(text)

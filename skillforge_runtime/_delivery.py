@@ -75,10 +75,14 @@ class Delivery:
         if not choice.matches and self._k:
             self._log("task", shown=[], withheld=choice.withheld)
 
-    def for_held_task(self) -> str:
-        """The skills chosen for the latest task, judged against the code as it is now."""
+    def for_held_task(self, store: str) -> str:
+        """The skills chosen for the latest task, as they and the code are now."""
+        from skillforge_runtime._skill_files import read_again
+
         self.conversation.waiting = False
-        skills = unpack(self.conversation.task_skills.encode())
+        chosen = unpack(self.conversation.task_skills.encode())
+        current = read_again(os.path.join(store, "skills"), chosen)
+        skills = [it for it in current if not it.disabled and self._audience.is_served_by(it)]
         matches = [Match(skill, *self._judge.judge(skill)) for skill in skills]
         stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
         choice = Choice([match for match in matches if match.skill.id not in stale], stale)

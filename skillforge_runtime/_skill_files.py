@@ -6,7 +6,7 @@ Blocks are parsed one by one, so a mistake costs the skill that it is in and no 
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillforge_runtime._skill import Skill
@@ -50,6 +50,15 @@ def read_skills(skills_folder: str | os.PathLike[str]) -> tuple[list[Skill], lis
 
 def read_skill_file(path: str | os.PathLike[str]) -> tuple[list[Skill], list[Problem]]:
     return skills_in([load_skill_file(os.fspath(path))])
+
+
+def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
+    """Those that are still there. The whole folder is read only when one has left its file."""
+    homes = {os.path.join(skills_folder, it.entity.partition("::")[0] + SUFFIX) for it in earlier}
+    now = {skill.id: skill for home in homes for skill in read_skill_file(home)[0]}
+    if any(skill.id not in now for skill in earlier):
+        now = {skill.id: skill for skill in read_skills(skills_folder)[0]}
+    return [now[skill.id] for skill in earlier if skill.id in now]
 
 
 def skill_file_paths(skills_folder: str | os.PathLike[str]) -> list[str]:

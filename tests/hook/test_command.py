@@ -227,3 +227,14 @@ def test_a_process_mends_an_index_whose_damage_shows_only_when_it_is_read(shop):
         (path,) = (shop / ".skillforge/index").glob(f"*/{name}")
         overwrite_unnoticed(path)
         assert shown(shop, "codex", event("codex", shop)) == [expected]
+
+
+def test_what_a_person_decided_meanwhile_holds_after_compaction(shop):
+    assert shown(shop, "codex", prompt("codex", shop, ROUNDING_TASK)) == ["global-total"]
+    cart = shop / ".skillforge/skills/shop/cart.py.toml"
+    edit(cart, "[global-total]", "[mine]")
+    assert shown(shop, "codex", compaction("codex", shop)) == ["mine"]
+    edit(cart, "id = 'global-total'", "id = 'global-total'\ndisabled = true")
+    assert shown(shop, "codex", compaction("codex", shop)) == []
+    cart.unlink()
+    assert shown(shop, "codex", compaction("codex", shop)) == []
