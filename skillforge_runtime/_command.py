@@ -16,7 +16,7 @@ from skillforge_runtime._layout import STORE_FOLDER, find_root, store_for_hook
 from skillforge_runtime._manifest import Survey
 from skillforge_runtime._quick_json import dumps, loads
 from skillforge_runtime._screening import needs_answer
-from skillforge_runtime.adapters._events import Event, host_module
+from skillforge_runtime.adapters._events import Event, host_module, text_at
 
 
 def main() -> None:
@@ -56,10 +56,12 @@ def _respond(options: Options, received: bytes) -> None:
 
 
 def _root_for(event: Event) -> str:
-    """The nearest folder with skills, around the agent or else around its project."""
+    """The nearest folder with skills, around the agent, its project, or a file of theirs."""
     starts = [event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", "")]
     starts = [start for start in starts if os.path.isdir(start)] or ["."]
-    for start in starts:
+    file = os.path.join(starts[0], text_at(event.arguments, "file_path"))
+    is_below = os.path.normpath(file).startswith(os.path.join(starts[0], ""))  # as in a monorepo
+    for start in [*starts, file] if is_below and "\0" not in file else starts:
         folder, below = os.path.realpath(start), ""
         while folder != below:
             if os.path.isdir(os.path.join(folder, STORE_FOLDER, "skills")):

@@ -238,3 +238,14 @@ def test_what_a_person_decided_meanwhile_holds_after_compaction(shop):
     assert shown(shop, "codex", compaction("codex", shop)) == []
     cart.unlink()
     assert shown(shop, "codex", compaction("codex", shop)) == []
+
+
+def test_an_agent_at_the_top_of_a_monorepo_gets_the_skills_of_a_package(shop):
+    def read_from(folder):
+        arguments = {"file_path": str(shop / "shop/prices.py")}
+        event = claude_code(folder, "PostToolUse", tool_name="Read", tool_input=arguments)
+        return shown(folder, "claude-code", event)
+
+    (shop.parent / "unrelated").mkdir()
+    assert read_from(shop.parent / "unrelated") == []
+    assert read_from(shop.parent) == ["parse"]
