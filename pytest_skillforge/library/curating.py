@@ -9,7 +9,7 @@ from pytest_skillforge.library.draft import Draft
 from pytest_skillforge.library.following import tied_to_checkout
 from pytest_skillforge.library.judging import judged
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.register import REGISTER, Entry
+from pytest_skillforge.library.register import REGISTER
 from pytest_skillforge.library.secrets import Redactor
 from skillforge_runtime._skill import Proof, Skill
 from skillforge_runtime._skill_fields import MAX_TEXT, clean_text
@@ -84,7 +84,7 @@ def _apply(draft: Draft, action: Action, skill: Skill, root: Path) -> None:
         case "disable" | "enable":
             draft.skills[skill.id] = skill._replace(disabled=action == "disable")
         case "delete":
-            draft.deleted[skill.id] = Entry.of(draft.skills.pop(skill.id))
+            draft.deleted[skill.id] = draft.entry_of(draft.skills.pop(skill.id))
 
 
 def _vouched_for(draft: Draft, skill: Skill, root: Path) -> Skill:

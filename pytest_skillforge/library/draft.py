@@ -50,6 +50,13 @@ class Draft:
         home, _ = self._blocks.get(skill.id, ("", None))
         return not self._faulty or self._faulty.isdisjoint((home, self.file_of(skill)))
 
+    def entry_of(self, skill: Skill) -> Entry:
+        """For an edited skill, with the checksum of the text that was replaced."""
+        entry, known = Entry.of(skill), self._register.get(skill.id)
+        if skill.edited and known and not known.is_retired:
+            return entry._replace(text_checksum=known.text_checksum)
+        return entry
+
     def write(self) -> bool:
         """Whether any skill changed. A kill at any point makes nothing look deleted by a person."""
         wanted: dict[str, dict[str, Skill]] = defaultdict(dict)
@@ -60,7 +67,7 @@ class Draft:
             for path in sorted({*wanted, *self._files} - self._faulty)
             if wanted[path] != self._skills_on_disk(path)
         ]
-        entries = self.deleted | {id: Entry.of(skill) for id, skill in self.skills.items()}
+        entries = self.deleted | {id: self.entry_of(skill) for id, skill in self.skills.items()}
         retired = {id: it.retired() for id, it in self._register.items() if id not in entries}
         self._write_register(self._register | retired)
         # Files that gain a skill come first, so that one on the move is never in no file.

@@ -47,7 +47,7 @@ def follow(draft: Draft, root: Path) -> dict[str, str]:
             related = tuple(moves.get(name, name) for name in skill.related)
             draft.skills[skill.id] = skill._replace(related=related)
     for id, entry in draft.deleted.items():
-        entity = moves.get(entry.entity) or judge.locate(entry.entity, entry.code_digest)
+        entity = moves.get(entry.entity) or judge.locate(entry.entity, entry.fingerprint)
         if id_at(entity, id) not in draft.skills:  # else it is a lookalike with its own skill
             draft.deleted[id] = entry._replace(entity=entity)
     return moves

@@ -65,7 +65,7 @@ def _identifier(draft: Draft) -> Callable[[Skill], Skill]:
             return skill._replace(id=by_place[skill.id])
         if holder is None or skill.id != id_at(skill.entity, skill.id):
             return skill
-        if holder.code_digest == Entry.of(skill).code_digest:  # made before the move
+        if holder.fingerprint == skill.fingerprint:  # made before the move
             return skill._replace(entity=holder.entity)
         # Other code has taken the name that the holder of this id moved away from.
         return skill._replace(id=id_at(f"{skill.entity} after {holder.entity}", skill.id))
@@ -93,9 +93,9 @@ def _retire(draft: Draft, ids: Collection[str]) -> tuple[str, ...]:
 
 
 def _refused_texts(draft: Draft) -> set[tuple[str, str]]:
-    """What a person removed does not come back under another id."""
-    disabled = (Entry.of(skill) for skill in draft.skills.values() if skill.disabled)
-    return {(it.entity, it.text_checksum) for it in (*draft.deleted.values(), *disabled)}
+    """What a person removed or replaced does not come back under another id."""
+    overruled = (draft.entry_of(it) for it in draft.skills.values() if it.disabled or it.edited)
+    return {(it.entity, it.text_checksum) for it in (*draft.deleted.values(), *overruled)}
 
 
 def _cleaned(skills: Iterable[Skill], stored: dict[str, Skill]) -> Iterator[Skill]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.files import read_user_text
-from skillforge_runtime._fingerprint import digest_of
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._skill_fields import checksum, is_entity_name
 
@@ -31,12 +30,11 @@ _LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+
 class Entry(NamedTuple):
     entity: str
     text_checksum: str
-    code_digest: str
+    fingerprint: str  # whole, so that a deletion follows code that is both edited and moved
 
     @classmethod
     def of(cls, skill: Skill) -> "Entry":
-        code_digest = "".join(digest_of(skill.fingerprint).split())
-        return cls(skill.entity, checksum(skill.text), code_digest)
+        return cls(skill.entity, checksum(skill.text), "".join(skill.fingerprint.split()))
 
     @property
     def is_retired(self) -> bool:
@@ -66,6 +64,6 @@ def read_register(path: Path) -> dict[str, Entry]:
 def register_text(entries: Mapping[str, Entry]) -> str:
     ordered = sorted(entries.items(), key=lambda item: (item[1].entity, item[0]))
     return _HEAD + "".join(
-        f"{id} {entry.text_checksum} {entry.code_digest or '-'} {entry.entity}\n"
+        f"{id} {entry.text_checksum} {entry.fingerprint or '-'} {entry.entity}\n"
         for id, entry in ordered
     )

@@ -171,3 +171,9 @@ def test_a_newer_format_is_refused_and_left_alone(library, saved, name):
     with pytest.raises(SkillForgeError, match="has format 2; this SkillForge reads up to 1"):
         library.save([], retire=[saved[0].id])
     assert (library.folder / name).read_text() == before
+
+
+def test_a_text_that_a_person_replaced_does_not_return_under_another_id(library, saved, cart_file):
+    replace_in(cart_file, TEXT, "My own words.")
+    library.save(saved)
+    assert library.save([saved[0]._replace(id="another")]) == []

@@ -134,3 +134,12 @@ def test_new_code_under_a_vacated_name_gets_a_skill_of_its_own(library, saved):
     assert library.save([newcomer]) == []
     texts = {skill.entity: skill.text for skill in library.skills()}
     assert (texts[SUM], texts["shop/price.py::total"]) == (newcomer.text, saved[1].text)
+
+
+def test_a_deleted_skill_does_not_return_once_its_code_is_edited_and_moved(
+    library, saved, cart_file
+):
+    cart_file.unlink()
+    write_files(library.root, {CART: BASKET, "shop/price.py": GUARDED})
+    library.follow_moves()
+    assert library.save([skill_for(library, "shop/price.py::total", "Measured anew.")]) == []
