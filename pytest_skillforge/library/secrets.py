@@ -22,11 +22,17 @@ _KNOWN_FORMS = re.compile(
 _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@{}<>$]{3,}(?=@)")
 _RANDOM_VALUE = _LOOKS_RANDOM + r"[\w+/=-]{16,}(?![\w+/=(-])"
+# After `environ["KEY"]`, `key: str` or a plain name.
+_IS = r"""["'`\]]{0,2} (?: :[ ]?\w{1,20}[ ]?(?==) )? [ \t]{0,9} (?:==|=|:) [ \t]{0,9}"""
 _LABELLED = re.compile(
-    rf"""(?ix) ( {SECRET_WORD} ["']? \s? (?:==|=|:) \s? ["']? | \b(?:bearer|basic)\ )
-    {_RANDOM_VALUE}"""
+    rf"""(?ix) ( {SECRET_WORD} {_IS} ["'`]? | \b(?:bearer|basic)\ ) {_RANDOM_VALUE}"""
 )
-_QUOTED_PASSWORD = re.compile(r"""(?i)(passw(?:or)?d["']?\s?[=:]\s?["'])[^"'\s]{6,}(?=["'])""")
+# After these names a value need not look random, only unlike a variable or a call.
+_SURELY_SECRET = rf"(?: passw(?:or)?d | secret(?:_\w{{0,20}}key)? ) {_IS}"
+_QUOTED_SECRET = re.compile(rf"""(?ix) ( {_SURELY_SECRET} ["'] ) [^"'\s]{{6,}} (?=["'])""")
+_BARE_SECRET = re.compile(
+    rf"(?ix) ( {_SURELY_SECRET} `? ) (?=[a-z+/]*\d) [a-z0-9+/]{{12,}}=* (?![\w+/(\[]|\.\w)"
+)
 
 
 class Redactor:
@@ -42,6 +48,6 @@ class Redactor:
         for whole in (_PRIVATE_KEY, _KNOWN_FORMS):
             text = whole.sub(REDACTED, text)
         if ":" in text or "=" in text or "earer " in text or "asic " in text:
-            for after_label in (_URL_PASSWORD, _LABELLED, _QUOTED_PASSWORD):
+            for after_label in (_URL_PASSWORD, _LABELLED, _QUOTED_SECRET, _BARE_SECRET):
                 text = after_label.sub(rf"\1{REDACTED}", text)
         return text

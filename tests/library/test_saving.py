@@ -112,6 +112,12 @@ def test_text_is_bounded_and_loses_control_characters(library):
         ("postgres://app:", "dummy-pass", "@db/shop"),
         ("Authorization: Bearer ", "dummy1234567890abcdef", "."),
         ("api_key = '", "dummy1234567890abcdef", "'"),
+        ("os.environ['API_KEY'] = '", "dummy1234567890abcdef", "'"),
+        ("api_key: str  = '", "dummy1234567890abcdef", "'"),
+        ("api_key: `", "dummy1234567890abcdef", "`"),
+        ("AWS_SECRET_ACCESS_KEY=", "dummyDummy/K7dummy/dummyKEY", " is set"),
+        ("password=", "dummy2dummy2", "."),
+        ("SECRET_KEY = '", "dummy-#(d@mmy)!x", "'"),
         ('password="', "dummydummy", '"'),
         ("-----BEGIN RSA " + "PRIVATE KEY-----\n", "ZHVtbXk", "\n"),
         ("The value ", "dummy-from-the-environment", " is used."),
@@ -134,6 +140,7 @@ def test_secrets_do_not_reach_the_files(library, monkeypatch, before, secret, af
         "KeyError: 'a_rather_long_column_name_2'",
         "Without `key == 'schema_version_2024'`, pk_of_the_parent_row_v10 is lost.",
         "Run it with lmstudio.",
+        "Without `password = pbkdf2sha256(raw)`, secret=self.secret_key is passed on.",
     ],
 )
 def test_ordinary_text_is_not_taken_for_a_secret(monkeypatch, text):
