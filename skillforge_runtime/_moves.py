@@ -20,6 +20,7 @@ _MAX_FILES = 500
 _MAX_PARSED_BYTES = 300_000
 _SECONDS_TO_TRUST_A_SEARCH = 5
 _FILES_WORTH_REMEMBERING = 50
+_SECONDS_FOR_GIT = 5
 
 _NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 _BUILD_OUTPUT = frozenset({"build", "dist"})
@@ -35,6 +36,7 @@ class MoveFinder:
         self._paths: list[str] = []
         self._files: dict[str, SourceFile | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
+        self._ignored: dict[str, bool] = {}
         self._by_digest: dict[str, dict[str, list[Candidate]]] = {}
 
     def find(self, entity: str, fingerprint: str, lookalikes: list[str]) -> str | None:
@@ -70,13 +72,19 @@ class MoveFinder:
             else:
                 detail = _LITTLE_DETAIL if score == 1 and file is home else _TELLING_DETAIL
                 fits = score >= _ALL_BUT_THE_SAME and detail_of(now) >= detail
-            if fits:
+            if fits and (file is home or not self._is_ignored(file.path, path)):
                 rank = (score, same_name, namesake, _nearness(path, file.path))
                 ranked.append((rank, file.entity(other)))
         ranked.sort(reverse=True)
         if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
             return None
         return ranked[0][1]
+
+    def _is_ignored(self, other: str, path: str) -> bool:
+        """A backup, say. Unless the old place is ignored too, as all is inside a `.gitignore *`."""
+        for name in {other, path} - self._ignored.keys():
+            self._ignored[name] = _git_ignores(self._sources.root, name)
+        return self._ignored[other] and not self._ignored[path]
 
     def _namesakes(self, entity: str) -> Iterator[Candidate]:
         path, dotted = split_name(entity)
@@ -142,6 +150,16 @@ def lookalikes_in(file: SourceFile, dotted: str) -> str:
         for other in (file.names if dotted else ())
         if other != dotted and similarity(own, file.fingerprint(other) or "") >= _ALL_BUT_THE_SAME
     )
+
+
+def _git_ignores(root: str, path: str) -> bool:
+    import subprocess
+
+    command = ["git", "-C", root, "check-ignore", "--quiet", "--no-index", "--", path]
+    try:
+        return not subprocess.run(command, capture_output=True, timeout=_SECONDS_FOR_GIT).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _base(path: str) -> str:

@@ -101,12 +101,12 @@ class Neighbourhood:
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
-            touched = entities_touched(workspace, touch, self._outline)
+            edited = self._drifted(placed[touch.path]) if _is_unplaced_edit(touch) else []
+            touched = edited or entities_touched(workspace, touch, self._outline)
             distances = _distances(touched)
-            anywhere = touch.spans is None or self._cannot_place(workspace, touch, touched)
+            anywhere = touch.spans is None and not edited
             wide = (
-                anywhere
-                or not touch.spans
+                not (touch.spans or edited)
                 or sum(not distance for distance in distances.values()) > _WIDE
                 or (wide_search and touch.action == "search")
             )
@@ -126,12 +126,10 @@ class Neighbourhood:
                         skill=skill,
                     )
 
-    def _cannot_place(self, workspace: str, touch: Touch, touched: Sequence[str]) -> bool:
-        """In a file that does not parse, as in the middle of an edit, lines are in no entity."""
-        if not touch.spans or touched != [touch.path]:
-            return False
-        whole = Touch(touch.path, None, touch.action)
-        return entities_touched(workspace, whole, self._outline) == touched
+    def _drifted(self, placed: Sequence[tuple[str, Skill]]) -> list[str]:
+        """Where an edit probably was. Nothing when all has drifted, as in a broken file."""
+        drifted = [entity for entity, it in placed if self._judge.judge(it)[0] == "drifted"]
+        return drifted if len(drifted) < len(placed) else []
 
     def _skills_now_in(self, edition: Edition, path: str) -> list[tuple[str, Skill]]:
         """The skills of the code now in a file, with their entities, after moves and renames."""
@@ -143,14 +141,19 @@ class Neighbourhood:
                 for skill in edition.local_skills(home)
                 if split_name(skill.entity)[1].partition(".")[0] == name
             ]
+        whole = Touch(path, None, "read")
+        in_place = set(entities_touched(self._root, whole, self._outline) if skills else ())
         placed = []
         for skill in skills:
-            home, dotted = split_name(skill.entity)
-            in_place = home == path and (not dotted or names.issuperset(dotted.split(".")))
-            entity = skill.entity if in_place else self._judge.judge(skill)[1]
+            entity = skill.entity if skill.entity in in_place else self._judge.judge(skill)[1]
             if split_name(entity)[0] == path:
                 placed.append((entity, skill))
         return placed
+
+
+def _is_unplaced_edit(touch: Touch) -> bool:
+    """Such as one that wrote the whole file, or only deleted text."""
+    return touch.action == "edit" and touch.spans is None
 
 
 def _distances(touched: Sequence[str]) -> dict[str, int]:

@@ -118,7 +118,8 @@ def _may_be_in(file: SourceFile, entity: str, sources: Sources) -> bool:
     path, dotted = split_name(entity)
     if path == file.path:
         return True
-    named = dotted in file.names if dotted else Path(path).name == Path(file.path).name
+    own_names = {name.rpartition(".")[2] for name in file.names}
+    named = not dotted or dotted.rpartition(".")[2] in own_names
     return named and sources.fingerprint(entity) is None
 
 

@@ -3,8 +3,10 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from skillforge_runtime._entities import Entity, entities_in
+from skillforge_runtime._text import decode_text
 from skillforge_runtime._touches.checkout import Checkout
 from skillforge_runtime._touches.touch import Touch
 
@@ -12,7 +14,8 @@ Outliner = Callable[[str, bytes], Sequence[Entity]]
 
 
 def entities_at(checkout: Checkout, touch: Touch, outline: Outliner | None) -> list[str]:
-    entities = (outline or _parsed)(touch.path, checkout.content(touch.path))
+    source = checkout.content(touch.path)
+    entities = (outline or _parsed)(touch.path, source) or _by_indentation(touch.path, source)
     if touch.spans is None:
         return list(dict.fromkeys(entity.name for entity in entities))
     holding: list[str] = []
@@ -35,3 +38,24 @@ def _holds(outer: Entity, inner: Entity) -> bool:
 @functools.lru_cache(maxsize=32)
 def _parsed(path: str, source: bytes) -> list[Entity]:
     return entities_in(path, source) or []
+
+
+def _by_indentation(path: str, source: bytes) -> list[Entity]:
+    """For a file that does not parse, as in the middle of an edit."""
+    entities: list[Entity] = []
+    around: list[tuple[int, int]] = []  # the depth of each open definition, and its position
+    for number, line in enumerate(decode_text(source).split("\n"), 1):
+        code = line.lstrip()
+        if code[:1] not in "#)":
+            depth = len(line) - len(code)
+            around = [it for it in around if it[0] < depth]
+            keyword, _, rest = code.removeprefix("async ").partition(" ")
+            name = "".join(itertools.takewhile(lambda it: it.isalnum() or it == "_", rest))
+            if keyword in ("def", "class") and name:
+                prefix = f"{entities[around[-1][1]].name}." if around else f"{path}::"
+                around.append((depth, len(entities)))
+                kind: Literal["class", "function"] = "class" if keyword == "class" else "function"
+                entities.append(Entity(prefix + name, kind, number, number, number))
+            for _, at in around:
+                entities[at] = entities[at]._replace(last=number)
+    return entities

@@ -108,6 +108,31 @@ def test_a_file_that_does_not_parse_still_has_its_skills(shop):
     assert f"{PARSE} (measured, drifted" in SkillHook(shop).on_file("shop/prices.py", (3, 3))
 
 
+def test_lines_are_placed_in_a_file_that_does_not_parse(shop):
+    edit(shop / "shop/cart.py", "if discount:", "if discount")
+    hook = SkillHook(shop)
+    assert ids(hook.on_file("shop/cart.py", (11, 11))) == ["total"]
+    assert ids(hook.on_file("shop/cart.py", (3, 3))) == ["add"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("Edit", {"file_path": "shop/cart.py", "old_string": "self.changed = True", "new": ""}),
+        ("Bash", {"command": "sed -i '/self.changed/d' shop/cart.py"}),
+        ("Write", {"file_path": "shop/cart.py", "content": "..."}),
+    ],
+)
+def test_an_edit_that_leaves_no_text_to_find_is_placed_by_what_drifted(shop, tool, arguments):
+    edit(shop / "shop/cart.py", "        self.changed = True\n", "")
+    assert ids(SkillHook(shop).on_tool(tool, arguments)) == ["add"]
+
+
+def test_skills_follow_a_method_to_another_class_of_its_file(shop):
+    edit(shop / "shop/cart.py", "\n    def total", "class Totals:\n    def total")
+    assert "Totals.total (measured)" in SkillHook(shop).on_file("shop/cart.py", TOTAL_LINES)
+
+
 def test_a_rewritten_function_has_none(shop):
     write_files(shop, {"shop/prices.py": "def parse_price(text):\n    return Money.of(text)\n"})
     assert SkillHook(shop).on_file("shop/prices.py") == ""

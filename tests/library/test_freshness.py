@@ -5,7 +5,7 @@ import pytest
 from pytest_skillforge.library.judging import Tally, freshness_tally
 from skillforge_runtime import _moves
 from skillforge_runtime._freshness import FreshnessJudge
-from support import write_files
+from support import git, write_files
 from support.skills import BASKET, SHIP, TOTAL, replace_in, skill_for
 
 CART, ADD, SUM = "shop/cart.py", "shop/cart.py::Basket.add", "shop/cart.py::total"
@@ -143,3 +143,11 @@ def test_a_deleted_skill_does_not_return_once_its_code_is_edited_and_moved(
     write_files(library.root, {CART: BASKET, "shop/price.py": GUARDED})
     library.follow_moves()
     assert library.save([skill_for(library, "shop/price.py::total", "Measured anew.")]) == []
+
+
+@pytest.mark.parametrize(("ignored", "expected"), [("backup/", "stale"), ("*", "fresh")])
+def test_a_copy_that_git_ignores_is_no_move(library, ignored, expected):
+    skill = skill_for(library, SUM, "A lesson.")
+    git(library.root, "init")
+    write_files(library.root, {CART: BASKET, "backup/cart.py": TOTAL, ".gitignore": ignored})
+    assert FreshnessJudge(library.root).judge(skill)[0] == expected
