@@ -2,13 +2,20 @@
 
 import functools
 
+# Named, since Ollama's `qwen3:8b` has the same shape as `provider:model`.
+_PROVIDERS = (
+    "anthropic|azure|bedrock|cerebras|cohere|deepseek|fireworks|google|grok|groq|huggingface|"
+    "litellm|mistralai|moonshotai|ollama|openai|openrouter|together|vercel|xai"
+)
+_SERVICES = "ai|chat|cloud|converse|genai|gla|openai|responses|vertex|vertexai"
 _DECORATIONS = (
     r"\[\w+\]$",  # a context size: claude-sonnet-4-5[1m]
-    r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|cohere|openai|qwen)\.",
-    r"^(?:openai|anthropic|azure|google(?:[-_]\w+)?|bedrock|groq|ollama|openrouter|deepseek):",
+    rf"^(?:{_PROVIDERS})(?:[-_](?:{_SERVICES}))?:",
     r"-v\d+:\d+$",  # Bedrock's revision
+    r"^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere|openai|qwen)\.",
     r"[-:@](?:latest|free)$",
     r"\.gguf$",
+    r"-(?:0[1-9]|1[0-2])-20\d\d$",
     r"[-@_](?:20\d\d-?[01]\d-?[0-3]\d|(?:0[1-9]|1[0-2])-?[0-3]\d|2\d(?:0[1-9]|1[0-2]))$",
 )
 
@@ -28,4 +35,7 @@ def model_key(name: str) -> str:
     key = name.strip().lower().rstrip("/").rpartition("/")[2]
     for decoration in _DECORATIONS:
         key = re.sub(decoration, "", key) or key
-    return re.sub(r"[\s._:-]+", "-", key)
+    key = re.sub(r"[\s._:-]+", "-", key)
+    # Hosts differ on the order of Claude's family and version, and Bedrock adds a revision.
+    key = re.sub(r"^claude-(\d(?:-\d)?)-(haiku|sonnet|opus)", r"claude-\2-\1", key)
+    return re.sub(r"^(claude-\D+\d.*)-v\d$", r"\1", key)
