@@ -117,9 +117,9 @@ class _Shell:
             flows = [source.narrowed(self.checkout, choose, self.output) for source in sources]
             return Flow([part for each in flows for part in each.parts])
         if program in ("echo", "printf"):
-            return Flow(
-                text=unescaped(" ".join(w for w in words if w not in ("-e", "-n", "%s\\n")))
-            )
+            joint = "\n" if words[:1] == ["%s\\n"] else " "
+            printed = (word for word in words if word not in ("-e", "-n", "%s\\n"))
+            return Flow(text=unescaped(joint.join(printed)))
         if program == "find":
             return Flow(text="\n".join(found_by(words)))
         if program == "ls":
@@ -237,7 +237,8 @@ class _Shell:
         paths = searched_paths(words)
         if paths or (paths is not None and (flow.files or flow.text is None)):
             files = self._files(paths) or flow.files
-            self.touches += hits_in(self.checkout, self.output, (self.cwd,), files[:3])
+            revisions = [it for it in paths[:3] if not self.checkout.resolve(it, self.cwd)]
+            self.touches += hits_in(self.checkout, self.output, (self.cwd,), files[:3], revisions)
 
     def _patch(self, text: str | None, action: Action) -> None:
         from skillforge_runtime._touches.diffs import touches_of_patch
@@ -268,9 +269,10 @@ class _Shell:
             names = [blob.partition(":")[2] for blob in blobs]
             rooted = [name if name[:1] == "." else f"{self.checkout.root}/{name}" for name in names]
             return self._opened(rooted)
-        if verb == "blame":
-            flow = self._opened(operands[-1:])
-            start, _, end = dict(options).get("-L", "").partition(",")
+        span, _, logged = dict(options).get("-L", "").partition(":")
+        if verb == "blame" or (verb == "log" and span and logged):
+            flow = self._opened([logged] if verb == "log" else operands[-1:])
+            start, _, end = span.partition(",")
             if not (first := number(start)):
                 return flow
             last = first + (number(end[1:]) or 1) - 1 if end[:1] == "+" else number(end)

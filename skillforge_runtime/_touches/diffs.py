@@ -69,7 +69,10 @@ def _unified(checkout: Checkout, cwd: str, lines: list[str], action: Action) -> 
         changed: list[int] = []
         if "/dev/null" not in lines[at - 1] + lines[at]:
             for header, hunk in _hunks(lines[at + 1 : following - 1]):
-                start = number(header.partition("+")[2].partition(" ")[0].partition(",")[0])
+                first, _, count = header.partition("+")[2].partition(" ")[0].partition(",")
+                start = number(first)
+                if start and all(mark == " " for mark, _ in hunk):  # as with --word-diff
+                    hunk = [("+", "")] * min(number(count) or 1, len(checkout.lines(file)))
                 found = locate_hunk(checkout.lines(file), hunk, start or 1)
                 changed += found or (changed_lines(hunk, "+", start) if start else [])
         yield Touch(file, spans_of(changed) or None, action)

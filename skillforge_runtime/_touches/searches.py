@@ -8,7 +8,7 @@ from skillforge_runtime._touches.touch import Touch, number, spans_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
 _VALUED = (
     "-e --regexp -f --file -A -B -C -m --max-count --context --after-context --before-context "
@@ -26,9 +26,16 @@ def searched_paths(words: list[str]) -> list[str] | None:
 
 
 def hits_in(
-    checkout: Checkout, output: str, folders: tuple[str, ...], files: list[str]
+    checkout: Checkout,
+    output: str,
+    folders: tuple[str, ...],
+    files: list[str],
+    revisions: Sequence[str] = (),
 ) -> Iterator[Touch]:
-    """`files` are those that the search was given: their hits may come without a name."""
+    """`files` are those that the search was given: their hits may come without a name.
+
+    `git grep` puts one of `revisions` before each name.
+    """
     printed = output.rstrip("\n").split("\n")
     if not checkout.spend(len(printed)):
         return
@@ -38,7 +45,8 @@ def hits_in(
     for line in printed:
         if len(hits) >= MAX_FILES:
             break
-        if named := _named_hit(checkout, line, folders):
+        revision = next((it for it in revisions if line.startswith(f"{it}:")), None)
+        if named := _named_hit(checkout, line[len(revision) + 1 :] if revision else line, folders):
             file, rest = named
             at, _ = _numbered(rest)
             if rest == "0" and not at:  # a count

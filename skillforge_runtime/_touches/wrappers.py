@@ -17,6 +17,7 @@ _WRAPPERS = {
     "xargs": ("-I -n -P -d -L", 0),
     "conda run": ("-n -p", 0),
     "docker exec": ("-w --workdir -e --env -u --user", 1),
+    "docker compose exec": ("-w --workdir -e --env -u --user", 1),
     "podman exec": ("-w --workdir -e --env -u --user", 1),
     "poetry run": ("", 0),
     "uv run": ("--with --python -p --extra --group", 0),
@@ -35,13 +36,14 @@ def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str], str | None]:
     while at < len(words):
         name, equals, value = words[at].partition("=")
         program = program_of(words[at])
-        wrapper = program if program in _WRAPPERS else " ".join(words[at : at + 2])
+        openings = (program, " ".join(words[at : at + 2]), " ".join(words[at : at + 3]))
+        wrapper = next((it for it in openings if it in _WRAPPERS), None)
         if equals and name.isidentifier():
             variables[name] = value
             at += 1
         elif words[at] in _KEYWORDS:
             at += 1
-        elif wrapper in _WRAPPERS:
+        elif wrapper:
             valued, operands = _WRAPPERS[wrapper]
             at += len(wrapper.split())
             while at < len(words) and words[at].startswith("-"):

@@ -22,6 +22,8 @@ READS = [
     ("cat src/*/t*.py", "read tax"),
     ("cat /testbed/src/shop/t*.py", "read tax"),
     ("cat src/**/tax.py", "read tax"),
+    (f"git log -L12,16:{C}", "read cart 12-16"),
+    (f"docker compose exec -T web sed -n 12,16p /app/{C}", "read cart 12-16"),
     ("find . -name tax.py | xargs cat", "read tax"),
     ("find /testbed -type f -name 'ta*.py' -print0 | xargs -0 head -3", "read tax 1-3"),
     ("find src tests -name cart.py | xargs -I {} sed -n 4,5p {}", "read cart 4-5"),
@@ -201,6 +203,7 @@ SEARCHES = [
      "search tax 6"),
     ("cd src && grep -rn KeyError shop", "shop/tax.py:6:   raise KeyError(region)\n", "search tax 6"),
     ("grep -rn KeyError /testbed", f"/testbed/{T}:6:   raise KeyError(region)\n", "search tax 6"),
+    ("git grep -n KeyError HEAD -- src", f"HEAD:{T}:6:  raise KeyError(region)\n", "search tax 6"),
     ("git grep -n KeyError", f"{T}:6:        raise KeyError(region)\n", "search tax 6"),
     ("find . -name '*.py' | xargs grep -n KeyError", f"./{T}:6:  raise KeyError\n", "search tax 6"),
     ("find src -name '*.py' -exec grep -Hn KeyError {} \\;", f"{T}:6:  raise X\n", "search tax 6"),
@@ -277,6 +280,8 @@ EDITS = [
 
 DIFFS = [
     ("git diff", DIFF, "read cart 19"),
+    ("git diff --word-diff", f"--- a/{C}\n+++ b/{C}\n@@ -18,3 +18,3 @@\n    def [-drop-]{{+remove+}}(self, sku):\n", "read cart 18-20"),
+    (f"printf '%s\\n' '--- a/{C}' '+++ b/{C}' '@@ -5 +5 @@' '-LIMIT = 9' '+LIMIT = 99' | git apply", "edit cart 5"),
     ("cd tests && git diff HEAD~1 | head -50", DIFF, "read cart 19"),
     ("git -C src --no-pager show abc123", f"commit abc123\n\n    Subject\n\n{DIFF}", "read cart 19"),
     ("git log -p -1", DIFF.replace("-16,5 +16,5", "-90,5 +90,5"), "read cart 19"),
