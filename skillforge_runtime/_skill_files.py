@@ -16,7 +16,8 @@ from skillforge_runtime._text import decode_text
 FORMAT = 1
 SUFFIX = ".toml"
 
-_HEADER = r"[ \t]*\[\[[ \t]*skill[ \t]*\]\][ \t]*(?:#.*)?"
+# Or a mistyped one, which then costs its own block and not the one above.
+_HEADER = r"[ \t]*\[\[?[ \t]*[Ss]kills?[ \t]*\]\]?[ \t]*(?:#.*)?"
 _CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?$(?:.*?^>{7}(?: [^\n]*)?$)?|^>{7}(?: [^\n]*)?$"
 
 
@@ -128,7 +129,7 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
     lines = text.removesuffix("\n").split("\n")
     start = 0
     for number, line in enumerate(lines):
-        if "[[" not in line or not re.fullmatch(_HEADER, line):
+        if "[" not in line or not re.fullmatch(_HEADER, line):
             continue
         if _is_quoted(lines[start:number], text):
             continue
@@ -171,7 +172,7 @@ def _format_in(head: str) -> int:
 def _skill_in(block: str) -> Skill:
     values = tomllib.loads(block)
     tables = values.pop("skill", [])
-    if values or len(tables) != 1:
+    if values or not isinstance(tables, list) or len(tables) != 1:
         raise Mistake(next(iter(values), "skill"), "each skill starts with a line [[skill]]")
     return skill_from(tables[0])
 

@@ -75,4 +75,5 @@ def import_items(
 
 
 def _content(skill: Skill) -> tuple[str, str, str]:
-    return skill.kind, skill.entity, checksum(without_related(skill.text))
+    text = without_related(skill.text) if skill.kind == "global" else skill.text
+    return skill.kind, skill.entity, checksum(text)

@@ -177,3 +177,11 @@ def test_a_text_that_a_person_replaced_does_not_return_under_another_id(library,
     replace_in(cart_file, TEXT, "My own words.")
     library.save(saved)
     assert library.save([saved[0]._replace(id="another")]) == []
+
+
+@pytest.mark.parametrize("header", ["[skill]", "[[skills]]", "[[skill]"])
+def test_a_mistyped_header_spares_the_block_above(library, saved, cart_file, header):
+    cart_file.write_text(f"{cart_file.read_text()}\n{header}\ntext = 'Mine.'\n")
+    skills, (problem,) = read_skills(library.folder)
+    assert skills == saved
+    assert problem.line == cart_file.read_text().count("\n") - 1
