@@ -23,7 +23,7 @@ _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@{}<>$]{3,}(?=@)")
 _RANDOM_VALUE = _LOOKS_RANDOM + r"[\w+/=-]{16,}(?![\w+/=(-])"
 # After `environ["KEY"]`, `key: str` or a plain name.
-_IS = r"""["'`\]]{0,2} (?: :[ ]?\w{1,20}[ ]?(?==) )? [ \t]{0,9} (?:==|=|:) [ \t]{0,9}"""
+_IS = r"""["'`\]]{0,2} (?: :[ ]?\w{1,20} (?=[ ]*=) )? [ \t]{0,9} (?:==|=|:) [ \t]{0,9}"""
 _LABELLED = re.compile(
     rf"""(?ix) ( {SECRET_WORD} {_IS} ["'`]? | \b(?:bearer|basic)\ ) {_RANDOM_VALUE}"""
 )

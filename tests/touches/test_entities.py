@@ -44,9 +44,9 @@ def test_entities_follow_an_edit_of_the_same_size(own_shop):
     assert names(own_shop, ((13, 13),)) == "Cart.put Cart"
 
 
-def test_a_file_that_an_edit_broke_matches_at_file_level(own_shop):
+def test_a_file_that_an_edit_broke_is_read_by_its_indentation(own_shop):
     (own_shop / CART).write_text("def broken(:\n")
-    assert names(own_shop, ((1, 1),)) == ""
+    assert names(own_shop, ((1, 1),)) == "broken"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
