@@ -16,6 +16,7 @@ from skillforge_runtime._fingerprint import fingerprint_of
 # A probe runs on every test that reaches it if they are this few and this quick, else on a sample.
 _ALL_TESTS, _ALL_SECONDS = 60, 0.25
 _SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
+_NEIGHBOURS_SECONDS = 0.25
 _RECENT_COMMITS = 500
 _PROBES_AT_IMPORT = 2
 _COST_AT_IMPORT = 5  # in warm probes
@@ -132,6 +133,24 @@ def _target(
     if chosen and not warm:
         value /= _COST_AT_IMPORT
     return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
+
+
+def neighbours_of(trial: Trial, trace: TraceMap) -> list[str]:
+    """Tests that skip the probe's line, but may need what it left for the whole process.
+
+    Only the first test to ask runs a cached or set-up-once line. Those that ask later are most
+    likely tests of the same function, or in the same files.
+    """
+    files = {test.partition("::")[0] for test in trial.tests}
+    reaching = trace.tests_reaching(trial.probe.entity)
+    beside = (test for test in trace.passing if test.partition("::")[0] in files)
+    others = [test for test in dict.fromkeys((*reaching, *beside)) if test not in trial.tests]
+    chosen, left = [], _NEIGHBOURS_SECONDS
+    for test in itertools.islice(_spread(others), _ALL_TESTS):
+        if trace.passing[test] <= left:
+            chosen.append(test)
+            left -= trace.passing[test]
+    return chosen
 
 
 def _allowance(decisions: int) -> int:

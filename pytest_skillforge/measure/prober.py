@@ -8,7 +8,7 @@ from pytest_skillforge.context import Context
 from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
 from pytest_skillforge.measure.evidence import Evidence
 from pytest_skillforge.measure.messages import tidy_message
-from pytest_skillforge.measure.planning import Trial
+from pytest_skillforge.measure.planning import Trial, neighbours_of
 from pytest_skillforge.measure.probes import TRIPWIRE_MESSAGE
 from pytest_skillforge.measure.results import Effect, Finding, Symptom
 from pytest_skillforge.patches import Changes
@@ -40,8 +40,10 @@ class Prober:
             return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
         if verdict.outcome == "passed":
             self._note_passing(tests)
-            if probe.taken and trial.complete and len(tests) == len(trial.tests):
-                return self._finding(trial, "unnoticed", tests, scope=self._evidence.scope)
+            all_ran = probe.taken and trial.complete and len(tests) == len(trial.tests)
+            if all_ran and self._spares_its_neighbours(trial, changes):
+                scope, setting = self._evidence.scope, self._evidence.setting_of(tests)
+                return self._finding(trial, "unnoticed", tests, scope=scope, setting=setting)
             return self._finding(trial, "survived", tests[:1])
         failures = self._caused_by(trial, verdict.failures, tests)
         if not failures:
@@ -51,6 +53,10 @@ class Prober:
         return self._finding(
             trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
         )
+
+    def _spares_its_neighbours(self, trial: Trial, changes: Changes) -> bool:
+        tests = self._context.baseline.stable(neighbours_of(trial, self._context.trace))
+        return not tests or self._verdict(changes, tests).outcome == "passed"
 
     def _verdict(self, changes: Changes, tests: Sequence[str]) -> Verdict:
         seconds = self._context.baseline.seconds(tests)

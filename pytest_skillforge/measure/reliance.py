@@ -17,6 +17,7 @@ _STATE = {
     "write": re.compile(r"`self\.(\w+)[ :]"),
     "call": re.compile(rf"`self\.(\w+)\.({_CHANGES})\w*\("),
 }
+_MOST_READERS = 3  # state that more methods read is plain to see
 _SPECIAL_CASES = ("branch", "step")
 
 
@@ -26,6 +27,7 @@ class Reliance:
     symptom: Symptom
     dependent: str
     attribute: str = ""  # the state that the dependent reads; empty where it is a caller
+    other_readers: tuple[str, ...] = ()  # the trace cannot tell whose reading mattered
     blind_file: str = ""  # holds the function's most specific test, and none that runs the decision
 
 
@@ -47,8 +49,9 @@ def reliances_of(
         state = finding.kind in _STATE and _STATE[finding.kind].match(finding.description)
         if not (state and is_rarely_noticed(finding)):
             continue
-        if reader := next(links.readers_of(entity, state[1], symptom.test), None):
-            yield Reliance(finding, symptom, reader, attribute=state[1])
+        readers = tuple(dict.fromkeys(links.readers_of(entity, state[1], symptom.test)))
+        if 0 < len(readers) <= _MOST_READERS:
+            yield Reliance(finding, symptom, readers[0], state[1], readers[1:])
     path, _ = split_name(entity)
     lines = {trial.probe.key: trial.probe.line for trial in target.trials}
     for finding, symptom in silent:

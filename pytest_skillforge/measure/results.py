@@ -41,7 +41,8 @@ class Finding:
     tests: dict[str, str] = field(default_factory=dict)
     reason: str = ""  # why it is inconclusive
     passed: int = 0  # how many of the tests that were tried passed with the probe
-    scope: str = ""  # for `unnoticed`, what follows "no": "test", or something narrower
+    scope: str = ""  # for `unnoticed`, which tests were selected
+    setting: str = ""  # for `unnoticed`, a digest of its tests' files, fixtures and data
 
 
 @dataclass(frozen=True)

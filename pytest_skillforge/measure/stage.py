@@ -124,7 +124,8 @@ def _resume(context: Context, plan: Plan, evidence: Evidence) -> list[_Work]:
         before = stored.get(target.entity)
         findings = before.findings if before and before.fingerprint == target.fingerprint else ()
         trials = {trial.probe.key: trial for trial in target.trials}
-        kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key))}
+        reaching = set(context.trace.tests_reaching(target.entity) if findings else ())
+        kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key), reaching)}
         works.append(_Work(target, kept))
         if before and len(kept) < len(before.findings):
             shelf.put(target.entity, works[-1].measurement())

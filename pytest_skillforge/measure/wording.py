@@ -24,8 +24,10 @@ _MAX_CALLERS = 2
 _MAX_DEPENDENTS = 2
 _MAX_UNNOTICED = 2
 _MAX_CHECKS = 3
+_DOCTESTS = "--doctest-modules"
 # A comparison that pytest did not have to shorten, and that holds more than numbers.
 _READABLE_ASSERTION = re.compile(r"assert (?!.*\.\.\.)(?=.*['\"]).* (==|in) .*")
+_CUSTOMARY = re.compile(r"`super\([^()]*\)\.__init__\(\)`")
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,11 @@ def local_skill(
         if is_hidden_dependency(measurement.entity, lesson, callers):
             dependents.setdefault(lesson.symptom.site, lesson)
     lines = [_keep_line(it, name) for it in list(dependents.values())[:_MAX_DEPENDENTS]]
-    unnoticed = [it for it in measurement.findings if it.effect == "unnoticed"]
+    unnoticed = [
+        it
+        for it in measurement.findings
+        if it.effect == "unnoticed" and not _CUSTOMARY.fullmatch(it.description)
+    ]
     lines += map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])
     return Draft("\n".join(lines), tuple(name.used)) if lines else None
 
@@ -99,7 +105,7 @@ def tests_named_in(global_text: str) -> list[str]:
     """The ids and files in the command that ends a global skill."""
     _, found, arguments = global_text.rpartition("\n")[2].partition(": pytest ")
     try:
-        return shlex.split(arguments) if found else []
+        return [it for it in shlex.split(arguments) if it != _DOCTESTS] if found else []
     except ValueError:  # edited by a person
         return []
 
@@ -144,8 +150,10 @@ def _keep_line(reason: Reliance | Lesson, name: _Names) -> str:
     if isinstance(reason, Lesson):
         return f"{start} without it {name(symptom.site)} raises {_error(symptom)}"
     if reason.attribute:
+        readers = " and ".join(map(name, (reason.dependent, *reason.other_readers)))
+        verb = "read" if reason.other_readers else "reads"
         return (
-            f"{start} {name(reason.dependent)} reads `self.{reason.attribute}`. Without it "
+            f"{start} {readers} {verb} `self.{reason.attribute}`. Without it "
             f"{finding.passed} tests that run it still pass, but {_failing(symptom)}"
         )
     return (
@@ -158,7 +166,8 @@ def _unnoticed_line(finding: Finding) -> str:
     count = len(finding.tests)
     few = {1: "the one that runs it passes", 2: "both that run it pass"}
     proof = few.get(count, f"all {count} that run it pass")
-    return f"No {finding.scope} guards {finding.description}: {proof} without it."
+    # "Traced": not one that was skipped or deselected, nor what a test's subprocess runs.
+    return f"No traced test{finding.scope} guards {finding.description}: {proof} without it."
 
 
 def _error(symptom: Symptom) -> str:
@@ -171,8 +180,10 @@ def _check(breaking: Sequence[Finding], sound_files: Container[str]) -> str:
     tests = _cover(noticing)
     if len(tests) > 1:
         files = {test: test.partition("::")[0] for each in noticing for test in each}
-        wider = {test: file if file in sound_files else test for test, file in files.items()}
-        tests = _cover([[wider[test] for test in each] for each in noticing])
+        wider = {
+            it: file for it, file in files.items() if file in sound_files and not _is_doctest(it)
+        }
+        tests = _cover([[wider.get(test, test) for test in each] for each in noticing])
     return _command(tests[:_MAX_CHECKS])
 
 
@@ -193,4 +204,11 @@ def _without_parameters(test: str) -> str:
 
 
 def _command(tests: Sequence[str]) -> str:
-    return shlex.join(["pytest", *tests])
+    options = [_DOCTESTS] if any(map(_is_doctest, tests)) else []
+    return shlex.join(["pytest", *options, *tests])
+
+
+def _is_doctest(test: str) -> bool:
+    """Its name starts with its module's."""
+    path, _, name = test.partition("::")
+    return path.endswith(".py") and ("." in name or f"/{path}".endswith(f"/{name}.py"))

@@ -128,8 +128,13 @@ class TraceMap:
         return [span for span in spans if span.lines and self._layout.is_material(span.path)]
 
     def _ranked(self, spans: Iterable[Span]) -> list[str]:
-        tests: set[str] = set().union(*(self._users[span.id] for span in spans))
-        return sorted(tests, key=self._specificity)
+        """Last come the tests that get there only through a fixture that they share."""
+        ids, results = {span.id for span in spans}, self._trace.results
+        tests: set[str] = set().union(*(self._users[id] for id in ids))
+        ranked = sorted(tests, key=self._specificity)
+        return sorted(
+            ranked, key=lambda it: bool(results[it].fixtures) and ids.isdisjoint(results[it].spans)
+        )
 
     def _find_specificity(self, test: str) -> tuple[int, str]:
         """The less code a test runs, the more it is about each part."""

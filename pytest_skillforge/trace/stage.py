@@ -20,6 +20,7 @@ from pytest_skillforge.trace.tree import Checkout
 
 _MOST_RUNS = 6  # each test that kills its interpreter costs one
 _OUTPUT_LINES = 20
+_BAD_USAGE = 4  # pytest's exit code
 _LEFT_OUT = {
     "failed": "tests that fail",
     "error": "tests whose setup or teardown fails",
@@ -132,6 +133,11 @@ def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
 
 
 def _nothing_collected(run: SuiteRun, settings: SuiteSettings, python: str) -> SkillForgeError:
+    if settings.pytest_args and run.execution.exit_code == _BAD_USAGE:
+        return SkillForgeError(
+            f"pytest stopped before collecting:\n{_ending(run)}",
+            f"Check the arguments after `--`, and that pytest works with {python}.",
+        )
     if run.selected is None or run.uncollected or run.execution.exit_code not in (0, 5):
         return SkillForgeError(
             f"pytest could not collect the tests:\n{_ending(run)}",

@@ -158,7 +158,7 @@ def test_a_function_without_decisions_gets_its_caller_and_a_test(first):
 
 
 def test_a_branch_that_no_test_notices_is_a_local_skill(first):
-    assert 'No test guards the `if name == "tea"` branch' in first.text("local", "label")
+    assert 'No traced test guards the `if name == "tea"` branch' in first.text("local", "label")
 
 
 def test_nothing_is_called_unnoticed_while_a_failing_test_runs_it(first):
@@ -185,7 +185,7 @@ def test_only_what_changed_is_probed_again_and_what_vanished_is_retired(root):
     edit(root / "tests/test_shop.py", "import fee, ", "import ")
     edit(root / "shop/stock.py", "return 20", "return 10 + 10")
     again = Run(root)
-    assert again.probes == 1
+    assert again.probes == 2  # and the decision that no test in that file guarded
     assert ("global", "fee") not in again.skills
     assert Store.of(root).shelf(MEASUREMENTS).get("shop/stock.py::fee") is None
 
@@ -384,4 +384,104 @@ def test_a_test_inside_a_source_file_is_neither_a_caller_nor_a_blind_spot(tmp_pa
 @pytest.mark.slow
 def test_a_long_selection_is_not_repeated_in_skills(tmp_path):
     run = Run(write_files(tmp_path, PROJECT), pytest_args=("-k", " or ".join(["label"] * 9)))
-    assert run.text("local", "label").startswith("No test among those selected guards")
+    assert run.text("local", "label").startswith("No traced test among those selected guards")
+
+
+@pytest.mark.slow
+def test_what_only_the_first_test_runs_for_the_others_is_not_called_unguarded(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": """
+            import functools
+            KNOWN = {}
+
+            def get():
+                if not KNOWN:
+                    KNOWN["k"] = 1
+                return KNOWN.get("k")
+
+            def tidy(text):
+                text = text.strip()
+                return text
+
+            @functools.cache
+            def title():
+                return tidy(" a ")
+        """,
+        "tests/test_app.py": """
+            import app
+
+            def test_first(): app.get(), app.title()
+            def test_get(): assert app.get() == 1
+            def test_title(): assert app.title() == "a"
+        """,
+    }
+    run = Run(write_files(tmp_path, files))
+    assert run.rows["probes that a sample of tests survived"].count >= 2
+    assert [name for kind, name in run.skills if kind == "local"] == []
+
+
+@pytest.mark.slow
+def test_findings_go_when_a_new_case_or_a_changed_caller_outdates_them(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": """
+            def tidy(text):
+                text = text.strip()
+                return text
+
+            def clean(text):
+                text = text.lower()
+                return text
+
+            def handle(text):
+                return {"a": 1}[clean(text)]
+        """,
+        "tests/test_app.py": """
+            import app
+            CASES = ["a"]
+
+            def test_tidy(): assert all(app.tidy(case) == "a" for case in CASES)
+            def test_clean(): assert app.clean("a") == "a"
+            def test_handle(): assert app.handle("A") == 1
+        """,
+    }
+    root = write_files(tmp_path, files)
+    before = Run(root)
+    assert before.text("local", "tidy").startswith("No traced test guards")
+    assert "handle" in before.text("global", "clean")
+    edit(root / "tests/test_app.py", '["a"]', '["a", " a"]')
+    edit(root / "app.py", "[clean(text)]", "[text.lower()]")
+    after = Run(root)
+    assert ("local", "tidy") not in after.skills
+    assert "handle" not in after.text("global", "clean")
+
+
+@pytest.mark.slow
+def test_the_named_command_runs_a_test_that_is_about_the_function(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT["pyproject.toml"],
+        "app.py": """
+            def size(items):
+                return len(items)
+
+            def double(number):
+                '''
+                >>> double(2)
+                4
+                '''
+                return 2 * number
+        """,
+        "tests/test_app.py": """
+            import app, pytest
+
+            @pytest.fixture(scope="session", autouse=True)
+            def warm_up(): app.size([])
+
+            def test_nothing(): pass
+            def test_size(): assert app.size([1]) == 1
+        """,
+    }
+    run = Run(write_files(tmp_path, files), pytest_args=("--doctest-modules",))
+    assert run.text("global", "size") == "Run by: pytest tests/test_app.py::test_size"
+    assert run.text("global", "double") == "Run by: pytest --doctest-modules app.py::app.double"
