@@ -152,6 +152,7 @@ def _relevance(document: tantivy.Document, worth: dict[str, float], known: list[
     # A task about something else is full of words that no skill has, and shares the odd one.
     subject = worth.keys() - _CHORE_STEMS
     familiar = len(subject.intersection(known)) / max(len(subject), 1)
-    if len(subject.intersection(shared)) * familiar < _MORE_THAN_CHANCE:
+    in_common = subject.intersection(shared)
+    if len(in_common) * familiar < _MORE_THAN_CHANCE and in_common.isdisjoint(name):
         return 0.0
     return float(evidence * familiar**0.5 / max(sum(worth.values()), 1) ** 0.15)

@@ -47,6 +47,10 @@ def test_an_unrelated_task_gets_nothing(shop, task):
     assert SkillHook(shop).on_task(task) == ""
 
 
+def test_a_short_task_that_names_a_function_gets_its_skill(shop):
+    assert ids(SkillHook(shop).on_task("Fix: total going negative")) == ["global-total"]
+
+
 def test_a_word_to_go_on_is_no_task_even_where_the_code_has_it(shop):
     save(shop, skill(shop, "global-loop", terms="continue"))
     assert SkillHook(shop).on_task("please continue") == ""
