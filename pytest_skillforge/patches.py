@@ -4,6 +4,7 @@ import base64
 import difflib
 import hashlib
 import io
+import re
 import string
 import zlib
 from collections.abc import Callable, Mapping
@@ -12,6 +13,7 @@ from collections.abc import Callable, Mapping
 Changes = Mapping[str, bytes | None]
 
 _LENGTHS = string.ascii_uppercase + string.ascii_lowercase  # of a line of a binary patch, from 1
+_HEADER = re.compile(r"(?m)^diff --git a/(.+) b/\1\n(?:(?:new |deleted |--- |\+\+\+ ).*\n)*")
 
 
 def make_patch(
@@ -19,6 +21,26 @@ def make_patch(
 ) -> str:
     """Files that are not UTF-8 text are shown for a reader, or with `exact` as binary patches."""
     return "".join(_file_patch(it, read_before(it), changes[it], exact) for it in sorted(changes))
+
+
+def exact_if_different(read_before: Callable[[str], bytes | None], changes: Changes) -> str:
+    """To store beside the readable patch, for the rare one that `git apply` would refuse."""
+    exact = make_patch(read_before, changes, exact=True)
+    return "" if exact == make_patch(read_before, changes) else exact
+
+
+def moved_under(prefix: str, patch: str) -> str:
+    """One of our patches, with its paths from a folder further up."""
+
+    def moved(header: re.Match[str]) -> str:
+        path = header[1]
+        return (
+            header[0]
+            .replace(f" a/{path}", f" a/{prefix}{path}")
+            .replace(f" b/{path}", f" b/{prefix}{path}")
+        )
+
+    return _HEADER.sub(moved, patch)
 
 
 def _file_patch(path: str, before: bytes | None, after: bytes | None, exact: bool) -> str:

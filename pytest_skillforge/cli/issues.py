@@ -9,7 +9,9 @@ import click
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.patches import moved_under
 from pytest_skillforge.progress import say
+from pytest_skillforge.snapshot.git import prefix_of
 from pytest_skillforge.store import Store
 from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
 from skillforge_runtime._text import printable
@@ -49,11 +51,12 @@ def issues_command(
         return
     if not issues:
         say("There are no practice issues. `skillforge-synth synth --model NAME` makes them.")
+    prefix = prefix_of(root) if as_json else ""
     for issue in issues:
         if issue.rejected and not with_rejected:
             continue
         if as_json:
-            print_json(_as_json(issue))
+            print_json(_as_json(issue, prefix))
         else:
             click.echo(issue_listing(issue))
 
@@ -84,15 +87,15 @@ def _named(issues: list[PracticeIssue], name: str) -> PracticeIssue:
     )
 
 
-def _as_json(issue: PracticeIssue) -> dict[str, object]:
+def _as_json(issue: PracticeIssue, prefix: str) -> dict[str, object]:
     return {
         "instance_id": issue.instance_id,
         "base_commit": issue.base_commit,
         "problem_statement": issue.problem_statement,
-        "patch": issue.patch,
+        "patch": moved_under(prefix, issue.exact_patch or issue.patch),
         "FAIL_TO_PASS": issue.fail_to_pass,
         "PASS_TO_PASS": issue.pass_to_pass,
-        "bug_patch": issue.bug_patch,
+        "bug_patch": moved_under(prefix, issue.exact_bug_patch or issue.bug_patch),
         "entities": issue.entities,
         "origin": issue.origin,
         "model": issue.model,

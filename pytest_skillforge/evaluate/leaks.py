@@ -10,10 +10,13 @@ from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.library import agent_skills
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.snapshot.rules import is_never_copied
+from skillforge_runtime._entities import split_name
 from skillforge_runtime._skill import Skill
+from skillforge_runtime._text import decode_text
 
 _IN_A_DOT_PATH = re.compile(r"(^|/)\.")
 _CALLS_US = re.compile(rb"skillforge[-_](hook|synth|runtime)")
+_QUOTED = re.compile(r"`([^`]+)`")
 _RESEARCH_EXPORT = re.compile(rb'"kind":\s*"(env_knowledge|keypoints)"')
 
 
@@ -33,11 +36,23 @@ def stripped(task: Task, snapshot: Snapshot) -> Task:
 
 def exclusions(skills: Iterable[Skill], task: Task, snapshot: Snapshot) -> dict[str, str]:
     """Skill id -> why that skill may not take part in this task."""
-    probed = task.fixed_entities(snapshot) if task.from_probe else set()
+    broken = task.fixed_entities(snapshot) if task.bug_patch else set()
     excluded = {}
     for skill in skills:
-        if task.id in skill.issues or (skill.origin == "measured" and skill.entity in probed):
+        on_the_bug = skill.entity in broken
+        if task.id in skill.issues or (
+            on_the_bug and task.from_probe and skill.origin == "measured"
+        ):
             excluded[skill.id] = "came from the task itself"
+        elif on_the_bug and _quotes_the_fix(skill, Overlay(snapshot, task.start)):
+            excluded[skill.id] = "quotes code that the task took out"
         elif task.base and not is_ancestor(snapshot.root, skill.commit or "", task.base):
             excluded[skill.id] = "not from an ancestor of the task's base"
     return excluded
+
+
+def _quotes_the_fix(skill: Skill, start: Overlay) -> bool:
+    """Skills are made on the code without the bug. A mere name is no quotation."""
+    source = decode_text(start.read(split_name(skill.entity)[0]) or b"")
+    quoted = _QUOTED.findall(skill.text)
+    return any(it not in source and not it.replace(".", "").isidentifier() for it in quoted)

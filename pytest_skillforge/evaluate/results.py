@@ -17,9 +17,10 @@ from pytest_skillforge.evaluate.records import EVALUATIONS, ArmFigures, Evaluati
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.patches import make_patch
+from pytest_skillforge.patches import make_patch, moved_under
 from pytest_skillforge.repair.records import Trajectory
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.snapshot.git import prefix_of
 from pytest_skillforge.store import Store, digest
 
 Attempts = Sequence[tuple[Trial, Trajectory]]
@@ -58,7 +59,7 @@ def conclude(design: Design, context: Context, store: Store) -> Evaluation | Non
         excluded["in the repository's own skills/"] = len(own)
     tasks = {trial.task.id: trial.task for trial, _ in attempts}
     evaluation = Evaluation(
-        id=digest(model, *(trial.job for trial in design.trials)),
+        id=digest(model, plan.source, *(trial.job for trial in design.trials)),
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         source=plan.source,
         model=model,
@@ -73,9 +74,10 @@ def conclude(design: Design, context: Context, store: Store) -> Evaluation | Non
         outcomes=tuple(outcomes),
     )
     folder = Folders(snapshot.root).results(evaluation.id)
-    instances = (_instance_of(task, snapshot) for task in tasks.values())
+    prefix = prefix_of(snapshot.root)
+    instances = (_instance_of(task, snapshot, prefix) for task in tasks.values())
     swebench.write_instances(folder / "tasks.jsonl", instances)
-    _write_predictions(folder, model, attempts)
+    _write_predictions(folder, model, attempts, prefix)
     main_store.shelf(EVALUATIONS).put(evaluation.id, evaluation)
     return evaluation
 
@@ -112,26 +114,27 @@ def _caveats(
             yield f"The arm {arm.name} is charged for practice on probe-made issues too."
 
 
-def _instance_of(task: Task, snapshot: Snapshot) -> swebench.Instance:
+def _instance_of(task: Task, snapshot: Snapshot, prefix: str) -> swebench.Instance:
     read = Overlay(snapshot, task.start).read
     return swebench.Instance(
         instance_id=task.id,
         repo=snapshot.root.name,
         base_commit=task.base or snapshot.digest,
         problem_statement=task.statement,
-        patch=make_patch(read, task.fix, exact=True),
-        test_patch=make_patch(read, task.hidden, exact=True),
+        patch=moved_under(prefix, make_patch(read, task.fix, exact=True)),
+        test_patch=moved_under(prefix, make_patch(read, task.hidden, exact=True)),
         FAIL_TO_PASS=task.fail_to_pass,
         PASS_TO_PASS=task.pass_to_pass,
-        bug_patch=task.bug_patch,
+        bug_patch=moved_under(prefix, task.bug_patch),
     )
 
 
-def _write_predictions(folder: Path, model: str, attempts: Attempts) -> None:
+def _write_predictions(folder: Path, model: str, attempts: Attempts, prefix: str) -> None:
     """One file for each arm and repeat, since the harness takes one prediction for each task."""
     patches: dict[str, dict[str, str]] = {}
     for trial, trajectory in attempts:
         name = re.sub(r"[^\w.-]+", "-", f"{trial.arm.name}.{trial.repeat + 1}")
-        patches.setdefault(name, {})[trial.task.id] = trajectory.patch
+        patch = moved_under(prefix, trajectory.exact_patch or trajectory.patch)
+        patches.setdefault(name, {})[trial.task.id] = patch
     for name, by_task in patches.items():
         swebench.write_predictions(folder / f"predictions.{name}.jsonl", f"{model}.{name}", by_task)

@@ -18,7 +18,7 @@ from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.parallel import run_all
 from pytest_skillforge.patches import Changes, make_patch
 from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.snapshot.git import commit_of
+from pytest_skillforge.snapshot.git import commit_of, prefix_of
 from pytest_skillforge.store import Shelf
 from pytest_skillforge.synth.issue import PracticeIssue
 from pytest_skillforge.trace.material import Layout
@@ -105,11 +105,12 @@ def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Tas
     if not git.is_ancestor(snapshot.root, split, base):
         return _NOT_AFTER_SPLIT
     at_base = Overlay(snapshot, changes_between(snapshot.root, split, base))
-    bug = git.apply_patch(at_base.read, instance.bug_patch)
+    prefix = prefix_of(snapshot.root)
+    bug = _applied(instance.bug_patch, at_base, prefix)
     if bug is None:
         return "its bug_patch does not apply"
-    read = Overlay(at_base, bug).read
-    fix, hidden = git.apply_patch(read, instance.patch), git.apply_patch(read, instance.test_patch)
+    start = Overlay(at_base, bug)
+    fix, hidden = (_applied(it, start, prefix) for it in (instance.patch, instance.test_patch))
     if fix is None or hidden is None:
         return f"its {'patch' if fix is None else 'test_patch'} does not apply"
     return Task(
@@ -121,10 +122,22 @@ def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Tas
         statement=instance.problem_statement,
         fail_to_pass=instance.FAIL_TO_PASS,
         pass_to_pass=instance.PASS_TO_PASS,
-        bug_patch=instance.bug_patch,
+        bug_patch=make_patch(at_base.read, bug, exact=True),
         # The file does not say how a planted bug was made, so assume the way that could leak.
         from_probe=bool(bug),
     )
+
+
+def _applied(patch: str, files: Overlay, prefix: str) -> Changes | None:
+    """A patch names files from git's root, and `prefix` is the project's folder below that."""
+
+    def read(path: str) -> bytes | None:
+        return files.read(path.removeprefix(prefix)) if path.startswith(prefix) else None
+
+    changes = git.apply_patch(read, patch)
+    if changes is None or not all(path.startswith(prefix) for path in changes):
+        return None
+    return {path.removeprefix(prefix): content for path, content in changes.items()}
 
 
 def held_out_tasks(snapshot: Snapshot, issues: Sequence[PracticeIssue]) -> list[Task]:
@@ -141,7 +154,7 @@ def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Ta
         statement=issue.problem_statement,
         fail_to_pass=issue.fail_to_pass,
         pass_to_pass=issue.pass_to_pass,
-        bug_patch=issue.bug_patch,
+        bug_patch=issue.exact_bug_patch or issue.bug_patch,
         from_probe=issue.origin == "probe",
     )
     return stripped(task, snapshot)

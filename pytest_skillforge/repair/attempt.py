@@ -4,7 +4,7 @@ import functools
 
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.patches import make_patch
+from pytest_skillforge.patches import exact_if_different, make_patch
 from pytest_skillforge.repair.advice import Adviser
 from pytest_skillforge.repair.agent import BuiltInAgent
 from pytest_skillforge.repair.grading import grade
@@ -66,6 +66,7 @@ def attempt(
         resolved=not graded.why_unresolved,
         ended=journal.ended,
         usage=journal.usage,
+        exact_patch=exact_if_different(read_start, graded.source),
         edited=entities_of_patch(read_start, graded.source),
         ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
         why_unresolved=graded.why_unresolved,

@@ -53,6 +53,7 @@ class Trajectory:
     resolved: bool
     ended: Ending
     usage: Usage = field(default_factory=Usage)
+    exact_patch: str = ""  # where a file of that patch is not UTF-8 text
     edited: tuple[str, ...] = ()  # the entities of that patch
     ignored_paths: tuple[str, ...] = ()  # changed tests and configuration, left out of grading
     why_unresolved: str = ""

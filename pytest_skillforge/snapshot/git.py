@@ -93,3 +93,8 @@ def git_output(root: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
     except OSError:
         return None
     return result.stdout if result.returncode == 0 else None
+
+
+def prefix_of(root: Path) -> str:
+    """The folder of a project inside a monorepo, with its last `/`. Else empty."""
+    return os.fsdecode(git_output(root, "rev-parse", "--show-prefix") or b"").rstrip("\n")

@@ -7,7 +7,7 @@ from pytest_skillforge.context import Context
 from pytest_skillforge.excerpts import excerpt
 from pytest_skillforge.lab.protocol import Verdict
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.patches import Changes, make_patch
+from pytest_skillforge.patches import Changes, exact_if_different, make_patch
 from pytest_skillforge.store import digest
 from pytest_skillforge.synth.issue import ISSUES, PracticeIssue, hunks_of
 from pytest_skillforge.synth.records import Feature
@@ -43,11 +43,12 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
     if statement is None:
         context.funnel.drop("synth", "unusable statements (the evidence stands in)", instance_id)
     failing = tuple(failure.test for failure in verdict.failures)
+    fix = {path: snapshot.read(path) for path in bug.changes}
     issue = PracticeIssue(
         instance_id=instance_id,
         base_commit=snapshot.commit,
         problem_statement=statement or plain_statement(failures, sources, bug.entities),
-        patch=make_patch(bug.changes.get, {path: snapshot.read(path) for path in bug.changes}),
+        patch=make_patch(bug.changes.get, fix),
         bug_patch=make_patch(snapshot.read, bug.changes),
         fail_to_pass=failing,
         pass_to_pass=verdict.passed,
@@ -59,6 +60,8 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
         symptoms=tuple(excerpt(symptom_of(it), _SYMPTOM_CHARACTERS) for it in failures),
         seconds=context.baseline.seconds([*failing, *verdict.passed]),
         hunks=hunks,
+        exact_patch=exact_if_different(bug.changes.get, fix),
+        exact_bug_patch=exact_if_different(snapshot.read, bug.changes),
     )
     issues.put(instance_id, issue)
     return issue

@@ -44,6 +44,9 @@ class PracticeIssue:
     seconds: float  # how long its tests usually take
     hunks: tuple[Hunk, ...]
     rejected: bool = False
+    # Where a file is not UTF-8 text, so that the readable patches would not apply.
+    exact_patch: str = ""
+    exact_bug_patch: str = ""
 
     def changes(self, snapshot: Snapshot) -> Changes | None:
         """The files with the bug in them, or None when the code under it has changed."""

@@ -78,8 +78,20 @@ def test_a_skill_must_come_from_an_ancestor_and_not_from_the_task(shop):
     ]
     barred = {"future", "unknown", "undated", "own"}
     assert exclusions(skills, Task("task", base, {}, LABEL_FIX), snapshot).keys() == barred
-    probed = Task("task", base, {}, LABEL_FIX, from_probe=True)
+    probed = Task("task", base, {}, LABEL_FIX, from_probe=True, bug_patch="planted")
     assert exclusions(skills, probed, snapshot).keys() == barred | {"probe"}
+
+
+def test_a_skill_that_quotes_what_a_practice_issue_took_out_is_excluded(shop):
+    snapshot, _ = shop
+    fixed = PRICES.lstrip().replace(*FIXES["label"])
+    (added,) = set(fixed.splitlines()) - set(PRICES.splitlines())
+    skills = [
+        skill("quotes")._replace(text=f"Keep `{added.strip()}`."),
+        skill("names")._replace(text="It serves `Basket.receipt`."),
+    ]
+    planted = Task("task", "", {}, LABEL_FIX, bug_patch="planted")
+    assert exclusions(skills, planted, snapshot).keys() == {"quotes"}
 
 
 @pytest.mark.parametrize(

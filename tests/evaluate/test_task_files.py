@@ -5,7 +5,7 @@ import pytest
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate.git import apply_patch
 from pytest_skillforge.evaluate.swebench import Instance, read_instances, write_instances
-from pytest_skillforge.patches import make_patch
+from pytest_skillforge.patches import make_patch, moved_under
 
 TASK = {
     "instance_id": "shop-1",
@@ -75,6 +75,14 @@ def test_a_patch_is_applied_byte_for_byte():
     rename = "diff --git a/old.py b/moved.py\nrename from old.py\nrename to moved.py"
     applied = apply_patch(before.get, make_patch(before.get, changes) + rename)
     assert applied == changes | {"old.py": None, "moved.py": b"moved\n"}
+
+
+def test_a_patch_of_a_package_applies_at_the_top_of_its_monorepo():
+    before = {"a.py": b"-- a/a.py\n", "gone.py": b"x\n", "old.txt": b"\xe9\n"}
+    after = {"a.py": b"++ b/a.py\n", "gone.py": None, "new.py": b"y\n", "old.txt": b"\xe8\n"}
+    patch = moved_under("libs/shop/", make_patch(before.get, after, exact=True))
+    applied = apply_patch(lambda path: before.get(path.removeprefix("libs/shop/")), patch)
+    assert applied == {f"libs/shop/{path}": content for path, content in after.items()}
 
 
 def test_an_exact_patch_carries_any_bytes():
