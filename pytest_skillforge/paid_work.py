@@ -39,7 +39,7 @@ def run_paid(
             return [work(items[name])]
         except BudgetSpent as spent:
             context.funnel.drop(stage, f"{_LATER}: the budget is spent", name)
-            reasons.setdefault(BudgetSpent, f"{spent} Run again to carry on: no reply is lost.")
+            reasons.setdefault(BudgetSpent, f"{spent} Run again, or raise it: no reply is lost.")
         except Refused as refusal:
             context.funnel.drop(stage, _REFUSED, name)
             reasons.setdefault(Refused, f"A request was refused: {refusal}")

@@ -29,7 +29,7 @@ def definitions_text(entity: str, source: bytes) -> str:
     return "\n".join(line for it in found for line in lines[it.first - 1 : it.last])
 
 
-def own_nodes(definition: Definition) -> Iterator[ast.AST]:
+def own_nodes(definition: Definition | ast.Module) -> Iterator[ast.AST]:
     """Its body in the order of the code. An inner function or class counts as one node."""
     waiting: list[ast.AST] = [*reversed(definition.body)]
     while waiting:

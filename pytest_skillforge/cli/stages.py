@@ -13,6 +13,7 @@ from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.funnel import FUNNELS, Funnel
 from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.paid_work import had_failures
 from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
 from pytest_skillforge.progress import say
 from pytest_skillforge.settings import Settings
@@ -123,6 +124,11 @@ def _run(
         shelf = store.shelf(FUNNELS)
         shelf.put("latest", funnel.record().over(shelf.get("latest")))
         print_funnel(funnel, model.spending() if model else None)
+        if model and had_failures(funnel) and not model.spending().stages:
+            raise SkillForgeError(
+                "The model answered no request.",
+                "Mend the cause named above, then run the same command again.",
+            )
 
 
 def _require_model(settings: Settings) -> str:

@@ -32,6 +32,8 @@ def spending_lines(spending: Spending, title: str = "model") -> Iterator[str]:
     yield _tally_line("total", spending.total)
     if spending.total.estimated:
         yield "Some replies came without token counts, so theirs are estimates."
+    if spending.cut_off:
+        yield f"Replies cut off: {spending.cut_off:,}. To ask for them again, raise --reply-tokens."
     if spending.total.cost is None:
         yield "To see the cost, set --price-input and --price-output."
 

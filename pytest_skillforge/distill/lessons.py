@@ -1,5 +1,6 @@
 """Asking for skills, and keeping only those that obey the rules."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from pytest_skillforge.prompts import render
 from pytest_skillforge.repair.records import Trajectory
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.synth.issue import PracticeIssue
+from pytest_skillforge.synth.rewriting import TOO_LONG
 from skillforge_runtime._skill import Kind, Skill
 
 LESSON_WORDS = 90
@@ -49,6 +51,10 @@ class _Skills(BaseModel):
     local_skills: list[_Local]
 
 
+class NoAnswer(Exception):
+    """Why a model said nothing usable about an issue."""
+
+
 def distil(
     context: Context, model: Model, issue: PracticeIssue, trajectory: Trajectory
 ) -> tuple[list[Skill], list[str]]:
@@ -70,9 +76,9 @@ def distil(
     try:
         ask_for(model, request, _Skills, check)
     except ContextOverflow:
-        return [], ["prompt too long for the model"]
+        raise NoAnswer(TOO_LONG) from None
     if not replies:
-        return [], ["reply did not fit the schema"]
+        raise NoAnswer("reply was cut off or did not fit the schema")
     skills, refused = {}, []
     for kind, entity, text, related in _drafts(snapshot, replies[-1]):
         if problem := problem_with(snapshot, kind, entity, text):
@@ -125,10 +131,19 @@ def _drafts(snapshot: Snapshot, reply: _Skills) -> Iterator[tuple[Kind, str, str
 def _lines_quoted(code: str, text: str) -> int:
     """Lines of code only: a docstring or a comment is prose, which a lesson may well echo."""
     bare = re.sub(r'(?s)""".*?"""', "", code)
-    lines = {" ".join(line.split()).rstrip(":,") for line in bare.split("\n")}
+    squeezed = (" ".join(line.split()) for line in bare.split("\n"))
+    lines = [line for line in squeezed if line and not line.startswith(("#", "def ", "@"))]
     said = " ".join(text.split())
-    return sum(
-        line in said
-        for line in lines
-        if len(line) >= _SHORTEST_QUOTED_LINE and not line.startswith(("#", "def ", "@"))
+
+    def is_quoted(code: str) -> bool:
+        return len(code.rstrip(":,")) >= _SHORTEST_QUOTED_LINE and code.rstrip(":,") in said
+
+    # Short lines count where they follow each other as in the body. One statement, wrapped
+    # after a bracket or a comma, is one line to a reader.
+    in_a_row = any(
+        is_quoted(f"{first}{gap}{second}")
+        for first, second in itertools.pairwise(lines)
+        for gap in (" ", "; ")
+        if first[-1] not in "([{," and second[0] not in ")]}"
     )
+    return max(sum(map(is_quoted, set(lines))), 2 * in_a_row)

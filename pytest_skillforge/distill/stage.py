@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.distill.duplicates import merged
-from pytest_skillforge.distill.lessons import distil
+from pytest_skillforge.distill.lessons import NoAnswer, distil
 from pytest_skillforge.distill.verification import Trial, Verifier, trial_for
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retiring import keep_copies
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.paid_work import run_paid
 from pytest_skillforge.repair.practice import trajectory_of
-from pytest_skillforge.repair.records import Trajectory
 from pytest_skillforge.store import Format
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.issue import PracticeIssue
@@ -47,11 +46,16 @@ def distil_issues(
     }
     funnel.count("distill", "trajectories", len(repaired))
 
-    def work(item: tuple[PracticeIssue, Trajectory]) -> tuple[str, list[Skill], list[str]]:
-        return item[0].instance_id, *distil(context, model, *item)
+    def work(name: str) -> tuple[str, list[Skill], list[str]] | None:
+        try:
+            return name, *distil(context, model, *repaired[name])
+        except NoAnswer as reason:  # not stored, so that a run with higher limits asks again
+            funnel.drop("distill", f"refused: {reason}", name)
+            return None
 
-    waiting = {name: item for name, item in repaired.items() if not shelf.get(name)}
-    for name, skills, refused in run_paid(context, "distill", "Distilling", work, waiting):
+    waiting = {name: name for name in repaired if not shelf.get(name)}
+    answers = run_paid(context, "distill", "Distilling", work, waiting)
+    for name, skills, refused in filter(None, answers):
         known = library.skills()
         kept = [merged(skill, known) for skill in skills]
         library.save(kept)

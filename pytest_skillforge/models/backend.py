@@ -7,7 +7,11 @@ from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Reply, Request, Usage
 from pytest_skillforge.models.secrets import without_secrets
 
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.DOTALL)
+# Some chat templates open the tag themselves, so that the reply only closes it.
+_THINKING = re.compile(
+    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)|(?:(?!<think).)*?^</think>$\s*)",
+    re.DOTALL | re.MULTILINE,
+)
 _LONGEST_COMPLAINT = 300
 
 

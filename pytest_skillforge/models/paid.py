@@ -5,6 +5,7 @@ import random
 import threading
 import uuid
 from collections import defaultdict
+from dataclasses import replace
 
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
@@ -45,12 +46,19 @@ class PaidModel:
         self._entries: list[tuple[Stage, Tally]] = []
         self._timed_out: list[Usage] = []
         self._bought: set[str] = set()  # by this run, to which asking again saves nothing
+        self._cut_off: set[str] = set()
         self._failures_in_a_row = 0
         self._stop_reason: SkillForgeError | None = None
         self._stopped = threading.Event()
 
     def ask(self, request: Request) -> Reply:
         key = self._key(request)
+        reply = self._stored_or_bought(request, key)
+        if reply.cut_off:
+            self._cut_off.add(key)
+        return reply
+
+    def _stored_or_bought(self, request: Request, key: str) -> Reply:
         with self._lock:
             key_lock = self._key_locks[key]
         with key_lock:
@@ -68,7 +76,8 @@ class PaidModel:
 
     def spending(self) -> Spending:
         """Of this run alone."""
-        return Spending.of(list(self._entries), sum(self._timed_out, Usage()))
+        spent = Spending.of(list(self._entries), sum(self._timed_out, Usage()))
+        return replace(spent, cut_off=len(self._cut_off))
 
     def close(self) -> None:
         self._stop(SkillForgeError("The run was stopped.", _RESUME))

@@ -19,7 +19,7 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit|funds)|credit balance|billing_")
 _BAD_KEY = re.compile(r"(invalid|incorrect)[ _]api[ _]key|api key not valid")
 _BAD_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|no such) model|not a valid model"
+    r"model_not_(found|supported)|(invalid|unknown|no such) model|not a valid model"
     r"|model\b.{0,120}\b(not exist|not found)"
 )
 

@@ -21,12 +21,8 @@ class Block(NamedTuple):
     before: str  # the prose between the previous block and this one
 
 
-def code_blocks(text: str) -> list[str]:
-    """The content of each fenced block. A block that never closes is left out."""
-    return [block.code for block in fenced_blocks(text)]
-
-
 def fenced_blocks(text: str) -> list[Block]:
+    """A block that never closes is left out."""
     lines = text.replace("\r\n", "\n").split("\n")
     blocks, prose_start, position = [], 0, 0
     while position < len(lines):

@@ -2,7 +2,7 @@
 
 import typing
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Reply, Stage, Usage
@@ -55,6 +55,7 @@ class Tally:
 class Spending:
     stages: Mapping[Stage, Tally] = field(default_factory=dict)
     timed_out: Usage = _NOTHING  # the most that requests with no reply may be charged for
+    cut_off: int = 0  # replies of this run, bought or replayed
 
     @classmethod
     def of(cls, entries: Iterable[tuple[Stage, Tally]], timed_out: Usage = _NOTHING) -> "Spending":
@@ -66,7 +67,8 @@ class Spending:
 
     def __add__(self, other: "Spending") -> "Spending":
         entries = (*self.stages.items(), *other.stages.items())
-        return Spending.of(entries, self.timed_out + other.timed_out)
+        both = Spending.of(entries, self.timed_out + other.timed_out)
+        return replace(both, cut_off=self.cut_off + other.cut_off)
 
     @property
     def total(self) -> Tally:

@@ -52,7 +52,7 @@ class BuiltInAgent:
         except ContextOverflow:
             shorter = shortened(self.task, journal, self.settings)
             return shorter or replace(journal, ended="context full")
-        journal = replace(journal, usage=journal.usage + reply.usage)
+        journal = replace(journal, usage=journal.usage + reply.usage, cut_off=reply.cut_off)
         action = action_in(reply)
         if isinstance(action, Action):
             return self._act(journal, reply, action, bench, restored)

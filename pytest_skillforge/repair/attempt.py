@@ -7,7 +7,7 @@ from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.patches import exact_if_different, make_patch
 from pytest_skillforge.repair.advice import Adviser
 from pytest_skillforge.repair.agent import BuiltInAgent
-from pytest_skillforge.repair.grading import grade
+from pytest_skillforge.repair.grading import Guards, grade
 from pytest_skillforge.repair.journal import JOURNALS, Journal
 from pytest_skillforge.repair.mirror import entities_of_patch, open_mirror
 from pytest_skillforge.repair.outside import OutsideAgent
@@ -26,6 +26,7 @@ def attempt(
     store: Store,
     settings: Settings,
     hook: SkillHook | None = None,
+    guards: Guards | None = None,
 ) -> Trajectory:
     """The stored trajectory of this task, job and model, made or finished first if need be.
 
@@ -33,7 +34,7 @@ def attempt(
     """
     id = trajectory_id(task.id, job, model.name)
     trajectories, journals = store.shelf(TRAJECTORIES), store.shelf(JOURNALS)
-    if stored := trajectories.get(id):
+    if (stored := trajectories.get(id)) and stored.stands_with(settings.reply_tokens):
         return stored
     # A journal holds whole files, which fit only the code that they were made from.
     key = digest(id, task.statement, lab.snapshot.digest, settings.agent_command or "")
@@ -53,7 +54,8 @@ def attempt(
             agent = BuiltInAgent(task, job, model, settings, mirror, adviser)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
-    graded = grade(task, journal.changes, lab)
+    graded = grade(task, journal.changes, lab, guards)
+    cut_off = journal.cut_off and journal.ended == "unusable replies" and graded.why_unresolved
     read_start = mirror.read_start
     trajectory = Trajectory(
         id=id,
@@ -75,6 +77,7 @@ def attempt(
         networked=bool(settings.agent_command) or settings.allow_network,
         outside_agent=bool(settings.agent_command),
         reported_cost=journal.reported_cost,
+        cut_off_at=settings.reply_tokens if cut_off else None,
     )
     trajectories.put(id, trajectory)
     journals.remove(key)

@@ -2,10 +2,12 @@
 
 import re
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.lab.protocol import Lab, Verdict
 from pytest_skillforge.patches import Changes
+from pytest_skillforge.repair.mirror import entities_of_patch
 from pytest_skillforge.repair.records import RepairTask
 from pytest_skillforge.trace.material import Layout
 
@@ -16,6 +18,9 @@ _RUNNER_MENTION = re.compile(
     rb"""(?:\b(?:import|from)\s+|["'])(_?pytest|pluggy|skillforge_guest)\b|(PYTEST_CURRENT_TEST)"""
 )
 
+# For the entities that an agent edited, further tests that must pass, with their usual seconds.
+Guards = Callable[[Sequence[str]], Mapping[str, float]]
+
 
 @dataclass(frozen=True)
 class Grade:
@@ -24,7 +29,7 @@ class Grade:
     failing_tests: tuple[str, ...] = ()
 
 
-def grade(task: RepairTask, changes: Changes, lab: Lab) -> Grade:
+def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = None) -> Grade:
     """Every required test needs an explicit pass."""
     layout, known = Layout(lab.snapshot), {*lab.snapshot.paths, *task.start}
     modules = set(map(_top_module, known))
@@ -36,13 +41,22 @@ def grade(task: RepairTask, changes: Changes, lab: Lab) -> Grade:
     }
     if not source:
         return Grade(source, "no source file was changed", task.fail_to_pass)
+
+    def before(path: str) -> bytes | None:
+        return task.start[path] if path in task.start else lab.snapshot.read(path)
+
     for path, content in source.items():
-        before = task.start[path] if path in task.start else lab.snapshot.read(path)
-        if path in known and path.endswith(".py") and _mentions(content) - _mentions(before):
+        if path in known and path.endswith(".py") and _mentions(content) - _mentions(before(path)):
             return Grade(source, f"{path} now reaches into the test runner")
     tests = (*task.fail_to_pass, *task.pass_to_pass)
     graded = {**task.start, **source, **task.hidden}
     verdict = lab.verdict(graded, tests, seconds=task.seconds, fresh=True)
+    if verdict.outcome == "passed" and guards:
+        further = dict(guards(entities_of_patch(before, source)))
+        for test in tests:
+            further.pop(test, None)
+        if further:
+            verdict = lab.verdict(graded, list(further), seconds=sum(further.values()), fresh=True)
     if verdict.outcome == "passed":
         return Grade(source)
     failing = tuple(dict.fromkeys(failure.test for failure in verdict.failures))

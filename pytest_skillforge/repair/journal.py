@@ -30,6 +30,7 @@ class Journal:
     seconds: float = 0.0  # spent in commands
     reported_cost: float | None = None
     ended: Ending | None = None
+    cut_off: bool = False  # the last reply was
     false_start: bool = False  # an outside agent has failed here once, before doing anything
 
     @property

@@ -1,5 +1,8 @@
 """The repair stage: one attempt at each practice issue."""
 
+import functools
+from collections.abc import Sequence
+
 from pytest_skillforge.context import Context
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.paid_work import run_paid
@@ -8,6 +11,7 @@ from pytest_skillforge.repair.records import TRAJECTORIES, RepairTask, Trajector
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Store
 from pytest_skillforge.synth.issue import PracticeIssue
+from pytest_skillforge.synth.rewriting import judges_of
 
 
 def task_of(issue: PracticeIssue, snapshot: Snapshot) -> RepairTask | None:
@@ -35,7 +39,8 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
     funnel.count("repair", "practice issues", len(issues))
     trajectories, tasks = [], {}
     for issue in issues:
-        if trajectory := trajectory_of(context.store, issue):
+        trajectory = trajectory_of(context.store, issue)
+        if trajectory and trajectory.stands_with(context.settings.reply_tokens):
             trajectories.append(trajectory)
         elif issue.rejected:
             funnel.drop("repair", "rejected by a person", issue.instance_id)
@@ -52,6 +57,7 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             model=model,
             store=context.store,
             settings=context.settings,
+            guards=functools.partial(_tests_reaching, context),
         )
 
     trajectories += run_paid(context, "repair", "Repairing", work, tasks)
@@ -61,6 +67,13 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             funnel.count("repair", f"unresolved, and kept ({trajectory.ended})")
         if trajectory.networked:
             funnel.note("The agent had the network, so it could have downloaded the original code.")
+
+
+def _tests_reaching(context: Context, edited: Sequence[str]) -> dict[str, float]:
+    """An issue lists the tests of its bug, but an agent may break something else on the way."""
+    inside = tuple(f"{entity}{mark}" for entity in edited for mark in ("::", "."))
+    functions = [it for it in context.trace.reach if it in edited or it.startswith(inside)]
+    return {test: context.trace.passing[test] for test in judges_of(context, functions)}
 
 
 def _job(instance_id: str) -> str:

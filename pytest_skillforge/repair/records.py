@@ -6,6 +6,7 @@ from typing import Literal
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.store import Format, digest
+from skillforge_runtime._model_names import model_key
 
 Ending = Literal[
     "submitted",
@@ -62,6 +63,10 @@ class Trajectory:
     networked: bool = False  # it could have downloaded a published fix
     outside_agent: bool = False  # its usage is known only as far as it reported any
     reported_cost: float | None = None  # an outside agent's own figure, in dollars
+    cut_off_at: int | None = None  # the limit on replies that ended it unresolved
+
+    def stands_with(self, reply_tokens: int) -> bool:
+        return self.cut_off_at is None or self.cut_off_at >= reply_tokens
 
     @property
     def skills_shown(self) -> tuple[str, ...]:
@@ -73,4 +78,4 @@ TRAJECTORIES = Format("trajectories", Trajectory, version=1)
 
 def trajectory_id(task_id: str, job: str, model: str) -> str:
     """The key under which that attempt is stored."""
-    return digest("trajectory", task_id, job, model)
+    return digest("trajectory", task_id, job, model_key(model))

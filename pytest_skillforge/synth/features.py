@@ -27,6 +27,8 @@ _LESS_SPECIFIC = 4
 _ALWAYS_SPECIFIC_ENOUGH = 12
 # Only the best-looking functions are worth reading the probe results for.
 _SHORTLIST = 300
+# The score of a function with little to get wrong, where it is named or nothing else is there.
+_ONE_STATEMENT = 0.01
 
 
 class Chooser:
@@ -82,14 +84,17 @@ class Chooser:
 
     def _worth(self) -> dict[str, float]:
         context, worth = self._context, {}
+        habits = self._habits
+        if context.settings.focus or habits.keys().isdisjoint(context.trace.reach):
+            habits = dict.fromkeys(context.trace.reach, _ONE_STATEMENT) | habits
         for entity, reach in sorted(context.trace.reach.items()):
-            if entity not in self._habits or not reach:
+            if entity not in habits or not reach:
                 continue
             if self._focus.is_named(entity):
                 # More tests judge a rewrite better, up to a point.
-                worth[entity] = self._habits[entity] * math.log2(2 + min(reach, 6))
+                worth[entity] = habits[entity] * math.log2(2 + min(reach, 6))
             elif named := self._focus.tests_for(entity):
-                worth[entity] = self._habits[entity] * len(named) / reach
+                worth[entity] = habits[entity] * len(named) / reach
         for entity in sorted(worth, key=worth.__getitem__, reverse=True)[:_SHORTLIST]:
             broke = len(breaking_probes(context.store, context.snapshot, entity))
             worth[entity] *= 1 + min(broke, 4) / 4

@@ -13,7 +13,7 @@ from pytest_skillforge.synth.records import PRACTICES, Climb, Feature, Practice,
 from pytest_skillforge.synth.rewriting import Rewrite, rewrite
 from pytest_skillforge.synth.selection import MOST_UNITS, select
 from pytest_skillforge.synth.shrinking import shrink
-from pytest_skillforge.synth.splicing import apply_edits
+from pytest_skillforge.synth.splicing import CUT_OFF, apply_edits
 from pytest_skillforge.synth.units import Unit
 from pytest_skillforge.synth.views import Exercise, rewrite_messages
 
@@ -58,12 +58,14 @@ def practise_feature(
         if climbs[-1].result != "passed":
             break
     watched = (units[0].entity, *(issue.entities if issue else ()))
+    cut_off = climbs[-1].result == "unusable" and CUT_OFF in climbs[-1].unusable
     practice = Practice(
         feature,
         selection,
         tuple(climbs),
         issue.instance_id if issue else None,
         {entity: fingerprint_in(context, entity) for entity in watched},
+        cut_off_at=context.settings.reply_tokens if cut_off else None,
     )
     context.store.shelf(PRACTICES).put(feature.id, practice)
     return practice

@@ -7,7 +7,9 @@ from pytest_skillforge.context import Context
 from pytest_skillforge.synth.codebase import Codebase
 from pytest_skillforge.synth.features import Chooser
 from pytest_skillforge.synth.focus import Focus
+from pytest_skillforge.synth.issue import ISSUES
 from pytest_skillforge.synth.records import PLANS, PRACTICES, Feature, Plan, Practice
+from pytest_skillforge.synth.rewriting import TOO_LONG
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._fingerprint import fingerprint_of
 from skillforge_runtime._freshness import FreshnessJudge
@@ -32,11 +34,12 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
     focus = Focus(context.settings.focus, context.trace)
     judge = FreshnessJudge(context.snapshot.tree, thorough=True)
     earlier = {it.id: practice for it in plan.features if (practice := practices.get(it.id))}
-    done = {id: it for id, it in earlier.items() if _is_current(context, judge, it)}
+    current = {id: it for id, it in earlier.items() if _is_current(context, judge, it)}
+    done = {id: it for id, it in current.items() if not (grow and _may_go_further(context, it))}
     kept = [
         feature
         for feature in plan.features
-        if feature.id in done or (feature.id not in earlier and _can_run(context, feature))
+        if feature.id in current or (feature.id not in earlier and _can_run(context, feature))
     ]
     changed = [feature for feature in plan.features if feature not in kept]
 
@@ -70,6 +73,15 @@ def _is_current(context: Context, judge: FreshnessJudge, practice: Practice) -> 
     """Code that has only moved, or has another name, would teach nothing new."""
     watched = practice.watched.items()
     return all(fingerprint_in(context, judge.locate(entity, was)) == was for entity, was in watched)
+
+
+def _may_go_further(context: Context, practice: Practice) -> bool:
+    """A limit stopped it that may be higher now, or its issue is lost. Its replies are replayed."""
+    return _can_run(context, practice.feature) and (
+        (practice.cut_off_at is not None and practice.cut_off_at < context.settings.reply_tokens)
+        or TOO_LONG in practice.climbs[-1].unusable
+        or (practice.issue is not None and not context.store.shelf(ISSUES).get(practice.issue))
+    )
 
 
 def _can_run(context: Context, feature: Feature) -> bool:

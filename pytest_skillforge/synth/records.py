@@ -52,6 +52,7 @@ class Practice:
     issue: str | None
     # The feature is practised again when one of these entities no longer has this fingerprint.
     watched: dict[str, str]
+    cut_off_at: int | None = None  # the limit on replies that left it without a usable rewrite
 
     @property
     def result(self) -> Result:

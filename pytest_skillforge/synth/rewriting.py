@@ -8,10 +8,12 @@ from pytest_skillforge.context import Context
 from pytest_skillforge.excerpts import excerpt
 from pytest_skillforge.lab.protocol import Failure, Verdict
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
-from pytest_skillforge.synth.splicing import Edits, Unusable, apply_edits, edits_from
+from pytest_skillforge.synth.reading import Unusable
+from pytest_skillforge.synth.splicing import Edits, apply_edits, edits_from
 from pytest_skillforge.synth.units import Unit
 
 ATTEMPTS = 3
+TOO_LONG = "prompt too long for the model"
 _ECHOED_CHARACTERS = 6000
 
 # Errors that running the code once would show. They say that a name was guessed, not that a
@@ -20,6 +22,15 @@ _GUESSED_NAME = re.compile(
     r"(NameError|UnboundLocalError|ImportError|ModuleNotFoundError): "
     r"|AttributeError: (?!'NoneType')"
     r"|TypeError: .*(unexpected keyword|positional argument|required keyword)"
+)
+# A list taken for a dict, or bytes for text, is a wrong idea of the data and not of a name.
+_PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
+_WRONG_TYPE = re.compile(
+    rf"AttributeError: '({'|'.join(it.__name__ for it in _PLAIN_TYPES)})' object has no attribute "
+    rf"'({'|'.join({name for it in _PLAIN_TYPES for name in dir(it)})})'"
+)
+_VOLATILE = re.compile(
+    r"(?<= at 0x)[0-9a-f]+|(?<=/pytest-)\d+|(?<=/tmp)\w{8}\b|(?<= id=')\d+(?='>)"
 )
 
 
@@ -46,7 +57,7 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
         try:
             reply = model.ask(replace(request, turn=turn))
         except ContextOverflow:
-            unusable.append("prompt too long for the model")
+            unusable.append(TOO_LONG)
             break
         tokens += reply.usage.tokens
         try:
@@ -66,8 +77,9 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
 
 
 def symptom_of(failure: Failure) -> str:
+    """The same on every run, since a stored reply is found by its prompt."""
     message = failure.message.removeprefix(f"{failure.exception}: ")
-    return f"{failure.exception}: {message}"
+    return f"{failure.exception}: {_VOLATILE.sub('...', message)}"
 
 
 def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
@@ -80,5 +92,6 @@ def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
             frame.path in paths and (frame.function in names or frame.function.startswith("<"))
             for frame in failure.frames[-1:]
         )
-        if raised_here and _GUESSED_NAME.match(symptom := symptom_of(failure)):
+        symptom = symptom_of(failure)
+        if raised_here and _GUESSED_NAME.match(symptom) and not _WRONG_TYPE.match(symptom):
             raise Unusable("guessed a name", f"Your code raises {excerpt(symptom, 300)}.")

@@ -6,14 +6,15 @@ import libcst as cst
 from libcst import matchers
 
 from pytest_skillforge.models.protocol import Reply
-from pytest_skillforge.models.replies import code_blocks
+from pytest_skillforge.synth.neighbours import needed_by
+from pytest_skillforge.synth.reading import Statements, Unusable, blocks_in
 from pytest_skillforge.synth.source import Edit
-from pytest_skillforge.synth.units import Unit, is_code, is_docstring
-from pytest_skillforge.synth.views import GAP_MARK, HIDDEN_MARK
+from pytest_skillforge.synth.units import Unit, is_docstring
 from skillforge_runtime._entities import compiling_alone
 
-Statements = Sequence[cst.BaseStatement]
 Edits = Mapping[Unit, Sequence[Edit]]
+
+CUT_OFF = "cut-off reply"
 
 _NOT_IMPLEMENTED = matchers.Name("NotImplementedError")
 _EFFECT = matchers.Call() | matchers.Await() | matchers.Yield()
@@ -27,25 +28,18 @@ _PLACEHOLDER = matchers.SimpleStatementLine(
 )
 
 
-class Unusable(Exception):
-    """A reply that is no attempt at the code. `advice` is what the model is told."""
-
-    def __init__(self, reason: str, advice: str) -> None:
-        super().__init__(reason, advice)
-        self.reason = reason
-        self.advice = advice
-
-
 def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[Edit]]:
     if reply.cut_off:
-        raise Unusable("cut-off reply", "Your reply was cut off. Send the code alone.")
+        raise Unusable(CUT_OFF, "Your reply was cut off. Send the code alone.")
     if not reply.text.strip():
         raise Unusable("empty reply", "Your reply was empty.")
-    blocks = _parsed_blocks(code_blocks(reply.text) or [reply.text])
+    blocks = blocks_in(reply.text)
+    while len(blocks) > len(gaps) and _is_example(blocks[-1], [gap.name for gap in gaps]):
+        blocks.pop()
     edits = {}
     for position, gap in enumerate(gaps):
         own = blocks[position] if len(blocks) == len(gaps) else None
-        statements = _statements_for(gap, own, blocks, {unit.name for unit in gaps})
+        statements = _statements_for(gap, own, blocks, gaps)
         edits[gap] = [Edit(*gap.hidden, _indented(statements, gap))]
     _check_compiles(edits)
     return edits
@@ -61,73 +55,52 @@ def apply_edits(edits: Edits) -> dict[str, bytes]:
     }
 
 
-def _parsed_blocks(texts: Sequence[str]) -> list[Statements]:
-    """Blocks that are not Python, such as sample output, are passed over when others are."""
-    blocks, problem = [], ""
-    for text in texts:
-        if GAP_MARK in text or HIDDEN_MARK in text:
-            problem = problem or GAP_MARK
-            continue
-        try:
-            blocks.append(_parse(text))
-        except SyntaxError as error:
-            problem = str(error)
-    if blocks:
-        return blocks
-    if problem == GAP_MARK:
-        raise Unusable("placeholder", "You sent the gap back. Write the code that belongs in it.")
-    raise Unusable("syntax error", f"That is not valid Python: {problem}")
+def _is_example(block: Statements, names: Sequence[str]) -> bool:
+    call = matchers.Call(matchers.OneOf(*_called(names)))
+    return not any(_named(block, names)) and any(matchers.findall(it, call) for it in block)
 
 
-def _parse(text: str) -> Statements:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n") + "\n"
-    is_indented = next(filter(is_code, text.split("\n")), "")[:1].isspace()
-    try:
-        module = cst.parse_module(f"if 1:\n{text}" if is_indented else text)
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # the native parser's panic is no Exception
-        raise SyntaxError(getattr(error, "message", "it cannot be parsed")) from None
-    if not is_indented:
-        return module.body
-    if len(module.body) > 1:
-        raise SyntaxError("its indentation is uneven")
-    return cst.ensure_type(cst.ensure_type(module.body[0], cst.If).body, cst.IndentedBlock).body
+def _called(names: Sequence[str]) -> Iterator[matchers.Name | matchers.Attribute]:
+    for name in map(matchers.Name, names):
+        yield from (name, matchers.Attribute(attr=name))
 
 
 def _statements_for(
-    gap: Unit, own: Statements | None, blocks: Sequence[Statements], names: set[str]
+    gap: Unit, own: Statements | None, blocks: Sequence[Statements], gaps: Sequence[Unit]
 ) -> Statements:
     # Of several versions of one function, the last is the model's final word.
-    for block in [own] if own and any(_named(own, gap.name)) else reversed(blocks):
-        if function := next(_named(block, gap.name), None):
+    for block in [own] if own and any(_named(own, [gap.name])) else reversed(blocks):
+        if function := _function_for(gap, block, gaps):
             if gap.is_block:
                 raise Unusable("incomplete reply", f"For {gap.name}, send only the missing lines.")
-            # Imports and helpers that stand beside the function have to move into it.
-            beside = [s for s in block if _is_support(s) and not any(_named([s], *names))]
+            beside = needed_by(function, block, gap, [unit.name for unit in gaps])
             return [*beside, *_checked(_body_of(function), gap)]
     if own is None or all(isinstance(s, cst.FunctionDef | cst.ClassDef) for s in own):
         raise Unusable("incomplete reply", f"Your reply has no code for {gap.name}.")
     return _checked(own, gap)
 
 
-def _named(block: Statements, *names: str) -> Iterator[cst.FunctionDef]:
+def _function_for(gap: Unit, block: Statements, gaps: Sequence[Unit]) -> cst.FunctionDef | None:
+    """Functions of one name are told apart by their class, else by their order."""
+    found = list(_named(block, [gap.name]))
+    namesakes = [unit for unit in gaps if unit.name == gap.name]
+    for dotted, function in found:
+        if "." in dotted and gap.entity.endswith((f"::{dotted}", f".{dotted}")):
+            return function
+    position = namesakes.index(gap) if len(found) == len(namesakes) else 0
+    return found[position][1] if found else None
+
+
+def _named(
+    block: Statements, names: Sequence[str], prefix: str = ""
+) -> Iterator[tuple[str, cst.FunctionDef]]:
     for statement in block:
         if isinstance(statement, cst.FunctionDef | cst.ClassDef):
-            if isinstance(statement, cst.FunctionDef) and statement.name.value in names:
-                yield statement
+            name = statement.name.value
+            if isinstance(statement, cst.FunctionDef) and name in names:
+                yield prefix + name, statement
             else:
-                yield from _named(_body_of(statement), *names)
-
-
-def _is_support(statement: cst.BaseStatement) -> bool:
-    if not isinstance(statement, cst.SimpleStatementLine):
-        return isinstance(statement, cst.FunctionDef)
-    first = statement.body[0]
-    if isinstance(first, cst.ImportFrom):
-        is_future = isinstance(first.module, cst.Name) and first.module.value == "__future__"
-        return not is_future and not isinstance(first.names, cst.ImportStar)
-    return isinstance(first, cst.Import | cst.Assign | cst.AnnAssign)
+                yield from _named(_body_of(statement), names, f"{prefix}{name}.")
 
 
 def _body_of(definition: cst.FunctionDef | cst.ClassDef) -> Statements:

@@ -16,6 +16,12 @@ _SYMPTOM_CHARACTERS = 900
 _STATEMENT_CHARACTERS = 4000
 _SHORTEST_STATEMENT = 20
 _WITHHELD = "[...]"
+_DIAGNOSIS = re.compile(
+    r"\b(?:root|likely|probable|possible) cause\b|\b(?:is|be|probably|likely) caused by\b"
+    r"|\b(?:suggested|proposed|possible) (?:fix|solution)\b|\bthe fix (?:is|would)\b"
+    r"|^[#*\- ]*(?:fix|cause|solution)\**(?::|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def write_statement(
@@ -27,7 +33,9 @@ def write_statement(
 ) -> str | None:
     """None when the model gives no usable statement in two turns."""
     secrets = _secrets(secret_entities, test_sources)
-    messages = [Message("user", render("issue", cases=_cases(failures, test_sources, secrets)))]
+    cases = _cases(failures, test_sources, secrets)
+    evidence = str(cases).lower()
+    messages = [Message("user", render("issue", cases=cases))]
     statement = None
     for turn in range(2):
         try:
@@ -37,6 +45,8 @@ def write_statement(
         text = excerpt(reply.text, _STATEMENT_CHARACTERS)
         if reply.cut_off or len(text) < _SHORTEST_STATEMENT:
             advice = "That was empty or cut off. Write the report again, in under 200 words."
+        elif any(found.lower() not in evidence for found in _DIAGNOSIS.findall(text)):
+            advice = "That guesses at a cause or a fix. Write it again with only what a user sees."
         elif (statement := secrets.sub(_WITHHELD, text)) == text:
             break
         else:

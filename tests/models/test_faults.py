@@ -189,6 +189,8 @@ def test_nothing_optional_is_sent_unasked(serve):
     "content, text",
     [
         (None, ""),
+        ("```bash\nrm x\n```\n</think>\n\nanswer", "answer"),
+        ("x = '</think>'", "x = '</think>'"),
         ("<think>```bash\nrm x\n```</think>\nanswer", "answer"),
         ([{"type": "thinking"}, {"type": "text", "text": "answer"}], "answer"),
         ("half \ud83d", "half ?"),

@@ -12,7 +12,7 @@ from pytest_skillforge.models.backend import TemporaryFault
 from pytest_skillforge.models.completions import read_completion
 from pytest_skillforge.models.protocol import Reply
 from pytest_skillforge.models.refusals import Refusal
-from pytest_skillforge.models.replies import code_blocks
+from pytest_skillforge.models.replies import fenced_blocks
 from pytest_skillforge.models.structured import UnusableReply, ask_for, read_reply
 from pytest_skillforge.repair.actions import Action, action_in
 from support.model_server import cut_off, in_turn, question
@@ -33,6 +33,10 @@ any_json = st.recursive(
 
 class Choice(BaseModel):
     names: list[str]
+
+
+def code_blocks(text):
+    return [block.code for block in fenced_blocks(text)]
 
 
 @pytest.mark.parametrize(

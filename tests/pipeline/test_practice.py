@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from support import copy_fixture, synth
-from support.model_server import SUBMIT, cut_off, error, in_turn, model_server
+from support import copy_fixture, synth, write_files
+from support.model_server import SUBMIT, cut_off, error, in_turn, model_server, shell
 from support.student import (
     ALLOCATE,
     FORMAT,
@@ -267,3 +267,70 @@ def test_shrinking_never_makes_a_failure_that_the_model_did_not(root):
     (issue,) = listed(root, "issues")
     assert issue["FAIL_TO_PASS"] == ["tests/test_money.py::test_a_split_loses_nothing"]
     assert "+    size = -amount" in issue["bug_patch"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", ["rewrite", "repair", "distill"])
+def test_what_was_cut_off_is_asked_again_only_with_a_higher_limit(root, stage):
+    result, _ = run(root, Student(**{stage: lambda _: cut_off("Let me think")}), *ONE)
+    assert "raise --reply-tokens" in result.stdout
+    assert run(root, Student(), *ONE)[1].requests == []
+    result, server = run(root, Student(), *ONE, "--reply-tokens", "20000")
+    assert asked(server, stage)
+    assert not asked(server, "select")
+    assert "1  resolved" in result.stdout
+    assert learned(root)
+
+
+@pytest.mark.slow
+def test_a_lost_issue_is_filed_again_for_nothing(root):
+    run(root, Student(), *ONE, command="synth")
+    before = listed(root, "issues")
+    shutil.rmtree(root / ".skillforge/issues")
+    _, server = run(root, Student(), *ONE, command="synth")
+    assert (listed(root, "issues"), server.requests) == (before, [])
+
+
+@pytest.mark.slow
+def test_another_name_of_the_model_does_not_repair_again(root):
+    run(root, Student(), *ONE, command="synth")
+    run(root, Student(), command="repair", model="openai/student")
+    assert run(root, Student(), command="repair")[1].requests == []
+
+
+@pytest.mark.slow
+def test_a_repair_that_breaks_another_function_is_unresolved(root):
+    def repair(request):
+        if request.turn == 2:
+            return shell("printf '\\nEXPONENTS.clear()\\n' >> src/ledger/money.py")
+        return Student().repair(request)
+
+    run(root, Student(), *ONE, command="synth")
+    result, _ = run(root, Student(repair=repair), command="repair")
+    assert "0  resolved" in result.stdout
+    (issue,) = listed(root, "issues")
+    assert "passed before now fail" in synth(root, "show", issue["instance_id"]).stdout
+
+
+@pytest.mark.slow
+def test_a_run_in_which_every_request_is_refused_fails(root):
+    result, _ = run(root, lambda _: error(400, "No."), *ONE, check=False)
+    assert result.returncode == 1
+    assert "answered no request" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_wrong_idea_of_the_data_is_a_mistake_and_no_guessed_name(root):
+    run(root, Student(rewrite=lambda _: fenced("return weights.values()")), *ONE, command="synth")
+    assert len(listed(root, "issues")) == 1
+
+
+@pytest.mark.slow
+def test_functions_of_one_statement_are_practised_where_there_are_no_others(tmp_path):
+    files = {
+        "pytest.ini": "[pytest]\npythonpath = .",
+        "app.py": "def half(n):\n    return n // 2",
+        "test_app.py": "import app\ndef test_half(): assert app.half(3) == 1",
+    }
+    result, _ = run(write_files(tmp_path, files), Student(), "--dry-run")
+    assert "app.py::half" in result.stdout

@@ -4,6 +4,7 @@ from pytest_skillforge.lab.protocol import Failure, Frame
 from pytest_skillforge.models.opening import open_model
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.store import Store
+from pytest_skillforge.synth.rewriting import symptom_of
 from pytest_skillforge.synth.statement import plain_statement, write_statement
 from support.model_server import cut_off, in_turn, model_server
 
@@ -40,3 +41,19 @@ def test_without_a_usable_reply_the_evidence_stands_in(tmp_path):
     statement = plain_statement([FAILURE], SOURCES, CHANGED)
     assert "total(n) == 2" in statement
     assert "round_half" not in statement
+
+
+@pytest.mark.parametrize("guess", ["This is caused by rounding down.", "**Fix:** round up."])
+def test_a_diagnosis_is_never_passed_on(tmp_path, guess):
+    statement, requests = written(tmp_path, f"The total is wrong.\n{guess}")
+    assert (statement, len(requests)) == (None, 2)
+
+
+def test_a_symptom_is_the_same_on_every_run():
+    message = "<A at 0x{}> not in /tmp/pytest-of-me/pytest-{}/x, /tmp/tmp{}/y or 0xff"
+    first, second = (
+        symptom_of(Failure("t", "Error", message.format(*varying), (), ""))
+        for varying in [("7f01", 1, "ab_d1234"), ("7fe2", 20, "zzzz0000")]
+    )
+    assert first == second
+    assert first.endswith("/y or 0xff")

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_skillforge.models.protocol import Reply
+from pytest_skillforge.synth.reading import Unusable
 from pytest_skillforge.synth.source import Edit, Source
-from pytest_skillforge.synth.splicing import Unusable, apply_edits, edits_from
+from pytest_skillforge.synth.splicing import apply_edits, edits_from
 from pytest_skillforge.synth.units import FileUnits, Unreadable
 
 EVERY_LINE = range(10_000)
@@ -138,6 +139,14 @@ METHOD = 'class A:\n    def f(self):\n        """Doc."""\n        return 1\n'
         "```python\nclass A:\n    def f(self): return 2\n```",
         "```python\n        return 2\n```",
         "return 2",
+        "```python\ndef f(self):\n    return 2",
+        "```python\ndef f(self):\n    return 2```",
+        "Sure, here you go:\n\ndef f(self):\n    return 2\n\nThat should do it.",
+        "```python\nreturn 2\n```\n```text\n2\n```",
+        "```python\nreturn 2\n```\nUse it so:\n```python\nprint(A().f())\n```",
+        "```python\ndef f(self):\n    # <<< write this >>>\n    return 2\n```",
+        "```python\nimport re\n\n    def f(self):\n        return 2\n```",
+        "@final\n    def f(self):\n        return 2",
         "```python\ndef f(self):\n    return 0\n```\nNo, rather:\n"
         "```python\ndef f(self):\n    return 2\n```",
         "```python\ndef f(self):\n    return 2\n```\nIt prints\n```\n>>> 2 (always\n```",
@@ -183,6 +192,45 @@ def test_functions_of_one_name_are_told_apart_by_order():
     reply = "".join(f"```python\ndef f(s):\n    return {n}\n```\n" for n in (2, 3))
     edits = edits_from(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
     assert apply_edits(edits)["m.py"].decode() == source.replace("1", "2", 1).replace("1", "3")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "class B:\n def f(s):\n  return 3\nclass A:\n def f(s):\n  return 2",
+        "def f(s):\n return 2\ndef f(s):\n return 3",
+    ],
+)
+def test_functions_of_one_name_are_told_apart_in_one_block(reply):
+    source = "class A:\n def f(s):\n  return 1\nclass B:\n def f(s):\n  return 1\n"
+    edits = edits_from(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
+    assert apply_edits(edits)["m.py"].decode() == source.replace("1", "2", 1).replace("1", "3")
+
+
+def test_a_body_that_lost_its_first_indent_is_read():
+    namespace = {}
+    exec(spliced(METHOD, "A.f", "if not self:\n            return 1\n        return 2"), namespace)
+    assert namespace["A"]().f() == 2
+
+
+def test_only_what_a_function_needs_and_its_module_lacks_moves_into_it():
+    reply = textwrap.dedent("""
+        SEEN = []
+        STEP = 2
+        def doubled(n): return n * STEP
+        def unused(): return 1 / 0
+        def f(n):
+            SEEN.append(n)
+            total = doubled(len(SEEN))
+            return total + n
+        n = 100
+        total = f(n)
+    """)
+    namespace = {}
+    content = spliced("SEEN = []\ndef f(n):\n    return 0\n", "f", reply)
+    exec(content, namespace)
+    assert [namespace["f"](1), namespace["f"](1)] == [3, 5]
+    assert b"unused" not in content
 
 
 STATEMENTS = st.sampled_from(

@@ -1,0 +1,29 @@
+import pytest
+
+from pytest_skillforge.distill.lessons import problem_with
+from pytest_skillforge.snapshot import take_snapshot
+from support import write_files
+
+SOURCE = """
+def price(items):
+    if not items:
+        return 0
+    n = len(items)
+    n += 1
+    return round(
+        n * 2,
+    )
+"""
+
+
+@pytest.mark.parametrize(
+    ("lesson", "refused"),
+    [
+        ("Write `n = len(items); n += 1`.", True),
+        ("Start with\nif not items:\n    return 0", True),
+        ("Count one more (`n += 1`), and return 0 for no items.", False),
+    ],
+)
+def test_short_lines_count_as_quoted_where_they_follow_each_other(tmp_path, lesson, refused):
+    with take_snapshot(write_files(tmp_path, {"app.py": SOURCE})) as snapshot:
+        assert bool(problem_with(snapshot, "local", "app.py::price", lesson)) is refused
