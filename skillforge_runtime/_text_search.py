@@ -27,6 +27,7 @@ _SIZE_POWER = 0.15
 _SHARE_OF_BEST = 0.5
 _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
+_BRIEF = 3  # words, besides the chores
 # Words that say that there is work to do, and not where.
 _CHORES = """
     add ahead allow broken bug change continue correctly ensure error fix improve instead issue
@@ -153,6 +154,9 @@ def _relevance(document: tantivy.Document, worth: dict[str, float], known: list[
     subject = worth.keys() - _CHORE_STEMS
     familiar = len(subject.intersection(known)) / max(len(subject), 1)
     in_common = subject.intersection(shared)
-    if len(in_common) * familiar < _MORE_THAN_CHANCE and in_common.isdisjoint(name):
+    # "Fix: total going negative" has too few words for that, but says what to work on.
+    is_brief_order = len(subject) <= _BRIEF and len(subject) < len(worth)
+    names_it = is_brief_order and not in_common.isdisjoint(name)
+    if len(in_common) * familiar < _MORE_THAN_CHANCE and not names_it:
         return 0.0
     return float(evidence * familiar**0.5 / max(sum(worth.values()), 1) ** 0.15)
