@@ -22,6 +22,7 @@ _ECHO_OF_UNUSABLE_REPLY = 1000
 
 @dataclass(frozen=True)
 class BuiltInAgent:
+    rules: str
     task: RepairTask
     job: str
     model: Model
@@ -50,7 +51,7 @@ class BuiltInAgent:
         try:
             reply = self._ask(journal)
         except ContextOverflow:
-            shorter = shortened(self.task, journal, self.settings)
+            shorter = shortened(self.rules, self.task, journal)
             return shorter or replace(journal, ended="context full")
         journal = replace(journal, usage=journal.usage + reply.usage, cut_off=reply.cut_off)
         action = action_in(reply)
@@ -77,10 +78,7 @@ class BuiltInAgent:
         return self.settings.attempt_minutes * 60 - journal.seconds
 
     def _ask(self, journal: Journal) -> Reply:
-        messages, most = (
-            messages_of(self.task, journal, self.settings),
-            self.settings.context_tokens,
-        )
+        messages, most = messages_of(self.rules, self.task, journal), self.settings.context_tokens
         if most is not None and estimate_tokens(*messages) > most:
             raise ContextOverflow
         return self.model.ask(Request("repair", self.job, messages, turn=len(journal.turns)))

@@ -7,6 +7,7 @@ from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.patches import exact_if_different, make_patch
 from pytest_skillforge.repair.advice import Adviser
 from pytest_skillforge.repair.agent import BuiltInAgent
+from pytest_skillforge.repair.conversation import rules_for
 from pytest_skillforge.repair.grading import Guards, grade
 from pytest_skillforge.repair.journal import JOURNALS, Journal
 from pytest_skillforge.repair.mirror import entities_of_patch, open_mirror
@@ -51,7 +52,8 @@ def attempt(
             )
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
-            agent = BuiltInAgent(task, job, model, settings, mirror, adviser)
+            rules = rules_for(task, settings, lab.snapshot.root)
+            agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
     graded = grade(task, journal.changes, lab, guards)

@@ -2,15 +2,18 @@
 
 import dataclasses
 import re
+import shlex
+from pathlib import Path
 
 from pytest_skillforge.excerpts import clipped
+from pytest_skillforge.lab.suite import rebased
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repair.journal import Journal
 from pytest_skillforge.repair.records import RepairTask
-from pytest_skillforge.settings.repair import RepairSettings
+from pytest_skillforge.settings import Settings
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _SHORT_ANSWER = 200
@@ -18,10 +21,18 @@ _SHORT_REPLY = 600
 _RECENT_TURNS = 3
 
 
-def messages_of(
-    task: RepairTask, journal: Journal, settings: RepairSettings
-) -> tuple[Message, ...]:
-    rules = render("repair_system", turns=settings.max_steps, hidden_tests=bool(task.hidden))
+def rules_for(task: RepairTask, settings: Settings, root: Path) -> str:
+    """With the user's pytest arguments, or the agent would run the tests that they left out."""
+    command = ["python", "-m", "pytest", "-q", *rebased(settings.pytest_args, root)]
+    return render(
+        "repair_system",
+        turns=settings.max_steps,
+        hidden_tests=bool(task.hidden),
+        test_command=shlex.join(command),
+    )
+
+
+def messages_of(rules: str, task: RepairTask, journal: Journal) -> tuple[Message, ...]:
     messages = [
         Message("system", rules),
         Message("user", task.statement.strip() + journal.task_advice),
@@ -34,12 +45,12 @@ def messages_of(
     return tuple(messages)
 
 
-def shortened(task: RepairTask, journal: Journal, settings: RepairSettings) -> Journal | None:
+def shortened(rules: str, task: RepairTask, journal: Journal) -> Journal | None:
     """Much at once, since each shortening empties the provider's cache. None if nothing is left."""
-    count, now = len(journal.turns), messages_of(task, journal, settings)
+    count, now = len(journal.turns), messages_of(rules, task, journal)
     for kept in (_RECENT_TURNS, 1, 0):
         shorter = dataclasses.replace(journal, shortened=max(count - kept, journal.shortened))
-        if messages_of(task, shorter, settings) != now:
+        if messages_of(rules, task, shorter) != now:
             return shorter
     return None
 
