@@ -119,9 +119,9 @@ class UnindexedEdition(Edition):
         self._store = store
 
     def local_skills(self, path: str) -> Sequence[Skill]:
-        from skillforge_runtime._skill_files import SUFFIX, read_skill_file
+        from skillforge_runtime._skill_files import read_skill_file, skill_file_for
 
-        skills, _ = read_skill_file(os.path.join(self._store, "skills", path + SUFFIX))
+        skills, _ = read_skill_file(skill_file_for(os.path.join(self._store, "skills"), path))
         return MemoryEdition(skills).local_skills(path)
 
     @property

@@ -3,6 +3,7 @@
 import os
 
 STORE_FOLDER = ".skillforge"
+NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})  # folders, at any depth
 _IGNORE = "*\n!.gitignore\n!skills/\n!skills/**\n"
 _ROOT_MARKERS = (STORE_FOLDER, ".git", "pyproject.toml", "setup.py", "setup.cfg")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._fingerprint import detail_of, digest_of, similarity
+from skillforge_runtime._layout import NOT_SOURCE
 from skillforge_runtime._sources import SourceFile, Sources
 
 _ALIKE_UNDER_THE_SAME_NAME = 0.55
@@ -22,7 +23,6 @@ _SECONDS_TO_TRUST_A_SEARCH = 5
 _FILES_WORTH_REMEMBERING = 50
 _SECONDS_FOR_GIT = 5
 
-_NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 _BUILD_OUTPUT = frozenset({"build", "dist"})
 
 Candidate = tuple[SourceFile, str]
@@ -187,7 +187,7 @@ def _walk(root: str, max_folders: int | None) -> Iterator[str]:
         if _base(folder[:-1]) in _BUILD_OUTPUT and "__init__.py" not in entries:
             continue
         for name, entry in sorted(entries.items()):
-            if name.startswith(".") or name in _NOT_SOURCE:
+            if name.startswith(".") or name in NOT_SOURCE:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 folders.append(f"{folder}{name}/")

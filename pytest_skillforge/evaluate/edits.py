@@ -1,27 +1,11 @@
-"""Files with changes on top, and which entities the changes touch."""
+"""Which entities a set of changes touches."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from pytest_skillforge.patches import Changes
-from pytest_skillforge.trace.tree import Tree
 from skillforge_runtime._entities import Definition, definitions, parse
-
-
-@dataclass(frozen=True)
-class Overlay:
-    below: Tree
-    changes: Changes
-
-    @property
-    def paths(self) -> Sequence[str]:
-        deleted = {path for path, content in self.changes.items() if content is None}
-        return sorted({*self.below.paths, *self.changes} - deleted)
-
-    def read(self, path: str) -> bytes | None:
-        return self.changes[path] if path in self.changes else self.below.read(path)
 
 
 def changed_entities(read_before: Callable[[str], bytes | None], changes: Changes) -> set[str]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.evaluate import swebench
-from pytest_skillforge.evaluate.edits import Overlay
 from pytest_skillforge.evaluate.figures import arm_figures, compare
 from pytest_skillforge.evaluate.plan import Folders, Plan
 from pytest_skillforge.evaluate.practice import Offer
@@ -22,6 +21,7 @@ from pytest_skillforge.repair.records import Trajectory
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.snapshot.git import prefix_of
 from pytest_skillforge.store import Store, digest
+from pytest_skillforge.trace.tree import Overlay
 
 Attempts = Sequence[tuple[Trial, Trajectory]]
 

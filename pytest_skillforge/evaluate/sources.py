@@ -8,7 +8,6 @@ from pathlib import Path
 from pytest_skillforge.context import Context
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate import git
-from pytest_skillforge.evaluate.edits import Overlay
 from pytest_skillforge.evaluate.history import Commit, changes_between, contents, later_commits
 from pytest_skillforge.evaluate.leaks import stripped
 from pytest_skillforge.evaluate.plan import STAGE, Plan
@@ -22,6 +21,7 @@ from pytest_skillforge.snapshot.git import commit_of, prefix_of
 from pytest_skillforge.store import Shelf
 from pytest_skillforge.synth.issue import PracticeIssue
 from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.trace.tree import Overlay
 
 _CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MULTILINE)
 _NOT_AFTER_SPLIT = "its base does not descend from the split"

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.evaluate.arms import Arm
-from pytest_skillforge.evaluate.edits import Overlay
 from pytest_skillforge.evaluate.practice import values_of
 from pytest_skillforge.evaluate.records import Cost, Outcome
 from pytest_skillforge.evaluate.tasks import Task
@@ -22,6 +21,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Store, digest
+from pytest_skillforge.trace.tree import Overlay
 from skillforge_runtime._entities import entities_in, split_name
 from skillforge_runtime._freshness import FreshnessJudge
 from skillforge_runtime._index import SkillIndex

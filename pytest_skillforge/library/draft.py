@@ -1,6 +1,5 @@
 """`skills/` in memory: change `skills` and `deleted`, then write only the files that differ."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from pytest_skillforge.library.pruning import prune
 from pytest_skillforge.library.register import REGISTER, Entry, read_register, register_text
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._skill import Skill
-from skillforge_runtime._skill_files import SUFFIX, Block, SkillFile, skills_in
+from skillforge_runtime._skill_files import Block, SkillFile, skill_file_for, skills_in
 
 
 class Draft:
@@ -43,7 +42,7 @@ class Draft:
         path, block = self._blocks.get(skill.id, ("", None))
         if block and block.skill.entity == skill.entity:
             return path
-        return os.path.join(self._folder, *f"{split_name(skill.entity)[0]}{SUFFIX}".split("/"))
+        return skill_file_for(self._folder, skill.entity)
 
     def can_change(self, skill: Skill) -> bool:
         """A file with a mistake in it is left exactly as it is, for a person to mend."""

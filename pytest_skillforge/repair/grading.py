@@ -10,6 +10,7 @@ from pytest_skillforge.patches import Changes
 from pytest_skillforge.repair.mirror import entities_of_patch
 from pytest_skillforge.repair.records import RepairTask
 from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.trace.tree import Overlay
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
 _START_UP_MODULES = {"sitecustomize", "usercustomize"}
@@ -41,10 +42,7 @@ def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = 
     }
     if not source:
         return Grade(source, "no source file was changed", task.fail_to_pass)
-
-    def before(path: str) -> bytes | None:
-        return task.start[path] if path in task.start else lab.snapshot.read(path)
-
+    before = Overlay(lab.snapshot, task.start).read
     for path, content in source.items():
         if path in known and path.endswith(".py") and _mentions(content) - _mentions(before(path)):
             return Grade(source, f"{path} now reaches into the test runner")

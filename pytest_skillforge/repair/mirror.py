@@ -12,6 +12,7 @@ from pathlib import Path
 from pytest_skillforge.models.secrets import secret_values
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.snapshot import Snapshot
+from pytest_skillforge.trace.tree import Overlay
 from skillforge_runtime._entities import entities_in, innermost
 from skillforge_runtime._touches import Touch, entities_touched, touches_of_tool
 
@@ -21,7 +22,7 @@ class Mirror:
         self.folder = folder
         self.sandbox_root = snapshot.root  # where the agent's commands find their copy
         self._snapshot = snapshot
-        self._start = start
+        self._start = Overlay(snapshot, start)
         self._changes: dict[str, bytes | None] = {}
         for path in snapshot.paths:
             self._link(path)
@@ -30,7 +31,7 @@ class Mirror:
 
     def read_start(self, path: str) -> bytes | None:
         """The file as the agent was handed it."""
-        return self._start[path] if path in self._start else self._snapshot.read(path)
+        return self._start.read(path)
 
     def follow(self, changes: Changes) -> tuple[str, ...]:
         """Take on the agent's changes so far. Returns the entities edited since the last call."""

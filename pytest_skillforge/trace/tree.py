@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.patches import Changes
 
 
 class Tree(Protocol):
@@ -17,6 +18,22 @@ class Tree(Protocol):
     def paths(self) -> Sequence[str]: ...
 
     def read(self, path: str) -> bytes | None: ...
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A tree with changes on top."""
+
+    below: Tree
+    changes: Changes
+
+    @property
+    def paths(self) -> Sequence[str]:
+        deleted = {path for path, content in self.changes.items() if content is None}
+        return sorted({*self.below.paths, *self.changes} - deleted)
+
+    def read(self, path: str) -> bytes | None:
+        return self.changes[path] if path in self.changes else self.below.read(path)
 
 
 @dataclass(frozen=True)

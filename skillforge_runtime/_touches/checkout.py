@@ -6,6 +6,7 @@ import os
 import posixpath
 import time
 
+from skillforge_runtime._layout import NOT_SOURCE
 from skillforge_runtime._text import decode_text
 
 MAX_FILES = 50
@@ -15,7 +16,6 @@ _MAX_LINES_HANDED_OUT = 200_000
 _MAX_PATH_CHARACTERS = 1024
 _MAX_PROCESSOR_SECONDS = 0.2
 _USUAL_MOUNTS = ("testbed", "workspace", "workdir", "work", "app", "repo", "code", "project", "src")
-_NEVER_SOURCE = ("__pycache__", "node_modules", "site-packages")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 
 
@@ -148,7 +148,7 @@ class Checkout:
             found += (
                 f"{folder}/{name}"
                 for name, is_folder in self._listing(folder).items()
-                if is_folder and name[0] != "." and name not in _NEVER_SOURCE
+                if is_folder and name[0] != "." and name not in NOT_SOURCE
             )
         return list(dict.fromkeys(found))
 
