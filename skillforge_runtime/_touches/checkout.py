@@ -89,7 +89,8 @@ class Checkout:
                 module = full.rpartition(packages)[2]
                 return (self._own(module) or self._own(f"src/{module}")) if "/" in module else None
         if full.startswith(f"{self.root}/"):
-            return self._own(full[len(self.root) + 1 :])
+            file = self._own(full[len(self.root) + 1 :])
+            return file and (self._original_of(file) or file)
         if "/lib/python" in full or "/Lib/" in full or "/node_modules/" in full:
             return None
         # Looking at a share such as //server/x would reach out to the network.
@@ -112,6 +113,13 @@ class Checkout:
     def _inside(self, full: str) -> str | None:
         real = os.path.realpath(full).replace(os.sep, "/")
         return real[len(self.root) + 1 :] if real.startswith(f"{self.root}/") else None
+
+    def _original_of(self, file: str) -> str | None:
+        """Ours, for a file of a git worktree kept inside the repository, as agents' often are."""
+        folder = posixpath.dirname(file)
+        while folder and not _is_worktree(f"{self.root}/{folder}"):
+            folder = posixpath.dirname(folder)
+        return self._own(file[len(folder) + 1 :]) if folder else None
 
     def _is_copied_at(self, folder: str, file: str) -> bool:
         """A worktree or a sandbox's copy, rather than another project with a file of that name."""
@@ -182,6 +190,12 @@ def _content(full: str) -> bytes:
             return file.read()
     except OSError:
         return b""
+
+
+def _is_worktree(folder: str) -> bool:
+    """A submodule's `.git` is such a pointer too, but to a folder with no `commondir`."""
+    pointer = os.fsdecode(_content(f"{folder}/.git")).removeprefix("gitdir:").strip()
+    return bool(pointer) and os.path.isfile(os.path.join(folder, pointer, "commondir"))
 
 
 def _is_wild(word: str) -> bool:

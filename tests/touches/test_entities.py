@@ -1,6 +1,7 @@
 import pytest
 
 from skillforge_runtime._touches import Touch, entities_touched, resolve_path, touches_of_command
+from support import git
 from support.touches import described, write_shop
 
 CART = "src/shop/cart.py"
@@ -72,3 +73,18 @@ def test_a_copy_of_the_repository_counts_and_another_project_does_not(own_shop, 
     assert resolve_path(own_shop, copy / CART) == CART
     (copy / "setup.py").write_text("setup(name='another')\n")
     assert resolve_path(own_shop, copy / CART) is None
+
+
+@pytest.mark.parametrize("place", [".claude/worktrees/fix", "fix"])
+def test_a_worktree_inside_the_repository_counts_and_a_submodule_does_not(own_shop, place):
+    git(own_shop, "init")
+    git(own_shop, "add", ".")
+    git(own_shop, "commit", "-m", "Start")
+    git(own_shop, "worktree", "add", "--detach", place)
+    git(own_shop, "-c", "protocol.file.allow=always", "submodule", "add", "./", "worktrees")
+    (own_shop / place / CART).write_text("changed = True\n")
+
+    assert resolve_path(own_shop, f"{place}/{CART}") == CART
+    (touch,) = touches_of_command(own_shop, f"cd {place} && cat {CART}", "")
+    assert touch.path == CART
+    assert resolve_path(own_shop, f"worktrees/{CART}") == f"worktrees/{CART}"
