@@ -21,14 +21,17 @@ _SHORT_REPLY = 600
 _RECENT_TURNS = 3
 
 
+def suite_command(settings: Settings, root: Path) -> str:
+    """With the user's pytest arguments, or an agent would run the tests that they left out."""
+    return shlex.join(["python", "-m", "pytest", "-q", *rebased(settings.pytest_args, root)])
+
+
 def rules_for(task: RepairTask, settings: Settings, root: Path) -> str:
-    """With the user's pytest arguments, or the agent would run the tests that they left out."""
-    command = ["python", "-m", "pytest", "-q", *rebased(settings.pytest_args, root)]
     return render(
         "repair_system",
         turns=settings.max_steps,
         hidden_tests=bool(task.hidden),
-        test_command=shlex.join(command),
+        test_command=suite_command(settings, root),
     )
 
 

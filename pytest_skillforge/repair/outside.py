@@ -17,7 +17,7 @@ from pytest_skillforge.models.protocol import RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repair.advice import Adviser
-from pytest_skillforge.repair.conversation import observation_of
+from pytest_skillforge.repair.conversation import observation_of, suite_command
 from pytest_skillforge.repair.journal import Journal, Save, Turn
 from pytest_skillforge.repair.mirror import Mirror, entities_of_patch
 from pytest_skillforge.repair.records import Ending, RepairTask, Step
@@ -59,7 +59,8 @@ class OutsideAgent:
         """Its holes are open for its own command alone, and never for the grading."""
         if self.settings.budget_usd is not None or self.settings.budget_tokens is not None:
             _warn_once_of_the_budget()
-        with lab.workbench({**self.task.start, **self._exchange_files(journal)}) as bench:
+        exchange = self._exchange_files(journal, lab.snapshot.root)
+        with lab.workbench({**self.task.start, **exchange}) as bench:
             self.mirror.sandbox_root = bench.root
             script = f'exec <"$SKILLFORGE_TASK"\n{self.command}'
             seconds = self.settings.attempt_minutes * 60
@@ -102,7 +103,7 @@ class OutsideAgent:
         variables |= {"SKILLFORGE_MODEL": self.model_name, "SKILLFORGE_JOB": self.job}
         return named_holes(self.settings) | Access(variables)
 
-    def _exchange_files(self, journal: Journal) -> dict[str, bytes]:
+    def _exchange_files(self, journal: Journal, checkout: Path) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
         statement = self.task.statement.strip() + journal.task_advice
         task = render(
@@ -110,6 +111,7 @@ class OutsideAgent:
             statement=statement,
             exchange=_EXCHANGE,
             hidden_tests=bool(self.task.hidden),
+            test_command=suite_command(self.settings, checkout),
         )
         files = {_TASK: f"{task}\n".encode(errors="replace")}
         skills = local_skills_of(self.adviser.hook) if self.adviser.hook else []

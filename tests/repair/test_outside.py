@@ -39,6 +39,12 @@ def test_an_agent_gets_the_statement_and_is_judged_by_its_diff(repair):
     assert repair.requests == []
 
 
+def test_an_agent_is_told_how_the_user_runs_the_suite(repair, lab):
+    arguments = (f"{lab.snapshot.root}/tests", "-m", "not slow")
+    (step,) = repair(agent_command="cat", pytest_args=arguments).steps
+    assert "`python -m pytest -q tests -m 'not slow'`" in step.observation
+
+
 def test_a_budget_that_cannot_cover_the_agent_is_pointed_out(repair, caplog):
     repair(agent_command="true", budget_tokens=1000)
     assert "does not cover --agent-command" in caplog.text
