@@ -1,6 +1,7 @@
 """A run that is killed, doubled, starved of disk or given a damaged store loses nothing."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -43,7 +44,10 @@ def skill_files(root):
 
 
 def written(root):
-    return sum(1 for _ in (root / ".skillforge").rglob("*.json"))
+    """Unlike `rglob`, `os.walk` passes over a folder that the live run has just removed."""
+    return sum(
+        name.endswith(".json") for *_, names in os.walk(root / ".skillforge") for name in names
+    )
 
 
 @pytest.fixture(scope="module")

@@ -100,10 +100,10 @@ def processes_with(word):
     if not os.path.isdir("/proc/self"):
         pytest.skip("there is no /proc to look for processes in")
     found = []
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            if word.encode() in file.read_bytes().split(b"\0"):
-                found.append(file.parent.name)
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):  # it may have ended since
+            if word.encode() in Path("/proc", pid, "cmdline").read_bytes().split(b"\0"):
+                found.append(pid)
     return found
 
 
