@@ -9,7 +9,7 @@ from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.library import agent_skills
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.snapshot.rules import is_never_copied
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._skill import Skill
 from skillforge_runtime._text import decode_text

@@ -21,7 +21,7 @@ from pytest_skillforge.repair.records import Trajectory
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.snapshot.git import prefix_of
 from pytest_skillforge.store import Store, digest
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 
 Attempts = Sequence[tuple[Trial, Trajectory]]
 

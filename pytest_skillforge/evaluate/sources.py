@@ -21,7 +21,7 @@ from pytest_skillforge.snapshot.git import commit_of, prefix_of
 from pytest_skillforge.store import Shelf
 from pytest_skillforge.synth.issue import PracticeIssue
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 
 _CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MULTILINE)
 _NOT_AFTER_SPLIT = "its base does not descend from the split"

@@ -19,7 +19,7 @@ from pytest_skillforge.store import Format, Shelf
 from pytest_skillforge.synth.statement import plain_statement, write_statement
 from pytest_skillforge.trace.material import Layout
 from pytest_skillforge.trace.test_source import source_of_test
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 
 _NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
 

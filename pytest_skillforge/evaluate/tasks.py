@@ -13,7 +13,7 @@ from pytest_skillforge.repair.records import RepairTask
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Format, Shelf, digest
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 
 _SECONDS_FOR_NEARBY_FILES = 30.0
 _SECONDS_TO_COLLECT_A_FILE = 0.5

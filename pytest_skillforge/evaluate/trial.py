@@ -21,7 +21,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.store import Store, digest
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 from skillforge_runtime._entities import entities_in, split_name
 from skillforge_runtime._freshness import FreshnessJudge
 from skillforge_runtime._index import SkillIndex

@@ -15,6 +15,7 @@ from pytest_skillforge.sandbox.running import finish
 from pytest_skillforge.scratch import remove
 from pytest_skillforge.snapshot import Snapshot
 from pytest_skillforge.snapshot.rules import IgnoreFiles, is_leftover
+from pytest_skillforge.tree import Overlay
 
 _SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
 _LONGEST_COMMAND = 120_000  # Linux allows 128 KiB for one argument
@@ -28,8 +29,9 @@ class CopyWorkbench:
     ) -> None:
         self._site = site
         self._turn = turn
-        self._start = {**dict.fromkeys(_giveaways(site.snapshot, start)), **start}
-        self._copy = site.new_copy(self._start)
+        withheld = dict.fromkeys(_giveaways(site.snapshot, start))
+        self._start = Overlay(site.snapshot, {**withheld, **start})
+        self._copy = site.new_copy(self._start.changes)
         self._bytecode = site.new_bytecode()
         self._rules = IgnoreFiles(site.snapshot.read)
         self._own = {*site.snapshot.paths, *start}
@@ -66,9 +68,7 @@ class CopyWorkbench:
         changes: dict[str, bytes | None] = dict.fromkeys(self._handed_over.keys() - now.keys())
         for path, signature in now.items():
             if signature != self._handed_over.get(path):
-                before = (
-                    self._start[path] if path in self._start else self._site.snapshot.read(path)
-                )
+                before = self._start.read(path)
                 fits = signature[1] <= len(before or b"") + _LARGEST_CHANGE
                 if fits and (content := self.read(path)) not in (before, None):
                     changes[path] = content

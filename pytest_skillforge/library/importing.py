@@ -11,7 +11,7 @@ from pytest_skillforge.library.research import Item, global_text, without_relate
 from pytest_skillforge.library.secrets import Redactor
 from pytest_skillforge.library.terms import search_terms
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.tree import Checkout
+from pytest_skillforge.tree import Checkout
 from skillforge_runtime._entities import split_name
 from skillforge_runtime._ranking import Audience
 from skillforge_runtime._skill import Skill

@@ -15,7 +15,7 @@ from skillforge_runtime._words import words_of
 
 if TYPE_CHECKING:
     from pytest_skillforge.trace.map import TraceMap
-    from pytest_skillforge.trace.tree import Tree
+    from pytest_skillforge.tree import Tree
 
 _TESTS = 3
 _LINES_OF_A_FILE = 200

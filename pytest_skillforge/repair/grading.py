@@ -10,7 +10,7 @@ from pytest_skillforge.patches import Changes
 from pytest_skillforge.repair.mirror import entities_of_patch
 from pytest_skillforge.repair.records import RepairTask
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
 _START_UP_MODULES = {"sitecustomize", "usercustomize"}

@@ -12,7 +12,7 @@ from pathlib import Path
 from pytest_skillforge.models.secrets import secret_values
 from pytest_skillforge.patches import Changes
 from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.trace.tree import Overlay
+from pytest_skillforge.tree import Overlay
 from skillforge_runtime._entities import entities_in, innermost
 from skillforge_runtime._touches import Touch, entities_touched, touches_of_tool
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace, digest_of
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Tree
+from pytest_skillforge.tree import Tree
 from skillforge_runtime._entities import definitions, parse
 
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
 from pytest_skillforge.trace.currency import Currency
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Tree
+from pytest_skillforge.tree import Tree
 from skillforge_runtime._entities import entities_in, split_name
 
 

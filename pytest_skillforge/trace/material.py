@@ -13,7 +13,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
-from pytest_skillforge.trace.tree import Tree
+from pytest_skillforge.tree import Tree
 from skillforge_runtime._text import decode_text
 
 _TEST_FILES = ("test_*.py", "*_test.py")

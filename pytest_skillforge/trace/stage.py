@@ -16,7 +16,7 @@ from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.material import Layout
 from pytest_skillforge.trace.stored import load_map
 from pytest_skillforge.trace.suite_run import SuiteRun, trace_in_copy
-from pytest_skillforge.trace.tree import Checkout
+from pytest_skillforge.tree import Checkout
 
 _MOST_RUNS = 6  # each test that kills its interpreter costs one
 _OUTPUT_LINES = 20

@@ -12,7 +12,7 @@ from pytest_skillforge.store import Store
 from pytest_skillforge.trace.currency import Currency
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.tree import Tree
+from pytest_skillforge.tree import Tree
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import decode_source
 
-from pytest_skillforge.trace.tree import Tree
+from pytest_skillforge.tree import Tree
 from skillforge_runtime._entities import Definition, definitions, parse
 
 

@@ -7,7 +7,7 @@ from support import ROOT
 
 LAYERS = [
     {"errors", "excerpts", "files", "funnel", "parallel", "patches", "progress", "prompts"}
-    | {"settings", "snapshot", "store", "scratch", "python_source"},
+    | {"settings", "snapshot", "store", "scratch", "python_source", "tree"},
     {"sandbox"},
     {"lab"},
     {"trace"},

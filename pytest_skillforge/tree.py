@@ -1,4 +1,4 @@
-"""The files that a trace is read against."""
+"""Files to read by path: a snapshot, the working tree, or either with changes on top."""
 
 import os
 from collections.abc import Sequence
