@@ -1,7 +1,6 @@
 """Skills for an evaluation: made from the clean split snapshot, in a store of their own."""
 
-import dataclasses
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,8 @@ from pytest_skillforge.evaluate.purse import Purse
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.measure.stage import POSTPONED
+from pytest_skillforge.models.keys import settings_key
+from pytest_skillforge.models.legacy_keys import PRACTICE_SETTINGS
 from pytest_skillforge.models.spending import spending_in
 from pytest_skillforge.pipeline import practise
 from pytest_skillforge.settings import Settings
@@ -65,7 +66,8 @@ class Practice:
         snapshot = context.snapshot
         store = Folders(snapshot.root).practice(snapshot.commit, author, held_out=self._holds_out)
         self.context = replace(context, store=store, settings=settings)
-        self._key = digest(snapshot.digest, values_of(settings, PracticeSettings, MeasureSettings))
+        chosen = settings_key(settings, PRACTICE_SETTINGS, PracticeSettings, MeasureSettings)
+        self._key = digest(snapshot.digest, chosen)
         if self._is_foreign and not self.is_finished:
             _check_can_practise(context.settings, author)
 
@@ -136,11 +138,6 @@ def practices_for(context: Context, plan: Plan) -> dict[str, Practice]:
         for arm in plan.arms
         if arm.author
     }
-
-
-def values_of(settings: Settings, *sections: type) -> str:
-    names: Sequence[str] = [it.name for section in sections for it in dataclasses.fields(section)]
-    return repr({name: getattr(settings, name) for name in names})
 
 
 def _check_can_practise(settings: Settings, author: str | None) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pytest_skillforge.context import Context
 from pytest_skillforge.evaluate.arms import Arm
-from pytest_skillforge.evaluate.practice import values_of
 from pytest_skillforge.evaluate.records import Cost, Outcome
 from pytest_skillforge.evaluate.tasks import Task
+from pytest_skillforge.models.keys import settings_key
+from pytest_skillforge.models.legacy_keys import REPAIR_SETTINGS
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repair.attempt import attempt
@@ -56,7 +57,8 @@ class Trial:
         return "eval-" + digest(
             repr(isolation),
             *(task.content_id, task.statement, *task.fail_to_pass, *task.pass_to_pass),
-            *(self.arm.name, str(self.repeat), repr(sampling), values_of(settings, RepairSettings)),
+            *(self.arm.name, str(self.repeat), repr(sampling)),
+            settings_key(settings, REPAIR_SETTINGS, RepairSettings),
             *(part for it in self.skills for part in (it.id, it.text, it.terms, str(it.disabled))),
         )
 

@@ -1,6 +1,5 @@
 """A model whose replies are bought once: stored on arrival, and replayed from then on."""
 
-import json
 import random
 import threading
 import uuid
@@ -10,6 +9,7 @@ from dataclasses import replace
 from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
+from pytest_skillforge.models.keys import schema_key
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import (
     ContextOverflow,
@@ -89,7 +89,7 @@ class PaidModel:
             request.stage,
             request.job,
             f"{request.attempt} {request.turn}",
-            json.dumps(request.schema, sort_keys=True),
+            schema_key(request.schema),
             *(part for message in request.messages for part in (message.role, message.content)),
             length=32,
         )

@@ -191,3 +191,38 @@ def test_stored_replies_answer_an_evaluation_again(root):
     for folder in ("statements", "trajectories"):
         shutil.rmtree(root / ".skillforge" / "eval" / "attempts" / folder)
     assert pay(root, "eval", *frozen.EVALUATIONS["history"])[0] == []
+
+
+@pytest.fixture(scope="module")
+def refactored(tmp_path_factory):
+    """The environment for a copy of SkillForge with other reply classes and two more settings."""
+    folder = tmp_path_factory.mktemp("refactored")
+    package = shutil.copytree(PACKAGE, folder / PACKAGE.name)
+    classes = settings = 0
+    for path in package.rglob("*.py"):
+        text = path.read_text()
+        for name in re.findall(r"(?m)^class (\w+)\(BaseModel\):", text):
+            text = re.sub(rf"\b{name}\b", f"{name}Renamed", text) + f"{name} = {name}Renamed\n"
+        text, count = re.subn(r"\(BaseModel\):\n", '\\g<0>    """Reworded."""\n', text)
+        classes += count
+        added = r'    new_\1: int = setting(1, "New.")\n\g<0>'
+        text, count = re.subn(r"(?m)^    (max_steps|verify_pairs): int = setting\(", added, text)
+        settings += count
+        path.write_text(text)
+    assert classes >= 3 and settings == 2
+    env = {"PYTHONPATH": str(folder)}
+    assert "--new-max-steps" in synth(folder, "eval", "--help", env=env).stdout
+    return env
+
+
+@pytest.mark.slow
+def test_renamed_classes_and_reworded_docstrings_buy_nothing(root, refactored):
+    assert_replies_replay(root, refactored)
+
+
+@pytest.mark.slow
+def test_a_new_setting_buys_nothing_until_it_is_used(root, refactored):
+    assert_evaluation_stands(root, "history", refactored)
+    for changed in ("--new-max-steps", "--max-steps"):
+        sent, _ = pay(root, "eval", *frozen.EVALUATIONS["history"], changed, "9", env=refactored)
+        assert [stage for stage, *_ in sent] == ["repair", "repair"]
