@@ -40,23 +40,27 @@ DECIDING = source_of("""
 """)
 
 
+def stored(word):
+    return {"last": word, "all": [word]}
+
+
 @pytest.mark.parametrize(
     ("description", "word", "result", "seen"),
     [
-        ("`word = word.strip()`", " skip", "word", {"last": " skip", "all": [" skip"]}),
-        ('the `if word == "skip" or word == "pass"` branch', "skip", "word", None),
-        ('`or word == "pass"`', "pass", "word", None),
-        ('`or word == "pass"`', "skip", "skipped", None),
-        ("`and strict`", "HEY", "shouted", None),
+        ("`word = word.strip()`", " skip", "word", stored(" skip")),
+        ('the `if word == "skip" or word == "pass"` branch', "skip", "word", stored("skip")),
+        ('`or word == "pass"`', "pass", "word", stored("pass")),
+        ('`or word == "pass"`', "skip", "skipped", {"all": []}),
+        ("`and strict`", "HEY", "shouted", {"all": []}),
         ('`seen["last"] = word`', "a", "word", {"all": ["a"]}),
         ('`seen["all"].append(word)`', "a", "word", {"last": "a", "all": []}),
-        ("passing `strict=strict` to `dict`", "1", {"number": 1}, None),
+        ("passing `strict=strict` to `dict`", "1", {"number": 1}, stored("1")),
     ],
 )
 def test_a_probe_switches_off_one_decision(description, word, result, seen):
     state = {"all": []}
     assert probed(DECIDING, description)(word, state) == result
-    assert seen in (None, state)
+    assert state == seen
 
 
 def test_a_handler_no_longer_catches():

@@ -47,7 +47,9 @@ def run(tmp_path_factory):
 def test_the_checkout_is_untouched_and_only_skills_are_left_to_commit(run):
     assert contents(run.root) == run.before
     untracked = git(run.root, "status", "--porcelain", "-uall").splitlines()
-    assert all(".skillforge/skills/" in it or it.endswith(".gitignore") for it in untracked)
+    skills = [it for it in untracked if it.startswith("?? .skillforge/skills/")]
+    assert skills
+    assert set(untracked) - set(skills) <= {"?? .skillforge/.gitignore"}
     stored = (path for path in (run.root / ".skillforge").rglob("*") if path.is_file())
     assert not any(KEY.encode() in path.read_bytes() for path in stored)
 

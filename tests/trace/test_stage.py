@@ -148,17 +148,26 @@ def test_the_suites_own_flag_and_cov_options_do_not_get_in_the_way(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "message"),
+    ("files", "message", "advice"),
     [
-        ({"app.py": ""}, "found no tests"),
-        ({"test_it.py": "def test_it(): assert 1 == 2"}, "(?s)No test passes.*1 == 2"),
-        ({"conftest.py": "import missing_package"}, "(?s)could not collect.*missing_package"),
+        ({"app.py": ""}, "found no tests", "--repo"),
+        (
+            {"test_it.py": "def test_it(): assert 1 == 2"},
+            "(?s)No test passes.*1 == 2",
+            suite_python,
+        ),
+        (
+            {"conftest.py": "import missing_package"},
+            "(?s)could not collect.*missing_package",
+            suite_python,
+        ),
     ],
+    ids=["no tests", "no test passes", "collection fails"],
 )
-def test_a_suite_with_nothing_to_learn_from(tmp_path, files, message):
+def test_a_suite_with_nothing_to_learn_from(tmp_path, files, message, advice):
     with pytest.raises(SkillForgeError, match=message) as caught:
         trace(write_files(tmp_path, PYPROJECT | files))
-    assert "app.py" in files or suite_python in caught.value.next_step
+    assert advice in caught.value.next_step
 
 
 @pytest.mark.slow
