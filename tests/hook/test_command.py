@@ -12,6 +12,7 @@ import pytest
 
 from skillforge_runtime._limits import REPLY_LIMIT
 from skillforge_runtime._locks import FileLock
+from support import write_files
 from support.host_events import claude_code, compaction, cursor, gemini, prompt, shell
 from support.shop import (
     ADD,
@@ -68,23 +69,46 @@ def test_a_conversation(shop, host):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "received"),
+    ("arguments", "received", "complaint"),
     [
-        ("", b"{}"),
-        ("--help", b""),
-        ("emacs", b"{}"),
-        ("codex --k many", b"{}"),
-        ("codex --model", b""),
-        ("gemini", b"\xff\xfe not json"),
-        ("cursor", b"[1]"),
-        ("cursor", b"[" * 100_000),
-        ("claude-code", b'{"hook_event_name": "PostToolUse", "tool_input": 3, "cwd": "\\u0000"}'),
-        ("claude-code", b'{"hook_event_name": "Stop"}'),
+        ("", b"{}", "Name the host"),
+        ("--help", b"", "Usage"),
+        ("emacs", b"{}", "Unexpected: 'emacs'"),
+        ("codex --k many", b"{}", "whole number"),
+        ("codex --model", b"", "added nothing"),
+        ("gemini", b"\xff\xfe not json", "added nothing"),
+        ("cursor", b"[1]", "added nothing"),
+        ("cursor", b"[" * 100_000, "added nothing"),
+        (
+            "claude-code",
+            b'{"hook_event_name": "PostToolUse", "tool_input": 3, "cwd": "\\u0000"}',
+            None,
+        ),
+        ("claude-code", b'{"hook_event_name": "Stop"}', None),
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_bad_arguments_and_input_exit_0_in_silence(shop, arguments, received):
-    assert run_hook(shop, arguments, received) is None
+def test_bad_arguments_and_input_exit_0_without_a_reply(shop, arguments, received, complaint):
+    assert run_hook(shop, arguments, received, complaint=complaint) is None
+
+
+def test_a_crash_that_is_only_logged_does_not_pass_for_silence(shop, tmp_path):
+    """The index is opened inside the hook's guard, which logs a failure and prints nothing."""
+    broken = """
+        import tantivy
+
+        class Broken:
+            def __init__(self, *arguments, **options):
+                raise RuntimeError("out of order")
+
+            open = __init__
+
+        tantivy.Index = Broken
+    """
+    write_files(tmp_path, {"broken/sitecustomize.py": broken})
+    event, env = prompt("codex", shop), {"PYTHONPATH": str(tmp_path / "broken")}
+    with pytest.raises(AssertionError, match=r'"warning".*out of order'):
+        run_hook("/", "codex", event, env=env)
 
 
 def test_a_host_that_stopped_listening_sees_no_failure(shop):

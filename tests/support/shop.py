@@ -109,8 +109,26 @@ def overwrite_unnoticed(path):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def run_hook(root, arguments, payload, *, env=None, launcher=()):
-    """The reply of a real `skillforge-hook` process, or None."""
+def _logs_for(root, arguments, payload):
+    """The log of each store that the hook might choose."""
+    sent = "" if isinstance(payload, bytes) else json.dumps(payload)
+    paths = map(Path, [root, *re.findall(r'(?<=[ ="])/[^ "\\]*', f"{arguments} {sent}")])
+    return {it / ".skillforge/hook.log" for path in paths for it in (path, *path.parents)}
+
+
+def _warnings_in(logs):
+    lines = [line for log in logs if os.path.isfile(log) for line in log.read_text().splitlines()]
+    return {line for line in lines if re.search(r'"event": ?"warning"', line)}
+
+
+def run_hook(root, arguments, payload, *, env=None, launcher=(), complaint=None):
+    """The reply of a real `skillforge-hook` process, or None.
+
+    The hook exits 0 even when it crashes, and tells only stderr or its log. So anything on stderr
+    and any logged warning fails the test, unless it is expected: `complaint` is a pattern for it.
+    """
+    logs = _logs_for(root, arguments, payload)
+    earlier = _warnings_in(logs)
     environment = clean_environment(**(env or {}))
     environment.pop("CLAUDE_PROJECT_DIR", None)
     result = subprocess.run(
@@ -122,6 +140,11 @@ def run_hook(root, arguments, payload, *, env=None, launcher=()):
     )
     assert result.returncode == 0, result.stderr
     assert b"Traceback" not in result.stderr
+    said = result.stderr.decode() + "\n".join(_warnings_in(logs) - earlier)
+    if complaint is None:
+        assert not said, f"The hook complained: {said}"
+    else:
+        assert re.search(complaint, said), f"Expected {complaint!r}, but the hook said {said!r}"
     return json.loads(result.stdout) if result.stdout else None
 
 
