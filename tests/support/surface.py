@@ -259,7 +259,9 @@ def practice_output(folder):
     git(root, "commit", "-qm", "Start")
     with model_server(Student()) as server:
         options = ["--focus", ALLOCATE, "--no-measured", "--price-input=1", "--price-output=1"]
-        practise(root, server, *options, env={"SKILLFORGE_API_KEY": "dummy"})
+        practise(
+            root, server, *options, "--", "tests/test_money.py", env={"SKILLFORGE_API_KEY": "dummy"}
+        )
     is_sent = server.requests[0].headers["authorization"] == "Bearer dummy"
     found = {"SKILLFORGE_API_KEY": {}} if is_sent else {}
     skillforge_runtime.SkillHook(root, model="student").on_file("src/ledger/money.py")
