@@ -22,15 +22,15 @@ from pathlib import Path
 
 from rank_bm25 import BM25Okapi
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.store import Store
 from skillforge_runtime import SkillHook
-from skillforge_runtime._entities import entities_in
-from skillforge_runtime._fingerprint import fingerprint_of
-from skillforge_runtime._index import refresh_index
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._terms import read_terms, write_terms
-from skillforge_runtime._words import words_of
+from skillforge_runtime.search.index import refresh_index
+from skillforge_runtime.search.terms import read_terms, write_terms
+from skillforge_runtime.search.words import words_of
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.fingerprint import fingerprint_of
+from skillforge_runtime.syntax.python.parsing import entities_in
 
 ISSUE = """\
 Parsing an address header with a quoted display name drops the comment

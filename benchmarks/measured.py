@@ -16,9 +16,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.funnel import FUNNELS
-from pytest_skillforge.measure.results import STAGE
-from pytest_skillforge.store import Store
+from pytest_skillforge.base.funnel import FUNNELS
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.stages.measure.records import STAGE
 
 ENVIRONMENT = {
     name: value

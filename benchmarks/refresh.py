@@ -18,11 +18,11 @@ from pathlib import Path
 
 from measured import skillforge, suite_without_a_store
 
-from pytest_skillforge.measure.probes import SourceFile
-from pytest_skillforge.measure.results import MEASUREMENTS
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.records import PRACTICES
-from skillforge_runtime._entities import split_name
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.languages.python.probes import SourceFile
+from pytest_skillforge.stages.measure.records import MEASUREMENTS
+from pytest_skillforge.stages.synth.records import PRACTICES
+from skillforge_runtime.syntax.python.parsing import split_name
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.forgetful import Forgetful

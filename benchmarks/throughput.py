@@ -16,11 +16,11 @@ from pathlib import Path
 
 import openai
 
-from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.models.protocol import Message, Request
-from pytest_skillforge.parallel import run_all
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.store import Store
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.model_server import model_server

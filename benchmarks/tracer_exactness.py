@@ -14,11 +14,11 @@ from pathlib import Path
 from coverage import CoverageData
 from tracer import CONTEXTS, OURS, run_variant, suite_argument
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.guest.recording.database import Database
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime._entities import definitions, parse
+from skillforge_runtime.syntax.python.parsing import definitions, parse
 
 Lines = set[tuple[str, int]]
 COLUMNS = ("tests", "identical", "import", "wide fixture", "cache hit", "varies", "other")

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import stored_trace
 
 TESTS_PER_FILE = 25

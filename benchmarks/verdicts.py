@@ -20,18 +20,18 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.base.scratch import scratch_folder
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
-from pytest_skillforge.lab.copies import new_stamp
-from pytest_skillforge.lab.opening import MachineLab
-from pytest_skillforge.measure.probes import Probe, probes_in
-from pytest_skillforge.parallel import run_all
+from pytest_skillforge.lab.machine import MachineLab
+from pytest_skillforge.languages.python.probes import Probe, probes_in
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.interpreter import find_python
-from pytest_skillforge.scratch import scratch_folder
+from pytest_skillforge.sandbox.working_copy import new_stamp
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import ensure_trace
 
 TESTS_EACH = 10

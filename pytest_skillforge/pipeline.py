@@ -6,25 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
-from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.lab.machine import open_lab
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.retiring import restore_learned, retire_stale
-from pytest_skillforge.measure.stage import measure
+from pytest_skillforge.library.retirement import restore_learned, retire_stale
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.paid_work import is_complete
-from pytest_skillforge.sandbox.choosing import choose_backend
+from pytest_skillforge.repo.snapshot import Snapshot, take_snapshot
+from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.snapshot import Snapshot, take_snapshot
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import PracticeIssue, issues_of
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.records import PracticeIssue, issues_of
+from pytest_skillforge.stages.measure.stage import measure
+from pytest_skillforge.stages.paid_work import is_complete
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace
-from skillforge_runtime._entities import Entity, entities_in, split_name
+from skillforge_runtime.syntax.python.parsing import Entity, entities_in, split_name
 
 Stage = Literal["measure", "synth", "repair", "distill"]
 EVERY_STAGE: tuple[Stage, ...] = ("measure", "synth", "repair", "distill")
@@ -81,11 +81,11 @@ def _practise_with(
     held_out: Callable[[PracticeIssue], bool] | None,
 ) -> None:
     # libcst and numpy take a while to load, and a run without a model needs neither.
-    from pytest_skillforge.distill.stage import distil_issues
-    from pytest_skillforge.repair.practice import repair_issues
-    from pytest_skillforge.synth.codebase import Codebase
-    from pytest_skillforge.synth.planning import make_agenda
-    from pytest_skillforge.synth.stage import synthesise, try_model
+    from pytest_skillforge.stages.distill.stage import distil_issues
+    from pytest_skillforge.stages.repair.stage import repair_issues
+    from pytest_skillforge.stages.synth.agenda import make_agenda
+    from pytest_skillforge.stages.synth.codebase import Codebase
+    from pytest_skillforge.stages.synth.stage import synthesise, try_model
 
     codebase = Codebase(context)
     if "measure" in stages:

@@ -2,7 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime._hook import SkillHook
+    from skillforge_runtime.hook.skill_hook import SkillHook
 
 __all__ = ["SkillHook"]
 
@@ -11,6 +11,6 @@ def __getattr__(name: str) -> "type[SkillHook]":
     # On demand: `skillforge-hook` starts for every tool call, and most calls never need the hook.
     if name != "SkillHook":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from skillforge_runtime._hook import SkillHook
+    from skillforge_runtime.hook.skill_hook import SkillHook
 
     return SkillHook

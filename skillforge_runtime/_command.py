@@ -10,13 +10,13 @@ import gc
 import os
 import sys
 
-from skillforge_runtime._command_options import USAGE, Options, UsageError
-from skillforge_runtime._conversation import ConversationFile
-from skillforge_runtime._layout import STORE_FOLDER, find_root, store_for_hook
-from skillforge_runtime._manifest import Survey
-from skillforge_runtime._quick_json import dumps, loads
-from skillforge_runtime._screening import needs_answer
-from skillforge_runtime.adapters._events import Event, host_module, text_at
+from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hook
+from skillforge_runtime.hook.conversation import ConversationFile
+from skillforge_runtime.hook.options import USAGE, Options, UsageError
+from skillforge_runtime.hook.precheck import needs_answer
+from skillforge_runtime.hosts.events import Event, host_module, text_at
+from skillforge_runtime.search.manifest import Survey
 
 
 def main() -> None:
@@ -49,7 +49,7 @@ def _respond(options: Options, received: bytes) -> None:
     memory = ConversationFile(store, event.conversation)
     if not (journalled or memory.read().waiting or needs_answer(event, options, root, survey)):
         return
-    from skillforge_runtime._answering import answer
+    from skillforge_runtime.hook.reply import answer
 
     if text := answer(event, options, root, survey, memory):
         _write(1, dumps(host.reply(event, text)) + "\n")

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import pytest_args_argument, with_settings
 from pytest_skillforge.cli.suite_command import SuiteCommand
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.lab.opening import open_lab
-from pytest_skillforge.models.opening import check_endpoint
+from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
-from pytest_skillforge.repair.outside import find_agent
-from pytest_skillforge.sandbox.choosing import choose_backend, names_an_image
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.sandbox.backends import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
+from pytest_skillforge.stages.repair.outside_agent import find_agent
 from pytest_skillforge.trace.stage import ensure_trace
 
 _MODEL_SETTINGS = ("model", "base_url", "model_command", "request_timeout")

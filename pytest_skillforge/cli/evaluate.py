@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.cli.options import (
     EVERY_SECTION,
     json_option,
@@ -19,15 +21,13 @@ from pytest_skillforge.cli.options import (
 )
 from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
-from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
 from pytest_skillforge.evaluate.plan import Folders, Plan
 from pytest_skillforge.evaluate.records import Source
-from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.settings import Settings
 
 if TYPE_CHECKING:
-    from pytest_skillforge.evaluate.purse import Purse
+    from pytest_skillforge.evaluate.budget import Purse
 
 
 @click.command("eval", cls=SuiteCommand)
@@ -145,7 +145,7 @@ def _refuse(flag: str, *others: str) -> None:
 
 def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
     from pytest_skillforge.evaluate.stage import check_retrieval
-    from pytest_skillforge.evaluate.wording import describe_retrieval
+    from pytest_skillforge.evaluate.summary import describe_retrieval
 
     with _accounted(as_json) as (funnel, _):
         result = check_retrieval(root, settings, split, funnel)
@@ -176,8 +176,8 @@ def _preview(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
 
 def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
     from pytest_skillforge.evaluate.stage import evaluate, set_up
-    from pytest_skillforge.evaluate.wording import describe
-    from pytest_skillforge.paid_work import had_failures
+    from pytest_skillforge.evaluate.summary import describe
+    from pytest_skillforge.stages.paid_work import had_failures
 
     with _accounted(as_json) as (funnel, purse), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, purse)
@@ -198,7 +198,7 @@ def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None
 @contextlib.contextmanager
 def _accounted(as_json: bool) -> Iterator[tuple[Funnel, "Purse"]]:
     """The funnel and the bill are printed however the run ends."""
-    from pytest_skillforge.evaluate.purse import Purse
+    from pytest_skillforge.evaluate.budget import Purse
 
     funnel, purse = Funnel(), Purse()
     try:

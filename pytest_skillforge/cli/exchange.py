@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import read_user_text, write_atomically
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import repo_option, with_settings
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.files import read_user_text, write_atomically
-from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.library.agent_skills import export_agent_skills
-from pytest_skillforge.library.judging import in_use, withheld_notice
+from pytest_skillforge.library.exchange.agent_skills import export_agent_skills
+from pytest_skillforge.library.exchange.research_format import read_items, research_lines
+from pytest_skillforge.library.freshness import in_use, withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.research import read_items, research_lines
-from pytest_skillforge.progress import say
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
-from skillforge_runtime._ranking import Audience
-from skillforge_runtime._text import printable
+from skillforge_runtime.base.text import printable
+from skillforge_runtime.search.ranking import Audience
 
 _MISTAKES_SHOWN = 10
 
@@ -32,7 +32,7 @@ def import_command(
 ) -> None:
     """Read skills in the research code's JSON Lines format."""
     from pytest_skillforge.cli.summary import print_funnel
-    from pytest_skillforge.library.importing import import_items
+    from pytest_skillforge.library.exchange.research_import import import_items
     from pytest_skillforge.trace.stage import stored_trace
 
     author = " ".join(printable(model or settings.model or "").split())
@@ -110,6 +110,6 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
 
 
 def _statements(store: Store) -> dict[str, str]:
-    from pytest_skillforge.synth.issue import ISSUES
+    from pytest_skillforge.stages.issues.records import ISSUES
 
     return {issue.instance_id: issue.problem_statement for issue in store.shelf(ISSUES).all()}

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
-from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.patches import moved_under
-from pytest_skillforge.progress import say
-from pytest_skillforge.snapshot.git import prefix_of
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
-from skillforge_runtime._text import printable
+from pytest_skillforge.repo.git import prefix_of
+from pytest_skillforge.repo.patches import moved_under
+from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from skillforge_runtime.base.text import printable
 
 _SHORTEST_PREFIX = 4
 

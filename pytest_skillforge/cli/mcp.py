@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import with_settings
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.library.judging import withheld_notice
+from pytest_skillforge.library.freshness import withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.progress import say
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
 
 
 @click.command("mcp")
@@ -28,7 +28,7 @@ def mcp_command(model: str | None, root: Path, settings: Settings) -> None:
             "The MCP server needs version 2 of the `mcp` package.",
             "Run `pip install '.[mcp]'` in your clone of SkillForge.",
         )
-    from pytest_skillforge.library.mcp_server import build_server
+    from pytest_skillforge.serve.mcp_server import build_server
 
     if notice := withheld_notice(SkillLibrary(Store.of(root), root).skills(), model):
         say(notice)

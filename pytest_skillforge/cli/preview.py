@@ -1,14 +1,14 @@
 """What a run would send and cost, for `--dry-run` and `refresh`."""
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.distill.stage import DISTILLATIONS
-from pytest_skillforge.models.opening import describe_endpoint
+from pytest_skillforge.models.factory import describe_endpoint
 from pytest_skillforge.models.prices import cost_of, format_cost
-from pytest_skillforge.synth.codebase import Codebase
-from pytest_skillforge.synth.estimate import estimate
-from pytest_skillforge.synth.issue import issues_of
-from pytest_skillforge.synth.planning import make_agenda
-from skillforge_runtime._text import printable
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.distill.stage import DISTILLATIONS
+from pytest_skillforge.stages.issues.records import issues_of
+from pytest_skillforge.stages.synth.agenda import make_agenda
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.estimate import estimate
+from skillforge_runtime.base.text import printable
 
 
 def preview(context: Context, *, changed_only: bool) -> str:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import write_atomically
+from pytest_skillforge.base.progress import progress
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import with_settings
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.files import write_atomically
-from pytest_skillforge.progress import progress
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
 
 
 @click.command("report")

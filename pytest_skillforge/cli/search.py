@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
-from pytest_skillforge.library.describing import json_of, listing_of
+from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.progress import say
-from pytest_skillforge.store import Store
-from skillforge_runtime._index import search_skills
-from skillforge_runtime._skill import Kind
-from skillforge_runtime._text import decode_text
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.search.index import search_skills
+from skillforge_runtime.skills.skill import Kind
 
 
 class _TakesAnyText(click.Command):

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.issues import find_issue, issue_listing
 from pytest_skillforge.cli.options import repo_option
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.library.curating import find_skill
-from pytest_skillforge.library.describing import describe_skill
+from pytest_skillforge.library.curation import find_skill
+from pytest_skillforge.library.display import describe_skill
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.repair.practice import trajectory_of
-from pytest_skillforge.repair.records import Trajectory
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
-from skillforge_runtime._text import printable
+from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.repair.records import Trajectory
+from pytest_skillforge.stages.repair.stage import trajectory_of
+from skillforge_runtime.base.text import printable
 
 
 @click.command("show")

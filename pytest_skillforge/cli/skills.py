@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import Command, json_option, print_json, repo_option
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.library.curating import Action, curate, find_skill, rewrite
-from pytest_skillforge.library.describing import json_of, listing_of
-from pytest_skillforge.library.judging import judged
+from pytest_skillforge.library.curation import Action, curate, find_skill, rewrite
+from pytest_skillforge.library.display import json_of, listing_of
+from pytest_skillforge.library.freshness import judged
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import is_under, target_in
-from pytest_skillforge.progress import say
-from pytest_skillforge.store import Store
-from skillforge_runtime._ranking import Audience
+from skillforge_runtime.search.ranking import Audience
 
 _DONE = {
     "pin": "Pinned",

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.cli.closing import print_next_steps
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import FUNNELS, Funnel
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.cli.next_steps import print_next_steps
 from pytest_skillforge.cli.options import EVERY_SECTION, pytest_args_argument, with_settings
 from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import FUNNELS, Funnel
-from pytest_skillforge.models.opening import open_model
-from pytest_skillforge.paid_work import had_failures
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
-from pytest_skillforge.progress import say
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES, issues_of
+from pytest_skillforge.stages.issues.records import ISSUES, issues_of
+from pytest_skillforge.stages.paid_work import had_failures
 
 dry_run_option = click.option(
     "--dry-run",

@@ -7,23 +7,23 @@ from typing import Any
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
-from pytest_skillforge.errors import SkillForgeError
 from pytest_skillforge.evaluate.plan import Folders
-from pytest_skillforge.library.judging import Tally, freshness_tally, judged
+from pytest_skillforge.library.freshness import Tally, freshness_tally, judged
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.secrets import Redactor
+from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
-from pytest_skillforge.repair.practice import trajectory_of
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES
+from pytest_skillforge.stages.issues.records import ISSUES
+from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._log import summarise_log
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._text import printable
+from skillforge_runtime.base.text import printable
+from skillforge_runtime.hook.log_summary import summarise_log
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import split_name
 
 _MOST_NAMED = 5
 

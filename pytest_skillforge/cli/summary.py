@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import click
 
-from pytest_skillforge.funnel import Funnel, FunnelRecord
+from pytest_skillforge.base.funnel import Funnel, FunnelRecord
 from pytest_skillforge.models.prices import format_cost
 from pytest_skillforge.models.spending import Spending, Tally
-from skillforge_runtime._text import printable, shortened
+from skillforge_runtime.base.text import printable, shortened
 
 _EXAMPLE_CHARACTERS = 100
 

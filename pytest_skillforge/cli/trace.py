@@ -5,6 +5,10 @@ from pathlib import Path
 
 import click
 
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import (
     json_option,
     print_json,
@@ -12,13 +16,9 @@ from pytest_skillforge.cli.options import (
     with_settings,
 )
 from pytest_skillforge.cli.suite_command import SuiteCommand
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.progress import say
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.suite import SuiteSettings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace, stored_trace
 

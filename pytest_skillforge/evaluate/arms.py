@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from pytest_skillforge.errors import SkillForgeError
-from skillforge_runtime._skill import Kind, Origin, Skill
+from pytest_skillforge.base.errors import SkillForgeError
+from skillforge_runtime.skills.skill import Kind, Origin, Skill
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.evaluate.stage import Setup, attempts_left
-from pytest_skillforge.evaluate.wording import describe_cost
-from pytest_skillforge.models.opening import describe_endpoint
+from pytest_skillforge.evaluate.summary import describe_cost
+from pytest_skillforge.models.factory import describe_endpoint
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Usage
-from pytest_skillforge.repair.records import TRAJECTORIES
 from pytest_skillforge.settings import Settings
-from skillforge_runtime._text import printable
+from pytest_skillforge.stages.repair.records import TRAJECTORIES
+from skillforge_runtime.base.text import printable
 
 _ASSUMED_ATTEMPT = Usage(100_000, 4_000)
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pytest_skillforge.evaluate.git import is_ancestor
 from pytest_skillforge.evaluate.tasks import Task
-from pytest_skillforge.library import agent_skills
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.snapshot.rules import is_never_copied
-from pytest_skillforge.tree import Overlay
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._text import decode_text
+from pytest_skillforge.library.exchange import agent_skills
+from pytest_skillforge.repo.file_patterns import is_never_copied
+from pytest_skillforge.repo.history import is_ancestor
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import split_name
 
 _IN_A_DOT_PATH = re.compile(r"(^|/)\.")
 _CALLS_US = re.compile(rb"skillforge[-_](hook|synth|runtime)")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import Source
-from pytest_skillforge.store import Store, digest
-from skillforge_runtime._layout import prepare_store
+from skillforge_runtime.base.paths import prepare_store
 
 STAGE = "eval"
 

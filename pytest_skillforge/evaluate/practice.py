@@ -4,14 +4,13 @@ from collections.abc import Callable, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Format, Store, digest
 from pytest_skillforge.evaluate.arms import Arm
+from pytest_skillforge.evaluate.budget import Purse
 from pytest_skillforge.evaluate.plan import Folders, Plan
-from pytest_skillforge.evaluate.purse import Purse
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.measure.stage import POSTPONED
 from pytest_skillforge.models.keys import settings_key
 from pytest_skillforge.models.legacy_keys import PRACTICE_SETTINGS
 from pytest_skillforge.models.spending import spending_in
@@ -19,9 +18,10 @@ from pytest_skillforge.pipeline import practise
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.practice import PracticeSettings
-from pytest_skillforge.store import Format, Store, digest
-from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
-from skillforge_runtime._skill import Skill
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.measure.stage import POSTPONED
+from skillforge_runtime.skills.skill import Skill
 
 FREE = Cost(0, 0.0)
 

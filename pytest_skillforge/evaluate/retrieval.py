@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.evaluate.history import LaterFix
-from pytest_skillforge.snapshot import Snapshot
-from skillforge_runtime._entities import entities_in
-from skillforge_runtime._index import SkillIndex
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._text import decode_text
-from skillforge_runtime._trial import skills_shown, trial_hook
+from pytest_skillforge.evaluate.later_commits import LaterFix
+from pytest_skillforge.repo.snapshot import Snapshot
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.hook.in_memory import skills_shown, trial_hook
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import entities_in
 
 _TOP = 5
 

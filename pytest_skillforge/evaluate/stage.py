@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.evaluate import git, sources
-from pytest_skillforge.evaluate.history import later_fixes
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.evaluate import task_sources
+from pytest_skillforge.evaluate.budget import Purse
+from pytest_skillforge.evaluate.later_commits import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.plan import STAGE, Folders, Plan
 from pytest_skillforge.evaluate.practice import Offer, Practice, practices_for
-from pytest_skillforge.evaluate.purse import Purse
 from pytest_skillforge.evaluate.records import Evaluation
 from pytest_skillforge.evaluate.results import Design, conclude
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
@@ -26,17 +27,17 @@ from pytest_skillforge.evaluate.statements import (
 from pytest_skillforge.evaluate.swebench import read_instances
 from pytest_skillforge.evaluate.tasks import CHECKS, Task
 from pytest_skillforge.evaluate.trial import Trial
-from pytest_skillforge.funnel import Funnel
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
-from pytest_skillforge.paid_work import run_paid
 from pytest_skillforge.pipeline import open_context, practise
-from pytest_skillforge.repair.outside import named_holes
+from pytest_skillforge.repo import history
+from pytest_skillforge.repo.git import commit_of
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.snapshot.git import commit_of
-from pytest_skillforge.store import Store
-from pytest_skillforge.trace.material import Layout
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.paid_work import run_paid
+from pytest_skillforge.stages.repair.outside_agent import named_holes
+from pytest_skillforge.trace.file_roles import Layout
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
         named_holes(settings)
     issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}
     instances = (
-        sources.locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
+        task_sources.locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
     )
     split = _split_of(root, plan, [instance.base_commit for instance in instances])
     with open_split(root, settings, funnel, split) as context:
@@ -87,11 +88,13 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
         tasks: list[Task] = []
         if split and plan.source != "held-out":
             candidates = (
-                sources.file_tasks(context, split, instances)
+                task_sources.file_tasks(context, split, instances)
                 if instances
-                else sources.history_tasks(context, split, plan)
+                else task_sources.history_tasks(context, split, plan)
             )
-            found = sources.usable_tasks(candidates, context, store.shelf(CHECKS), plan.max_tasks)
+            found = task_sources.usable_tasks(
+                candidates, context, store.shelf(CHECKS), plan.max_tasks
+            )
             tasks = [with_known_statement(it, issue_texts, store.shelf(STATEMENTS)) for it in found]
             if not tasks:
                 raise _no_tasks(plan)
@@ -127,7 +130,7 @@ def attempts_left(setup: Setup) -> int:
 
 def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) -> RetrievalResult:
     """With the split's measured skills. Asks no model, and runs no later test."""
-    commit = git.resolve_split(root, split)
+    commit = history.resolve_split(root, split)
     settings = replace(settings, model=None, model_command=None, measured=True)
     with open_split(root, settings, funnel, commit) as context:
         snapshot = context.snapshot
@@ -140,7 +143,7 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
         funnel.count(STAGE, "later fixes of 1 to 4 functions", len(fixes))
         practise(context, None)
         skills = SkillLibrary(context.store, snapshot.tree).skills()
-        earlier = [it for it in skills if git.is_ancestor(root, it.commit or "", commit)]
+        earlier = [it for it in skills if history.is_ancestor(root, it.commit or "", commit)]
         funnel.drop(STAGE, "skills not from the split", count=len(skills) - len(earlier))
         return evaluate_retrieval(snapshot, context.trace.material, earlier, fixes)
 
@@ -187,10 +190,10 @@ def _run_trials(trials: Sequence[Trial], context: Context, model: Model, store: 
 
 def _split_of(root: Path, plan: Plan, bases: Sequence[str]) -> str | None:
     if plan.split:
-        return git.resolve_split(root, plan.split)
+        return history.resolve_split(root, plan.split)
     if not bases:
         return commit_of(root, "HEAD")
-    if ancestor := git.common_ancestor(root, dict.fromkeys(bases)):
+    if ancestor := history.common_ancestor(root, dict.fromkeys(bases)):
         return ancestor
     raise SkillForgeError(
         "The tasks' base commits have no ancestor in common.",
@@ -199,7 +202,7 @@ def _split_of(root: Path, plan: Plan, bases: Sequence[str]) -> str | None:
 
 
 def _held_out_tasks(setup: Setup, practice: Practice) -> list[Task]:
-    tasks = sources.held_out_tasks(setup.context.snapshot, practice.held_out_issues())
+    tasks = task_sources.held_out_tasks(setup.context.snapshot, practice.held_out_issues())
     if not tasks:
         raise _no_tasks(setup.plan)
     tasks = tasks[: setup.plan.max_tasks]

@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import read_user_text
+from pytest_skillforge.base.store import Format, Shelf
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.evaluate.tasks import Task
-from pytest_skillforge.files import read_user_text
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.paid_work import run_paid
-from pytest_skillforge.patches import make_patch
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.snapshot.git import commit_of
-from pytest_skillforge.store import Format, Shelf
-from pytest_skillforge.synth.statement import plain_statement, write_statement
-from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.test_source import source_of_test
-from pytest_skillforge.tree import Overlay
+from pytest_skillforge.repo.git import commit_of
+from pytest_skillforge.repo.patches import make_patch
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
+from pytest_skillforge.stages.paid_work import run_paid
+from pytest_skillforge.trace.file_roles import Layout
 
 _NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
 

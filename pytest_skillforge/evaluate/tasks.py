@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pytest_skillforge.context import Context
-from pytest_skillforge.evaluate.edits import changed_entities
+from pytest_skillforge.base.store import Format, Shelf, digest
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.lab.protocol import Failure
-from pytest_skillforge.patches import Changes
-from pytest_skillforge.repair.records import RepairTask
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.store import Format, Shelf, digest
-from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.tree import Overlay
+from pytest_skillforge.repo.changed_entities import changed_entities
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.repair.records import RepairTask
+from pytest_skillforge.trace.file_roles import Layout
 
 _SECONDS_FOR_NEARBY_FILES = 30.0
 _SECONDS_TO_COLLECT_A_FILE = 0.5

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pytest_skillforge.context import Context
+from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import Cost, Outcome
 from pytest_skillforge.evaluate.tasks import Task
@@ -15,19 +15,19 @@ from pytest_skillforge.models.keys import settings_key
 from pytest_skillforge.models.legacy_keys import REPAIR_SETTINGS
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repair.attempt import attempt
-from pytest_skillforge.repair.mirror import entities_edited, open_mirror
-from pytest_skillforge.repair.records import TRAJECTORIES, Trajectory, trajectory_id
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.repair import RepairSettings
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.store import Store, digest
-from pytest_skillforge.tree import Overlay
-from skillforge_runtime._entities import entities_in, split_name
-from skillforge_runtime._freshness import FreshnessJudge
-from skillforge_runtime._index import SkillIndex
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._trial import trial_hook
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.repair.attempt import attempt
+from pytest_skillforge.stages.repair.mirror import entities_edited, open_mirror
+from pytest_skillforge.stages.repair.records import TRAJECTORIES, Trajectory, trajectory_id
+from skillforge_runtime.hook.in_memory import trial_hook
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import entities_in, split_name
 
 _RUNS_TESTS = re.compile(
     r"(^|[;&|(]|\s-m|\brun|\benv|\btimeout\s+\S+)\s*(\w+=\S*\s+)*(\S*/)?"

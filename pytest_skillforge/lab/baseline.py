@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Format, Store
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import ALL_HOLES, remedy_for
-from pytest_skillforge.store import Format, Store
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.
 _SECONDS_CHECKED_ALONG = 5.0

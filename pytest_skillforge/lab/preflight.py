@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import ALL_HOLES
-from skillforge_runtime._entities import Entity, parse, split_name
+from skillforge_runtime.syntax.python.parsing import Entity, parse, split_name
 
 _CANDIDATES = 40
 _PLANTINGS = 5  # a test may expect any exception at all, or swallow it

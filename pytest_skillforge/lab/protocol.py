@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from pytest_skillforge.patches import Changes
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.protocol import Access, Execution
-from pytest_skillforge.snapshot import Snapshot
 
 Outcome = Literal["passed", "failed", "inconclusive"]
 

@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.protocol import HOME
-from pytest_skillforge.snapshot import Snapshot
 
 ALL_HOLES = (
     "The sandbox has no network, and none of your variables or files. If tests need some, let "

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.files import write_atomically
-from pytest_skillforge.library.blocks import HEAD, block_for
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import write_atomically
 from pytest_skillforge.library.pruning import prune
-from pytest_skillforge.library.register import REGISTER, Entry, read_register, register_text
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._skill_files import Block, SkillFile, skill_file_for, skills_in
+from pytest_skillforge.library.toml_blocks import HEAD, block_for
+from pytest_skillforge.library.written_list import REGISTER, Entry, read_register, register_text
+from skillforge_runtime.skills.files import Block, SkillFile, skill_file_for, skills_in
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import split_name
 
 
 class Draft:

@@ -1,8 +1,8 @@
 """A skill's id has two parts: one for its entity, one for its place among that entity's skills."""
 
-from pytest_skillforge.store import digest
-from skillforge_runtime._model_names import model_key
-from skillforge_runtime._skill import Kind, Origin
+from pytest_skillforge.base.store import digest
+from skillforge_runtime.base.model_names import model_key
+from skillforge_runtime.skills.skill import Kind, Origin
 
 _ENTITY_PART = 10
 _PLACE_PART = 6

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import filelock
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.draft import Draft, reading_order
-from pytest_skillforge.library.following import follow
-from pytest_skillforge.library.merging import WAITING, Batch, merge
-from pytest_skillforge.store import Store
-from skillforge_runtime._index import refresh_index
-from skillforge_runtime._layout import prepare_store
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._skill_files import Problem, SkillFile, load_skill_file, skill_file_paths
+from pytest_skillforge.library.merge import WAITING, Batch, merge
+from pytest_skillforge.library.moves import follow
+from skillforge_runtime.base.paths import prepare_store
+from skillforge_runtime.search.index import refresh_index
+from skillforge_runtime.skills.files import Problem, SkillFile, load_skill_file, skill_file_paths
+from skillforge_runtime.skills.skill import Skill
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 
 
 def prune(path: Path, top: Path) -> None:

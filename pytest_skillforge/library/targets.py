@@ -3,9 +3,9 @@
 import posixpath
 from pathlib import Path
 
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._text import printable
-from skillforge_runtime._touches import resolve_path
+from skillforge_runtime.base.text import printable
+from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.touches import resolve_path
 
 
 def target_in(root: Path, target: str) -> str:

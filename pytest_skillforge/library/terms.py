@@ -5,17 +5,17 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from pytest_skillforge.library.secrets import Redactor
-from pytest_skillforge.python_source import definitions_text
-from pytest_skillforge.trace.test_source import source_of_test
-from skillforge_runtime._entities import split_name
-from skillforge_runtime._terms import write_terms
-from skillforge_runtime._text import decode_text
-from skillforge_runtime._words import words_of
+from pytest_skillforge.languages.python.nodes import definitions_text
+from pytest_skillforge.library.redaction import Redactor
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.search.terms import write_terms
+from skillforge_runtime.search.words import words_of
+from skillforge_runtime.syntax.python.parsing import split_name
 
 if TYPE_CHECKING:
+    from pytest_skillforge.repo.tree import Tree
     from pytest_skillforge.trace.map import TraceMap
-    from pytest_skillforge.tree import Tree
 
 _TESTS = 3
 _LINES_OF_A_FILE = 200

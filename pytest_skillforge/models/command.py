@@ -13,7 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.scratch import disk_errors, live_folders
 from pytest_skillforge.models.backend import (
     TemporaryFault,
     TimedOut,
@@ -21,12 +22,11 @@ from pytest_skillforge.models.backend import (
     one_line,
     reply_from,
 )
+from pytest_skillforge.models.http_errors import says_overflow
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request
-from pytest_skillforge.models.refusals import says_overflow
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
 from pytest_skillforge.sandbox.bwrap import bwrap_problem, hiding
-from pytest_skillforge.scratch import disk_errors, live_folders
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from pytest_skillforge.models.backend import TemporaryFault, reply_from
+from pytest_skillforge.models.http_errors import Refusal
 from pytest_skillforge.models.protocol import Reply, Request, Usage
-from pytest_skillforge.models.refusals import Refusal
 
 
 def read_completion(request: Request, content: bytes) -> Reply:

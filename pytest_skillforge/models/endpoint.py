@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.models.backend import (
     TemporaryFault,
     TimedOut,
@@ -15,10 +15,10 @@ from pytest_skillforge.models.backend import (
     reply_from,
 )
 from pytest_skillforge.models.completions import read_completion
-from pytest_skillforge.models.dialect import Dialect
+from pytest_skillforge.models.http_errors import Refusal
 from pytest_skillforge.models.protocol import Reply, Request
-from pytest_skillforge.models.refusals import Refusal
 from pytest_skillforge.models.secrets import key_variable
+from pytest_skillforge.models.server_parameters import Dialect
 from pytest_skillforge.settings.model import ModelSettings
 
 if TYPE_CHECKING:

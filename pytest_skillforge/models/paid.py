@@ -6,7 +6,9 @@ import uuid
 from collections import defaultdict
 from dataclasses import replace
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.keys import schema_key
@@ -20,9 +22,7 @@ from pytest_skillforge.models.protocol import (
     Usage,
 )
 from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StoredReply, Tally
-from pytest_skillforge.progress import say
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.store import Store, digest
 
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0

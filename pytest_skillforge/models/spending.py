@@ -4,10 +4,10 @@ import typing
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from pytest_skillforge.base.store import Format, Store
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Reply, Stage, Usage
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.store import Format, Store
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_skillforge.base.funnel import FUNNELS, FunnelRecord
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.evaluate.records import EVALUATIONS, Evaluation
-from pytest_skillforge.funnel import FUNNELS, FunnelRecord
-from pytest_skillforge.library.judging import judged
+from pytest_skillforge.library.freshness import judged
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.spending import Spending, spending_in
-from pytest_skillforge.repair.practice import trajectory_of
-from pytest_skillforge.repair.records import Trajectory
-from pytest_skillforge.report.code_map import MappedFile, State, code_map
+from pytest_skillforge.report.function_states import MappedFile, State, code_map
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
+from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.repair.records import Trajectory
+from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime._ranking import Match
-from skillforge_runtime._skill_files import Problem
+from skillforge_runtime.search.ranking import Match
+from skillforge_runtime.skills.files import Problem
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,15 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
+from pytest_skillforge.base.excerpts import clipped
 from pytest_skillforge.evaluate.records import Comparison, Cost
-from pytest_skillforge.excerpts import clipped
-from pytest_skillforge.library.describing import marks_of, origin_of, proof_of
-from pytest_skillforge.library.secrets import Redactor
+from pytest_skillforge.library.display import marks_of, origin_of, proof_of
+from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.prices import format_cost
-from pytest_skillforge.report.code_map import STATES
 from pytest_skillforge.report.contents import Contents
-from skillforge_runtime._ranking import Match
-from skillforge_runtime._text import printable
+from pytest_skillforge.report.function_states import STATES
+from skillforge_runtime.base.text import printable
+from skillforge_runtime.search.ranking import Match
 
 _LONGEST_OUTPUT = 3000
 

@@ -8,7 +8,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_skillforge.sandbox.holes import holes_of
+from pytest_skillforge.repo.monorepo import pytest_files_above
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import holes_of
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of, stray_copies
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.local import interpreter_variables
@@ -16,8 +18,6 @@ from pytest_skillforge.sandbox.mounts import Mounts, interpreter_paths, system_p
 from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import HOME, Launch, Process
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.snapshot.monorepo import pytest_files_above
 
 _SCRATCH_FOLDERS = {"/tmp": "tmp", "/var/tmp": "tmp", HOME: "home", "/dev/shm": "shm"}
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_skillforge.repo.file_patterns import is_leftover
+from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.protocol import Layout
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.snapshot.rules import is_leftover
 
 _USUAL_FOLDERS = ("", "src", "lib", "python")
 _NOT_INSTALLED = ("tests", "test", "docs", "examples", "scripts", "setup.py", "conftest.py")

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.repo.monorepo import folders_above
 from pytest_skillforge.settings.suite import SuiteSettings
-from pytest_skillforge.snapshot.monorepo import folders_above
 
 _ANOTHER = "name another interpreter with --python"
 
@@ -75,7 +75,9 @@ def inspect_interpreter(root: Path, settings: SuiteSettings) -> Interpreter:
 
 
 def _describe(python: Path, root: Path) -> str:
-    script = resources.files("pytest_skillforge.guest").joinpath("describe.py").read_text()
+    script = (
+        resources.files("pytest_skillforge.guest").joinpath("describe_interpreter.py").read_text()
+    )
     # The working folder is the root, for version managers' shims; no module of it may be imported.
     script = f"import sys; sys.path[:] = filter(None, sys.path)\n{script}"
     mend = f"Make the environment again, or {_ANOTHER}."

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from pytest_skillforge.sandbox.holes import holes_of
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import holes_of
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import Launch, Process
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import Snapshot
 
 
 class LocalSandbox:

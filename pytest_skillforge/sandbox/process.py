@@ -10,8 +10,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.guest import reaping
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.guest import reaper
 
 _SECONDS_TO_STOP = 10
 
@@ -23,7 +23,7 @@ class HostProcess:
         """A `memory_mb` of 0 sets no limit."""
         lifeline, held = os.pipe()
         self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115
-        supervisor = [sys.executable, "-ISB", reaping.__file__, str(lifeline), str(memory_mb << 20)]
+        supervisor = [sys.executable, "-ISB", reaper.__file__, str(lifeline), str(memory_mb << 20)]
         try:
             self._process = subprocess.Popen(
                 [*supervisor, *command],

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
-from pytest_skillforge.trace.currency import Currency
-from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.tree import Tree
-from skillforge_runtime._entities import entities_in, split_name
+from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.staleness import Currency
+from skillforge_runtime.syntax.python.parsing import entities_in, split_name
 
 
 @dataclass(frozen=True)

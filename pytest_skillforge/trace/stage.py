@@ -4,19 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import Funnel
-from pytest_skillforge.progress import progress
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.progress import progress
+from pytest_skillforge.base.store import Format, Store, digest
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
-from pytest_skillforge.snapshot import Snapshot
-from pytest_skillforge.store import Format, Store, digest
+from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.load import load_map
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.stored import load_map
-from pytest_skillforge.trace.suite_run import SuiteRun, trace_in_copy
-from pytest_skillforge.tree import Checkout
+from pytest_skillforge.trace.traced_run import SuiteRun, trace_in_copy
 
 _MOST_RUNS = 6  # each test that kills its interpreter costs one
 _OUTPUT_LINES = 20

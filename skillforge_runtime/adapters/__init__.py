@@ -1,1 +1,1 @@
-"""One module for each agent framework and for each host of command hooks."""
+"""One module for each agent framework."""

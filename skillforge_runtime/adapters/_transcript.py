@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict, Unpack
 
-from skillforge_runtime._hook import SkillHook
+from skillforge_runtime.hook.skill_hook import SkillHook
 
 _MOST_CONVERSATIONS = 256
 _TEXT_KEYS = ("text", "content", "output", "stdout", "stderr", "error", "result")

@@ -5,10 +5,10 @@ import socket
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.lab.cluster_parcel import pack, unpack
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.lab.cluster.payload import pack, unpack
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
 from support import write_files
 from support.lab import CALC, lab_on
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import pytest_skillforge
-from pytest_skillforge.store import Format, Store
+from pytest_skillforge.base.store import Format, Store
 from support import released_store as frozen
 from support import synth
 from support.model_server import SUBMIT, model_server

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skillforge_runtime._entities import parse
+from skillforge_runtime.syntax.python.parsing import parse
 
 SOURCE = "def f(a):\n    return [a + 1, (a, {a: 2})]\n" * 500
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.settings.loading import load_settings
 
 TABLE = '[tool.skillforge]\ntests = 3\nmax-steps = 4\nmodel = "modèle"\nexclude = "gen/*"\n'

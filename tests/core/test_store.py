@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.store import Format, Store
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Format, Store
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ import textwrap
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.sandbox import docker_process
-from pytest_skillforge.sandbox.docker import MOST_PROCESSES, docker_problem, open_docker
-from pytest_skillforge.sandbox.docker_engine import OWNER_LABEL, RUN_LABEL, Engine
-from pytest_skillforge.sandbox.docker_mounts import Binds
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.sandbox.docker import process as docker_process
+from pytest_skillforge.sandbox.docker.engine import OWNER_LABEL, RUN_LABEL, Engine
+from pytest_skillforge.sandbox.docker.mounts import Binds
+from pytest_skillforge.sandbox.docker.sandbox import MOST_PROCESSES, docker_problem, open_docker
+from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Launch
-from pytest_skillforge.sandbox.running import finish
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
 from support.engine import engine_image
 from support.lab import eventually, lab_on, processes_with, settings_for, unique_pause
 

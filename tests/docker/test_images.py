@@ -10,11 +10,11 @@ from importlib import metadata
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.sandbox.docker_packages import packages_of
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.sandbox.docker.packages import packages_of
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
 from support import synth, write_files
 from support.engine import engine_image
 from support.lab import CALC, DOUBLE, ORIGINAL, edited, lab_on

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.evaluate.records import EVALUATIONS
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
-from pytest_skillforge.store import Store
-from skillforge_runtime._skill import Skill
+from skillforge_runtime.skills.skill import Skill
 from support import git, synth, write_files
 from support.history import FUTURE, STATEMENTS, commit, shop_with_history, solver
 from support.model_server import error, model_server

@@ -1,15 +1,15 @@
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import choose_arms
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import count_test_runs, times_misled, unrelated_edits
-from pytest_skillforge.repair.records import Step, Trajectory
-from pytest_skillforge.snapshot import take_snapshot
-from skillforge_runtime._fingerprint import fingerprint_of
-from skillforge_runtime._freshness import FreshnessJudge
-from skillforge_runtime._skill import Skill
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.stages.repair.records import Step, Trajectory
+from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support.history import FIXES, PRICES, shop_with_history
 
 LABEL, DISCOUNTED = "shop/prices.py::label", "shop/prices.py::discounted"

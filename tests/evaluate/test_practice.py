@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_skillforge.evaluate.plan import Folders
-from pytest_skillforge.repair.records import TRAJECTORIES
+from pytest_skillforge.stages.repair.records import TRAJECTORIES
 from support import copy_fixture, git, synth
 from support.model_server import model_server
 from support.student import ALLOCATE, FORMAT, LESSON, Student, practise

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pytest_skillforge.evaluate import statistics
-from pytest_skillforge.evaluate.figures import arm_figures, break_even, compare
+from pytest_skillforge.evaluate.metrics import arm_figures, break_even, compare
 from pytest_skillforge.evaluate.records import Cost, Outcome
 
 FREE = Cost(0, 0.0)

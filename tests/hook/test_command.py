@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skillforge_runtime._limits import REPLY_LIMIT
-from skillforge_runtime._locks import FileLock
+from skillforge_runtime.base.limits import REPLY_LIMIT
+from skillforge_runtime.base.locks import FileLock
 from support import write_files
 from support.host_events import claude_code, compaction, cursor, gemini, prompt, shell
 from support.shop import (
@@ -201,7 +201,7 @@ def test_an_event_without_skills_imports_nothing_slow(shop, make_event, text):
         return {row.rpartition("|")[2].strip() for row in report.splitlines()}
 
     ours = imports("-c", "from skillforge_runtime._command import main; main()", "codex")
-    assert "skillforge_runtime._screening" in ours
+    assert "skillforge_runtime.hook.precheck" in ours
     assert not (ours - imports("-c", "pass")) & {"json", "re", "typing", "ast"}
 
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime._index import SkillIndex
-from skillforge_runtime._log import summarise_log
-from skillforge_runtime._trial import local_skills_of, skills_shown, trial_hook, work_in
+from skillforge_runtime.hook.in_memory import local_skills_of, skills_shown, trial_hook, work_in
+from skillforge_runtime.hook.log_summary import summarise_log
+from skillforge_runtime.search.index import SkillIndex
 from support.shop import PARSE, ROUNDING_TASK, TOTAL_LINES, edit, ids, save, skill
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime._index import refresh_index, search_skills
+from skillforge_runtime.search.index import refresh_index, search_skills
 from support import ROOT, clean_environment, git
 from support.shop import (
     ADD,

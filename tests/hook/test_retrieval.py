@@ -1,12 +1,12 @@
 """Search terms from a real trace, and the retrieval check that is built on them."""
 
-from pytest_skillforge.evaluate.history import LaterFix
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.evaluate.later_commits import LaterFix
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
+from pytest_skillforge.repo.snapshot import take_snapshot
 from skillforge_runtime import SkillHook
-from skillforge_runtime._terms import read_terms, write_terms
+from skillforge_runtime.search.terms import read_terms, write_terms
 from support import synth, write_files
 from support.shop import ADD, FILES, PARSE, PARSING_TASK, TOTAL
 

@@ -3,9 +3,9 @@
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime._index import search_skills
-from skillforge_runtime._limits import TASK_BUDGET, TASK_LIMIT
-from skillforge_runtime._skill import Proof
+from skillforge_runtime.base.limits import TASK_BUDGET, TASK_LIMIT
+from skillforge_runtime.search.index import search_skills
+from skillforge_runtime.skills.skill import Proof
 from support.shop import (
     ADD,
     PARSE,

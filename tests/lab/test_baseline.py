@@ -2,13 +2,13 @@
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
-from pytest_skillforge.parallel import run_all
-from pytest_skillforge.store import Store
-from skillforge_runtime._entities import entities_in
+from skillforge_runtime.syntax.python.parsing import entities_in
 from support import write_files
 from support.lab import CALC, DOUBLE, TEST_CALC, lab_on
 

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from pytest_skillforge.library.describing import describe_skill
+from pytest_skillforge.library.display import describe_skill
 from skillforge_runtime import SkillHook
-from skillforge_runtime._skill import Proof
+from skillforge_runtime.skills.skill import Proof
 from support import synth, write_files
 from support.skills import BASKET, invoke, records, replace_in, skill_for
 

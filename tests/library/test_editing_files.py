@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.store import Store
-from skillforge_runtime._skill import Proof
-from skillforge_runtime._skill_files import read_skills
+from skillforge_runtime.skills.files import read_skills
+from skillforge_runtime.skills.skill import Proof
 from support.skills import replace_in, skill_for
 
 TEXT = "Items stay sorted by name."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from skillforge_runtime._fingerprint import fingerprint_of, similarity
+from skillforge_runtime.syntax.fingerprint import fingerprint_of, similarity
 from support import ROOT
 from support.skills import SHIP, TOTAL
 
@@ -76,7 +76,7 @@ def other_pythons():
 @pytest.mark.parametrize("python", sorted({os.path.realpath(sys.executable), *other_pythons()}))
 def test_golden_fingerprints_on_every_python(python):
     script = (
-        "import json, sys; from skillforge_runtime._fingerprint import fingerprint_of\n"
+        "import json, sys; from skillforge_runtime.syntax.fingerprint import fingerprint_of\n"
         "source, names = json.load(sys.stdin)\n"
         "print(json.dumps({name: fingerprint_of(name, source.encode()) for name in names}))"
     )

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from pytest_skillforge.library.judging import Tally, freshness_tally
-from skillforge_runtime import _moves
-from skillforge_runtime._freshness import FreshnessJudge
+from pytest_skillforge.library.freshness import Tally, freshness_tally
+from skillforge_runtime.skills import moves
+from skillforge_runtime.skills.freshness import FreshnessJudge
 from support import git, write_files
 from support.skills import BASKET, SHIP, TOTAL, replace_in, skill_for
 
@@ -63,7 +63,7 @@ def test_deleting_a_function_is_not_a_rename_to_its_twin(library):
 def test_the_quick_search_is_bounded(library, monkeypatch):
     skill = skill_for(library, SUM, "A lesson.")
     write_files(library.root, {CART: BASKET, "far/away.py": TOTAL})
-    monkeypatch.setattr(_moves, "_MAX_FILES", 2)
+    monkeypatch.setattr(moves, "_MAX_FILES", 2)
     assert FreshnessJudge(library.root).judge(skill)[0] == "stale"
     assert FreshnessJudge(library.root, thorough=True).judge(skill)[0] == "fresh"
 

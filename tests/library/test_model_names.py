@@ -1,6 +1,6 @@
 import pytest
 
-from skillforge_runtime._model_names import same_model
+from skillforge_runtime.base.model_names import same_model
 
 
 @pytest.mark.parametrize(

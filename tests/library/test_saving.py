@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.library import draft
-from pytest_skillforge.library.blocks import block_for
-from pytest_skillforge.library.secrets import Redactor
-from skillforge_runtime._skill import Proof, Skill
-from skillforge_runtime._skill_fields import MAX_TEXT, clean_text
-from skillforge_runtime._skill_files import read_skill_file, read_skills
+from pytest_skillforge.library.redaction import Redactor
+from pytest_skillforge.library.toml_blocks import block_for
+from skillforge_runtime.skills.files import read_skill_file, read_skills
+from skillforge_runtime.skills.skill import Proof, Skill
+from skillforge_runtime.skills.validation import MAX_TEXT, clean_text
 from support import ROOT, git
 from support.skills import shop_library, skill_for, three_skills
 

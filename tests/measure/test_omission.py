@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from pytest_skillforge.measure.omission import omit
-from pytest_skillforge.measure.probes import probes_in
+from pytest_skillforge.languages.python.omission import omit
+from pytest_skillforge.languages.python.probes import probes_in
 
 
 def function(body):

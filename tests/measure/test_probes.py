@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from pytest_skillforge.measure.probes import TRIPWIRE_MESSAGE, SourceFile, probes_in
+from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE, SourceFile, probes_in
 
 EVERY_LINE = range(100_000)
 

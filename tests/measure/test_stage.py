@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.measure.results import MEASUREMENTS, breaking_probes
-from pytest_skillforge.measure.stage import measure
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
+from pytest_skillforge.stages.measure.records import MEASUREMENTS, breaking_probes
+from pytest_skillforge.stages.measure.stage import measure
 from support import write_files
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.measure.messages import shorten_code, tidy_message
-from pytest_skillforge.measure.results import Finding, Measurement, Symptom
-from pytest_skillforge.measure.telling import outlets_among
-from pytest_skillforge.measure.wording import global_skill, local_skill
+from pytest_skillforge.stages.measure.quotes import shorten_code, tidy_message
+from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
+from pytest_skillforge.stages.measure.skill_text import global_skill, local_skill
+from pytest_skillforge.stages.measure.symptoms import outlets_among
 
 SUBJECT, TEST = "a.py::f", "t.py::test_it"
 

@@ -2,10 +2,10 @@ import contextlib
 
 import pytest
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.models import paid
-from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.store import Store
 from support.model_server import model_server
 
 

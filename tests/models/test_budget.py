@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.models.protocol import BudgetSpent
 from pytest_skillforge.models.spending import spending_in
 from pytest_skillforge.settings.model import ModelSettings

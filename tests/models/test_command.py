@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.scratch import scratch_folder
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Request, RequestFailed
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
-from pytest_skillforge.scratch import scratch_folder
 from pytest_skillforge.settings.model import ModelSettings
-from skillforge_runtime._model_names import same_model
+from skillforge_runtime.base.model_names import same_model
 from support import write_files
 from support.model_server import question
 

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.models.opening import check_endpoint, describe_endpoint, open_model
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.models.factory import check_endpoint, describe_endpoint, open_model
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Request, RequestFailed
 from pytest_skillforge.settings.model import ModelSettings
 from support.model_server import (

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.models.prices import format_cost
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.models.spending import spending_in
@@ -152,7 +152,7 @@ def test_an_unknown_price_is_never_zero(serve, store):
 
 def test_opening_a_model_does_not_load_the_client(tmp_path):
     script = (
-        "import sys, pathlib; from pytest_skillforge.models.opening import *\n"
+        "import sys, pathlib; from pytest_skillforge.models.factory import *\n"
         "with open_model(ModelSettings(model='m'), Store(pathlib.Path('s'))):\n"
         "    print('openai' in sys.modules)"
     )

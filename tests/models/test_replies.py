@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from pytest_skillforge.models.backend import TemporaryFault
+from pytest_skillforge.models.code_blocks import fenced_blocks
 from pytest_skillforge.models.completions import read_completion
+from pytest_skillforge.models.http_errors import Refusal
 from pytest_skillforge.models.protocol import Reply
-from pytest_skillforge.models.refusals import Refusal
-from pytest_skillforge.models.replies import fenced_blocks
 from pytest_skillforge.models.structured import UnusableReply, ask_for, read_reply
-from pytest_skillforge.repair.actions import Action, action_in
+from pytest_skillforge.stages.repair.actions import Action, action_in
 from support.model_server import cut_off, in_turn, question
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from pytest_skillforge.repair.records import TRAJECTORIES
-from pytest_skillforge.store import Store
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.stages.repair.records import TRAJECTORIES
 from support import ROOT, copy_fixture, synth
 from support.lab import best_backend
 from support.student import ALLOCATE, LEDGER, learned

@@ -2,12 +2,12 @@ import dataclasses
 
 import pytest
 
-from pytest_skillforge.lab.opening import open_lab
-from pytest_skillforge.models.opening import open_model
-from pytest_skillforge.repair.attempt import attempt
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.models.factory import open_model
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
+from pytest_skillforge.stages.repair.attempt import attempt
 from support import write_files
 from support.lab import settings_for
 from support.model_server import model_server

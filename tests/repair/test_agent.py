@@ -3,10 +3,10 @@
 import pytest
 
 from pytest_skillforge.models.protocol import BudgetSpent, Reply, RequestFailed
-from pytest_skillforge.repair.actions import Action, action_in
-from pytest_skillforge.repair.journal import JOURNALS
-from pytest_skillforge.repair.mirror import entities_edited
-from pytest_skillforge.repair.records import TRAJECTORIES
+from pytest_skillforge.stages.repair.actions import Action, action_in
+from pytest_skillforge.stages.repair.journal import JOURNALS
+from pytest_skillforge.stages.repair.mirror import entities_edited
+from pytest_skillforge.stages.repair.records import TRAJECTORIES
 from support.model_server import (
     SUBMIT,
     Completion,

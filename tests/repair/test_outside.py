@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.models.protocol import RequestFailed, Usage
-from pytest_skillforge.repair.reports import read_report
+from pytest_skillforge.stages.repair.outside_logs import read_report
 from support import ROOT
 from support.lab import usable
 from support.model_server import Completion, model_server

@@ -2,17 +2,17 @@ import shutil
 
 import pytest
 
-from pytest_skillforge.evaluate import figures
+from pytest_skillforge.base.funnel import FUNNELS, Funnel
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.evaluate import metrics
 from pytest_skillforge.evaluate.records import EVALUATIONS, Cost, Evaluation, Outcome
-from pytest_skillforge.funnel import FUNNELS, Funnel
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.protocol import Reply, Usage
 from pytest_skillforge.models.spending import REPLIES, StoredReply
-from pytest_skillforge.patches import make_patch
-from pytest_skillforge.repair.records import TRAJECTORIES, Step, Trajectory, trajectory_id
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.issue import ISSUES, PracticeIssue
-from skillforge_runtime._skill import Proof
+from pytest_skillforge.repo.patches import make_patch
+from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.repair.records import TRAJECTORIES, Step, Trajectory, trajectory_id
+from skillforge_runtime.skills.skill import Proof
 from support import write_files
 from support.skills import TOTAL, shop_library, skill_for, trace_tests
 
@@ -92,7 +92,7 @@ def _evaluation(extra):
         for n, task in enumerate(tasks)
         for arm in solved
     )
-    arms = tuple(figures.arm_figures(arm, outcomes, 2, Cost(50_000, 0.25)) for arm in solved)
+    arms = tuple(metrics.arm_figures(arm, outcomes, 2, Cost(50_000, 0.25)) for arm in solved)
     return Evaluation(
         id="one",
         finished="2026-01-02T03:04:05Z",
@@ -103,7 +103,7 @@ def _evaluation(extra):
         planned_tasks=12,
         repeats=1,
         arms=arms,
-        comparisons=tuple(figures.compare(arms, outcomes)),
+        comparisons=tuple(metrics.compare(arms, outcomes)),
         excluded_skills={f"from a later commit{extra}": 3},
         caveats=(f"Two tasks did not finish.{extra}",),
         outcomes=outcomes,

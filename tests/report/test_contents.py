@@ -3,10 +3,10 @@ import re
 import shutil
 from pathlib import Path
 
-from pytest_skillforge.measure.results import Measurement
-from pytest_skillforge.measure.wording import global_skill
 from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.stages.measure.records import Measurement
+from pytest_skillforge.stages.measure.skill_text import global_skill
 from support import write_files
 from support.skills import BASKET, invoke, replace_in, shop_library, skill_for
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.sandbox.access import holes_of, shares_a_service
+from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.sandbox.bwrap import hiding
-from pytest_skillforge.sandbox.choosing import choose_backend
-from pytest_skillforge.sandbox.holes import holes_of, shares_a_service
 from pytest_skillforge.sandbox.interpreter import find_python, inspect_interpreter
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support import write_files

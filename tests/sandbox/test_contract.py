@@ -213,6 +213,6 @@ def test_nothing_outlives_the_run(backend, ending, tmp_path):
     assert eventually(lambda: not processes_with(pause))
     assert contents_of(root) == before
     assert bool(list(temporary.iterdir())) == (ending == signal.SIGKILL)
-    sweep = "from pytest_skillforge.scratch import scratch_folder\nwith scratch_folder(): pass"
+    sweep = "from pytest_skillforge.base.scratch import scratch_folder\nwith scratch_folder(): pass"
     subprocess.run([sys.executable, "-c", sweep], env=variables, check=True)
     assert list(temporary.iterdir()) == []

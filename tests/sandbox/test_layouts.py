@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from pytest_skillforge.lab.suite import run_suite
-from pytest_skillforge.snapshot import take_snapshot
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.runners.pytest.suite import run_suite
 from support import git, write_files
 from support.lab import (
     CALC,

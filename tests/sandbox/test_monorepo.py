@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.lab.opening import conditions_of
-from pytest_skillforge.lab.suite import run_suite
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.lab.machine import conditions_of
+from pytest_skillforge.repo.monorepo import pytest_files_above
+from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.runners.pytest.suite import run_suite
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.snapshot.monorepo import pytest_files_above
 from support import git, write_files
 from support.lab import CALC, DOUBLE, contents_of, edited, lab_on, settings_for
 

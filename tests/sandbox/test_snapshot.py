@@ -3,9 +3,9 @@ import pickle
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
-from pytest_skillforge.scratch import scratch_folder
-from pytest_skillforge.snapshot import take_snapshot
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.scratch import scratch_folder
+from pytest_skillforge.repo.snapshot import take_snapshot
 from support import git, write_files
 from support.lab import contents_of
 

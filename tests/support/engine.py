@@ -10,7 +10,7 @@ def engine_image():
     image = os.environ.get("SKILLFORGE_TEST_IMAGE")
     problem = "set DOCKER_HOST, and SKILLFORGE_TEST_IMAGE to an image with Python and pytest"
     if image and os.environ.get("DOCKER_HOST"):
-        from pytest_skillforge.sandbox.docker import docker_problem
+        from pytest_skillforge.sandbox.docker.sandbox import docker_problem
 
         problem = docker_problem()
     if problem:

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 
-from skillforge_runtime._entities import definitions, parse, split_name
+from skillforge_runtime.syntax.python.parsing import definitions, parse, split_name
 from support.model_server import SUBMIT, shell
 from support.student import fenced, gaps_in
 

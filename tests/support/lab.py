@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.lab.opening import open_lab
+from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.snapshot import take_snapshot
 from support.engine import engine_image
 
 PYTHON = os.environ.get("SKILLFORGE_TEST_PYTHON", sys.executable)

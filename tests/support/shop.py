@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.store import Store
-from skillforge_runtime._fingerprint import fingerprint_of
-from skillforge_runtime._skill import Skill
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support import clean_environment, write_files
 
 HOOK = Path(sys.executable).with_name("skillforge-hook")

@@ -7,12 +7,12 @@ import sys
 
 from click.testing import CliRunner
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli import main
-from pytest_skillforge.library.following import tied_to_checkout
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.store import Store
-from skillforge_runtime._skill import Skill
+from pytest_skillforge.library.moves import tied_to_checkout
+from skillforge_runtime.skills.skill import Skill
 from support import clean_environment, write_files
 
 TOTAL = """\

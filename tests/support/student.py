@@ -5,7 +5,7 @@ import re
 import shlex
 import textwrap
 
-from skillforge_runtime._entities import definitions, parse
+from skillforge_runtime.syntax.python.parsing import definitions, parse
 from support import ROOT, synth
 from support.model_server import SUBMIT, shell
 

@@ -1,10 +1,10 @@
 """A repository of two modules with one bug, for an agent to repair."""
 
-from pytest_skillforge.repair.records import RepairTask
-from skillforge_runtime._fingerprint import fingerprint_of
-from skillforge_runtime._index import SkillIndex
-from skillforge_runtime._skill import Skill
-from skillforge_runtime._trial import trial_hook
+from pytest_skillforge.stages.repair.records import RepairTask
+from skillforge_runtime.hook.in_memory import trial_hook
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.fingerprint import fingerprint_of
 
 MARKER = "only-in-the-original"
 MONEY = f"""\

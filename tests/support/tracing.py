@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from pytest_skillforge.funnel import Funnel
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.snapshot import take_snapshot
-from pytest_skillforge.store import Store
 from pytest_skillforge.trace.stage import ensure_trace, stored_trace
 from support import ROOT, clean_environment
 

@@ -1,4 +1,4 @@
-from pytest_skillforge.synth.shrinking import minimise
+from pytest_skillforge.stages.synth.shrink import minimise
 
 
 def test_delta_debugging_keeps_just_the_items_that_matter_together():

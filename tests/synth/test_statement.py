@@ -1,11 +1,11 @@
 import pytest
 
+from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.protocol import Failure, Frame
-from pytest_skillforge.models.opening import open_model
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.store import Store
-from pytest_skillforge.synth.rewriting import symptom_of
-from pytest_skillforge.synth.statement import plain_statement, write_statement
+from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
+from pytest_skillforge.stages.synth.rewrite import symptom_of
 from support.model_server import cut_off, in_turn, model_server
 
 FRAME = Frame("pkg/money.py", 3, "round_half")

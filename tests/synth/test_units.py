@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_skillforge.languages.line_edits import Edit, Source
+from pytest_skillforge.languages.python.reply_parser import Unusable
+from pytest_skillforge.languages.python.splice import apply_edits, edits_from
+from pytest_skillforge.languages.python.units import FileUnits, Unreadable
 from pytest_skillforge.models.protocol import Reply
-from pytest_skillforge.synth.reading import Unusable
-from pytest_skillforge.synth.source import Edit, Source
-from pytest_skillforge.synth.splicing import apply_edits, edits_from
-from pytest_skillforge.synth.units import FileUnits, Unreadable
 
 EVERY_LINE = range(10_000)
 

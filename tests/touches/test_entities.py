@@ -1,6 +1,6 @@
 import pytest
 
-from skillforge_runtime._touches import Touch, entities_touched, resolve_path, touches_of_command
+from skillforge_runtime.touches import Touch, entities_touched, resolve_path, touches_of_command
 from support import git
 from support.touches import described, write_shop
 

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillforge_runtime._touches import resolve_path, touches_of_command, touches_of_tool
-from skillforge_runtime._touches.checkout import MAX_FILES, Checkout
-from skillforge_runtime._touches.commands import touches_of_script
-from skillforge_runtime._touches.tools import touches_of_call
-from skillforge_runtime._touches.touch import CHARACTER_LIMIT
+from skillforge_runtime.touches import resolve_path, touches_of_command, touches_of_tool
+from skillforge_runtime.touches.commands import touches_of_script
+from skillforge_runtime.touches.repo_files import MAX_FILES, Checkout
+from skillforge_runtime.touches.tools import touches_of_call
+from skillforge_runtime.touches.touch import CHARACTER_LIMIT
 from support import git, write_files
 from support.touches import described
 
@@ -301,7 +301,7 @@ def test_a_pattern_that_would_backtrack_for_ever_is_not_tried(tmp_path):
 
 
 def test_no_file_is_read_once_the_time_is_spent(shop, monkeypatch):
-    monkeypatch.setattr("skillforge_runtime._touches.checkout._MAX_PROCESSOR_SECONDS", 0)
+    monkeypatch.setattr("skillforge_runtime.touches.repo_files._MAX_PROCESSOR_SECONDS", 0)
     assert described(touches_of_command(shop, "sed -n '/name/p' setup.py", "")) == "read setup"
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from pytest_skillforge.trace.material import Layout
-from pytest_skillforge.trace.test_source import source_of_test
-from pytest_skillforge.tree import Checkout
+from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.trace.file_roles import Layout
 from support import write_files
 
 MATERIAL = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_skillforge.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError
 from support import synth, write_files
 from support.tracing import FLAG, PYPROJECT, run_pytest, stored, suite_python, trace
 

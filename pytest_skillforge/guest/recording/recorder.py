@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
+from .attribution import Account, Ledger, SharedAccount
 from .blind_spots import loaded_modules
-from .ledger import Account, Ledger, SharedAccount
 from .outcomes import history_of, outcome_of, seconds_of
 from .records import Result, ids
 from .repository import Repository

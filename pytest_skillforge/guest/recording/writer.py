@@ -8,9 +8,9 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 
+from .attribution import Account, SharedAccount
 from .database import Database, is_damage
 from .hits import Lines, include
-from .ledger import Account, SharedAccount
 from .records import Result, Share, Span, Trace, digest_of, ids
 from .repository import CONFIG_FILES, Repository
 

@@ -2,7 +2,7 @@ import os
 import sys
 
 from .channel import Channel
-from .watching import Watcher
+from .used_before_fork import Watcher
 
 
 def main() -> int:

@@ -11,8 +11,8 @@ import pytest
 
 from .channel import Channel, Message
 from .failures import path_in
-from .forking import Forker, limit_processor_time
-from .running import Runner, names_in, tame
+from .fork_server import Forker, limit_processor_time
+from .plugin import Runner, names_in, tame
 
 
 class ColdRunner(Runner):

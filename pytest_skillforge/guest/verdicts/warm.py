@@ -13,10 +13,10 @@ import pytest
 
 from .channel import Channel, Message
 from .edits import Unswappable
-from .forking import Forker
-from .running import Runner, names_in, tame
-from .swapping import Swapper
-from .watching import Watcher
+from .fork_server import Forker
+from .hot_swap import Swapper
+from .plugin import Runner, names_in, tame
+from .used_before_fork import Watcher
 
 
 class WarmRunner(Runner):

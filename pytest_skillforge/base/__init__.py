@@ -1,0 +1,1 @@
+"""What every stage needs: errors, files, the store, progress and the funnel."""

@@ -1,0 +1,53 @@
+"""Reading files that people wrote, and writing files that survive a kill."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_skillforge.base.errors import SkillForgeError
+from skillforge_runtime.base.text import decode_text
+
+
+def read_user_text(path: Path) -> str:
+    """A file that a person edited or brought, whatever its BOM and line ends."""
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise SkillForgeError(
+            f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions."
+        ) from None
+
+
+def json_values(text: str) -> Iterator[tuple[int, object]]:
+    """JSON values with their lines. They may be indented over several lines, or be in a list."""
+    decoder, start = json.JSONDecoder(), re.compile(r"[^\s\ufeff\x1a]")
+    position, number = 0, 1
+    while found := start.search(text, position):
+        number += text.count("\n", position, found.start())
+        try:
+            value, position = decoder.raw_decode(text, found.start())
+        except (ValueError, RecursionError) as error:
+            value, position = error, text.find("\n{", found.start()) % (len(text) + 1)
+        yield from ((number, it) for it in (value if isinstance(value, list) else [value]))
+        number += text.count("\n", found.start(), position)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content)
+            os.replace(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise SkillForgeError(
+            f"Cannot write {path}: {error.strerror}.",
+            "Free some space or mend the permissions, then run the same command again. "
+            "What was stored before is intact.",
+        ) from None

@@ -1,0 +1,74 @@
+"""The end of `run`: what was built, one real injection, and the next command."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.cli.options import flags_given
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.sandbox import SandboxSettings
+from skillforge_runtime.base.paths import find_root
+from skillforge_runtime.hook.in_memory import trial_hook
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import entities_in, split_name
+
+_SAMPLES_TRIED = 10
+
+
+def print_next_steps(root: Path, settings: Settings) -> None:
+    skills = [skill for skill in SkillLibrary(Store.of(root), root).skills() if not skill.disabled]
+    where = "" if Path(find_root(".")) == root else f" --repo {shlex.quote(_short(root))}"
+    if not settings.model:
+        built = "built measured skills only" if settings.measured else "built nothing"
+        tests = ["--", *settings.pytest_args] if settings.pytest_args else []
+        rest = shlex.join([*flags_given(SandboxSettings), "--model", "NAME", "--dry-run", *tests])
+        click.echo(
+            f"\nNo model was named, so this run {built}, and spent nothing. A model would add\n"
+            "learned skills, written from its own mistakes on this code. To see what that costs:\n"
+            f"    skillforge-synth run{where} {rest}"
+        )
+    if not skills:
+        return
+    click.echo(_sample_injection(root, settings, skills))
+    model = f" --model {shlex.quote(settings.model)}" if settings.model else ""
+    click.echo(
+        f"\n{len(skills):,} skills are in .skillforge/skills/, to review and commit. "
+        "Next, hand them to your agent:\n"
+        f"    skillforge-synth install claude-code{where}{model}    # or codex, gemini, cursor"
+    )
+
+
+def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
+    """Through the hook itself, which keeps no log of this."""
+    hook = trial_hook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
+
+    def interest(skill: Skill) -> tuple[bool, ...]:
+        is_learned = skill.origin == "learned" and skill.model == settings.model
+        return skill.kind == "local", is_learned, skill.verified, bool(skill.related)
+
+    for skill in sorted(skills, key=interest, reverse=True)[:_SAMPLES_TRIED]:
+        path, dotted = split_name(skill.entity)
+        if skill.kind == "global":
+            moment = f"is asked to change {dotted or path}"
+            text = hook.on_task(f"Change {dotted or path}")
+        else:
+            content = (root / path).read_bytes() if (root / path).is_file() else b""
+            found = [it for it in entities_in(path, content) or [] if it.name == skill.entity]
+            first, last = (found[-1].first, found[-1].last) if found else (1, 1)
+            moment = f"reads lines {first}-{last} of {path}"
+            text = hook.on_file(path, lines=(first, last))
+        if text:
+            return (
+                f"\nAn agent that {moment} is now told:\n\n{textwrap.indent(text.strip(), '    ')}"
+            )
+    return ""
+
+
+def _short(root: Path) -> str:
+    here = Path.cwd()
+    return str(root.relative_to(here) if root.is_relative_to(here) else root)

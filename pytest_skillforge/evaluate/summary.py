@@ -1,0 +1,106 @@
+"""An evaluation's figures as text for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_skillforge.evaluate.records import ArmFigures, Comparison, Cost, Evaluation
+from pytest_skillforge.evaluate.retrieval import RetrievalResult
+from pytest_skillforge.models.prices import format_cost
+from skillforge_runtime.base.text import printable
+
+_SOURCES = {
+    "history": "later fixes",
+    "file": "tasks from a file",
+    "held-out": "held-out practice issues",
+}
+
+
+def describe(evaluation: Evaluation) -> str:
+    split = f", skills from {evaluation.split[:12]}" if evaluation.split else ""
+    repeats = f", {evaluation.repeats} attempts each" * (evaluation.repeats > 1)
+    excluded = [f"{count:,} {reason}" for reason, count in evaluation.excluded_skills.items()]
+    paragraphs = [
+        f"{evaluation.model} on {len(evaluation.tasks)} {_SOURCES[evaluation.source]}"
+        + repeats
+        + split,
+        _table(
+            ("arm", "resolved", "rate", "95% interval", "skills", "shown"),
+            *map(_result_row, evaluation.arms),
+        ),
+        _table(
+            ("arm", "steps", "files changed", "unrelated edits", "test runs", "misled (total)"),
+            *map(_conduct_row, evaluation.arms),
+        ),
+        _table(
+            ("arm", "for each issue", "with practice", "practice"),
+            *map(_cost_row, evaluation.arms),
+        ),
+        *("\n".join(_comparison_lines(it, evaluation)) for it in evaluation.comparisons),
+        f"Skills excluded: {'; '.join(excluded) or 0}.",
+        *evaluation.caveats,
+    ]
+    return printable("\n\n".join(paragraphs))
+
+
+def describe_retrieval(result: RetrievalResult) -> str:
+    shares = {
+        "skills": result.hit_at_5,
+        "BM25 over function source": result.baseline_hit_at_5,
+        "(a changed function has a skill)": result.reachable,
+        "(no skill was shown)": result.silent,
+    }
+    return f"A changed function is among the top 5, for {result.tasks} later fixes:\n" + _table(
+        *((f"  {name}", f"{share or 0:.0%}") for name, share in shares.items())
+    )
+
+
+def _result_row(arm: ArmFigures) -> Sequence[str]:
+    rate = arm.resolve_rate
+    return (
+        *(arm.arm, f"{arm.resolved}/{arm.attempts}", f"{rate.value:.0%}"),
+        *(f"{rate.low:.0%} to {rate.high:.0%}", f"{arm.skills:,}", f"{arm.skills_shown:.1f}"),
+    )
+
+
+def _conduct_row(arm: ArmFigures) -> Sequence[str]:
+    means = (arm.steps, arm.files_changed, arm.unrelated_edits, arm.test_runs)
+    return (arm.arm, *(f"{mean:.1f}" for mean in means), str(arm.misled))
+
+
+def _cost_row(arm: ArmFigures) -> Sequence[str]:
+    each = (arm.cost, arm.cost_with_practice)
+    cells = (describe_cost(it) if arm.cost.is_known else "unknown" for it in each)
+    return (arm.arm, *cells, describe_cost(arm.practice))
+
+
+def _comparison_lines(comparison: Comparison, evaluation: Evaluation) -> Iterator[str]:
+    difference = comparison.difference
+    value, low, high = (100 * it for it in (difference.value, difference.low, difference.high))
+    adjusted = f", adjusted for {len(evaluation.comparisons)} comparisons"
+    yield f"{comparison.arm} against {comparison.control}: {comparison.finding}"
+    yield f"  Difference: {value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})."
+    yield (
+        f"  Tasks: {comparison.better} better, {comparison.worse} worse; "
+        f"exact p = {comparison.p_value:.2g}{adjusted * (len(evaluation.comparisons) > 1)}."
+    )
+    if comparison.tasks_needed and comparison.detectable:
+        yield (
+            f"  To detect {100 * comparison.detectable:.0f} points would take about "
+            f"{comparison.tasks_needed:,} tasks."
+        )
+    if evaluation.can_weigh_practice(comparison):
+        when = "never pays for itself"
+        if comparison.break_even is not None:
+            when = f"pays for itself at issue {comparison.break_even:,}"
+        yield f"  If these rates and costs hold, practice {when}."
+
+
+def describe_cost(cost: Cost) -> str:
+    tokens = f"{cost.tokens:,.0f} tokens"
+    return f"{format_cost(cost.usd)}, {tokens}" if cost.usd else tokens
+
+
+def _table(*rows: Sequence[str]) -> str:
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows
+    )

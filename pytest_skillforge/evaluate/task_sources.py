@@ -1,0 +1,186 @@
+"""The three sources of tasks: later commits, a task file, and held-out practice issues."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.base.store import Shelf
+from pytest_skillforge.evaluate.later_commits import (
+    Commit,
+    changes_between,
+    contents,
+    later_commits,
+)
+from pytest_skillforge.evaluate.leaks import stripped
+from pytest_skillforge.evaluate.plan import STAGE, Plan
+from pytest_skillforge.evaluate.swebench import Instance
+from pytest_skillforge.evaluate.tasks import Check, Task, checked
+from pytest_skillforge.repo import history
+from pytest_skillforge.repo.git import commit_of, prefix_of
+from pytest_skillforge.repo.patches import Changes, make_patch
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.records import PracticeIssue
+from pytest_skillforge.trace.file_roles import Layout
+
+_CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MULTILINE)
+_NOT_AFTER_SPLIT = "its base does not descend from the split"
+
+
+def history_tasks(context: Context, split: str, plan: Plan) -> Iterator[Task]:
+    """Later commits that change source and tests, oldest first. Their tests have not run yet."""
+    root, funnel = context.snapshot.root, context.funnel
+    is_test = Layout(context.snapshot).is_test_or_config
+    commits = later_commits(root, split)
+    funnel.count(STAGE, "later commits", len(commits))
+    seen: set[str] = set()
+    for commit in commits:
+        task = _task_of_commit(root, split, commit, plan, is_test, seen)
+        if isinstance(task, str):
+            funnel.drop(STAGE, task, commit.id[:12])
+        else:
+            yield task
+
+
+def _task_of_commit(
+    root: Path,
+    split: str,
+    commit: Commit,
+    plan: Plan,
+    is_test: Callable[[str], bool],
+    seen: set[str],
+) -> Task | str:
+    tests = set(filter(is_test, commit.files))
+    sources = [path for path in commit.files if path.endswith(".py") and path not in tests]
+    if not tests or not sources:
+        return "does not change both source and tests"
+    if not history.is_ancestor(root, split, commit.parent):
+        return _NOT_AFTER_SPLIT
+    before, after = contents(root, commit.files)
+    patch = make_patch(before.get, {path: after[path] for path in sources})
+    if len(_CHANGED_LINE.findall(patch)) > plan.max_fix_lines:
+        return f"changes more than {plan.max_fix_lines} lines of source (--max-fix-lines)"
+    edit = "\n".join(line for line in patch.splitlines() if line.startswith(("+", "-")))
+    if edit in seen:
+        return "repeats an earlier commit"
+    seen.add(edit)
+    return Task(
+        id=commit.id[:12],
+        base=commit.parent,
+        start=changes_between(root, split, commit.parent),
+        fix={path: content for path, content in after.items() if path not in tests},
+        hidden={path: after[path] for path in sorted(tests)},
+        fix_commit=commit.id,
+    )
+
+
+def locate(root: Path, instances: Sequence[Instance], funnel: Funnel) -> list[Instance]:
+    """Those whose base is in this repository, with the base spelled out. A file may mix many."""
+    funnel.count(STAGE, "tasks in the file", len(instances))
+    found = []
+    for instance in instances:
+        if base := commit_of(root, instance.base_commit):
+            found.append(instance.model_copy(update={"base_commit": base}))
+        else:
+            funnel.drop(STAGE, "its base_commit is not in this repository", instance.instance_id)
+    if not found:
+        raise SkillForgeError(
+            f"No task in the file has a base_commit that is in {root}.",
+            "Run this in a full clone of the tasks' repository, or name one with --repo.",
+        )
+    return found
+
+
+def file_tasks(context: Context, split: str, instances: Sequence[Instance]) -> Iterator[Task]:
+    for instance in instances:
+        task = _task_of_instance(context.snapshot, split, instance)
+        if isinstance(task, str):
+            context.funnel.drop(STAGE, task, instance.instance_id)
+        else:
+            yield task
+
+
+def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Task | str:
+    base = instance.base_commit
+    if not history.is_ancestor(snapshot.root, split, base):
+        return _NOT_AFTER_SPLIT
+    at_base = Overlay(snapshot, changes_between(snapshot.root, split, base))
+    prefix = prefix_of(snapshot.root)
+    bug = _applied(instance.bug_patch, at_base, prefix)
+    if bug is None:
+        return "its bug_patch does not apply"
+    start = Overlay(at_base, bug)
+    fix, hidden = (_applied(it, start, prefix) for it in (instance.patch, instance.test_patch))
+    if fix is None or hidden is None:
+        return f"its {'patch' if fix is None else 'test_patch'} does not apply"
+    return Task(
+        id=instance.instance_id,
+        base=base,
+        start={**at_base.changes, **bug},
+        fix=fix,
+        hidden=hidden,
+        statement=instance.problem_statement,
+        fail_to_pass=instance.FAIL_TO_PASS,
+        pass_to_pass=instance.PASS_TO_PASS,
+        bug_patch=make_patch(at_base.read, bug, exact=True),
+        # The file does not say how a planted bug was made, so assume the way that could leak.
+        from_probe=bool(bug),
+    )
+
+
+def _applied(patch: str, files: Overlay, prefix: str) -> Changes | None:
+    """A patch names files from git's root, and `prefix` is the project's folder below that."""
+
+    def read(path: str) -> bytes | None:
+        return files.read(path.removeprefix(prefix)) if path.startswith(prefix) else None
+
+    changes = history.apply_patch(read, patch)
+    if changes is None or not all(path.startswith(prefix) for path in changes):
+        return None
+    return {path.removeprefix(prefix): content for path, content in changes.items()}
+
+
+def held_out_tasks(snapshot: Snapshot, issues: Sequence[PracticeIssue]) -> list[Task]:
+    bugs = ((issue, issue.changes(snapshot)) for issue in issues)
+    return [_task_of_issue(snapshot, issue, bug) for issue, bug in bugs if bug]
+
+
+def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Task:
+    task = Task(
+        id=issue.instance_id,
+        base=snapshot.commit,
+        start=bug,
+        fix={path: snapshot.read(path) for path in bug},
+        statement=issue.problem_statement,
+        fail_to_pass=issue.fail_to_pass,
+        pass_to_pass=issue.pass_to_pass,
+        bug_patch=issue.exact_bug_patch or issue.bug_patch,
+        from_probe=issue.origin == "probe",
+    )
+    return stripped(task, snapshot)
+
+
+def usable_tasks(
+    candidates: Iterator[Task], context: Context, checks: Shelf[Check], most: int | None
+) -> list[Task]:
+    """The first `most` that pass the check. Candidates beyond those are not looked at."""
+
+    def check(task: Task) -> Task | str:
+        return checked(stripped(task, context.snapshot), context, checks)
+
+    tasks: list[Task] = []
+    while batch := list(itertools.islice(candidates, most and most - len(tasks))):
+        results = run_all("Checking tasks", check, batch, context.settings.jobs)
+        for candidate, result in zip(batch, results, strict=True):
+            if isinstance(result, str):
+                context.funnel.drop(STAGE, result, candidate.id)
+            else:
+                tasks.append(result)
+    if len(tasks) == most:
+        context.funnel.note(f"The search for tasks stopped at --max-tasks {most}.")
+    return tasks

@@ -1,0 +1,1 @@
+"""A lab on a Ray cluster."""

@@ -1,0 +1,113 @@
+"""The lab on this machine, and the choice between it and a cluster."""
+
+import contextlib
+import importlib
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from pytest_skillforge.base.store import digest
+from pytest_skillforge.lab.protocol import Lab, Verdict, Workbench
+from pytest_skillforge.lab.workspace import CopyWorkbench
+from pytest_skillforge.repo.monorepo import pytest_files_above
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.runners.pytest.pool import Judge
+from pytest_skillforge.runners.pytest.suite import rebased
+from pytest_skillforge.sandbox.access import holes_of, shares_a_service
+from pytest_skillforge.sandbox.backends import choose_backend
+from pytest_skillforge.sandbox.interpreter import find_python
+from pytest_skillforge.sandbox.session import Site, open_site
+from pytest_skillforge.settings.sandbox import SandboxSettings
+
+_SECONDS_TO_WIND_DOWN = 5
+
+
+@contextlib.contextmanager
+def open_lab(snapshot: Snapshot, settings: SandboxSettings) -> Iterator[Lab]:
+    """Nothing is copied or started until the first run."""
+    if settings.ray:
+        cluster = importlib.import_module("pytest_skillforge.lab.cluster.lab")
+        with cluster.open_cluster_lab(snapshot, settings) as lab:
+            yield lab
+    else:
+        with contextlib.closing(MachineLab(snapshot, settings)) as lab:
+            yield lab
+
+
+def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
+    python = find_python(snapshot.root, settings)
+    packages = sorted(python.parent.parent.glob("lib/python*/*-packages/*-info"))
+    holes = [name for name in settings.pass_env if name in os.environ], settings.mount
+    image = settings.image, settings.dockerfile, settings.base_image
+    sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
+    above = (file.read_bytes() for file in pytest_files_above(snapshot.root))
+    chosen = repr((python, packages, holes, image, sandbox, settings.pytest_args))
+    return digest(snapshot.digest, *above, chosen)
+
+
+class MachineLab:
+    def __init__(self, snapshot: Snapshot, settings: SandboxSettings) -> None:
+        self.snapshot = snapshot
+        self.conditions = conditions_of(snapshot, settings)
+        self.variables = frozenset(holes_of(settings).variables)
+        self._settings = settings
+        self._jobs = 1 if shares_a_service(settings) else settings.jobs
+        self._turn = threading.Semaphore(self._jobs)
+        self._opening = threading.Lock()
+        self._resources = contextlib.ExitStack()
+        self._opened: tuple[Site, Judge] | None = None
+
+    def verdict(
+        self,
+        changes: Changes,
+        tests: Sequence[str],
+        *,
+        seconds: float,
+        fresh: bool = False,
+        max_failures: int | None = None,
+    ) -> Verdict:
+        if not tests:
+            return Verdict("inconclusive", reason="missing test", detail="No test was named.")
+        _, judge = self._open()
+        with self._turn:
+            return judge.verdict(changes, tests, seconds, fresh, max_failures)
+
+    def outcomes(
+        self, changes: Changes, paths: Sequence[str], *, timeout: float
+    ) -> Mapping[str, bool]:
+        _, judge = self._open()
+        with self._turn:
+            return judge.outcomes(changes, paths, timeout)
+
+    @contextlib.contextmanager
+    def workbench(self, changes: Changes) -> Iterator[Workbench]:
+        site, _ = self._open()
+        with contextlib.closing(CopyWorkbench(site, changes, self._turn)) as workbench:
+            yield workbench
+
+    def fallbacks(self) -> Counter[str]:
+        """How often a fork was declined, by reason."""
+        return Counter(self._opened[1].fallbacks if self._opened else ())
+
+    def close(self) -> None:
+        """After Ctrl-C other threads are still at work: they must let go of their copies first."""
+        with self._resources:
+            if self._opened:
+                self._opened[0].close()
+                for _ in range(self._jobs):
+                    self._turn.acquire(timeout=_SECONDS_TO_WIND_DOWN / self._jobs)
+                self._turn.release(self._jobs)
+
+    def _open(self) -> tuple[Site, Judge]:
+        with self._opening:
+            if self._opened is None:
+                backend = choose_backend(self._settings)
+                site = self._resources.enter_context(
+                    open_site(backend, self.snapshot, self._settings)
+                )
+                arguments = rebased(self._settings.pytest_args, self.snapshot.root)
+                self._opened = site, Judge(site, arguments)
+            self._opened[0].check_open()
+            return self._opened

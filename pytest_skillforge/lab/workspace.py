@@ -1,0 +1,114 @@
+"""A private copy for an agent to work in."""
+
+import contextlib
+import os
+import posixpath
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_skillforge.base.scratch import remove
+from pytest_skillforge.repo.file_patterns import IgnoreFiles, is_leftover
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.sandbox.output import finish
+from pytest_skillforge.sandbox.protocol import Access, Execution
+from pytest_skillforge.sandbox.session import Site
+from pytest_skillforge.sandbox.working_copy import Signature, signature_of
+
+_SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
+_LONGEST_COMMAND = 120_000  # Linux allows 128 KiB for one argument
+_LARGEST_FILE = 64 * 2**20
+_LARGEST_CHANGE = 4 * 2**20
+
+
+class CopyWorkbench:
+    def __init__(
+        self, site: Site, start: Changes, turn: contextlib.AbstractContextManager[object]
+    ) -> None:
+        self._site = site
+        self._turn = turn
+        withheld = dict.fromkeys(_giveaways(site.snapshot, start))
+        self._start = Overlay(site.snapshot, {**withheld, **start})
+        self._copy = site.new_copy(self._start.changes)
+        self._bytecode = site.new_bytecode()
+        self._rules = IgnoreFiles(site.snapshot.read)
+        self._own = {*site.snapshot.paths, *start}
+        self._own_folders = {str(it) for path in self._own for it in Path(path).parents}
+        self._handed_over = dict(self._files(""))
+
+    @property
+    def root(self) -> Path:
+        return self._site.sandbox.root_of(self._copy.root)
+
+    def run(self, command: str, timeout: float, *, access: Access | None = None) -> Execution:
+        if "\0" in command or len(command.encode(errors="replace")) > _LONGEST_COMMAND:
+            return Execution(126, "The command is too long, or holds a NUL character.\n", 0.0)
+        words = ["sh", "-c", _SHELL, "sh", command.encode(errors="replace").decode()]
+        reach = self._bytecode.access(trusted=False, private=True) | (access or Access())
+        # An outside agent mostly waits for its model, so it does not hold up test runs.
+        with contextlib.nullcontext() if access else self._turn:
+            process = self._site.start(words, self._copy, reach)
+            execution = finish(process, timeout)
+            self._site.release(process)
+        return execution
+
+    def read(self, path: str) -> bytes | None:
+        file = self._copy.root / path
+        with contextlib.suppress(OSError, ValueError):
+            status = file.lstat()
+            is_inside = os.path.realpath(file) == str(file) and file.is_relative_to(self._copy.root)
+            if is_inside and stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_FILE:
+                return file.read_bytes()
+        return None
+
+    def changes(self) -> Changes:
+        now = dict(self._files(""))
+        changes: dict[str, bytes | None] = dict.fromkeys(self._handed_over.keys() - now.keys())
+        for path, signature in now.items():
+            if signature != self._handed_over.get(path):
+                before = self._start.read(path)
+                fits = signature[1] <= len(before or b"") + _LARGEST_CHANGE
+                if fits and (content := self.read(path)) not in (before, None):
+                    changes[path] = content
+        return dict(sorted(changes.items()))
+
+    def close(self) -> None:
+        for folder in (self._copy.scratch, self._bytecode.folder):
+            with contextlib.suppress(OSError):  # the site tries again, and reports it
+                remove(folder)
+
+    def _files(self, folder: str) -> Iterator[tuple[str, Signature]]:
+        with contextlib.suppress(OSError), os.scandir(self._copy.root / folder) as entries:
+            for entry in entries:
+                path = posixpath.join(folder, entry.name)
+                if entry.is_dir(follow_symlinks=False):
+                    if path in self._own_folders or self._counts(f"{path}/"):
+                        yield from self._files(path)
+                elif entry.is_file(follow_symlinks=False) and (
+                    path in self._own or self._counts(path)
+                ):
+                    yield path, signature_of(entry.stat(follow_symlinks=False))
+
+    def _counts(self, new: str) -> bool:
+        layout, path = self._site.sandbox.layout, new.rstrip("/")
+        is_ours = path in layout.mount_points or path in layout.supplements
+        return not (is_ours or is_leftover(posixpath.basename(path)) or self._rules.ignores(new))
+
+
+def _giveaways(snapshot: Snapshot, start: Changes) -> Iterator[str]:
+    """Committed files that would show a changed file as it was: backups, builds, bytecode."""
+    for changed in start:
+        original, name = snapshot.read(changed), posixpath.basename(changed)
+        if not original or not name.endswith(".py"):
+            continue
+        for path in snapshot.paths:
+            other = posixpath.basename(path)
+            if path != changed and other.startswith(name.removesuffix("py")):
+                is_build = other == name and path.startswith("build/")
+                is_backup = other != name and (
+                    is_leftover(other) or snapshot.read(path) == original
+                )
+                if is_build or is_backup:
+                    yield path

@@ -1,0 +1,1 @@
+"""Python: probes, units to rewrite, and splicing."""

@@ -1,0 +1,63 @@
+"""Where a repository's habits are likely to live."""
+
+import ast
+import functools
+import math
+
+from pytest_skillforge.languages.python.nodes import own_nodes
+from pytest_skillforge.languages.python.outline import imports_from_repository
+from pytest_skillforge.stages.synth.codebase import Codebase
+from skillforge_runtime.syntax.python.parsing import definitions
+
+_ORDERING = {"sorted", "sort", "reversed", "reverse", "insert", "appendleft", "popleft", "pop"}
+_MUTATING = {"append", "add", "clear", "update", "remove", "discard", "setdefault", "extend"}
+_FEWEST_STATEMENTS = 2
+_MOST_OF_ONE_SIGN = 3
+# In a longer function a rewrite makes many mistakes at once, and no short lesson covers them.
+_TEACHABLE_STATEMENTS = 16
+
+
+@functools.lru_cache(maxsize=4096)
+def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
+    """For each function with enough in it to get wrong, a positive score."""
+    tree = codebase.tree(path)
+    if tree is None:
+        return {}
+    imported = {
+        alias.asname or alias.name
+        for _, statement in imports_from_repository(codebase, path)
+        for alias in statement.names
+    }
+    scores: dict[str, float] = {}
+    for dotted, node in definitions(tree):
+        nodes = list(own_nodes(node))
+        statements = sum(isinstance(child, ast.stmt) for child in nodes)
+        statements -= ast.get_docstring(node) is not None
+        if isinstance(node, ast.ClassDef) or statements < _FEWEST_STATEMENTS:
+            continue
+        signs = [sign for child in nodes if (sign := _sign(child, imported))]
+        weight = sum(min(signs.count(sign), _MOST_OF_ONE_SIGN) for sign in set(signs))
+        # A constructor that only keeps its arguments looks like state and teaches nothing.
+        score = 1.0 if node.name == "__init__" else 1 + math.log1p(weight)
+        score *= min(1, _TEACHABLE_STATEMENTS / statements)
+        scores[f"{path}::{dotted}"] = max(score, scores.get(f"{path}::{dotted}", 0))
+    return scores
+
+
+def _sign(node: ast.AST, imported: set[str]) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name))) if (
+            name in imported
+        ):
+            return "calls into another module"
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _ORDERING:
+            return "ordering"
+        case ast.Call(func=ast.Attribute(value=ast.Attribute(), attr=name)) if name in _MUTATING:
+            return "state"
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Global() | ast.Nonlocal():
+            return "state"
+        case ast.ExceptHandler() | ast.Raise(cause=ast.expr()):
+            return "error translation"
+        case ast.If():
+            return "special cases"
+    return None

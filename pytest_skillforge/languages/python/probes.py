@@ -1,0 +1,159 @@
+"""Probes: edits that switch off one decision and keep every other byte and line number."""
+
+import ast
+import codecs
+import itertools
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from pytest_skillforge.languages.python.decisions import (
+    Decision,
+    Function,
+    Kind,
+    decisions_in,
+    statements_of,
+)
+from pytest_skillforge.languages.python.nodes import encoding_of
+from pytest_skillforge.stages.measure.quotes import shorten_code
+from skillforge_runtime.syntax.python.parsing import outline
+
+# Not an Exception, so that no handler on the way hides who called.
+TRIPWIRE_MESSAGE = "SkillForge tripwire"
+_TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
+_SIMPLE = (
+    ast.Return
+    | ast.Assign
+    | ast.AugAssign
+    | ast.AnnAssign
+    | ast.Expr
+    | ast.Raise
+    | ast.Delete
+    | ast.Assert
+    | ast.Pass
+)
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+@dataclass(frozen=True)
+class Probe:
+    entity: str
+    key: str  # names it within its function, wherever that stands and however it is formatted
+    kind: Kind | Literal["tripwire"]
+    line: int  # a test can notice the probe only if it runs this line
+    description: str  # what is switched off, to follow "without"
+    start: int
+    end: int
+    replacement: bytes
+    taken: bool = True  # running `line` proves that the decision was taken
+    may_hang: bool = False
+
+    def apply(self, source: bytes) -> bytes:
+        return source[: self.start] + self.replacement + source[self.end :]
+
+
+def probes_in(path: str, source: bytes, executed: Container[int]) -> list[Probe]:
+    """The probes of every function in a file whose lines ran. None if it does not parse."""
+    file = SourceFile(path, source)
+    return [probe for name in file.functions for probe in file.probes(name, executed)]
+
+
+class SourceFile:
+    """The functions of one file. A getter and its setter are one entity with two definitions."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        self.source = source
+        self.functions: dict[str, list[Function]] = {}
+        parsed = outline(source)
+        self.parses = parsed is not None
+        for dotted, node in parsed.definitions if parsed else ():
+            if not isinstance(node, ast.ClassDef):
+                self.functions.setdefault(f"{path}::{dotted}", []).append(node)
+
+    def probes(self, entity: str, executed: Container[int]) -> list[Probe]:
+        found = [it for function in self.functions[entity] for it in decisions_in(function)]
+        descriptions = [it.wording.format(self._quote(it.subject)) for it, _ in found]
+        probes = []
+        for at, (decision, may_hang) in enumerate(found):
+            if decision.line in executed:
+                description = descriptions[at]
+                if (alike := descriptions.count(description)) > 1:
+                    description += f" ({descriptions[: at + 1].count(description)} of {alike})"
+                key = f"{decision.kind}-{at + 1}"
+                probes.append(self._probe(entity, key, description, decision, may_hang))
+        return probes
+
+    def tripwire(self, entity: str, executed: Container[int]) -> Probe | None:
+        """A `raise` early in the function: its traceback tells who calls it."""
+        for node in self._simple_statements(entity):
+            if node.lineno in executed:
+                at, _ = self._span(node)
+                return Probe(entity, "tripwire", "tripwire", node.lineno, "", at, at, _TRIPWIRE)
+        return None
+
+    def _simple_statements(self, entity: str) -> Iterator[ast.stmt]:
+        """Those that every call runs come first."""
+        for function in self.functions[entity]:
+            body = _body_of(function)
+            nested = (node for it in body for node, _ in statements_of(it) if _is_block(it))
+            yield from (node for node in (*body, *nested) if isinstance(node, _SIMPLE))
+
+    def _probe(
+        self, entity: str, key: str, description: str, decision: Decision, may_hang: bool
+    ) -> Probe:
+        start, end = self._span(decision.replaced)
+        kept_start, kept_end = self._span(decision.kept) if decision.kept else (end, end)
+        before, after = decision.template.format("\0").encode().split(b"\0")
+        replacement = b"".join(
+            (
+                before,
+                *_LINE_END.findall(self.source, start, kept_start),
+                self.source[kept_start:kept_end],
+                *_LINE_END.findall(self.source, kept_end, end),
+                after,
+            )
+        )
+        return Probe(
+            entity, key, decision.kind, decision.line, description,
+            start, end, replacement, decision.taken, may_hang,
+        )  # fmt: skip
+
+    def _quote(self, node: Any) -> str:
+        """As it is written, where that is one line, so that a search finds it."""
+        if node.lineno != node.end_lineno:
+            return shorten_code(ast.unparse(node))
+        start, end = self._span(node)
+        return shorten_code(self.source[start:end].decode(self._encoding, errors="replace"))
+
+    def _span(self, node: Any) -> tuple[int, int]:
+        start = self._offset(node.lineno, node.col_offset)
+        return start, self._offset(node.end_lineno, node.end_col_offset)
+
+    def _offset(self, line: int, column: int) -> int:
+        """`ast` counts columns in UTF-8, whatever the file's own encoding."""
+        start = self._line_starts[line - 1]
+        if self._encoding.startswith("utf-8"):
+            return start + column
+        text = self.source[start : self._line_starts[line]].decode(self._encoding)
+        return start + len(text.encode()[:column].decode().encode(self._encoding))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = [0, *itertools.accumulate(map(len, self.source.splitlines(keepends=True)))]
+        starts[0] = len(codecs.BOM_UTF8) if self.source.startswith(codecs.BOM_UTF8) else 0
+        return starts
+
+    @cached_property
+    def _encoding(self) -> str:
+        return encoding_of(self.source)
+
+
+def _is_block(node: ast.stmt) -> bool:
+    return not isinstance(node, Function | ast.ClassDef)
+
+
+def _body_of(function: Function) -> list[ast.stmt]:
+    documented = ast.get_docstring(function, clean=False) is not None
+    return function.body[1:] if documented else function.body

@@ -1,0 +1,146 @@
+"""From a model's reply to edits that fit the gaps."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import libcst as cst
+from libcst import matchers
+
+from pytest_skillforge.languages.line_edits import Edit
+from pytest_skillforge.languages.python.reply_helpers import needed_by
+from pytest_skillforge.languages.python.reply_parser import Statements, Unusable, blocks_in
+from pytest_skillforge.languages.python.units import Unit, is_docstring
+from pytest_skillforge.models.protocol import Reply
+from skillforge_runtime.syntax.python.parsing import compiling_alone
+
+Edits = Mapping[Unit, Sequence[Edit]]
+
+CUT_OFF = "cut-off reply"
+
+_NOT_IMPLEMENTED = matchers.Name("NotImplementedError")
+_EFFECT = matchers.Call() | matchers.Await() | matchers.Yield()
+_HOLE = matchers.SimpleStatementLine([matchers.Expr(matchers.Ellipsis())])
+_PLACEHOLDER = matchers.SimpleStatementLine(
+    [
+        matchers.Pass()
+        | matchers.Expr(~_EFFECT)
+        | matchers.Raise(_NOT_IMPLEMENTED | matchers.Call(_NOT_IMPLEMENTED))
+    ]
+)
+
+
+def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[Edit]]:
+    if reply.cut_off:
+        raise Unusable(CUT_OFF, "Your reply was cut off. Send the code alone.")
+    if not reply.text.strip():
+        raise Unusable("empty reply", "Your reply was empty.")
+    blocks = blocks_in(reply.text)
+    while len(blocks) > len(gaps) and _is_example(blocks[-1], [gap.name for gap in gaps]):
+        blocks.pop()
+    edits = {}
+    for position, gap in enumerate(gaps):
+        own = blocks[position] if len(blocks) == len(gaps) else None
+        statements = _statements_for(gap, own, blocks, gaps)
+        edits[gap] = [Edit(*gap.hidden, _indented(statements, gap))]
+    _check_compiles(edits)
+    return edits
+
+
+def apply_edits(edits: Edits) -> dict[str, bytes]:
+    sources = {unit.source.path: unit.source for unit in edits}
+    return {
+        path: source.edited(
+            edit for unit in edits if unit.source.path == path for edit in edits[unit]
+        )
+        for path, source in sorted(sources.items())
+    }
+
+
+def _is_example(block: Statements, names: Sequence[str]) -> bool:
+    call = matchers.Call(matchers.OneOf(*_called(names)))
+    return not any(_named(block, names)) and any(matchers.findall(it, call) for it in block)
+
+
+def _called(names: Sequence[str]) -> Iterator[matchers.Name | matchers.Attribute]:
+    for name in map(matchers.Name, names):
+        yield from (name, matchers.Attribute(attr=name))
+
+
+def _statements_for(
+    gap: Unit, own: Statements | None, blocks: Sequence[Statements], gaps: Sequence[Unit]
+) -> Statements:
+    # Of several versions of one function, the last is the model's final word.
+    for block in [own] if own and any(_named(own, [gap.name])) else reversed(blocks):
+        if function := _function_for(gap, block, gaps):
+            if gap.is_block:
+                raise Unusable("incomplete reply", f"For {gap.name}, send only the missing lines.")
+            beside = needed_by(function, block, gap, [unit.name for unit in gaps])
+            return [*beside, *_checked(_body_of(function), gap)]
+    if own is None or all(isinstance(s, cst.FunctionDef | cst.ClassDef) for s in own):
+        raise Unusable("incomplete reply", f"Your reply has no code for {gap.name}.")
+    return _checked(own, gap)
+
+
+def _function_for(gap: Unit, block: Statements, gaps: Sequence[Unit]) -> cst.FunctionDef | None:
+    """Functions of one name are told apart by their class, else by their order."""
+    found = list(_named(block, [gap.name]))
+    namesakes = [unit for unit in gaps if unit.name == gap.name]
+    for dotted, function in found:
+        if "." in dotted and gap.entity.endswith((f"::{dotted}", f".{dotted}")):
+            return function
+    position = namesakes.index(gap) if len(found) == len(namesakes) else 0
+    return found[position][1] if found else None
+
+
+def _named(
+    block: Statements, names: Sequence[str], prefix: str = ""
+) -> Iterator[tuple[str, cst.FunctionDef]]:
+    for statement in block:
+        if isinstance(statement, cst.FunctionDef | cst.ClassDef):
+            name = statement.name.value
+            if isinstance(statement, cst.FunctionDef) and name in names:
+                yield prefix + name, statement
+            else:
+                yield from _named(_body_of(statement), names, f"{prefix}{name}.")
+
+
+def _body_of(definition: cst.FunctionDef | cst.ClassDef) -> Statements:
+    if isinstance(definition.body, cst.IndentedBlock):
+        return definition.body.body
+    return [
+        cst.SimpleStatementLine(cst.ensure_type(definition.body, cst.SimpleStatementSuite).body)
+    ]
+
+
+def _checked(body: Statements, gap: Unit) -> Statements:
+    statements = [statement for statement in body if not is_docstring(statement)]
+    has_hole = any(matchers.matches(statement, _HOLE) for statement in statements)
+    if has_hole or all(matchers.matches(statement, _PLACEHOLDER) for statement in statements):
+        raise Unusable("placeholder", f"{gap.name} is only a placeholder. Write the real code.")
+    return statements
+
+
+def _indented(statements: Statements, gap: Unit) -> tuple[str, ...]:
+    """libcst indents the statements and leaves the insides of strings alone."""
+    first = statements[0].with_changes(leading_lines=())
+    block = cst.IndentedBlock([first, *statements[1:]], indent=gap.indent)
+    module = cst.Module([cst.If(cst.Name("True"), block)], default_indent=gap.indent_step)
+    code = module.visit(_BareBlankLines()).code
+    return tuple(code.split("\n")[1:-1])
+
+
+class _BareBlankLines(cst.CSTTransformer):
+    def leave_EmptyLine(
+        self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine
+    ) -> cst.EmptyLine:
+        return updated_node if updated_node.comment else cst.EmptyLine(indent=False)
+
+
+def _check_compiles(edits: Edits) -> None:
+    try:
+        for path, content in apply_edits(edits).items():
+            with compiling_alone():
+                compile(content, path, "exec", dont_inherit=True)
+    except UnicodeEncodeError as error:
+        raise Unusable("syntax error", f"The file is {error.encoding}: use escapes.") from None
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise Unusable("syntax error", f"That does not compile in place: {error}") from None

@@ -1,0 +1,95 @@
+"""What a person may do to a skill by command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.library.draft import Draft
+from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.moves import tied_to_checkout
+from pytest_skillforge.library.redaction import Redactor
+from pytest_skillforge.library.written_list import REGISTER
+from skillforge_runtime.skills.skill import Proof, Skill
+from skillforge_runtime.skills.validation import MAX_TEXT, clean_text
+
+Action = Literal["pin", "unpin", "disable", "enable", "delete"]
+_SHORTEST_PREFIX = 4
+
+
+def curate(library: SkillLibrary, orders: Sequence[tuple[Action, str]]) -> list[Skill]:
+    """All or nothing. Returns the skill that each order named."""
+    with library.changing() as draft:
+        named = [_changeable(draft, id) for _, id in orders]
+        for (action, _), skill in zip(orders, named, strict=True):
+            if skill.id in draft.skills:
+                _apply(draft, action, draft.skills[skill.id], library.root)
+    return named
+
+
+def rewrite(library: SkillLibrary, id: str, text: str) -> Skill:
+    if len(text.strip()) > MAX_TEXT:
+        raise SkillForgeError(
+            f"The text has {len(text.strip()):,} characters; a skill holds {MAX_TEXT:,}.",
+            "Shorten it. The skill is unchanged.",
+        )
+    if not (text := clean_text(text)):
+        raise SkillForgeError("The text is empty.", f"To remove the skill, use --delete {id}.")
+    if Redactor()(text) != text:
+        raise SkillForgeError(
+            "The text seems to hold a secret, and skills are committed.",
+            "Take it out. The skill is unchanged.",
+        )
+    with library.changing() as draft:
+        skill = _changeable(draft, id)._replace(text=text, edited=True, proof=Proof())
+        draft.skills[skill.id] = _vouched_for(draft, skill, library.root)
+    return skill
+
+
+def find_skill(draft: Draft, id: str) -> Skill:
+    """By its id, or by a beginning that no other id has."""
+    if id in draft.skills:
+        return draft.skills[id]
+    found = [it for it in draft.skills if len(id) >= _SHORTEST_PREFIX and it.startswith(id)]
+    if len(found) == 1:
+        return draft.skills[found[0]]
+    if found:
+        raise SkillForgeError(f"Several skills start with {id}.", f"Choose: {', '.join(found)}.")
+    if draft.problems:
+        raise SkillForgeError(f"No readable skill has the id {id!r}.", f"Mend {draft.problems[0]}.")
+    if id in draft.deleted:
+        raise SkillForgeError(
+            f"Skill {id} was deleted.",
+            f"Restore its block with git, or remove its line from skills/{REGISTER} "
+            "to let a run make it again.",
+        )
+    raise SkillForgeError(f"No skill has the id {id!r}.", "`skillforge-synth skills` lists them.")
+
+
+def _changeable(draft: Draft, id: str) -> Skill:
+    skill = find_skill(draft, id)
+    if not draft.can_change(skill):
+        problem = next(it for it in draft.problems if it.path == draft.file_of(skill))
+        raise SkillForgeError(f"{problem}.", "Mend that first. Nothing was changed.")
+    return skill
+
+
+def _apply(draft: Draft, action: Action, skill: Skill, root: Path) -> None:
+    match action:
+        case "pin":
+            draft.skills[skill.id] = _vouched_for(draft, skill._replace(pinned=True), root)
+        case "unpin":
+            draft.skills[skill.id] = skill._replace(pinned=False)
+        case "disable" | "enable":
+            draft.skills[skill.id] = skill._replace(disabled=action == "disable")
+        case "delete":
+            draft.deleted[skill.id] = draft.entry_of(draft.skills.pop(skill.id))
+
+
+def _vouched_for(draft: Draft, skill: Skill, root: Path) -> Skill:
+    """Whoever pins or edits a skill means it for the code as it is now."""
+    (match,) = judged([skill], root)
+    proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
+    current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))
+    return current if draft.can_change(current) else skill

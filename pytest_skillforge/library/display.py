@@ -1,0 +1,87 @@
+"""A skill as text and as JSON."""
+
+import textwrap
+from typing import Any
+
+from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.library import SkillLibrary
+from skillforge_runtime.search.ranking import Match
+from skillforge_runtime.skills.skill import Skill
+
+_FRESHNESS = {
+    "fresh": "fresh",
+    "drifted": "drifted: the code was edited but is mostly the same, so it is shown with a note",
+    "stale": "stale: the code was rewritten or is gone, so it is withheld",
+}
+
+
+def json_of(match: Match) -> dict[str, Any]:
+    skill = match.skill
+    return {
+        "id": skill.id,
+        "kind": skill.kind,
+        "entity": match.entity,
+        "text": skill.text,
+        "origin": skill.origin,
+        "model": skill.model,
+        "verified": skill.verified,
+        "freshness": match.freshness,
+        "commit": skill.commit,
+        "issues": list(skill.issues),
+        "related": list(skill.related),
+        "proof": skill.proof._asdict(),
+        "pinned": skill.pinned,
+        "disabled": skill.disabled,
+        "edited": skill.edited,
+    }
+
+
+def listing_of(match: Match) -> str:
+    skill = match.skill
+    labels = [skill.kind, origin_of(skill), *marks_of(skill)]
+    labels += ["verified"] * skill.verified + [match.freshness] * (match.freshness != "fresh")
+    return f"{skill.id}  {match.entity}  ({', '.join(labels)})\n{_indented(skill.text)}\n"
+
+
+def describe_skill(library: SkillLibrary, skill: Skill) -> str:
+    """All that is known of one skill."""
+    (match,) = judged([skill], library.root)
+    moved = f" (was {skill.entity})" if match.entity != skill.entity else ""
+    facts = {
+        "Entity": match.entity + moved,
+        "Origin": origin_of(skill),
+        "Freshness": _FRESHNESS[match.freshness],
+        "Marked": ", ".join(marks_of(skill)),
+        "Proof": proof_of(skill),
+        "Practice": ", ".join(skill.issues),
+        "Related": ", ".join(skill.related),
+        "Commit": skill.commit,
+        "File": library.read().file_of(skill),
+    }
+    lines = [f"{name + ':':<11}{value}" for name, value in facts.items() if value]
+    title = f"{skill.kind.capitalize()} skill {skill.id}"
+    return "\n".join([title, "", _indented(skill.text), "", *lines])
+
+
+def origin_of(skill: Skill) -> str:
+    if skill.origin == "measured":
+        return "measured"
+    return f"learned by {skill.model}" if skill.model else "written by hand"
+
+
+def marks_of(skill: Skill) -> list[str]:
+    return [mark for mark in ("pinned", "disabled", "edited") if getattr(skill, mark)]
+
+
+def proof_of(skill: Skill) -> str:
+    pairs, passed_with, passed_without = skill.proof
+    if not pairs:
+        return ""
+    return (
+        f"{'verified' if skill.verified else 'not verified'}: blind rewrites passed "
+        f"{passed_with} of {pairs} times with it, {passed_without} of {pairs} without"
+    )
+
+
+def _indented(text: str) -> str:
+    return textwrap.indent(text, "    ")

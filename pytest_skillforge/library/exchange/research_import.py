@@ -1,0 +1,79 @@
+"""Turning items of the research format into skills for this repository's code."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.library.exchange.research_format import Item, global_text, without_related
+from pytest_skillforge.library.ids import skill_id
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.moves import tied_to
+from pytest_skillforge.library.redaction import Redactor
+from pytest_skillforge.library.terms import search_terms
+from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime.search.ranking import Audience
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.validation import MAX_TEXT, checksum, clean_text, is_entity_name
+from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.syntax.source_file import Sources
+from skillforge_runtime.touches import resolve_path
+
+STAGE = "import"
+
+
+def import_items(
+    items: Iterable[Item], model: str, library: SkillLibrary, trace: TraceMap, funnel: Funnel
+) -> list[Item]:
+    """Returns the items whose entity does not exist."""
+    checkout, sources, redact = Checkout(library.root), Sources(library.root), Redactor()
+
+    @cache
+    def entity_of(api_path: str) -> str | None:
+        path, dotted = split_name(api_path.strip())
+        entity = resolve_path(str(library.root), path) or ""
+        entity += f"::{dotted.replace('::', '.').removesuffix('()')}" if dotted else ""
+        return entity if is_entity_name(entity) and sources.fingerprint(entity) else None
+
+    held = {_content(it) for it in library.skills() if Audience(model).is_served_by(it)}
+    skills, missing = [], []
+    for item in items:
+        funnel.count(STAGE, "items")
+        if (entity := entity_of(item.api_path)) is None:
+            missing.append(item)
+            funnel.drop(STAGE, "items whose entity does not exist")
+            continue
+        related = {it: reason for name, reason in item.related if (it := entity_of(name))}
+        text = global_text(item.text, item.playbook, related.items())
+        skill = Skill("", item.kind, entity, clean_text(redact(text)), "learned", model)
+        if not skill.text or _content(skill) in held:
+            funnel.drop(STAGE, "items already there" if skill.text else "items with no text")
+            continue
+        held.add(_content(skill))
+        for label, happened in {
+            f"texts cut to {MAX_TEXT:,} characters": len(text) > MAX_TEXT,
+            "texts with a secret taken out": redact(text) != text,
+            "texts with an unknown related entity taken out": any(
+                not entity_of(name) for name, _ in item.related
+            ),
+        }.items():
+            if happened:
+                funnel.count(STAGE, label)
+        # It gets no commit: nothing says which code its author saw.
+        skill = skill._replace(
+            id=skill_id(item.kind, entity, "learned", model, skill.text),
+            related=tuple(related),
+            issues=tuple(filter(None, [clean_text(redact(item.issue))])),
+            terms=search_terms(checkout, trace, entity, item.issue),
+        )
+        skills.append(tied_to(checkout.read(split_name(entity)[0]), skill))
+    written = len(library.save(skills)) if skills else 0
+    if unwritten := max(len(skills) - written, 0):
+        funnel.drop(STAGE, "items that a person deleted, edited or must mend", count=unwritten)
+    funnel.count(STAGE, "skills imported", written)
+    return missing
+
+
+def _content(skill: Skill) -> tuple[str, str, str]:
+    text = without_related(skill.text) if skill.kind == "global" else skill.text
+    return skill.kind, skill.entity, checksum(text)

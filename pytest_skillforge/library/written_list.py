@@ -1,0 +1,69 @@
+"""`skills/written.txt`: every skill that was ever written.
+
+One that is listed here, is not retired and is in no file was deleted by a person. Nothing else
+records that, so restoring the block, by hand or with git, restores the skill.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import read_user_text
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.validation import checksum, is_entity_name
+
+REGISTER = "written.txt"
+_FORMAT = 1
+_HEAD = f"""\
+# Kept by SkillForge. A skill that is listed here, is not retired and is in no file was deleted by
+# a person, and is not made again. Remove its line to allow that. In a merge, keep both sides.
+format = {_FORMAT}
+
+"""
+# In place of a checksum. Had the line been removed, a merge could bring it back as a deletion.
+_RETIRED = "retired"
+_LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+)[ \t]+(.*\S)")
+
+
+class Entry(NamedTuple):
+    entity: str
+    text_checksum: str
+    fingerprint: str  # whole, so that a deletion follows code that is both edited and moved
+
+    @classmethod
+    def of(cls, skill: Skill) -> "Entry":
+        return cls(skill.entity, checksum(skill.text), "".join(skill.fingerprint.split()))
+
+    @property
+    def is_retired(self) -> bool:
+        return self.text_checksum == _RETIRED
+
+    def retired(self) -> "Entry":
+        return Entry(self.entity, _RETIRED, "")
+
+
+def read_register(path: Path) -> dict[str, Entry]:
+    """Entries by id. Other lines, such as the markers of a merge conflict, are passed over."""
+    text = read_user_text(path) if path.exists() else ""
+    version = re.search(r"(?m)^format *= *(\d+)", text)
+    if version and int(version[1]) > _FORMAT:
+        raise SkillForgeError(
+            f"{path} has format {version[1]}; this SkillForge reads up to {_FORMAT}.",
+            "Upgrade SkillForge. The file was left as it is.",
+        )
+    entries = [
+        (id, Entry(entity, text_checksum, "" if code == "-" else code))
+        for id, text_checksum, code, entity in _LINE.findall(text)
+        if is_entity_name(entity)
+    ]
+    return dict(sorted(entries, key=lambda it: it[1].is_retired))  # of two, the retired one stays
+
+
+def register_text(entries: Mapping[str, Entry]) -> str:
+    ordered = sorted(entries.items(), key=lambda item: (item[1].entity, item[0]))
+    return _HEAD + "".join(
+        f"{id} {entry.text_checksum} {entry.fingerprint or '-'} {entry.entity}\n"
+        for id, entry in ordered
+    )

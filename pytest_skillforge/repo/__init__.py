@@ -1,0 +1,1 @@
+"""The user's repository: git, file listings, snapshots and patches."""

@@ -1,0 +1,157 @@
+"""Which files of a checkout belong in a copy."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.repo import git
+from pytest_skillforge.repo.file_patterns import (
+    IgnoreFiles,
+    is_leftover,
+    is_never_copied,
+    is_secret,
+    is_test_data,
+    may_be_secret,
+)
+
+_BUILD_FOLDERS = ("build", "_build", "dist", "wheelhouse")
+_BUILT = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll|mo)$|\.(egg|dist)-info/")
+_BUILD_STEPS = (".c", ".cpp", ".o", ".html", ".log")  # Cython's hold the source in comments
+_LARGEST_GENERATED = 200 * 2**20
+
+
+@dataclass(frozen=True)
+class Listing:
+    own: list[str]  # committed, or new and not ignored
+    generated: list[str]  # ignored, but needed by the suite
+    in_git: bool
+
+
+def list_files(root: Path) -> Listing:
+    tracked = git.names(root, "--cached")
+    new = git.names(root, "--others", "--exclude-standard") if tracked is not None else None
+    if not tracked and not new:  # no repository, or a folder that the repository around it ignores
+        own, ignored = _walk_plain_folder(root)
+        return Listing(own, _needed(root, own, ignored), in_git=False)
+    own, generated = [], []
+    committed = set(tracked or ())
+    unwanted = _Unwanted(root)
+    for name in sorted({*committed, *(new or ())}):
+        path = name.rstrip("/")
+        if is_never_copied(path) or (name not in committed and unwanted(path)):
+            continue
+        if os.path.islink(root / path) or not os.path.isdir(root / path):
+            own.append(path)
+        elif os.path.exists(root / path / ".git"):  # a submodule, unless it was never checked out
+            inner = list_files(root / path)
+            own += [f"{path}/{it}" for it in inner.own]
+            generated += [f"{path}/{it}" for it in inner.generated]
+    ignored = git.names(root, "--others", "--ignored", "--exclude-standard", "--directory") or []
+    return Listing(own, generated + _needed(root, own, ignored), in_git=True)
+
+
+class _Unwanted:
+    """Whether a path that is not committed is, or is inside, something that no suite needs."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._known = {"": False}
+
+    def __call__(self, path: str) -> bool:
+        if path not in self._known:
+            self._known[path] = self(posixpath.dirname(path)) or self._is_unwanted(path)
+        return self._known[path]
+
+    def _is_unwanted(self, relative: str) -> bool:
+        path, name = self._root / relative, posixpath.basename(relative)
+        if (is_leftover(name) and not is_test_data(relative)) or is_secret(name):
+            return True
+        if name in _BUILD_FOLDERS and os.path.isdir(path):
+            return not any(os.path.exists(it / "__init__.py") for it in (path, path.parent))
+        return any(os.path.exists(path / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _walk_plain_folder(root: Path) -> tuple[list[str], list[str]]:
+    rules = IgnoreFiles(lambda path: _content(root / path))
+    unwanted = _Unwanted(root)
+    own: list[str] = []
+    ignored: list[str] = []
+    waiting = [""]
+    while waiting:
+        for name in _children(root, waiting.pop()):
+            if not unwanted(name.rstrip("/")):
+                kept = waiting if name.endswith("/") else own
+                (ignored if rules.ignores(name) else kept).append(name)
+    return sorted(own), sorted(ignored)
+
+
+def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
+    """Ignored files beside the code that were built from it, or that it mentions by name."""
+    modules = [path for path in own if path.endswith(".py")]
+    code_folders = {posixpath.dirname(path) for path in modules} | {"src"}
+    code_trees = tuple(f"{folder}/" for folder in code_folders if folder)
+    unwanted = _Unwanted(root)
+    candidates = {
+        file: name
+        for name in ignored
+        if name.startswith(code_trees) or _is_importable(root, name)
+        for file in _files_below(root, name, unwanted)
+        if not may_be_secret(posixpath.basename(file)) or _BUILT.search(file)
+    }
+    unsure = {file for file in candidates if not _BUILT.search(file)}
+    words = _words_in(root, modules) if unsure else set()
+    own_folders = {posixpath.dirname(path) for path in own}
+
+    def is_mentioned(file: str) -> bool:
+        folder = posixpath.dirname(file)
+        names = [file, candidates[file], *([] if folder in own_folders else [folder])]
+        return not file.endswith(_BUILD_STEPS) and any(_stem(name) in words for name in names)
+
+    return sorted(
+        {file for file in candidates if file not in unsure or is_mentioned(file)} - {*own}
+    )
+
+
+def _is_importable(root: Path, name: str) -> bool:
+    """Outside the folders of the code, data is left alone: it may be large, or private."""
+    if "/" in name.rstrip("/"):
+        return False
+    if name.endswith(".py") or _BUILT.search(name):
+        return True
+    return os.path.exists(root / name / "__init__.py")
+
+
+def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
+    if unwanted(name.rstrip("/")):
+        return
+    if name.endswith("/"):
+        for child in _children(root, name):
+            yield from _files_below(root, child, unwanted)
+    elif os.path.isfile(root / name) and os.path.getsize(root / name) <= _LARGEST_GENERATED:
+        yield name
+
+
+def _children(root: Path, folder: str) -> list[str]:
+    try:
+        with os.scandir(root / folder) as entries:
+            return [folder + it.name + "/" * it.is_dir(follow_symlinks=False) for it in entries]
+    except OSError:
+        return []
+
+
+def _words_in(root: Path, modules: list[str]) -> set[bytes]:
+    return {word for path in modules for word in re.findall(rb"[\w-]+", _content(root / path))}
+
+
+def _stem(path: str) -> bytes:
+    return os.fsencode(posixpath.basename(path.rstrip("/")).partition(".")[0])
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""

@@ -1,0 +1,70 @@
+"""Every function of the repository: does it have skills, and does any test reach it?"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime.search.ranking import Match
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import entities_in, split_name
+from skillforge_runtime.syntax.source_file import Sources
+
+State = Literal["learned", "measured", "tested", "unreached", "untraced"]
+STATES: dict[State, str] = {
+    "learned": "with learned skills",
+    "measured": "with measured skills",
+    "tested": "tested, unpractised",
+    "unreached": "reached by no test",
+    "untraced": "with no current trace",
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    state: State
+    tests: int
+    skills: int
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    path: str
+    functions: tuple[Function, ...]
+    skills: int  # those of the file itself and of its classes too
+
+
+def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[MappedFile]:
+    skills_of: dict[str, list[Skill]] = defaultdict(list)
+    in_file: dict[str, int] = defaultdict(int)
+    for skill, freshness, entity, _ in matches:
+        if freshness != "stale" and not skill.disabled:
+            skills_of[entity].append(skill)
+            in_file[split_name(entity)[0]] += 1
+    # With records missing or outdated, absence from the trace is no proof of a blind spot.
+    unseen: State = "unreached" if trace.tests and not trace.outdated else "untraced"
+
+    def mapped(entity: str) -> Function:
+        tests, found = trace.reach.get(entity, 0), skills_of.get(entity, [])
+        state: State = "tested" if tests else unseen
+        if origins := {skill.origin for skill in found if not _rests_on_the_trace_alone(skill)}:
+            state = "learned" if "learned" in origins else "measured"
+        return Function(split_name(entity)[1], state, tests, len(found))
+
+    files, sources = [], Sources(root)
+    for path in sorted({*trace.material, *in_file}):
+        source = sources.file(path)
+        entities = entities_in(path, source.content) if source else None
+        functions = (it.name for it in entities or () if it.kind == "function")
+        names = dict.fromkeys(it for it in functions if not trace.is_part_of_a_test(it))
+        if names or path in in_file:
+            files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))
+    return files
+
+
+def _rests_on_the_trace_alone(skill: Skill) -> bool:
+    """Every tested function has a skill that names its test. Counting those would hide the gaps."""
+    return skill.origin == "measured" and skill.text.rpartition("\n")[2].startswith("Run by: ")

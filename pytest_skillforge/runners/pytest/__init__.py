@@ -1,0 +1,1 @@
+"""pytest: finding, tracing and running its tests."""

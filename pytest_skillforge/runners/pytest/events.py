@@ -1,0 +1,150 @@
+"""One run of the verdict runner: what is asked of it, and what its events come to."""
+
+import os
+import signal
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
+from pytest_skillforge.repo.patches import Changes
+
+Message = dict[str, Any]
+
+_PYTEST_EXIT_CODES = range(1, 6)
+
+
+def crowding() -> float:
+    """How many times slower than usual the clock makes things on this machine just now."""
+    return max(os.getloadavg()[0] / (os.cpu_count() or 1), 1.0)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Processor time ends endless loops early, even on a busy machine; the clock ends waits."""
+
+    processor: float
+    each_test: float  # processor time too: a loop in one test of many must not get the time of all
+    seconds: float
+    startup: float  # processor time for imports and collection
+
+    @classmethod
+    def scaled(cls, processor: float, slowest: float, seconds: float, startup: float) -> "Limits":
+        """Any test may take as long as the slowest, which may have paid for a shared fixture."""
+        clock = (5 + 10 * seconds) * crowding()
+        return cls(0.5 + 5 * processor, 1.5 + 5 * slowest, clock, 2 + 4 * startup)
+
+    @classmethod
+    def generous(cls, seconds: float) -> "Limits":
+        """For unaltered code, whose times in the sandbox are not known yet."""
+        processor = 30 + 20 * seconds
+        return cls(processor, processor, (30 + 10 * seconds) * crowding(), 100)
+
+    def with_startup(self) -> float:
+        """By the clock, for a run that imports and collects first."""
+        return self.seconds + 2 * self.startup * crowding()
+
+
+@dataclass(frozen=True)
+class Request:
+    changes: Changes
+    files: Sequence[str]
+    tests: Sequence[str] | None  # None for every test in the files
+    limits: Limits
+    max_failures: int | None = None
+    explain: bool = False
+
+    def message(self, seconds_limit: float) -> Message:
+        return {
+            "files": self.files,
+            "tests": self.tests,
+            "changed": list(self.changes),
+            "max_failures": self.max_failures,
+            "explain": self.explain,
+            "processor_limit": self.limits.processor,
+            "test_limit": self.limits.each_test,
+            "startup_limit": self.limits.startup,
+            "seconds_limit": seconds_limit,
+        }
+
+
+@dataclass
+class Run:
+    warm: bool = False
+    tests: list[Message] = field(default_factory=list)
+    events: dict[str, Message] = field(default_factory=dict)  # the others, by name
+    exit_code: int | None = None  # None after a timeout
+    output: str = ""
+
+    def add(self, event: Message) -> None:
+        if event["event"] == "test":
+            self.tests.append(event)
+        else:
+            self.events[event["event"]] = event
+
+    @property
+    def timed_out(self) -> bool:
+        return "done" not in self.events and self.exit_code in (None, 128 + signal.SIGPROF)
+
+    @property
+    def slowest(self) -> float:
+        """The most processor time that one test took."""
+        return max((it["processor"] for it in self.tests), default=0.0)
+
+    def verdict(self, tests: Sequence[str], own_files: Container[str]) -> Verdict:
+        def having(outcome: str) -> list[Message]:
+            return [it for it in self.tests if it["outcome"] == outcome]
+
+        failures = tuple(_failure(it, own_files) for it in having("failed"))
+        skipped = {it["test"]: it.get("message", "") for it in having("skipped")}
+        missing = self.events.get("collected", {}).get("missing", [])
+        settled = {it["test"] for it in self.tests}.union(missing)
+        cut_short = "collected" in self.events and "done" not in self.events
+        unfinished = next((it for it in tests if it not in settled), "") if cut_short else ""
+        reason, detail = self._trouble(failures, missing, unfinished)
+        if not reason and not failures and skipped:
+            reason, detail = "skipped", "{}: {}".format(*next(iter(skipped.items())))
+        return Verdict(
+            "inconclusive" if reason else "failed" if failures else "passed",
+            tuple(it["test"] for it in having("passed")),
+            failures,
+            reason,
+            detail,
+            self.warm,
+            skipped,
+            unfinished,
+            tuple(self.events.get("done", {}).get("imported_elsewhere", ())),
+        )
+
+    def _trouble(
+        self, failures: Sequence[Failure], missing: Sequence[str], unfinished: str
+    ) -> tuple[str, str]:
+        if self.timed_out:
+            return "timeout", unfinished
+        if "done" not in self.events:
+            said = self.events.get("broken", {}).get("detail") or self.output[-4000:].strip()
+            if "MemoryError" in said:
+                return "memory", unfinished
+            if "collected" not in self.events and self.exit_code in _PYTEST_EXIT_CODES:
+                return "collection error", said
+            return "crash", f"exit code {self.exit_code} {unfinished}\n{said}".strip()
+        if errors := self.events["collected"]["errors"]:
+            return "collection error", errors[0]
+        if missing:
+            return "missing test", missing[0]
+        for failure in failures:
+            if failure.exception == "MemoryError":
+                return "memory", failure.test
+            if failure.exception == "Failed" and failure.message.startswith("Timeout"):
+                return "timeout", failure.test  # pytest-timeout's marker
+        return "", ""
+
+
+def _failure(event: Message, own_files: Container[str]) -> Failure:
+    return Failure(
+        event["test"],
+        event.get("exception", "Failed"),
+        event.get("message", ""),
+        tuple(Frame(*frame) for frame in event.get("frames", ()) if frame[0] in own_files),
+        event.get("report", ""),
+    )

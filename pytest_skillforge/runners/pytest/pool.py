@@ -1,0 +1,153 @@
+"""Sending each request to the fastest station that is sure to judge it rightly."""
+
+import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from pytest_skillforge.lab.protocol import Verdict
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.runners.pytest.events import Limits, Request, Run
+from pytest_skillforge.runners.pytest.workers import Declined, EarlyStation, Station, WarmStation
+from pytest_skillforge.sandbox.session import Site
+
+_HEADROOM = 3  # a limit is fair when the unaltered code needs at most a third of it
+_SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run again
+
+log = logging.getLogger(__name__)
+
+
+class Judge:
+    """Thread-safe. It makes as many stations as there are callers at one time."""
+
+    def __init__(self, site: Site, arguments: Sequence[str]) -> None:
+        self._site = site
+        self._arguments = list(arguments)
+        self._bytecode = site.new_bytecode()
+        self._paths = frozenset(site.snapshot.paths)
+        self._idle: dict[type[Station], list[Station]] = {
+            kind: [] for kind in (WarmStation, EarlyStation, Station)
+        }
+        self._given_up: set[type[Station]] = set()
+        self._compiled: set[str] = set()  # test files that an unaltered new process has imported
+        self._startup = 0.0
+        self._processor_of: dict[str, float] = {}  # the most that each test took, unaltered
+        self.fallbacks: Counter[str] = Counter()  # why requests were not run warm
+
+    def verdict(
+        self,
+        changes: Changes,
+        tests: Sequence[str],
+        seconds: float,
+        fresh: bool,
+        max_failures: int | None,
+    ) -> Verdict:
+        tests = list(dict.fromkeys(tests))
+        files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
+        generous = Limits.generous(seconds)
+        control = Request({}, files, tests, generous, max_failures, explain=fresh)
+        if not changes:
+            return self._run(control, fresh).verdict(tests, self._paths)
+        self._compile(files)
+        limits = self._limits(tests, seconds)
+        request = dataclasses.replace(control, changes=changes, limits=limits)
+        run = self._run(request, fresh)
+        if run.timed_out and (fairer := self._fairer(limits, run, control, fresh)):
+            run = self._run(dataclasses.replace(request, limits=fairer), fresh)
+        adds_no_file = changes.keys() <= self._paths
+        return run.verdict(tests, self._paths if adds_no_file else self._paths.union(changes))
+
+    def outcomes(
+        self, changes: Changes, paths: Sequence[str], timeout: float
+    ) -> Mapping[str, bool]:
+        limits = Limits(processor=timeout, each_test=timeout, seconds=timeout, startup=timeout / 4)
+        run = self._run(Request(changes, list(paths), None, limits), fresh=True)
+        return {it["test"]: it["outcome"] == "passed" for it in run.tests}
+
+    def _compile(self, files: Sequence[str]) -> None:
+        """Altered runs may read bytecode but not write it, so an unaltered one goes first."""
+        if new := [path for path in files if path not in self._compiled]:
+            self._run(Request({}, new, [], Limits.generous(0)), fresh=True)
+
+    def _limits(self, tests: Sequence[str], seconds: float) -> Limits:
+        times = [self._processor_of[test] for test in tests if test in self._processor_of]
+        if len(times) == len(tests):
+            return Limits.scaled(sum(times), max(times), seconds, self._startup)
+        slowest = max([*times, min(seconds, _SLOWEST_UNTIMED)])
+        return Limits.scaled(seconds, slowest, seconds, self._startup)
+
+    def _fairer(self, limits: Limits, run: Run, control: Request, fresh: bool) -> Limits | None:
+        """Tests can take far longer alone than in the suite, where another paid for a fixture."""
+        tests = control.tests or ()
+        if len(started := tests[: len(run.tests) + 1]) < len(tests):
+            # The tests that were never started cannot have used up a limit.
+            so_far = self._run(dataclasses.replace(control, tests=started), fresh)
+            if not self._loosened(limits, so_far, run):
+                return None
+            return self._scaled_from(self._run(control, fresh))
+        return self._loosened(limits, self._run(control, fresh), run)
+
+    def _scaled_from(self, control: Run) -> Limits | None:
+        done = control.events.get("done")
+        if done is None:
+            return None
+        return Limits.scaled(done["processor"], control.slowest, done["seconds"], self._startup)
+
+    def _loosened(self, limits: Limits, control: Run, run: Run) -> Limits | None:
+        """None when `limits` left the unaltered code room enough."""
+        fairer = self._scaled_from(control)
+        if fairer is None:
+            return None
+        done = control.events["done"]
+        if run.exit_code is None:
+            return fairer if _HEADROOM * done["seconds"] > limits.seconds else None
+        was_tight = (
+            _HEADROOM * done["processor"] > limits.processor
+            or _HEADROOM * control.slowest > limits.each_test
+        )
+        return fairer if was_tight or fairer.startup > limits.startup else None
+
+    def _run(self, request: Request, fresh: bool) -> Run:
+        for kind in self._forks_for(request, fresh):
+            try:
+                if kind not in self._given_up:
+                    return self._run_at(kind, request)
+            except Declined as reason:
+                log.debug("No %s fork: %s.", kind.mode, reason)
+                self.fallbacks[str(reason)] += 1
+                if reason.lasting:
+                    self._given_up.add(kind)
+        run = self._run_at(Station, request)
+        if not request.changes:
+            self._compiled.update(request.files)
+            startup = run.events.get("collected", {}).get("processor", 0)
+            self._startup = max(self._startup, startup)
+        return run
+
+    def _forks_for(self, request: Request, fresh: bool) -> Sequence[type[EarlyStation]]:
+        if fresh:  # unaltered code that a new process has already run need only be imported anew
+            is_repeat = not request.changes and self._compiled.issuperset(request.files)
+            return [EarlyStation] if is_repeat else []
+        edits_only = all(map(self._is_edit_of_a_module, request.changes.items()))
+        return [WarmStation, EarlyStation] if edits_only else []
+
+    def _run_at(self, kind: type[Station], request: Request) -> Run:
+        try:
+            station = self._idle[kind].pop()
+        except IndexError:
+            station = kind(self._site, self._bytecode, self._arguments)
+        try:
+            run = station.run(request)
+        except Declined:
+            self._idle[kind].append(station)
+            raise
+        self._idle[kind].append(station)  # not after any other failure: its state is unknown
+        for event in () if request.changes else run.tests:
+            before = self._processor_of.get(event["test"], 0.0)
+            self._processor_of[event["test"]] = max(before, event["processor"])
+        return run
+
+    def _is_edit_of_a_module(self, change: tuple[str, bytes | None]) -> bool:
+        path, content = change
+        is_module = content is not None and path.endswith(".py") and path in self._paths
+        return is_module and not (self._site.snapshot.tree / path).is_symlink()

@@ -1,0 +1,111 @@
+"""A copy with a verdict runner in it. One thread uses a station at a time."""
+
+from collections.abc import Sequence
+
+from pytest_skillforge.runners.pytest.connection import Conversation
+from pytest_skillforge.runners.pytest.events import Message, Request, Run
+from pytest_skillforge.sandbox.bytecode import Bytecode
+from pytest_skillforge.sandbox.session import Site
+from pytest_skillforge.sandbox.working_copy import new_stamp
+
+_SECONDS_TO_COLLECT = 300
+_SECONDS_OF_GRACE = 10  # a server keeps its forks' deadlines; this is for a server that is stuck
+_RESTARTS = 5
+
+
+class Declined(Exception):
+    """This station cannot give a sound verdict on the request. A `lasting` one never will."""
+
+    def __init__(self, reason: str, *, lasting: bool = False) -> None:
+        super().__init__(reason)
+        self.lasting = lasting
+
+
+class Station:
+    """A new process for each request."""
+
+    def __init__(self, site: Site, bytecode: Bytecode, arguments: Sequence[str]) -> None:
+        self._site = site
+        self._bytecode = bytecode
+        self._arguments = arguments
+        self._copy = site.new_copy()
+
+    def run(self, request: Request) -> Run:
+        self._copy.apply(request.changes)
+        root = self._site.sandbox.root_of(self._copy.root)
+        changed = [root / path for path in request.changes]
+        access = self._bytecode.access(trusted=not changed, hiding=changed)
+        runner = Conversation(self._site, self._copy, "fresh", self._arguments, access)
+        seconds = request.limits.with_startup()
+        runner.say(request.message(seconds))
+        run = runner.listen(("done",), seconds)
+        runner.close()
+        self._copy.reset()
+        return run
+
+
+class EarlyStation(Station):
+    """Forks from a pytest that has loaded nothing of the repository."""
+
+    mode = "early"
+
+    def __init__(self, site: Site, bytecode: Bytecode, arguments: Sequence[str]) -> None:
+        super().__init__(site, bytecode, arguments)
+        self._server: Conversation | None = None
+        self._collected: set[str] = set()
+        self._balance: float = _RESTARTS  # restarts cost one, and sound runs earn a little back
+
+    def run(self, request: Request) -> Run:
+        server = self._running_server()
+        self._copy.apply(request.changes)
+        return self._fork(server, request.message(request.limits.with_startup()))
+
+    def _running_server(self) -> Conversation:
+        if self._server is None or not self._server.alive:
+            if self._balance <= 0:
+                raise Declined("the tests keep undoing what was set up for them", lasting=True)
+            self._copy.forget()
+            self._collected.clear()
+            access = self._bytecode.access(trusted=False)
+            self._server = Conversation(self._site, self._copy, self.mode, self._arguments, access)
+            self._await_ready(self._server)
+        return self._server
+
+    def _await_ready(self, server: Conversation) -> None:
+        ready = server.listen(("ready",), _SECONDS_TO_COLLECT).events.get("ready")
+        if refusal := ready["refusal"] if ready else "the server did not start":
+            server.close()
+            raise Declined(refusal, lasting=True)
+        self._copy.adopt()
+
+    def _fork(self, server: Conversation, message: Message) -> Run:
+        server.say(message)
+        run = server.listen(("ended", "declined"), message["seconds_limit"] + _SECONDS_OF_GRACE)
+        if "declined" in run.events:
+            raise Declined(run.events["declined"]["reason"])
+        if server.alive and self._copy.reset():
+            self._balance = min(self._balance + 0.25, _RESTARTS)
+        else:
+            server.close()
+            self._balance -= 1
+        if "ended" not in run.events:
+            raise Declined("the server did not survive the run")
+        return run
+
+
+class WarmStation(EarlyStation):
+    """Forks after collection, and swaps the changed functions in."""
+
+    mode = "warm"
+
+    def run(self, request: Request) -> Run:
+        server = self._running_server()
+        if tests := [test for test in request.tests or () if test not in self._collected]:
+            self._collected.update(tests)
+            server.say({"collect": tests})
+            self._await_ready(server)
+        contents = {path: (it or b"").decode("latin-1") for path, it in request.changes.items()}
+        message = request.message(request.limits.seconds)
+        run = self._fork(server, message | {"contents": contents, "stamp": new_stamp()})
+        run.warm = True
+        return run

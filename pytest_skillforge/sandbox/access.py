@@ -1,0 +1,42 @@
+"""What of the user's machine a sandbox lets in: a few harmless variables, and holes named."""
+
+import os
+from pathlib import Path
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.sandbox.protocol import Access
+from pytest_skillforge.settings.sandbox import SandboxSettings
+
+_HARMLESS = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONUTF8")
+_TEST_SETTINGS = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
+_STEADY = {
+    "PYTHONHASHSEED": "0",
+    # Pools of native threads would compete with other jobs, and do not survive a fork.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "PAGER": "cat",
+}
+
+
+def holes_of(settings: SandboxSettings) -> Access:
+    names = (*_HARMLESS, *_TEST_SETTINGS, *settings.pass_env)
+    passed = {name: os.environ[name] for name in names if name in os.environ}
+    return Access(_STEADY | passed, mounts_of(settings), network=settings.allow_network)
+
+
+def mounts_of(settings: SandboxSettings) -> tuple[Path, ...]:
+    mounts = tuple(Path(os.path.abspath(os.path.expanduser(it))) for it in settings.mount)
+    for mount in mounts:
+        if not os.path.exists(mount):
+            raise SkillForgeError(
+                f"--mount names {mount}, which does not exist.", "Check the path."
+            )
+    return mounts
+
+
+def shares_a_service(settings: SandboxSettings) -> bool:
+    """Whether test runs could meet in a database or the like, and so must take turns."""
+    return settings.allow_network or any(
+        entry.is_socket() for mount in mounts_of(settings) for entry in (mount, *mount.glob("*"))
+    )

@@ -1,0 +1,103 @@
+"""Which sandbox a run uses. `auto` takes the first that really starts."""
+
+import contextlib
+import functools
+import importlib
+import logging
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.repo.monorepo import pytest_files_above
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.bwrap import BwrapSandbox, bwrap_problem
+from pytest_skillforge.sandbox.interpreter import inspect_interpreter
+from pytest_skillforge.sandbox.local import LocalSandbox
+from pytest_skillforge.sandbox.protocol import Sandbox
+from pytest_skillforge.settings.sandbox import SandboxSettings
+
+Backend = Literal["bwrap", "docker", "local"]
+
+_REMEDIES = (
+    "Install bubblewrap (`apt install bubblewrap`; on Ubuntu 24.04 and later, AppArmor must allow "
+    "it user namespaces), or start Docker. For code that you trust, `--sandbox local` runs in a "
+    "throwaway copy with no isolation."
+)
+
+
+def choose_backend(settings: SandboxSettings) -> Backend:
+    """Asks on a terminal before it settles for no isolation."""
+    if names_an_image(settings):
+        if settings.sandbox not in ("auto", "docker"):
+            raise SkillForgeError(
+                f"An image cannot be used with --sandbox {settings.sandbox}.",
+                "Use --sandbox docker, or leave out --image and --dockerfile.",
+            )
+        return "docker"
+    if settings.sandbox in ("docker", "local"):
+        return settings.sandbox
+    if (problem := bwrap_problem()) is None:
+        return "bwrap"
+    if settings.sandbox == "bwrap":
+        raise SkillForgeError(f"bubblewrap cannot be used: {problem}.", _REMEDIES)
+    if (docker_problem := _docker().docker_problem()) is None:
+        return "docker"
+    cause = f"No sandbox works here. bubblewrap: {problem}. Docker: {docker_problem}."
+    if _user_accepts_no_isolation(cause):
+        return "local"
+    raise SkillForgeError(cause, _REMEDIES)
+
+
+def names_an_image(settings: SandboxSettings) -> bool:
+    return bool(settings.image or settings.dockerfile)
+
+
+@contextlib.contextmanager
+def open_sandbox(
+    backend: Backend, snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
+) -> Iterator[Sandbox]:
+    """`trusted` is for unaltered code, which runs as the user would run it."""
+    if backend != "bwrap" and not names_an_image(settings):
+        _check_files_above(snapshot.root)
+    if backend == "docker":
+        with _docker().open_docker(snapshot, settings, trusted=trusted) as sandbox:
+            yield sandbox
+    else:
+        kind = BwrapSandbox if backend == "bwrap" else LocalSandbox
+        yield kind(
+            snapshot, settings, inspect_interpreter(snapshot.root, settings), trusted=trusted
+        )
+
+
+@functools.cache  # a run opens several sandboxes, and warns once
+def _check_files_above(root: Path) -> None:
+    """Without its conftest.py a suite is another suite, maybe one that uses the real database."""
+    if not (files := pytest_files_above(root)):
+        return
+    top = files[0].parent
+    cause = (
+        f"pytest uses {' and '.join(map(str, files))}, above this project, "
+        "and only bubblewrap shows such files to a copy."
+    )
+    options = shlex.join(["--repo", str(top), "--", str(root.relative_to(top))])
+    next_step = f"To copy them too, end the command with `{options}`."
+    if any(file.name == "conftest.py" for file in files):
+        raise SkillForgeError(cause, next_step)
+    logging.getLogger(__name__).warning("%s %s", cause, next_step)
+
+
+def _docker() -> ModuleType:
+    return importlib.import_module("pytest_skillforge.sandbox.docker.sandbox")
+
+
+def _user_accepts_no_isolation(cause: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    say(f"{cause}\nAltered code would run with your files and your network in reach.")
+    say("Go on in a throwaway copy, without isolation? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

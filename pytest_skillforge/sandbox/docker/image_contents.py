@@ -1,0 +1,99 @@
+"""What an image holds: the interpreter for the suite, and its own copies of the repository."""
+
+import json
+import logging
+import shutil
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from docker.types import Mount
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.docker.engine import Engine, engine_errors
+from pytest_skillforge.sandbox.installs import top_level_code
+
+_INSIDE = "/skillforge-survey"
+# SWE-bench's images activate their environment only in a login shell.
+_PYTHONS = (".venv/bin/python", "/opt/miniconda3/envs/testbed/bin/python", "python", "python3")
+_SUITABLE = "import sys, pytest; sys.exit(sys.version_info < (3, 9) or pytest.version_tuple < (7,))"
+_NOT_SHARED, _NO_PYTHON = 97, 98
+_SCRIPT = f"""
+[ -f {_INSIDE}/inspect_image.py ] || exit {_NOT_SHARED}
+for python; do
+    "$python" -B -c '{_SUITABLE}' 2>/dev/null && exec "$python" -B {_INSIDE}/inspect_image.py {_INSIDE}
+done
+exit {_NO_PYTHON}
+"""
+_SHARE = (
+    "The engine must run on this machine and share its temporary folder. "
+    "Set TMPDIR to a folder that it shares, such as one in your home."
+)
+_SECONDS = 600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Survey:
+    python: str
+    prefix: Path
+    path: str  # the image's PATH
+    import_folders: tuple[str, ...]
+    # A copy in the image -> its path in the repository, and whether it is a folder.
+    replaced: dict[Path, tuple[str, bool]]
+    hidden: dict[Path, bool]  # -> whether it is a folder
+    supplements: dict[str, Path]
+
+
+def survey_image(
+    engine: Engine, image: str, python: str | None, snapshot: Snapshot, folder: Path
+) -> Survey:
+    (folder / "tree").mkdir(parents=True)
+    (folder / "sources.json").write_text(json.dumps(top_level_code(snapshot)))
+    script = resources.files("pytest_skillforge.guest.container") / "inspect_image.py"
+    shutil.copy(str(script), folder)
+    pythons = (python,) if python else _PYTHONS
+    mounts = [
+        Mount(_INSIDE, str(folder), "bind"),
+        Mount(f"{_INSIDE}/tree", str(snapshot.tree), "bind", read_only=True),
+    ]
+    with engine_errors("start a container", f"The image needs `sh`. {_SHARE}"):
+        container = engine.create(image, ["sh", "-c", _SCRIPT, "sh", *pythons], {"mounts": mounts})
+        try:
+            engine.client.api.start(container)
+            code = engine.client.api.wait(container, timeout=_SECONDS)["StatusCode"]
+            said = engine.client.api.logs(container).decode(errors="replace") if code else ""
+        finally:
+            engine.remove(container)
+    if code == _NOT_SHARED:
+        raise SkillForgeError(f"Containers cannot see the folder {folder}.", _SHARE)
+    if code == _NO_PYTHON:
+        raise SkillForgeError(
+            "The image has no Python 3.9 or later with pytest 7 or later that your user may run "
+            f"(tried: {', '.join(pythons)}).",
+            "Install them in the image, or name its interpreter with --python.",
+        )
+    if code:
+        raise SkillForgeError(
+            f"Looking through the image failed with exit code {code}: {said.strip()[-500:]}",
+            "Check that it is a Linux image that this machine can run.",
+        )
+    found = json.loads((folder / "found.json").read_text())
+    if found["missing"]:
+        log.warning(
+            "The image lacks %s, which pip could not install. If tests need them, use "
+            "--dockerfile, or a --base-image that has compilers.",
+            ", ".join(found["missing"]),
+        )
+    built = folder / "built"
+    return Survey(
+        found["python"],
+        Path(found["prefix"]),
+        found["path"],
+        tuple(found["import_folders"]),
+        {Path(at): (source, is_folder) for at, (source, is_folder) in found["replaced"].items()},
+        {Path(at): is_folder for at, is_folder in found["hidden"].items()},
+        {str(it.relative_to(built)): it for it in sorted(built.rglob("*")) if it.is_file()},
+    )

@@ -1,0 +1,158 @@
+"""Docker: each command gets a container, in which the copy stands at the checkout's path."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.scratch import disk_errors, scratch_folder
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import holes_of
+from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
+from pytest_skillforge.sandbox.docker.image import image_for
+from pytest_skillforge.sandbox.docker.image_contents import Survey, survey_image
+from pytest_skillforge.sandbox.docker.mounts import Binds
+from pytest_skillforge.sandbox.docker.process import ContainerProcess, supervised
+from pytest_skillforge.sandbox.installs import source_folders
+from pytest_skillforge.sandbox.protocol import HOME, Access, Launch, Layout, Process, Sandbox
+from pytest_skillforge.settings.sandbox import SandboxSettings
+
+MOST_PROCESSES = 1024
+_OTHER_ROOT = Path("/skillforge-copy")
+
+
+def docker_problem() -> str | None:
+    """Why Docker cannot be used here; None when it can."""
+    try:
+        connect().close()
+    except SkillForgeError as error:
+        return error.cause[0].lower() + error.cause[1:].rstrip(".")
+    return None
+
+
+@contextlib.contextmanager
+def open_docker(
+    snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
+) -> Iterator[Sandbox]:
+    """`trusted` is for unaltered code: it may write all over its container, and has no limits."""
+    holes = holes_of(settings)
+    with contextlib.closing(connect()) as client, scratch_folder() as folder:
+        with engine_errors("describe itself"):
+            engine = Engine(client, folder)
+        engine.sweep(own=False)
+        try:
+            image, python = image_for(client, snapshot, settings, folder / "build")
+            with disk_errors():
+                survey = survey_image(engine, image, python, snapshot, folder / "survey")
+                (folder / "blanks" / "folder").mkdir(parents=True)
+                (folder / "blanks" / "file").touch()
+            memory_mb = 0 if trusted else settings.memory_mb
+            yield DockerSandbox(
+                engine, image, survey, snapshot, holes, memory_mb, folder / "blanks"
+            )
+        finally:
+            engine.sweep(own=True)
+
+
+class DockerSandbox:
+    name = "docker"
+
+    def __init__(
+        self,
+        engine: Engine,
+        image: str,
+        survey: Survey,
+        snapshot: Snapshot,
+        holes: Access,
+        memory_mb: int,
+        blanks: Path,
+    ) -> None:
+        """A `memory_mb` of 0 sets no limit of any kind."""
+        self._engine = engine
+        self._image = image
+        self._survey = survey
+        self._snapshot = snapshot
+        self._holes = holes
+        self._memory_mb = memory_mb
+        self._blanks = blanks
+        root = snapshot.root
+        taken = (*survey.replaced, *survey.hidden)
+        is_in_the_way = survey.prefix.is_relative_to(root) or any(
+            it in root.parents for it in taken
+        )
+        self._root = _OTHER_ROOT if is_in_the_way else root
+        self.layout = Layout(
+            survey.python,
+            tuple(dict.fromkeys((*survey.import_folders, *source_folders(snapshot)))),
+            survey.supplements,
+            mount_points=tuple(
+                str(it.relative_to(root)) for it in holes.readable if root in it.parents
+            ),
+        )
+
+    def root_of(self, copy: Path) -> Path:
+        return self._root
+
+    def start(self, launch: Launch) -> Process:
+        access = self._holes | launch.access
+        variables = {
+            "PATH": f"{os.path.dirname(self._survey.python)}:{self._survey.path}",
+            "HOME": HOME,
+            "TMPDIR": "/tmp",
+            "USER": "skillforge",  # the image's /etc/passwd does not know the host's user
+            **access.variables,
+        }
+        with disk_errors():
+            mounts = self._binds_for(launch, access).mounts()
+        host: dict[str, Any] = {
+            "mounts": mounts,
+            "auto_remove": True,
+            "log_config": {"Type": "none"},
+        }
+        if access.network:
+            host["network_mode"] = "host"
+        if self._memory_mb:
+            memory = self._memory_mb << 20
+            host |= {"mem_limit": memory, "memswap_limit": memory, "pids_limit": MOST_PROCESSES}
+            host["read_only"] = True
+        with engine_errors("start a container"):
+            container = self._engine.create(
+                self._image,
+                supervised(self._survey.python, launch.command, self._memory_mb),
+                host,
+                environment=variables,
+                working_dir=str(self._root),
+                stdin_open=True,
+            )
+            return ContainerProcess(self._engine, container)
+
+    def _binds_for(self, launch: Launch, access: Access) -> Binds:
+        binds, checkout = Binds(self._blanks), self._snapshot.root
+        for name, place in (("tmp", "/tmp"), ("home", HOME), ("shm", "/dev/shm")):
+            binds.place(launch.scratch / name, Path(place), writable=True)
+        for path in (*access.readable, *access.writable):
+            inside = self._root / path.relative_to(checkout) if checkout in path.parents else path
+            binds.place(path, inside, writable=path in access.writable)
+        if binds.covers(checkout):
+            binds.place(launch.copy, checkout, writable=True)
+        binds.place(launch.copy, self._root, writable=True)
+        histories = (folder / ".git" for folder in checkout.parents)
+        for path in (self._snapshot.tree, *histories, *access.hidden):
+            binds.hide(path)
+        for at, (source, is_folder) in sorted(self._survey.replaced.items()):
+            if not binds.covers(at):
+                ours = (launch.copy / source).resolve()  # a command may have left a link there
+                if (
+                    ours.is_relative_to(launch.copy)
+                    and ours.exists()
+                    and ours.is_dir() == is_folder
+                ):
+                    binds.place(ours, at, writable=not source)
+                else:
+                    binds.blank(at, is_folder=is_folder)
+        for at, is_folder in self._survey.hidden.items():
+            if not binds.covers(at):
+                binds.blank(at, is_folder=is_folder)
+        return binds

@@ -1,0 +1,168 @@
+"""A working copy of a snapshot, which can be put back as it was between runs."""
+
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.scratch import disk_errors, remove
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import PRISTINE_TIME, Snapshot
+
+Signature = tuple[int, ...]
+
+_stamps = itertools.count(PRISTINE_TIME + 1)
+
+
+def new_stamp() -> int:
+    """A time for changed files. Bytecode is trusted by size and whole second, so none recurs."""
+    return next(_stamps)
+
+
+def signature_of(status: os.stat_result) -> Signature:
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+class Copy:
+    """`root` stands in for the checkout; `scratch` holds the home and temporary folders."""
+
+    def __init__(
+        self, folder: Path, snapshot: Snapshot, supplements: Mapping[str, Path], start: Changes
+    ) -> None:
+        """`start` is written like any other file, so that nothing on disk singles it out."""
+        self.scratch = folder
+        self.root = folder / "copy" / (snapshot.root.name or "root")
+        origins: dict[str, Path | bytes | None] = {
+            **supplements,
+            **{path: snapshot.tree / path for path in snapshot.paths},
+            **{_checked(path): content for path, content in start.items()},
+        }
+        self._origins = {
+            f"{self.root}/{path}": origin
+            for path, origin in sorted(origins.items())
+            if origin is not None
+        }
+        self._snapshot = snapshot
+        self._known: dict[str, dict[str, Signature]] = {}  # folder -> name -> signature
+        self._adopted: set[str] = set()
+        with disk_errors():
+            for made in (self.root, folder / "tmp", folder / "home", folder / "shm"):
+                made.mkdir(parents=True)
+            for path in self._origins:
+                self._make_parents(Path(path))
+                self._restore(path)
+            self._learn(str(folder))
+        self._adopted.clear()
+
+    def apply(self, changes: Changes) -> None:
+        stamp = new_stamp()
+        with disk_errors():
+            for path, content in changes.items():
+                target = self.root / _checked(path)
+                self._make_parents(target)
+                remove(target)
+                if content is not None:
+                    self._write(target, content, stamp)
+
+    def adopt(self) -> None:
+        """Keep what a server has made so far, such as mount points: its forks count on them."""
+        self._learn(str(self.scratch))
+
+    def reset(self) -> bool:
+        """Undo a run. False when it harmed something adopted, which cannot be put back."""
+        with disk_errors():
+            return self._reset(str(self.scratch))
+
+    def forget(self) -> None:
+        """Undo what was adopted too."""
+        for path in self._adopted:
+            folder, name = os.path.split(path)
+            self._known.get(folder, {}).pop(name, None)
+            if path in self._origins and folder in self._known:
+                self._known[folder][name] = ()
+            self._known.pop(path, None)
+        self._adopted.clear()
+        self.reset()
+
+    def _learn(self, folder: str) -> None:
+        known = self._known.setdefault(folder, {})
+        for entry, signature in _entries(folder):
+            is_folder = stat.S_ISDIR(signature[0])
+            if entry.name not in known or (known[entry.name] != signature and not is_folder):
+                known[entry.name] = signature
+                self._adopted.add(entry.path)
+            if is_folder:
+                self._learn(entry.path)
+
+    def _reset(self, folder: str) -> bool:
+        known = self._known[folder]
+        present = {entry.name: signature for entry, signature in _entries(folder)}
+        intact = True
+        if present != known:
+            for name in present.keys() - known.keys():
+                remove(f"{folder}/{name}")
+            for name in [name for name in known if present.get(name) != known[name]]:
+                path = f"{folder}/{name}"
+                if len(known[name]) == len(present.get(name, ())) == 1:
+                    os.chmod(path, known[name][0])  # the same folder: it may be mounted somewhere
+                    continue
+                remove(path)
+                intact &= path not in self._adopted and path != str(self.root)
+                if path in self._known:
+                    os.mkdir(path)
+                elif path in self._origins:
+                    self._restore(path)
+                else:
+                    del known[name]
+                    continue
+                known[name] = signature_of(os.lstat(path))
+        for name, signature in known.items():
+            if len(signature) == 1:
+                intact &= self._reset(f"{folder}/{name}")
+        return intact
+
+    def _restore(self, path: str) -> None:
+        origin = self._origins[path]
+        if isinstance(origin, bytes):
+            self._write(Path(path), origin, PRISTINE_TIME)
+        elif origin.is_symlink() and origin.is_relative_to(self._snapshot.tree):
+            os.symlink(os.readlink(origin), path)
+        else:
+            shutil.copy(origin, path)
+            os.utime(path, (PRISTINE_TIME, PRISTINE_TIME))
+
+    def _write(self, target: Path, content: bytes, stamp: int) -> None:
+        target.write_bytes(content)
+        original = self._snapshot.tree / target.relative_to(self.root)
+        target.chmod(original.stat().st_mode if original.is_file() else 0o644)
+        os.utime(target, (stamp, stamp))
+
+    def _make_parents(self, target: Path) -> None:
+        """A link or a file in the way is replaced: a link might lead out of the copy."""
+        folder = self.root
+        for name in target.relative_to(self.root).parts[:-1]:
+            folder /= name
+            if folder.is_symlink() or not folder.is_dir():
+                remove(folder)
+                folder.mkdir()
+
+
+def _entries(folder: str) -> Iterator[tuple[os.DirEntry[str], Signature]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            yield entry, signature_of(entry.stat(follow_symlinks=False))
+
+
+def _checked(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    if not parts or parts[0] == "/" or ".." in parts or "\0" in path:
+        raise SkillForgeError(
+            f"A change names {path!r}, which is outside the repository.",
+            "Paths in a patch must start from the repository's root.",
+        )
+    return "/".join(parts)

@@ -1,0 +1,1 @@
+"""Connecting agents: the hook installer and the MCP server."""

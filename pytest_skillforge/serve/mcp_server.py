@@ -1,0 +1,138 @@
+"""Skills and the trace on request, for agents that speak MCP. Every answer reads today's files."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.targets import is_under, target_in
+from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.trace.stage import stored_trace
+from skillforge_runtime.hook.formatting import entry
+from skillforge_runtime.search.index import search_skills as search_index
+from skillforge_runtime.search.ranking import Audience, Match
+from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.validation import is_entity_name
+from skillforge_runtime.syntax.python.parsing import entities_in, split_name
+from skillforge_runtime.syntax.source_file import SourceFile, Sources
+
+Limit = Annotated[int, Field(ge=1, le=50, description="At most this many.")]
+Line = Annotated[int | None, Field(ge=1)]
+Target = Annotated[
+    str, Field(description="A file, or a function or class as `path/to/file.py::Class.method`.")
+]
+
+
+def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPServer:
+    server = MCPServer(
+        "skillforge",
+        instructions="Notes on this repository's habits and pitfalls, and which tests run which "
+        "code. Search at the start of a task, and ask about a function before changing it.",
+        version=version("pytest-skillforge"),
+        log_level="WARNING",
+    )
+    tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+    store, audience = Store.of(root), Audience(model)
+    library = SkillLibrary(store, root)
+
+    @tool
+    def search_skills(query: str, limit: Limit = 5) -> str:
+        """Find notes on this repository from a task, an error message or a traceback."""
+        matches = search_index(root, query, model=model, limit=limit)
+        return "".join(map(entry, matches)) or "No note is relevant to that."
+
+    @tool
+    def skills_for_path(
+        path: Target, first_line: Line = None, last_line: Line = None, limit: Limit = 10
+    ) -> str:
+        """What to respect when changing a file, some of its lines, a class or a function."""
+        target, file = _existing(root, path)
+        try:
+            skills = library.skills()
+        except SkillForgeError as error:
+            raise ToolError(str(error)) from None
+        judge, sources = FreshnessJudge(root), Sources(root)
+        # Only a skill of this file, or one that may have moved here, is worth judging.
+        matches = [
+            Match(skill, *judge.judge(skill))
+            for skill in skills
+            if not skill.disabled
+            and audience.is_served_by(skill)
+            and _may_be_in(file, skill.entity, sources)
+        ]
+        spanned = _spanned(file, *sorted((first_line or 1, last_line or sys.maxsize)))
+        matches = [
+            it
+            for it in matches
+            if it.freshness != "stale"
+            and (it.entity in spanned or not file.parses)
+            and (is_under(it.entity, target) or is_under(target, it.entity))
+        ]
+        matches.sort(key=_precedence)
+        place = f"those lines of {target}" if first_line or last_line else target
+        return _listed(list(map(entry, matches)), limit) or f"There are no notes on {place}."
+
+    @tool
+    def tests_for_entity(entity: Target, limit: Limit = 20) -> str:
+        """The passing tests that run a function, class or file, the most specific first."""
+        target, _ = _existing(root, entity)
+        try:
+            trace = stored_trace(root, settings, store)
+        except SkillForgeError as error:
+            raise ToolError(str(error)) from None
+        if not trace.tests and not trace.outdated:
+            raise ToolError("No trace is stored. Run `skillforge-synth trace` first.")
+        tests = _listed([f"{test}\n" for test in trace.tests_reaching(target)], limit)
+        answer = tests or f"No traced test runs {target}.\n"
+        if trace.outdated:
+            answer += (
+                f"{len(trace.outdated)} tests are left out, because code that they run has "
+                "changed. `skillforge-synth trace` traces them again."
+            )
+        return answer
+
+    return server
+
+
+def _existing(root: Path, name: str) -> tuple[str, SourceFile]:
+    target = target_in(root, name)
+    path, dotted = split_name(target)
+    file = Sources(root).file(path) if is_entity_name(path) else None
+    if file is None:
+        raise ToolError(f"{name} is not a file of this repository. Give its path from the root.")
+    if dotted and file.parses and dotted not in file.names:
+        raise ToolError(f"{path} has no {dotted}. It defines: {', '.join(file.names[:40])}.")
+    return target, file
+
+
+def _may_be_in(file: SourceFile, entity: str, sources: Sources) -> bool:
+    path, dotted = split_name(entity)
+    if path == file.path:
+        return True
+    own_names = {name.rpartition(".")[2] for name in file.names}
+    named = not dotted or dotted.rpartition(".")[2] in own_names
+    return named and sources.fingerprint(entity) is None
+
+
+def _spanned(file: SourceFile, first: int, last: int) -> set[str]:
+    entities = entities_in(file.path, file.content) or ()
+    return {file.path, *(it.name for it in entities if it.first <= last and first <= it.last)}
+
+
+def _precedence(match: Match) -> tuple[bool, ...]:
+    skill = match.skill
+    return not skill.pinned, skill.kind != "local", skill.origin != "learned", not skill.verified
+
+
+def _listed(items: Sequence[str], limit: int) -> str:
+    more = f"... and {len(items) - limit} more.\n" if len(items) > limit else ""
+    return "".join(items[:limit]) + more

@@ -1,0 +1,1 @@
+"""The stages that make skills, in order: measure, synth, repair, distill."""

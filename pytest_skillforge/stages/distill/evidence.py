@@ -1,0 +1,80 @@
+"""What the distiller is shown: the issue, the mistake, the true code and the agent's path."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.languages.python.nodes import definitions_text
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.records import PracticeIssue
+from pytest_skillforge.stages.repair.records import Step, Trajectory
+from skillforge_runtime.syntax.python.parsing import split_name
+
+_PATCH_CHARACTERS = 9000
+_CODE_CHARACTERS = 9000
+_STEPS_CHARACTERS = 6000
+_MOST_ENTITIES = 15
+
+
+def code_of(snapshot: Snapshot, entity: str) -> str | None:
+    """None when there is no such entity."""
+    path, dotted = split_name(entity)
+    content = snapshot.read(path) if path in snapshot.paths else None
+    if content is None or not dotted:
+        return None if content is None else ""
+    return definitions_text(entity, content) or None
+
+
+def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> dict[str, Any]:
+    room = _CODE_CHARACTERS // len(issue.entities)
+    step_room = max(_STEPS_CHARACTERS // max(len(trajectory.steps), 1), 200)
+    return {
+        "issue": issue,
+        "fix": excerpt(issue.patch, _PATCH_CHARACTERS),
+        "code": {it: excerpt(code_of(context.snapshot, it) or "", room) for it in issue.entities},
+        "trajectory": trajectory,
+        "steps": [_step(step, step_room) for step in trajectory.steps],
+        "agent_patch": excerpt(trajectory.patch, _PATCH_CHARACTERS // 2),
+        "patch_is_the_fix": trajectory.patch == issue.patch,
+        "entities": _others(context, issue, trajectory),
+    }
+
+
+def _step(step: Step, room: int) -> dict[str, str]:
+    """Output is left out where it is the code that the step is known to have read."""
+    return {
+        "thought": excerpt(step.thought, room // 3),
+        "command": excerpt(step.command, room // 3),
+        "read": ", ".join(split_name(it)[1] or it for it in step.read[:6]),
+        "edited": ", ".join(step.edited),
+        "output": "" if step.read and not step.exit_code else excerpt(step.observation, room // 3),
+    }
+
+
+def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> list[str]:
+    """Entities worth naming: those that the agent edited, and those that the failing tests run."""
+    trace = context.trace
+    failing = [test for test in issue.fail_to_pass[:5] if test in trace.tests]
+    run = {entity for test in failing for entity in trace.entities_of(test)}
+    read = {entity for step in trajectory.steps for entity in step.read}
+    names = [split_name(entity)[1].rpartition(".")[2] for entity in issue.entities]
+    own_code = "\n".join(code_of(context.snapshot, it) or "" for it in issue.entities)
+
+    def nearness(entity: str) -> tuple[bool, bool, int, str]:
+        called = split_name(entity)[1].rpartition(".")[2] in own_code
+        calls = any(f"{name}(" in (code_of(context.snapshot, entity) or "") for name in names)
+        return not (called or calls), entity not in read, trace.reach.get(entity, 0), entity
+
+    specific = sorted(run & trace.reach.keys(), key=lambda entity: (trace.reach[entity], entity))
+    nearest = sorted(specific[: 8 * _MOST_ENTITIES], key=nearness)
+    return _existing(context, (*trajectory.edited, *nearest), issue)[:_MOST_ENTITIES]
+
+
+def _existing(context: Context, entities: Iterable[str], issue: PracticeIssue) -> list[str]:
+    return [
+        entity
+        for entity in dict.fromkeys(entities)
+        if entity not in issue.entities
+        and (entity in context.trace.reach or code_of(context.snapshot, entity))
+    ]

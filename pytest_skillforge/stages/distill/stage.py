@@ -1,0 +1,116 @@
+"""The distill stage: write skills, merge them one at a time, then verify the local lessons."""
+
+from dataclasses import dataclass
+
+from pytest_skillforge.base.store import Format
+from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.library.retirement import keep_copies
+from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.distill.duplicates import merged
+from pytest_skillforge.stages.distill.lessons import NoAnswer, distil
+from pytest_skillforge.stages.distill.verification import Trial, Verifier, trial_for
+from pytest_skillforge.stages.issues.records import PracticeIssue
+from pytest_skillforge.stages.paid_work import run_paid
+from pytest_skillforge.stages.repair.stage import trajectory_of
+from pytest_skillforge.stages.synth.agenda import fingerprint_in
+from pytest_skillforge.stages.synth.codebase import Codebase
+from skillforge_runtime.skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Distillation:
+    """An issue whose skills have been saved."""
+
+    issue: str
+    written: int
+    merged: int
+    refused: tuple[str, ...]
+
+
+DISTILLATIONS = Format("distilled", Distillation, version=1)  # under the issue's id
+
+
+def distil_issues(
+    context: Context,
+    codebase: Codebase,
+    model: Model,
+    library: SkillLibrary,
+    issues: list[PracticeIssue],
+) -> None:
+    shelf, funnel = context.store.shelf(DISTILLATIONS), context.funnel
+    repaired = {
+        issue.instance_id: (issue, trajectory)
+        for issue in issues
+        if not issue.rejected and (trajectory := trajectory_of(context.store, issue))
+    }
+    funnel.count("distill", "trajectories", len(repaired))
+
+    def work(name: str) -> tuple[str, list[Skill], list[str]] | None:
+        try:
+            return name, *distil(context, model, *repaired[name])
+        except NoAnswer as reason:  # not stored, so that a run with higher limits asks again
+            funnel.drop("distill", f"refused: {reason}", name)
+            return None
+
+    waiting = {name: name for name in repaired if not shelf.get(name)}
+    answers = run_paid(context, "distill", "Distilling", work, waiting)
+    for name, skills, refused in filter(None, answers):
+        known = library.skills()
+        kept = [merged(skill, known) for skill in skills]
+        library.save(kept)
+        duplicates = sum(new.id != old.id for new, old in zip(skills, kept, strict=True))
+        shelf.put(name, Distillation(name, len(skills), duplicates, tuple(refused)))
+    for record in filter(None, map(shelf.get, repaired)):
+        for reason in record.refused:
+            funnel.drop("distill", f"refused: {reason}", record.issue)
+        if not record.written and not record.refused:
+            funnel.drop("distill", "taught nothing worth keeping", record.issue)
+        funnel.drop("distill", "merged into a near-duplicate", count=record.merged)
+
+    def learned() -> list[Skill]:
+        return [skill for skill in library.skills() if repaired.keys() & skill.issues]
+
+    _verify(context, codebase, model, library, learned())
+    skills = learned()
+    keep_copies(context.store, skills)
+    _count(context, skills)
+
+
+def _verify(
+    context: Context, codebase: Codebase, model: Model, library: SkillLibrary, skills: list[Skill]
+) -> None:
+    trials = {
+        skill.id: trial
+        for skill in skills
+        if skill.kind == "local"
+        and not (skill.edited or skill.disabled)
+        and skill.proof.pairs < context.settings.verify_pairs
+        and skill.fingerprint == fingerprint_in(context, skill.entity)
+        and (trial := trial_for(context, codebase, skill))
+    }
+    verifier = Verifier(context, codebase, model)
+
+    def work(trial: Trial) -> None:
+        library.save([verifier.verify(trial)])
+
+    run_paid(context, "distill", "Verifying lessons", work, trials)
+
+
+def _count(context: Context, skills: list[Skill]) -> None:
+    lessons = [skill for skill in skills if skill.kind == "local"]
+    context.funnel.count("distill", "learned global skills", len(skills) - len(lessons))
+    context.funnel.count("distill", "learned local skills", len(lessons))
+    if lessons:
+        context.funnel.count("distill", "of those, verified", sum(it.verified for it in lessons))
+    for skill in lessons:
+        pairs, passed_with, _ = skill.proof
+        if skill.verified:
+            continue
+        if not pairs:
+            reason = "not tried"
+        elif 2 * passed_with > pairs:
+            reason = "the control did not fail"
+        else:
+            reason = "the rewrite failed with the lesson too"
+        context.funnel.drop("distill", f"kept unverified: {reason}", skill.entity)

@@ -1,0 +1,121 @@
+"""Does a lesson work? Blind rewrites with it, each beside a fresh control without it."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.base.store import digest
+from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
+from pytest_skillforge.models.structured import ask_for
+from pytest_skillforge.prompts import render
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.distill.evidence import code_of
+from pytest_skillforge.stages.distill.lessons import LESSON_WORDS, local_text, problem_with
+from pytest_skillforge.stages.issues.records import ISSUES
+from pytest_skillforge.stages.issues.statement import telling_failures
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.levels import exercise_on
+from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
+from pytest_skillforge.stages.synth.records import PRACTICES
+from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite, symptom_of
+from skillforge_runtime.skills.skill import Proof, Skill
+
+_RUNG_FOR_PROBES = 2
+
+
+class _Revision(BaseModel):
+    when: str
+    lesson: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A lesson, and the exercise in which its mistake was made."""
+
+    skill: Skill
+    exercise: Exercise
+
+
+def trial_for(context: Context, codebase: Codebase, skill: Skill) -> Trial | None:
+    """None for an entity that cannot be rewritten, or whose practice is not in this store."""
+    issues = (context.store.shelf(ISSUES).get(instance_id) for instance_id in skill.issues)
+    issue = next(filter(None, issues), None)
+    practice = context.store.shelf(PRACTICES).get(issue.feature) if issue else None
+    if issue is None or practice is None:
+        return None
+    unit = codebase.unit(skill.entity, practice.feature.test)
+    if unit is None:
+        return None
+    others = codebase.units(practice.selection.entities, practice.feature.test)
+    masked = [unit, *(other for other in others if not other.overlaps(unit))]
+    exercise = exercise_on(issue.rung or _RUNG_FOR_PROBES, masked, practice.selection)
+    return Trial(skill, replace(exercise, gaps=[unit]))
+
+
+class Verifier:
+    def __init__(self, context: Context, codebase: Codebase, model: Model) -> None:
+        self._context = context
+        self._codebase = codebase
+        self._model = model
+
+    def verify(self, trial: Trial) -> Skill:
+        """The skill with its counts. On its first trial, a lesson that fails is revised once."""
+        skill = trial.skill
+        pairs = range(skill.proof.pairs, self._context.settings.verify_pairs)
+        taught = [self._arm(trial, pair, skill.text) for pair in pairs]
+        failed = [attempt for attempt in taught if not _passed(attempt)]
+        is_first_failure = not skill.proof.pairs and 2 * len(failed) >= len(taught)
+        if is_first_failure and (text := self._revised(skill, failed[0])):
+            again = [self._arm(trial, pair, text) for pair in pairs]
+            skill, taught = skill._replace(text=text), again
+        controls = [self._arm(trial, pair, "") for pair in pairs]
+        proof = Proof(
+            pairs.stop,
+            skill.proof.passed_with + sum(map(_passed, taught)),
+            # A control that gave no usable code is no evidence that the lesson was needed.
+            skill.proof.passed_without + sum(_passed(it) or not it.verdict for it in controls),
+        )
+        return skill._replace(proof=proof)
+
+    def _arm(self, trial: Trial, pair: int, lesson: str) -> Rewrite:
+        exercise = replace(trial.exercise, lesson=lesson)
+        request = Request(
+            "verify",
+            f"verify-{digest(trial.skill.id, str(pair), lesson)}",
+            rewrite_messages(self._codebase, exercise),
+        )
+        return rewrite(self._context, self._model, request, exercise.gaps)
+
+    def _revised(self, skill: Skill, attempt: Rewrite) -> str | None:
+        if attempt.verdict is None:
+            return None
+        snapshot = self._context.snapshot
+        failures = telling_failures(attempt.verdict.failures)
+        prompt = render(
+            "revise",
+            skill=skill,
+            code=excerpt(code_of(snapshot, skill.entity) or "", 6000),
+            written="\n".join(
+                line for edits in attempt.edits.values() for edit in edits for line in edit.lines
+            ),
+            symptoms=[excerpt(symptom_of(failure), 500) for failure in failures],
+            words=LESSON_WORDS,
+        )
+
+        def check(reply: _Revision) -> str | None:
+            text = local_text(reply.when, reply.lesson)
+            problem = problem_with(snapshot, "local", skill.entity, text)
+            return problem and f"The lesson {problem}."
+
+        request = Request("distill", f"revise-{skill.id}", (Message("user", prompt),))
+        try:
+            reply = ask_for(self._model, request, _Revision, check)
+        except ContextOverflow:
+            return None
+        text = local_text(reply.when, reply.lesson) if reply else skill.text
+        return None if text == skill.text else text
+
+
+def _passed(attempt: Rewrite) -> bool:
+    return attempt.verdict is not None and attempt.verdict.outcome == "passed"

@@ -1,0 +1,1 @@
+"""Practice issues: their records and problem statements."""

@@ -1,0 +1,86 @@
+"""A practice issue, as stored."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import with_config
+
+from pytest_skillforge.base.store import HOLDS_BYTES, Format, Store
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
+from skillforge_runtime.base.model_names import same_model
+
+_CONTEXT_LINES = 2
+
+
+@with_config(HOLDS_BYTES)
+@dataclass(frozen=True)
+class Hunk:
+    """A part of the bug in exact bytes, which a patch as text cannot hold for every encoding."""
+
+    path: str
+    line: int
+    before: tuple[bytes, ...]
+    after: tuple[bytes, ...]
+
+
+@with_config(HOLDS_BYTES)
+@dataclass(frozen=True)
+class PracticeIssue:
+    instance_id: str
+    base_commit: str | None
+    problem_statement: str
+    patch: str  # the fix
+    bug_patch: str
+    fail_to_pass: tuple[str, ...]
+    pass_to_pass: tuple[str, ...]
+    entities: tuple[str, ...]  # those that the bug changes
+    origin: Literal["rewrite", "probe"]
+    model: str
+    rung: int | None  # None for a probe
+    feature: str
+    symptoms: tuple[str, ...]  # how the first failing tests fail
+    seconds: float  # how long its tests usually take
+    hunks: tuple[Hunk, ...]
+    rejected: bool = False
+    # Where a file is not UTF-8 text, so that the readable patches would not apply.
+    exact_patch: str = ""
+    exact_bug_patch: str = ""
+
+    def changes(self, snapshot: Snapshot) -> Changes | None:
+        """The files with the bug in them, or None when the code under it has changed."""
+        files: dict[str, list[bytes]] = {}
+        for hunk in reversed(self.hunks):
+            lines = files.setdefault(hunk.path, _lines(snapshot.read(hunk.path)))
+            size = len(hunk.before)
+            places = [at for at in range(len(lines)) if tuple(lines[at : at + size]) == hunk.before]
+            if not places:
+                return None
+            start = min(places, key=lambda at: abs(at - hunk.line))
+            lines[start : start + size] = hunk.after
+        return {path: b"".join(lines) for path, lines in sorted(files.items())}
+
+
+ISSUES = Format("issues", PracticeIssue, version=1)
+
+
+def issues_of(store: Store, model: str) -> list[PracticeIssue]:
+    return [issue for issue in store.shelf(ISSUES).all() if same_model(issue.model, model)]
+
+
+def hunks_of(snapshot: Snapshot, changes: Changes) -> tuple[Hunk, ...]:
+    hunks = []
+    for path in sorted(changes):
+        before, after = _lines(snapshot.read(path)), _lines(changes[path])
+        matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
+        for group in matcher.get_grouped_opcodes(_CONTEXT_LINES):
+            (_, start, _, new_start, _), (_, _, end, _, new_end) = group[0], group[-1]
+            hunks.append(
+                Hunk(path, start, tuple(before[start:end]), tuple(after[new_start:new_end]))
+            )
+    return tuple(hunks)
+
+
+def _lines(content: bytes | None) -> list[bytes]:
+    return (content or b"").splitlines(keepends=True)

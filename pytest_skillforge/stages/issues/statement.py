@@ -1,0 +1,109 @@
+"""A problem statement from failure evidence alone, with no pointer to the cause."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.lab.protocol import Failure
+from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
+from pytest_skillforge.prompts import render
+from pytest_skillforge.stages.synth.rewrite import symptom_of
+from skillforge_runtime.syntax.python.parsing import split_name
+
+_CASES = 4
+_SOURCE_CHARACTERS = 1800
+_SYMPTOM_CHARACTERS = 900
+_STATEMENT_CHARACTERS = 4000
+_SHORTEST_STATEMENT = 20
+_WITHHELD = "[...]"
+_DIAGNOSIS = re.compile(
+    r"\b(?:root|likely|probable|possible) cause\b|\b(?:is|be|probably|likely) caused by\b"
+    r"|\b(?:suggested|proposed|possible) (?:fix|solution)\b|\bthe fix (?:is|would)\b"
+    r"|^[#*\- ]*(?:fix|cause|solution)\**(?::|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def write_statement(
+    model: Model,
+    job: str,
+    failures: Sequence[Failure],
+    test_sources: Mapping[str, str],
+    secret_entities: Sequence[str],
+) -> str | None:
+    """None when the model gives no usable statement in two turns."""
+    secrets = _secrets(secret_entities, test_sources)
+    cases = _cases(failures, test_sources, secrets)
+    evidence = str(cases).lower()
+    messages = [Message("user", render("issue", cases=cases))]
+    statement = None
+    for turn in range(2):
+        try:
+            reply = model.ask(Request("issue", job, tuple(messages), turn=turn))
+        except ContextOverflow:
+            break
+        text = excerpt(reply.text, _STATEMENT_CHARACTERS)
+        if reply.cut_off or len(text) < _SHORTEST_STATEMENT:
+            advice = "That was empty or cut off. Write the report again, in under 200 words."
+        elif any(found.lower() not in evidence for found in _DIAGNOSIS.findall(text)):
+            advice = "That guesses at a cause or a fix. Write it again with only what a user sees."
+        elif (statement := secrets.sub(_WITHHELD, text)) == text:
+            break
+        else:
+            advice = (
+                "That names code inside the project. Write it again with only what a user sees."
+            )
+        messages += [Message("assistant", text or "(nothing)"), Message("user", advice)]
+    return statement
+
+
+def plain_statement(
+    failures: Sequence[Failure], test_sources: Mapping[str, str], secret_entities: Sequence[str]
+) -> str:
+    """The evidence itself, for when no model puts it into words."""
+    secrets = _secrets(secret_entities, test_sources)
+    return render("issue_plain", cases=_cases(failures, test_sources, secrets))
+
+
+def telling_failures(failures: Sequence[Failure]) -> list[Failure]:
+    """A few, from different test functions and with different errors where there is a choice."""
+    by_function = {it.test.partition("[")[0]: it for it in reversed(failures)}
+    ordered = [it for it in failures if it in by_function.values()]
+    first_of_kind = {it.exception: it for it in reversed(ordered)}
+    step = max(len(ordered) // _CASES, 1)
+    return list(dict.fromkeys([*reversed(first_of_kind.values()), *ordered[::step]]))[:_CASES]
+
+
+def _cases(
+    failures: Sequence[Failure], test_sources: Mapping[str, str], secrets: re.Pattern[str]
+) -> list[dict[str, str]]:
+    """No traceback: its frames would point at the cause, and its lines would show the code."""
+    return [
+        {
+            "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),
+            "line": _failing_line(failure, test_sources.get(failure.test, "")),
+            "parameters": excerpt(failure.test.partition("[")[2].removesuffix("]"), 300),
+            "symptom": secrets.sub(_WITHHELD, excerpt(symptom_of(failure), _SYMPTOM_CHARACTERS)),
+        }
+        for failure in telling_failures(failures)
+    ]
+
+
+def _failing_line(failure: Failure, test_source: str) -> str:
+    """The line of the test itself at which it stopped, which pytest marks with `>`."""
+    marked = (line[1:].strip() for line in failure.report.splitlines() if line.startswith(">"))
+    return next((line for line in marked if line and line in test_source), "")
+
+
+def _secrets(entities: Sequence[str], test_sources: Mapping[str, str]) -> re.Pattern[str]:
+    """The changed files, and the changed functions unless they are what a user would call."""
+    used = set(re.findall(r"\w+", "\n".join(test_sources.values())))
+    patterns = {r"(?!)"}
+    for path, dotted in map(split_name, entities):
+        patterns.add(rf"[\w./-]*\b{re.escape(path.rpartition('/')[2])}\b")
+        name = dotted.rpartition(".")[2]
+        if name and name not in used:
+            # A name that is also an English word counts only where it is written as code.
+            is_word = name.isalpha() and name.islower()
+            patterns.add(rf"(?<=[`.]){name}\b|\b{name}(?=\()" if is_word else rf"\b{name}\b")
+    return re.compile("|".join(sorted(patterns)))

@@ -1,0 +1,211 @@
+"""Which probes to try, on which tests, and which functions come first."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_skillforge.languages.python.probes import Probe, SourceFile
+from pytest_skillforge.repo.git import git_output
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime.syntax.fingerprint import fingerprint_of
+from skillforge_runtime.syntax.python.parsing import split_name
+
+# A probe runs on every test that reaches it if they are this few and this quick, else on a sample.
+_ALL_TESTS, _ALL_SECONDS = 60, 0.25
+_SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
+_NEIGHBOURS_SECONDS = 0.25
+_RECENT_COMMITS = 500
+_PROBES_AT_IMPORT = 2
+_COST_AT_IMPORT = 5  # in warm probes
+
+# How likely a kind is to show something that reading would not. State and effects act at a
+# distance; a refusal says what it is for.
+_WEIGHTS = {
+    "write": 3.0,
+    "step": 3.0,
+    "call": 2.5,
+    "handler": 2.5,
+    "branch": 2.0,
+    "clause": 1.5,
+    "argument": 1.5,
+    "refusal": 1.0,
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    probe: Probe
+    tests: tuple[str, ...]  # in the order in which to run them
+    complete: bool  # no other test runs the probe's line
+
+
+@dataclass(frozen=True)
+class Target:
+    entity: str
+    fingerprint: str
+    trials: tuple[Trial, ...]  # most telling first; the tripwire is last
+    value: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    targets: list[Target]  # most valuable first
+    functions: frozenset[str]  # every function in the source, reached or not
+    unparsed: frozenset[str]  # paths
+
+    def has_lost(self, entity: str) -> bool:
+        """A file that does not parse, as in the middle of an edit, has lost nothing yet."""
+        return entity not in self.functions and split_name(entity)[0] not in self.unparsed
+
+
+def make_plan(snapshot: Snapshot, trace: TraceMap) -> Plan:
+    changes = _recent_changes(snapshot)
+    doubtful = _lines_of_other_tests(trace)
+    targets: list[Target] = []
+    functions: set[str] = set()
+    unparsed: set[str] = set()
+    for path in trace.material:
+        file = SourceFile(path, snapshot.read(path) or b"")
+        if not file.parses:
+            unparsed.add(path)
+        functions.update(file.functions)
+        for entity in file.functions:
+            if trace.reach.get(entity):
+                targets.append(_target(entity, file, trace, doubtful, changes[path]))
+    targets.sort(key=lambda target: (-target.value, target.entity))
+    return Plan(targets, frozenset(functions), frozenset(unparsed))
+
+
+class _Running:
+    """The tests that run each line of one file, as a container of the lines that ran."""
+
+    def __init__(self, trace: TraceMap, path: str) -> None:
+        self._trace, self._path = trace, path
+        self._tests: dict[int, Sequence[str]] = {}
+
+    def __getitem__(self, line: int) -> Sequence[str]:
+        if line not in self._tests:
+            self._tests[line] = self._trace.tests_running(self._path, line)
+        return self._tests[line]
+
+    def __contains__(self, line: object) -> bool:
+        return isinstance(line, int) and bool(self[line])
+
+
+def _target(
+    entity: str, file: SourceFile, trace: TraceMap, doubtful: set[tuple[str, int]], changes: int
+) -> Target:
+    path, _ = split_name(entity)
+    running = _Running(trace, path)
+    probes = file.probes(entity, running)
+    tripwire = file.tripwire(entity, running)
+    reach = trace.reach[entity]
+
+    def promise(probe: Probe) -> float:
+        special_case = 2 * len(running[probe.line]) <= reach
+        return _WEIGHTS[probe.kind] + special_case
+
+    # A loop that cannot end costs a whole time limit and proves nothing.
+    usable = _varied(sorted((it for it in probes if not it.may_hang), key=promise, reverse=True))
+    # For what runs at import, the repository must be imported anew: these only fill a gap.
+    at_import = [it for it in usable if trace.ran_at_import(path, it.line)]
+    warm = [it for it in usable if it not in at_import][: _allowance(len(probes))]
+    chosen = warm or at_import[:_PROBES_AT_IMPORT]
+    trials = []
+    for probe in chosen:
+        tests = running[probe.line]
+        quick = (
+            len(tests) <= _ALL_TESTS and sum(map(trace.passing.__getitem__, tests)) <= _ALL_SECONDS
+        )
+        complete = (quick or len(tests) == 1) and (path, probe.line) not in doubtful
+        complete &= bool(warm)  # any test at all may notice what an import did
+        order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
+        trials.append(Trial(probe, tuple(order), complete))
+    if tripwire and not trace.ran_at_import(path, tripwire.line):
+        # The most specific test often calls the function itself; a broader one shows its callers.
+        tests = running[tripwire.line]
+        pair = (*_sample(tests, trace, 1), *_sample(tests[len(tests) * 2 // 3 :], trace, 1))
+        trials.append(Trial(tripwire, tuple(dict.fromkeys(pair)), complete=False))
+    value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
+    if chosen and not warm:
+        value /= _COST_AT_IMPORT
+    return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
+
+
+def neighbours_of(trial: Trial, trace: TraceMap) -> list[str]:
+    """Tests that skip the probe's line, but may need what it left for the whole process.
+
+    Only the first test to ask runs a cached or set-up-once line. Those that ask later are most
+    likely tests of the same function, or in the same files.
+    """
+    files = {test.partition("::")[0] for test in trial.tests}
+    reaching = trace.tests_reaching(trial.probe.entity)
+    beside = (test for test in trace.passing if test.partition("::")[0] in files)
+    others = [test for test in dict.fromkeys((*reaching, *beside)) if test not in trial.tests]
+    chosen, left = [], _NEIGHBOURS_SECONDS
+    for test in itertools.islice(_spread(others), _ALL_TESTS):
+        if trace.passing[test] <= left:
+            chosen.append(test)
+            left -= trace.passing[test]
+    return chosen
+
+
+def _allowance(decisions: int) -> int:
+    return min(2 + decisions // 3, 8)
+
+
+def _varied(probes: list[Probe]) -> list[Probe]:
+    """A branch and its first statement tell much the same, so only one of them is kept."""
+    first: dict[tuple[int, bool], Probe] = {}
+    for probe in probes:
+        first.setdefault((probe.line, probe.kind in ("clause", "handler")), probe)
+    return list(first.values())
+
+
+def _spread(tests: Sequence[str]) -> Iterator[str]:
+    """One case of each parametrised test, then the other cases."""
+    seen: set[str] = set()
+    later = []
+    for test in tests:
+        name = test.partition("[")[0]
+        if name in seen:
+            later.append(test)
+        else:
+            seen.add(name)
+            yield test
+    yield from later
+
+
+def _sample(tests: Sequence[str], trace: TraceMap, size: int) -> list[str]:
+    """The most specific tests that fit the time, and at least one."""
+    candidates = list(itertools.islice(_spread(tests), 4 * _SAMPLE_TESTS))
+    sample: list[str] = []
+    seconds = 0.0
+    for test in candidates:
+        if len(sample) < size and seconds + trace.passing[test] <= _SAMPLE_SECONDS:
+            sample.append(test)
+            seconds += trace.passing[test]
+    return sample or [min(candidates, key=trace.passing.__getitem__)]
+
+
+def _lines_of_other_tests(trace: TraceMap) -> set[tuple[str, int]]:
+    """Lines that a failing or flaky test runs: nobody can say what it would have noticed."""
+    return {
+        (path, line)
+        for test in trace.tests
+        if test not in trace.passing
+        for path, lines in trace.lines_of(test).items()
+        for line in lines
+    }
+
+
+def _recent_changes(snapshot: Snapshot) -> Counter[str]:
+    """How many recent commits touched each file: where work was, work will be."""
+    if snapshot.commit is None:
+        return Counter()
+    log = ["log", f"-{_RECENT_COMMITS}", "--format=", "--name-only", "--relative", "--no-renames"]
+    paths = git_output(snapshot.root, *log, "-z", snapshot.commit, "--") or b""
+    return Counter(paths.decode(errors="replace").split("\0"))

@@ -1,0 +1,108 @@
+"""Trying one probe, and believing a failure only when the same tests pass without it."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
+from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.plan import Trial, neighbours_of
+from pytest_skillforge.stages.measure.quotes import tidy_message
+from pytest_skillforge.stages.measure.records import Effect, Finding, Symptom
+from pytest_skillforge.stages.measure.validity import Evidence
+from skillforge_runtime.syntax.python.parsing import Entity, entities_in, innermost, split_name
+
+_MAX_FAILURES = 2
+_MAX_DEPTH = 60
+
+
+class Prober:
+    """Thread-safe. Two threads may at worst work out the same cached value."""
+
+    def __init__(self, context: Context, evidence: Evidence) -> None:
+        self._context, self._evidence = context, evidence
+        self._material = frozenset(context.trace.material)
+        self._entities: dict[str, list[Entity]] = {}
+        self._passing: set[tuple[str, ...]] = set()  # tests seen to pass in just this order
+
+    def try_probe(self, trial: Trial) -> Finding | None:
+        """None when no stable test runs the probe's line."""
+        tests = self._context.baseline.stable(trial.tests)
+        if not tests:
+            return None
+        probe = trial.probe
+        path, _ = split_name(probe.entity)
+        changes = {path: probe.apply(self._context.snapshot.read(path) or b"")}
+        verdict = self._verdict(changes, tests)
+        if verdict.outcome == "inconclusive":
+            return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
+        if verdict.outcome == "passed":
+            self._note_passing(tests)
+            all_ran = probe.taken and trial.complete and len(tests) == len(trial.tests)
+            if all_ran and self._spares_its_neighbours(trial, changes):
+                scope, setting = self._evidence.scope, self._evidence.setting_of(tests)
+                return self._finding(trial, "unnoticed", tests, scope=scope, setting=setting)
+            return self._finding(trial, "survived", tests[:1])
+        failures = self._caused_by(trial, verdict.failures, tests)
+        if not failures:
+            return self._finding(trial, "inconclusive", tests[:1], reason="unreliable tests")
+        symptoms = tuple(map(self._symptom, failures))
+        witnesses = [it.test for it in failures]
+        return self._finding(
+            trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
+        )
+
+    def _spares_its_neighbours(self, trial: Trial, changes: Changes) -> bool:
+        tests = self._context.baseline.stable(neighbours_of(trial, self._context.trace))
+        return not tests or self._verdict(changes, tests).outcome == "passed"
+
+    def _verdict(self, changes: Changes, tests: Sequence[str]) -> Verdict:
+        seconds = self._context.baseline.seconds(tests)
+        return self._context.lab.verdict(
+            changes, tests, seconds=seconds, max_failures=_MAX_FAILURES
+        )
+
+    def _caused_by(
+        self, trial: Trial, failures: Sequence[Failure], tests: list[str]
+    ) -> Sequence[Failure]:
+        if trial.probe.kind == "tripwire":
+            return [it for it in failures if TRIPWIRE_MESSAGE in it.message]
+        # A test may depend on one that this subset leaves out, or puts in another order.
+        failed = {it.test for it in failures}
+        last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
+        ran = tuple(tests[: last + 1])
+        if ran and ran not in self._passing and self._verdict({}, ran).outcome == "passed":
+            self._note_passing(ran)
+        return failures if ran in self._passing else ()
+
+    def _note_passing(self, tests: Sequence[str]) -> None:
+        self._passing.update(tuple(tests[:end]) for end in range(1, len(tests) + 1))
+
+    def _symptom(self, failure: Failure) -> Symptom:
+        functions = [self._function_at(frame) for frame in failure.frames]
+        # Where the stack runs out is chance.
+        site = functions[-1] if functions and failure.exception != "RecursionError" else ""
+        stack = tuple(name for name, _ in itertools.groupby(filter(None, functions)))[:_MAX_DEPTH]
+        message = tidy_message(failure.message, self._context.snapshot.root)
+        return Symptom(failure.test, failure.exception, message, stack, site)
+
+    def _function_at(self, frame: Frame) -> str:
+        if frame.path not in self._material:
+            return ""
+        entity = innermost(self._entities_in(frame.path), frame.line)
+        if entity is None or entity.kind != "function":
+            return ""
+        return "" if self._context.trace.is_part_of_a_test(entity.name) else entity.name
+
+    def _entities_in(self, path: str) -> list[Entity]:
+        if path not in self._entities:
+            source = self._context.snapshot.read(path) or b""
+            self._entities[path] = entities_in(path, source) or []
+        return self._entities[path]
+
+    def _finding(self, trial: Trial, effect: Effect, tests: Sequence[str], **rest: Any) -> Finding:
+        probe = trial.probe
+        digests = {test: self._evidence.digest_of(test) for test in tests}
+        return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)

@@ -1,0 +1,74 @@
+"""Whether a stored finding still holds: its tests, and the functions it names, are still there."""
+
+import shlex
+from collections.abc import Collection, Container
+from functools import cache, cached_property
+
+from pytest_skillforge.base.store import digest
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.plan import Plan, Trial
+from pytest_skillforge.stages.measure.records import Finding
+from pytest_skillforge.trace.file_roles import Layout
+from skillforge_runtime.syntax.fingerprint import fingerprint_of, is_python
+
+_LONGEST_SELECTION = 40  # characters of pytest arguments that are worth repeating in a skill
+
+
+class Evidence:
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self._snapshot, self._trace = context.snapshot, context.trace
+        self._functions = plan.functions
+        self._digests: dict[str, str] = {}
+        self._selection = shlex.join(context.settings.pytest_args)
+        self._layout = Layout(self._snapshot)
+        self._file_digest = cache(self._digest_of_file)
+        self.scope = ""
+        if len(self._selection) > _LONGEST_SELECTION:
+            self.scope = " among those selected"
+        elif self._selection:
+            self.scope = f" of `pytest {self._selection}`"
+
+    def digest_of(self, test: str) -> str:
+        name = test.partition("[")[0]
+        if name not in self._digests:
+            self._digests[name] = digest(source_of_test(self._snapshot, test), length=8)
+        return self._digests[name]
+
+    def setting_of(self, tests: Collection[str]) -> str:
+        """A test can come to notice more through a fixture, a table of cases or a data file."""
+        files = {test.partition("::")[0] for test in tests}
+        is_inherited = not all(source_of_test(self._snapshot, test) for test in tests)
+        files.update(it for it in self._suite if is_inherited or not self._layout.is_test_file(it))
+        return digest(*map(self._file_digest, sorted(files)), length=8)
+
+    def holds(self, finding: Finding, trial: Trial | None, reaching: Container[str]) -> bool:
+        """`reaching` are the tests that reach its function now."""
+        named = (entity for symptom in finding.symptoms for entity in symptom.stack)
+        if not self._functions.issuperset(named):
+            return False
+        if not all(self._unchanged(test, code) for test, code in finding.tests.items()):
+            return False
+        if any(test in self._trace.passing and test not in reaching for test in finding.tests):
+            return False
+        if finding.effect != "unnoticed":
+            return True
+        if finding.setting != self.setting_of(finding.tests):
+            return False
+        # A new test that runs the line may be the one that notices.
+        if trial is None:
+            return bool(self._selection)
+        return trial.complete and finding.tests.keys() >= set(trial.tests)
+
+    @cached_property
+    def _suite(self) -> list[str]:
+        return list(filter(self._layout.is_test_or_config, self._snapshot.paths))
+
+    def _digest_of_file(self, path: str) -> str:
+        content = self._snapshot.read(path) or b""
+        code = fingerprint_of(path, content) if is_python(path) else None
+        return digest(path, code or content)
+
+    def _unchanged(self, test: str, code: str) -> bool:
+        deselected = bool(self._selection) and test not in self._trace.tests
+        return (test in self._trace.passing or deselected) and self.digest_of(test) == code

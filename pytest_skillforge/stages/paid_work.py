@@ -1,0 +1,58 @@
+"""Running work that asks a model, where the budget or one failed request stops only that work."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.models.protocol import BudgetSpent, Refused, RequestFailed
+from pytest_skillforge.stages.context import Context
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LATER = "left for later"
+_FAILED = f"{_LATER}: a request failed"
+_REFUSED = "refused by the endpoint"
+
+
+def is_complete(funnel: Funnel) -> bool:
+    return not any(row.label.startswith(_LATER) for row in funnel.record().rows)
+
+
+def had_failures(funnel: Funnel) -> bool:
+    return any(row.label in (_FAILED, _REFUSED) for row in funnel.record().rows)
+
+
+def run_paid(
+    context: Context,
+    stage: str,
+    title: str,
+    work: Callable[[Item], Result],
+    items: Mapping[str, Item],
+) -> list[Result]:
+    """The results of the items that finished, in order. The funnel names the others."""
+    reasons: dict[type[Exception], str] = {}
+
+    def guarded(name: str) -> list[Result]:
+        try:
+            return [work(items[name])]
+        except BudgetSpent as spent:
+            context.funnel.drop(stage, f"{_LATER}: the budget is spent", name)
+            reasons.setdefault(BudgetSpent, f"{spent} Run again, or raise it: no reply is lost.")
+        except Refused as refusal:
+            context.funnel.drop(stage, _REFUSED, name)
+            reasons.setdefault(Refused, f"A request was refused: {refusal}")
+        except RequestFailed as failure:
+            context.funnel.drop(stage, _FAILED, name)
+            reasons.setdefault(
+                RequestFailed, f"A request failed, and the next run asks again: {failure}"
+            )
+        return []
+
+    # Enough threads for model calls and test runs to overlap; each has a limit of its own.
+    workers = context.settings.requests + context.settings.jobs
+    results = run_all(title, guarded, list(items), workers)
+    for reason in reasons.values():
+        context.funnel.note(reason)
+    return [result for found in results for result in found]

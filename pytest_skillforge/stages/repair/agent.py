@@ -1,0 +1,126 @@
+"""The built-in agent: one shell command a turn, as text, so that any chat model can drive it."""
+
+from dataclasses import dataclass, replace
+
+from pytest_skillforge.base.excerpts import clipped
+from pytest_skillforge.lab.protocol import Lab, Workbench
+from pytest_skillforge.models.prices import estimate_tokens
+from pytest_skillforge.models.protocol import ContextOverflow, Model, Reply, Request
+from pytest_skillforge.prompts import render
+from pytest_skillforge.settings.repair import RepairSettings
+from pytest_skillforge.stages.repair.actions import Action, action_in, submits
+from pytest_skillforge.stages.repair.advice import Advice, Adviser
+from pytest_skillforge.stages.repair.journal import Journal, Save, Turn
+from pytest_skillforge.stages.repair.messages import messages_of, observation_of, shortened
+from pytest_skillforge.stages.repair.mirror import Mirror
+from pytest_skillforge.stages.repair.records import Ending, RepairTask, Step
+
+_UNUSABLE_IN_A_ROW = 3
+_SAME_STEP_IN_A_ROW = 4
+_ECHO_OF_UNUSABLE_REPLY = 1000
+
+
+@dataclass(frozen=True)
+class BuiltInAgent:
+    rules: str
+    task: RepairTask
+    job: str
+    model: Model
+    settings: RepairSettings
+    mirror: Mirror
+    adviser: Adviser
+
+    def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
+        """Carries on from the journal: its files are restored, and no command runs again."""
+        restored = journal.changes
+        self.mirror.follow(restored)
+        with lab.workbench({**self.task.start, **restored}) as bench:
+            self.mirror.sandbox_root = bench.root
+            for step in journal.steps:  # so that the hook shows nothing twice
+                self.adviser.on_command(step.command, step.observation)
+            while journal.ended is None:
+                journal = self._take_turn(journal, bench, restored)
+                save(journal)
+        return journal
+
+    def _take_turn(
+        self, journal: Journal, bench: Workbench, restored: dict[str, bytes | None]
+    ) -> Journal:
+        if limit := self._limit_reached(journal):
+            return replace(journal, ended=limit)
+        try:
+            reply = self._ask(journal)
+        except ContextOverflow:
+            shorter = shortened(self.rules, self.task, journal)
+            return shorter or replace(journal, ended="context full")
+        journal = replace(journal, usage=journal.usage + reply.usage, cut_off=reply.cut_off)
+        action = action_in(reply)
+        if isinstance(action, Action):
+            return self._act(journal, reply, action, bench, restored)
+        echo = clipped(reply.text.strip(), _ECHO_OF_UNUSABLE_REPLY) or "(empty)"
+        turn = Turn(None, echo, render("repair_unusable", problem=action))
+        return replace(journal, turns=(*journal.turns, turn))
+
+    def _limit_reached(self, journal: Journal) -> Ending | None:
+        last = journal.turns[-_UNUSABLE_IN_A_ROW:]
+        if sum(turn.step is None for turn in last) == _UNUSABLE_IN_A_ROW:
+            return "unusable replies"
+        recent = [(it.command, it.observation) for it in journal.steps[-_SAME_STEP_IN_A_ROW:]]
+        if len(recent) == _SAME_STEP_IN_A_ROW and len(set(recent)) == 1:
+            return "going in circles"
+        if len(journal.turns) >= self.settings.max_steps:
+            return "step limit"
+        if journal.usage.tokens >= self.settings.attempt_tokens:
+            return "token limit"
+        return "time limit" if self._seconds_left(journal) <= 0 else None
+
+    def _seconds_left(self, journal: Journal) -> float:
+        return self.settings.attempt_minutes * 60 - journal.seconds
+
+    def _ask(self, journal: Journal) -> Reply:
+        messages, most = messages_of(self.rules, self.task, journal), self.settings.context_tokens
+        if most is not None and estimate_tokens(*messages) > most:
+            raise ContextOverflow
+        return self.model.ask(Request("repair", self.job, messages, turn=len(journal.turns)))
+
+    def _act(
+        self,
+        journal: Journal,
+        reply: Reply,
+        action: Action,
+        bench: Workbench,
+        restored: dict[str, bytes | None],
+    ) -> Journal:
+        timeout = min(self.settings.command_timeout, self._seconds_left(journal))
+        execution = bench.run(action.command, timeout)
+        observation = observation_of(execution.output, self.settings.output_chars)
+        edited = self.mirror.follow({**restored, **bench.changes()})
+        touches = self.mirror.touches("bash", {"command": action.command}, observation)
+        done = submits(action.command, execution)
+        turns_left = self.settings.max_steps - len(journal.turns) - 1
+        unread = done or not turns_left
+        advice = Advice() if unread else self.adviser.on_command(action.command, observation)
+        step = Step(
+            action.thought,
+            action.command,
+            execution.exit_code,
+            observation,
+            read=self.mirror.entities(touches, "read", "search"),
+            edited=edited,
+            skills=advice.skills,
+        )
+        answer = render(
+            "repair_observation",
+            observation=observation,
+            exit_code=execution.exit_code,
+            timeout=round(timeout, 1),
+            more_followed=action.more_followed,
+            turns_left=turns_left,
+        )
+        return replace(
+            journal,
+            turns=(*journal.turns, Turn(step, reply.text.strip(), answer, advice.text)),
+            changes=self.mirror.changes,
+            seconds=journal.seconds + execution.seconds,
+            ended="submitted" if done else None,
+        )

@@ -1,0 +1,91 @@
+"""One attempt at one task: an agent works, tests grade the work, and the trajectory is stored."""
+
+import functools
+
+from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.repo.patches import exact_if_different, make_patch
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.stages.repair.advice import Adviser
+from pytest_skillforge.stages.repair.agent import BuiltInAgent
+from pytest_skillforge.stages.repair.grading import Guards, grade
+from pytest_skillforge.stages.repair.journal import JOURNALS, Journal
+from pytest_skillforge.stages.repair.messages import rules_for
+from pytest_skillforge.stages.repair.mirror import entities_of_patch, open_mirror
+from pytest_skillforge.stages.repair.outside_agent import OutsideAgent
+from pytest_skillforge.stages.repair.records import (
+    TRAJECTORIES,
+    RepairTask,
+    Trajectory,
+    trajectory_id,
+)
+from skillforge_runtime import SkillHook
+
+
+def attempt(
+    task: RepairTask,
+    *,
+    job: str,
+    lab: Lab,
+    model: Model,
+    store: Store,
+    settings: Settings,
+    hook: SkillHook | None = None,
+    guards: Guards | None = None,
+) -> Trajectory:
+    """The stored trajectory of this task, job and model, made or finished first if need be.
+
+    `RequestFailed` and `BudgetSpent` pass through, and a later call carries on from there.
+    """
+    id = trajectory_id(task.id, job, model.name)
+    trajectories, journals = store.shelf(TRAJECTORIES), store.shelf(JOURNALS)
+    if (stored := trajectories.get(id)) and stored.stands_with(settings.reply_tokens):
+        return stored
+    # A journal holds whole files, which fit only the code that they were made from.
+    key = digest(id, task.statement, lab.snapshot.digest, settings.agent_command or "")
+    with open_mirror(lab.snapshot, task.start) as mirror:
+        adviser = Adviser(hook, mirror)
+        advice = adviser.on_task(task.statement)
+        journal = journals.get(key) or Journal(advice.text, advice.skills)
+        save = functools.partial(journals.put, key)
+        if journal.ended is None and (command := settings.agent_command):
+            outside = OutsideAgent(
+                command,
+                *(task, job, model.name, settings, mirror, adviser),
+                has_worked=lambda: any(it.outside_agent for it in trajectories.all()),
+            )
+            journal = outside.work(journal, lab, save)
+        elif journal.ended is None:
+            rules = rules_for(task, settings, lab.snapshot.root)
+            agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
+            journal = agent.work(journal, lab, save)
+    assert journal.ended is not None
+    graded = grade(task, journal.changes, lab, guards)
+    cut_off = journal.cut_off and journal.ended == "unusable replies" and graded.why_unresolved
+    read_start = mirror.read_start
+    trajectory = Trajectory(
+        id=id,
+        task_id=task.id,
+        job=job,
+        model=model.name,
+        steps=journal.steps,
+        patch=make_patch(read_start, graded.source),
+        changed_paths=tuple(graded.source),
+        resolved=not graded.why_unresolved,
+        ended=journal.ended,
+        usage=journal.usage,
+        exact_patch=exact_if_different(read_start, graded.source),
+        edited=entities_of_patch(read_start, graded.source),
+        ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
+        why_unresolved=graded.why_unresolved,
+        failing_tests=graded.failing_tests,
+        task_skills=journal.task_skills,
+        networked=bool(settings.agent_command) or settings.allow_network,
+        outside_agent=bool(settings.agent_command),
+        reported_cost=journal.reported_cost,
+        cut_off_at=settings.reply_tokens if cut_off else None,
+    )
+    trajectories.put(id, trajectory)
+    journals.remove(key)
+    return trajectory

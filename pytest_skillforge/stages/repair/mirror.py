@@ -1,0 +1,129 @@
+"""The agent's files as they stand, outside the sandbox, for naming what a step read and edited."""
+
+import contextlib
+import difflib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from pytest_skillforge.models.secrets import secret_values
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import Overlay
+from skillforge_runtime.syntax.python.parsing import entities_in, innermost
+from skillforge_runtime.touches import Touch, entities_touched, touches_of_tool
+
+
+class Mirror:
+    def __init__(self, snapshot: Snapshot, start: Changes, folder: Path) -> None:
+        self.folder = folder
+        self.sandbox_root = snapshot.root  # where the agent's commands find their copy
+        self._snapshot = snapshot
+        self._start = Overlay(snapshot, start)
+        self._changes: dict[str, bytes | None] = {}
+        for path in snapshot.paths:
+            self._link(path)
+        for path, content in start.items():
+            self._write(path, content)
+
+    def read_start(self, path: str) -> bytes | None:
+        """The file as the agent was handed it."""
+        return self._start.read(path)
+
+    def follow(self, changes: Changes) -> tuple[str, ...]:
+        """Take on the agent's changes so far. Returns the entities edited since the last call."""
+        wanted = {
+            path: content
+            for path, content in changes.items()
+            if self._is_worth_keeping(path, content)
+        }
+        edited: list[str] = []
+        for path in sorted({*self._changes, *wanted}):
+            start = self.read_start(path)
+            before, after = self._changes.get(path, start), wanted.get(path, start)
+            if before != after:
+                self._write(path, after)
+                edited += entities_edited(path, before, after)
+        self._changes = wanted
+        return tuple(edited)
+
+    @property
+    def changes(self) -> dict[str, bytes | None]:
+        return dict(self._changes)
+
+    def localised(self, text: str) -> str:
+        """With the sandbox's absolute paths turned into the mirror's."""
+        return re.sub(rf"(?<![\w./-]){re.escape(str(self.sandbox_root))}\b", str(self.folder), text)
+
+    def touches(self, tool: str, arguments: Mapping[str, object], output: str) -> list[Touch]:
+        local = {
+            name: self.localised(value) if isinstance(value, str) else value
+            for name, value in arguments.items()
+        }
+        return touches_of_tool(self.folder, tool, local, self.localised(output))
+
+    def entities(self, touches: list[Touch], *actions: str) -> tuple[str, ...]:
+        wanted = (touch for touch in touches if touch.action in actions and touch.spans != ())
+        found = (entity for touch in wanted for entity in entities_touched(self.folder, touch))
+        return tuple(dict.fromkeys(found))
+
+    def _is_worth_keeping(self, path: str, content: bytes | None) -> bool:
+        """Not what is unchanged, nor a file into which a key has been copied."""
+        start = self.read_start(path)
+        if content is None or content == start:
+            return content != start
+        if not path.isprintable():
+            return False
+        secrets = map(os.fsencode, secret_values().values())
+        return not any(key in content and key not in (start or b"") for key in secrets)
+
+    def _link(self, path: str) -> None:
+        source, target = self._snapshot.tree / path, self.folder / path
+        if source.is_file() and not source.is_symlink():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(source, target)
+            except OSError:
+                shutil.copyfile(source, target)
+
+    def _write(self, path: str, content: bytes | None) -> None:
+        target = self.folder / path
+        with contextlib.suppress(OSError):  # where a file and a folder have swapped places
+            target.unlink(missing_ok=True)  # never write through a link to the snapshot
+            if content is not None:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+
+
+@contextlib.contextmanager
+def open_mirror(snapshot: Snapshot, start: Changes) -> Iterator[Mirror]:
+    # Beside the snapshot, so that it is as private, and is swept with it after a kill.
+    with tempfile.TemporaryDirectory(prefix="mirror-", dir=snapshot.tree.parent) as folder:
+        yield Mirror(snapshot, start, Path(folder).resolve())
+
+
+def entities_of_patch(
+    read_before: Callable[[str], bytes | None], changes: Changes
+) -> tuple[str, ...]:
+    edits = (entities_edited(path, read_before(path), changes[path]) for path in sorted(changes))
+    return tuple(entity for entities in edits for entity in entities)
+
+
+def entities_edited(path: str, before: bytes | None, after: bytes | None) -> list[str]:
+    """The innermost entities around the lines that differ; the file for lines outside any."""
+    if not path.endswith(".py") or before is None or after is None:
+        return [path]
+    old, new = before.splitlines(), after.splitlines()
+    old_entities, new_entities = entities_in(path, before), entities_in(path, after)
+    found = []
+    for action, *spans in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        sides = ((old, old_entities, spans[:2]), (new, new_entities, spans[2:]))
+        for lines, entities, (first, end) in sides:
+            if action != "equal" and entities is not None:
+                numbers = (index + 1 for index in range(first, end) if lines[index].strip())
+                around = (innermost(entities, number) for number in numbers)
+                found += [entity.name if entity else path for entity in around]
+    return list(dict.fromkeys(found)) or [path]

@@ -1,0 +1,64 @@
+"""What practising an agenda would send, and roughly what it would cost."""
+
+from dataclasses import dataclass
+
+from pytest_skillforge.languages.python.outline import imports_from_repository
+from pytest_skillforge.models.prices import estimate_tokens
+from pytest_skillforge.models.protocol import Usage
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.synth.agenda import Agenda
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.levels import RUNGS, exercise_on
+from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
+from pytest_skillforge.stages.synth.probe_issues import probe_bugs
+from pytest_skillforge.stages.synth.prompt import rewrite_messages
+from pytest_skillforge.stages.synth.selection import MOST_UNITS, by_ranking, selection_request
+
+# The prompts of these stages depend on replies that do not exist yet, so these are assumed:
+# a little above the means of the run in docs/practice.md.
+_SELECTION_REPLY = 200
+_STATEMENT = Usage(750, 250)
+_REPAIR = Usage(20_000, 1_000)
+_DISTILLING = Usage(3_000, 500)
+_VERIFYING = Usage(1_500, 300)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    files: tuple[str, ...]
+    low: Usage  # every rewrite is right
+    high: Usage  # every feature gives an issue on the last rung
+
+
+def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> Estimate:
+    """`unfinished` issues exist already, and are yet to be learned from."""
+    files: set[str] = set()
+    done = [agenda.done[it.id] for it in agenda.features if it.id in agenda.done]
+    from_probes = len(probe_bugs(context, done, agenda))
+    one_issue = _learning_from_an_issue(context, _VERIFYING)
+    certain = sum([one_issue] * unfinished + [_STATEMENT + one_issue] * from_probes, Usage())
+    learning = Usage()
+    helpers = share_out_helpers(context, codebase, agenda.features)
+    for feature in agenda.waiting:
+        units = codebase.units(feature.candidates, feature.test)
+        files.add(feature.test.partition("::")[0])
+        behind = codebase.units(helpers[feature.id], feature.test)
+        for unit in (*units, *behind):
+            path = unit.source.path
+            files |= {path, *(origin for origin, _ in imports_from_repository(codebase, path))}
+        asked = estimate_tokens(*selection_request(context, feature, units).messages)
+        certain += Usage(asked, _SELECTION_REPLY)
+        selection = by_ranking(feature, units)
+        rungs = []
+        for rung in RUNGS:
+            exercise = exercise_on(rung, behind if rung == 3 else units[:MOST_UNITS], selection)
+            written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
+            rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
+        certain = sum(rungs, certain)
+        learning += _STATEMENT + _learning_from_an_issue(context, rungs[0])
+    return Estimate(tuple(sorted(files)), certain, certain + learning)
+
+
+def _learning_from_an_issue(context: Context, one_rewrite: Usage) -> Usage:
+    verifying = [one_rewrite] * (2 * context.settings.verify_pairs)
+    return sum(verifying, _REPAIR + _DISTILLING)

@@ -1,0 +1,137 @@
+"""Choosing features: spread over the code, where habits live, each function in at most one."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rank_bm25 import BM25Plus
+
+from pytest_skillforge.base.store import digest
+from pytest_skillforge.languages.python.habits import habit_scores
+from pytest_skillforge.languages.python.units import Unit
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.records import breaking_probes
+from pytest_skillforge.stages.synth.claims import Claims
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.focus import Focus
+from pytest_skillforge.stages.synth.records import Feature
+from skillforge_runtime.search.words import words_of
+from skillforge_runtime.syntax.python.parsing import split_name
+
+_CANDIDATES = 7
+_TESTS_TRIED = 3
+# A companion may be reached by this many times more tests than the function at the centre.
+_LESS_SPECIFIC = 4
+_ALWAYS_SPECIFIC_ENOUGH = 12
+# Only the best-looking functions are worth reading the probe results for.
+_SHORTLIST = 300
+# The score of a function with little to get wrong, where it is named or nothing else is there.
+_ONE_STATEMENT = 0.01
+
+
+class Chooser:
+    def __init__(
+        self,
+        context: Context,
+        codebase: Codebase,
+        focus: Focus,
+        model: str,
+        taken: Sequence[Feature],
+    ) -> None:
+        self._context = context
+        self._codebase = codebase
+        self._focus = focus
+        self._model = model
+        self._habits: dict[str, float] = {}
+        for path in sorted({split_name(entity)[0] for entity in context.trace.reach}):
+            self._habits |= habit_scores(codebase, path)
+        self._tests: set[str] = set()
+        self._claims = Claims()
+        self._per_file: Counter[str] = Counter()
+        for feature in taken:
+            self._claim(feature)
+
+    def features(self) -> Iterator[Feature]:
+        """New features, best first, until the code runs out."""
+        worth = self._worth()
+        while worth := {it: value for it, value in worth.items() if self._claims.is_free(it)}:
+            centre = max(worth, key=lambda it: worth[it] / (1 + self._per_file[split_name(it)[0]]))
+            del worth[centre]
+            if feature := self.around(centre, self._focus.tests_for(centre)):
+                yield feature
+
+    def around(self, centre: str, tests: Sequence[str]) -> Feature | None:
+        """The feature of the first of these tests that is stable and not yet used."""
+        unused = (test for test in tests if test not in self._tests)
+        for test in itertools.islice(unused, _TESTS_TRIED):
+            unit = self._codebase.unit(centre, test)
+            if unit and self._context.baseline.stable([test]):
+                units = self._with_companions(unit, test)
+                code = ("\n".join(unit.lines) for unit in units)
+                identity = digest(self._model, test, centre, *code)
+                feature = Feature(f"feature-{identity}", test, tuple(it.entity for it in units))
+                self._claim(feature)
+                return feature
+        return None
+
+    def _claim(self, feature: Feature) -> None:
+        self._tests.add(feature.test)
+        for entity in feature.candidates:
+            self._claims.add(entity)
+        self._per_file[split_name(feature.candidates[0])[0]] += 1
+
+    def _worth(self) -> dict[str, float]:
+        context, worth = self._context, {}
+        habits = self._habits
+        if context.settings.focus or habits.keys().isdisjoint(context.trace.reach):
+            habits = dict.fromkeys(context.trace.reach, _ONE_STATEMENT) | habits
+        for entity, reach in sorted(context.trace.reach.items()):
+            if entity not in habits or not reach:
+                continue
+            if self._focus.is_named(entity):
+                # More tests judge a rewrite better, up to a point.
+                worth[entity] = habits[entity] * math.log2(2 + min(reach, 6))
+            elif named := self._focus.tests_for(entity):
+                worth[entity] = habits[entity] * len(named) / reach
+        for entity in sorted(worth, key=worth.__getitem__, reverse=True)[:_SHORTLIST]:
+            broke = len(breaking_probes(context.store, context.snapshot, entity))
+            worth[entity] *= 1 + min(broke, 4) / 4
+        return worth
+
+    def _with_companions(self, centre: Unit, test: str) -> list[Unit]:
+        trace = self._context.trace
+        widest = max(_ALWAYS_SPECIFIC_ENOUGH, _LESS_SPECIFIC * trace.reach[centre.entity])
+        others = [
+            entity
+            for entity in trace.entities_of(test)
+            if entity in self._habits
+            and self._claims.is_free(entity)
+            and 0 < trace.reach.get(entity, 0) <= widest
+        ]
+        units = [centre]
+        for entity in self._ranked(others, test, centre):
+            unit = self._codebase.unit(entity, test)
+            if unit and not any(unit.overlaps(chosen) for chosen in units):
+                units.append(unit)
+            if len(units) == _CANDIDATES:
+                break
+        return units
+
+    def _ranked(self, entities: Sequence[str], test: str, centre: Unit) -> list[str]:
+        """By how few other tests reach them, their habits, and words shared with the test."""
+        if not entities:
+            return []
+        trace = self._context.trace
+        query = words_of("\n".join([source_of_test(self._context.snapshot, test), *centre.lines]))
+        names = BM25Plus([words_of(entity) or [entity] for entity in entities], delta=0)
+        shared = names.get_scores(sorted(set(query)))
+        most_shared = max(*shared, 1e-9)
+        score = {
+            entity: math.log1p(len(trace.passing) / trace.reach[entity])
+            * self._habits[entity]
+            * (1 + words / most_shared)
+            for entity, words in zip(entities, shared, strict=True)
+        }
+        return sorted(entities, key=lambda entity: (-score[entity], entity))

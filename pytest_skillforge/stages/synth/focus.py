@@ -1,0 +1,43 @@
+"""`--focus`: the tests and code that a user asked to practise."""
+
+import posixpath
+from collections.abc import Sequence
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.trace.map import TraceMap
+
+
+class Focus:
+    def __init__(self, targets: Sequence[str], trace: TraceMap) -> None:
+        self._trace = trace
+        self._everything = not targets
+        self._tests: set[str] = set()
+        self._entities: set[str] = set()
+        for target in targets:
+            tests = {test for test in trace.passing if _covers(target, test)}
+            entities = {entity for entity in trace.reach if _covers(target, entity)}
+            if not tests and not entities:
+                raise SkillForgeError(
+                    f"--focus {target} names no passing test and no code that one reaches.",
+                    "Give a path from the repository's root, a test id or an entity. "
+                    "`skillforge-synth spans` lists them.",
+                )
+            self._tests |= tests
+            self._entities |= entities
+
+    def is_named(self, entity: str) -> bool:
+        return self._everything or entity in self._entities
+
+    def includes(self, test: str, entity: str) -> bool:
+        return self.is_named(entity) or test in self._tests
+
+    def tests_for(self, entity: str) -> list[str]:
+        return [test for test in self._trace.tests_reaching(entity) if self.includes(test, entity)]
+
+
+def _covers(target: str, name: str) -> bool:
+    path, separator, rest = target.partition("::")
+    path = posixpath.normpath(path.replace("\\", "/"))
+    target = path + separator + rest
+    inside = tuple(target + mark for mark in (("::", ".", "[") if rest else ("/", "::")))
+    return target in (".", name) or name.startswith(inside)

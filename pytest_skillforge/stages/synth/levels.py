@@ -1,0 +1,100 @@
+"""Practising one feature: harder exercises, until the model makes a mistake."""
+
+from collections.abc import Mapping, Sequence
+
+from pytest_skillforge.languages.python.splice import CUT_OFF, apply_edits
+from pytest_skillforge.languages.python.units import Unit
+from pytest_skillforge.models.protocol import Model, Request
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.create import Bug, file_issue
+from pytest_skillforge.stages.issues.records import PracticeIssue
+from pytest_skillforge.stages.synth.agenda import fingerprint_in
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
+from pytest_skillforge.stages.synth.recall import is_recalled
+from pytest_skillforge.stages.synth.records import (
+    PRACTICES,
+    Climb,
+    Feature,
+    Practice,
+    Result,
+    Selection,
+)
+from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
+from pytest_skillforge.stages.synth.selection import MOST_UNITS, select
+from pytest_skillforge.stages.synth.shrink import shrink
+
+RUNGS = {
+    1: "one unit, with its docstring and neighbouring lines",
+    2: "the feature's units together, without them",
+    3: "the functions around those units, from the first line of their docstrings",
+}
+
+
+def exercise_on(rung: int, units: Sequence[Unit], selection: Selection) -> Exercise:
+    roles = {unit.entity: unit.summary for unit in units} if rung == 3 else selection.roles
+    return Exercise(
+        gaps=units[:1] if rung == 1 else units,
+        masked=units,
+        purpose=selection.purpose,
+        roles={} if rung == 1 else roles,
+        show_surroundings=rung == 1,
+    )
+
+
+def practise_feature(
+    context: Context,
+    codebase: Codebase,
+    model: Model,
+    feature: Feature,
+    *,
+    first_rung: int,
+    helpers: Mapping[str, Sequence[str]],
+) -> Practice:
+    selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
+    units = codebase.units(selection.entities, feature.test)
+    unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
+    behind = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
+    climbs, issue = [], None
+    for rung in range(first_rung, len(RUNGS) + bool(behind)):
+        exercise = exercise_on(rung, behind if rung == 3 else units, selection)
+        request = Request("rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=rung)
+        attempt = rewrite(context, model, request, exercise.gaps)
+        issue = _issue_from(context, model, feature, attempt, rung)
+        climbs.append(_climb(rung, attempt, issue))
+        if climbs[-1].result != "passed":
+            break
+    watched = (units[0].entity, *(issue.entities if issue else ()))
+    cut_off = climbs[-1].result == "unusable" and CUT_OFF in climbs[-1].unusable
+    practice = Practice(
+        feature,
+        selection,
+        tuple(climbs),
+        issue.instance_id if issue else None,
+        {entity: fingerprint_in(context, entity) for entity in watched},
+        cut_off_at=context.settings.reply_tokens if cut_off else None,
+    )
+    context.store.shelf(PRACTICES).put(feature.id, practice)
+    return practice
+
+
+def _issue_from(
+    context: Context, model: Model, feature: Feature, attempt: Rewrite, rung: int
+) -> PracticeIssue | None:
+    if attempt.verdict is None or attempt.verdict.outcome != "failed":
+        return None
+    edits = shrink(context, attempt.edits, attempt.verdict.failures)
+    bug = Bug(feature, apply_edits(edits), [unit.entity for unit in edits], rung)
+    return file_issue(context, model, bug)
+
+
+def _climb(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> Climb:
+    result: Result = "unusable"
+    unusable = attempt.unusable
+    if issue:
+        result = "broke"
+    elif attempt.verdict and attempt.verdict.outcome == "passed":
+        result = "recalled" if is_recalled(attempt.edits) else "passed"
+    elif attempt.verdict:
+        unusable += ("failure not confirmed by a new process",)
+    return Climb(rung, result, attempt.tokens, unusable)

@@ -1,0 +1,136 @@
+"""Delta debugging: from whole rewrites to the hunks that cause the failures."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from pytest_skillforge.lab.protocol import Failure, Verdict
+from pytest_skillforge.languages.line_edits import Edit
+from pytest_skillforge.languages.python.splice import Edits, apply_edits
+from pytest_skillforge.languages.python.units import Unit, is_code
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.synth.rewrite import judges_of
+from skillforge_runtime.syntax.python.parsing import parse
+
+T = TypeVar("T")
+_Hunk = tuple[Unit, Edit]
+_Signature = set[tuple[str, str, str]]  # test, exception, message
+
+_MOST_TRIALS = 60
+_MOST_ROUNDS = 3
+_WITNESSES = 12
+_SLOW_SECONDS = 0.5
+# A mixture can loop for ever, and each one that does costs a whole time limit.
+_MOST_TIMEOUTS = 2
+# What differs between two runs of one failure: addresses and temporary folders.
+_VOLATILE = re.compile(r"0x[0-9a-f]+|pytest-\d+|tmp\w+")
+
+
+def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
+    """Each unit that fails alone is a mistake of its own, and is shrunk by itself."""
+    tests = [failure.test for failure in failures]
+    alone = [
+        ({unit: edits[unit]}, own)
+        for unit in (edits if len(edits) > 1 else ())
+        if (own := _verdict(context, {unit: edits[unit]}, tests).failures)
+    ]
+    shrunk: dict[Unit, Sequence[Edit]] = {}
+    for mistake, its_failures in alone or [(dict(edits), tuple(failures))]:
+        shrunk |= _shrink_hunks(context, mistake, its_failures)
+    return shrunk
+
+
+def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool]) -> list[T]:
+    """Zeller's ddmin, within a fixed number of trials. `holds` must be true of all the items."""
+    kept, parts, trials = list(items), 2, 0
+    while len(kept) > 1 and trials < _MOST_TRIALS:
+        size = -(-len(kept) // parts)
+        starts = range(0, len(kept), size)
+        subsets = [kept[start : start + size] for start in starts]
+        complements = [kept[:start] + kept[start + size :] for start in starts if len(starts) > 2]
+        for candidate in (*subsets, *complements):
+            trials += 1
+            if holds(candidate):
+                kept, parts = candidate, 2 if candidate in subsets else max(parts - 1, 2)
+                break
+        else:
+            if size == 1:
+                break
+            parts = min(parts * 2, len(kept))
+    return kept
+
+
+def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
+    """A mixture of two versions can fail in ways of its own, which the model never caused.
+
+    So a few tests must end exactly as under the whole rewrite, and any test that the result
+    breaks differently joins them for another round.
+    """
+    judges = judges_of(context, (unit.entity for unit in edits))
+    quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
+    witnesses = {failure.test for failure in quickest[:_WITNESSES]}
+    expected = _signature(failures)
+    for _ in range(_MOST_ROUNDS):
+        tests = [test for test in judges if test in witnesses]
+        shrunk = _smallest(context, edits, tests, {it for it in expected if it[0] in witnesses})
+        verdict = _verdict(context, shrunk, judges)
+        errors = {failure[:2] for failure in expected}
+        foreign = [it.test for it in verdict.failures if (it.test, it.exception) not in errors]
+        if not foreign:
+            return shrunk if verdict.failures else edits
+        witnesses.update(foreign[:_WITNESSES])
+    return edits
+
+
+def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _Signature) -> Edits:
+    hunks = [(unit, hunk) for unit in edits for hunk in _hunks(unit, edits[unit][0].lines)]
+    # An original comment that explains the habit would hand a repairing agent the answer.
+    comments = [
+        (unit, Edit(hunk.first, hunk.last, ()))
+        for unit, hunk in hunks
+        if _changes_no_code(unit, hunk) and "".join(unit.source.between(hunk.first, hunk.last))
+    ]
+    reasons: list[str] = []
+
+    def edits_of(chosen: Sequence[_Hunk]) -> Edits:
+        units = dict.fromkeys(unit for unit, _ in chosen)
+        return {unit: [hunk for its, hunk in (*chosen, *comments) if its == unit] for unit in units}
+
+    def fails_alike(chosen: Sequence[_Hunk]) -> bool:
+        trial = edits_of(chosen)
+        parses = all(parse(content) for content in apply_edits(trial).values())
+        if not parses or reasons.count("timeout") >= _MOST_TIMEOUTS:
+            return False
+        verdict = _verdict(context, trial, tests)
+        reasons.append(verdict.reason)
+        return _signature(verdict.failures) == expected
+
+    return edits_of(minimise([it for it in hunks if not _changes_no_code(*it)], fails_alike))
+
+
+def _hunks(unit: Unit, written: Sequence[str]) -> list[Edit]:
+    """Runs of changed lines. Where both sides have as many lines, each line is a hunk."""
+    hunks, offset = [], unit.hidden[0]
+    matcher = difflib.SequenceMatcher(None, unit.lines, written, autojunk=False)
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
+        if tag == "equal":
+            continue
+        if end - start == new_end - new_start:
+            for number, line in enumerate(written[new_start:new_end], start=offset + start):
+                hunks.append(Edit(number, number, (line,)))
+        else:
+            hunks.append(Edit(offset + start, offset + end - 1, tuple(written[new_start:new_end])))
+    return hunks
+
+
+def _changes_no_code(unit: Unit, hunk: Edit) -> bool:
+    return not any(map(is_code, (*unit.source.between(hunk.first, hunk.last), *hunk.lines)))
+
+
+def _verdict(context: Context, edits: Edits, tests: Sequence[str]) -> Verdict:
+    return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
+
+
+def _signature(failures: Sequence[Failure]) -> _Signature:
+    return {(it.test, it.exception, _VOLATILE.sub("", it.message)) for it in failures}

@@ -1,0 +1,129 @@
+"""The synth stage. A pilot of a few features decides how the rest are practised."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_skillforge.models.protocol import BudgetSpent, Model, RequestFailed
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.create import file_issue
+from pytest_skillforge.stages.paid_work import run_paid
+from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda
+from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.levels import practise_feature
+from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
+from pytest_skillforge.stages.synth.probe_issues import probe_bugs
+from pytest_skillforge.stages.synth.records import PRACTICES, Feature, Practice
+from pytest_skillforge.stages.synth.selection import select
+from skillforge_runtime.syntax.python.parsing import split_name
+
+PILOT = 8
+_MOSTLY = 0.75
+
+
+def try_model(context: Context, codebase: Codebase, model: Model) -> None:
+    """Buy the first reply that practice needs anyway, so that a bad key stops a run at once."""
+    just_one = replace(context, settings=replace(context.settings, tests=1))
+    for feature in make_agenda(just_one, codebase, model.name).waiting:
+        with contextlib.suppress(BudgetSpent, RequestFailed):  # the stage meets and counts them
+            select(context, model, feature, codebase.units(feature.candidates, feature.test))
+
+
+def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agenda) -> None:
+    context.funnel.count("synth", "features", len(agenda.features))
+    if len(agenda.features) < context.settings.tests:
+        context.funnel.note(
+            f"The tested code gave {len(agenda.features)} distinct features, fewer than --tests."
+        )
+    done = dict(agenda.done)
+    helpers = share_out_helpers(context, codebase, agenda.features) if agenda.waiting else {}
+
+    def practise(features: Sequence[Feature], first_rung: int) -> list[Practice]:
+        work = functools.partial(
+            practise_feature, context, codebase, model, first_rung=first_rung, helpers=helpers
+        )
+        waiting = {it.test: it for it in features if it.id not in done}
+        for practice in run_paid(context, "synth", "Rewriting blind", work, waiting):
+            done[practice.feature.id] = practice
+        return [done[feature.id] for feature in features if feature.id in done]
+
+    pilot = practise(agenda.features[:PILOT], first_rung=1)
+    rest = _worth_practising(context, model, pilot, agenda.features[PILOT:], done)
+    too_easy = len(pilot) == PILOT and all(it.climbs[0].result != "broke" for it in pilot)
+    practices = pilot + practise(rest, first_rung=2 if too_easy else 1)
+    _count(context, model, _with_probe_issues(context, model, practices, agenda))
+
+
+def _worth_practising(
+    context: Context,
+    model: Model,
+    pilot: Sequence[Practice],
+    rest: Sequence[Feature],
+    done: dict[str, Practice],
+) -> list[Feature]:
+    """Leaves out the files that the model wrote from memory, or all when it mostly does."""
+    recalled = [it for it in pilot if it.result == "recalled"]
+    files = {split_name(it.selection.entities[0])[0] for it in recalled}
+    files -= {split_name(it.selection.entities[0])[0] for it in pilot if it.result == "broke"}
+    knows_all = len(recalled) >= _MOSTLY * PILOT
+    known = [
+        feature
+        for feature in rest
+        if feature.id not in done
+        and not context.settings.focus
+        and (knows_all or split_name(feature.candidates[0])[0] in files)
+    ]
+    if known:
+        context.funnel.drop(
+            "synth", f"not bought: {model.name} already knows the code", *(it.test for it in known)
+        )
+    return [feature for feature in rest if feature not in known]
+
+
+def _with_probe_issues(
+    context: Context, model: Model, practices: Sequence[Practice], agenda: Agenda
+) -> list[Practice]:
+    by_feature = {practice.feature.id: practice for practice in practices}
+    bugs = {bug.entities[0]: bug for bug in probe_bugs(context, practices, agenda)}
+    work = functools.partial(file_issue, context, model)
+    for issue in run_paid(context, "synth", "Making issues from probes", work, bugs):
+        if issue is None:
+            context.funnel.drop("synth", "probes not confirmed by a new process")
+            continue
+        by_feature[issue.feature] = replace(by_feature[issue.feature], issue=issue.instance_id)
+        context.store.shelf(PRACTICES).put(issue.feature, by_feature[issue.feature])
+    return list(by_feature.values())
+
+
+def _count(context: Context, model: Model, practices: Sequence[Practice]) -> None:
+    funnel = context.funnel
+    climbs = [climb for practice in practices for climb in practice.climbs]
+    for rung in sorted({climb.rung for climb in climbs}):
+        tried = [climb for climb in climbs if climb.rung == rung]
+        broke = sum(climb.result == "broke" for climb in tried)
+        tokens = sum(climb.tokens for climb in tried)
+        label = f"rewrites on rung {rung}: {broke} broke tests, {tokens:,} tokens"
+        funnel.count("synth", label, len(tried))
+    reasons = {
+        "passed": "features rewritten correctly on every rung",
+        "recalled": "features written from memory",
+        "unusable": "features with no usable rewrite",
+    }
+    for practice in practices:
+        if not practice.selection.by_model:
+            funnel.drop("synth", "unusable selections (the ranking decided)", practice.feature.test)
+        for climb in practice.climbs:
+            for reason in climb.unusable:
+                funnel.drop("synth", f"unusable attempts: {reason}", practice.selection.entities[0])
+        if practice.result in reasons:
+            funnel.drop("synth", reasons[practice.result], practice.selection.entities[0])
+    made = [practice.result == "broke" for practice in practices if practice.issue]
+    funnel.count("synth", "practice issues from the model's own mistakes", sum(made))
+    if not all(made):
+        funnel.count("synth", "practice issues from probes", made.count(False))
+    if any(practice.result == "recalled" for practice in practices):
+        funnel.note(
+            f"{model.name} already knows some of this code: it wrote the original from memory, so "
+            "no more rewrites were bought there. --focus practises a part all the same."
+        )

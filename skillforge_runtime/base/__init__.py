@@ -1,0 +1,1 @@
+"""Paths, limits, ids and text."""

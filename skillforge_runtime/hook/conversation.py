@@ -1,0 +1,95 @@
+"""What one context of an agent has been told, and its file between two hook processes."""
+
+import os
+import time
+import zlib
+
+from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.base.paths import prepare_store
+
+_FORMAT = 1
+_KEPT_SECONDS = 30 * 24 * 3600
+_WAIT_FOR_PARALLEL_CALLS = 8.0
+
+
+class Conversation:
+    """Holds skills and entities, never the words of a task."""
+
+    def __init__(self) -> None:
+        self.shown: set[str] = set()  # skill ids
+        self.spent = 0  # characters
+        self.topics: set[str] = set()  # the entities that the latest task pointed at
+        self.warned: set[str] = set()
+        self.model: str | None = None  # as the host last named it
+        self.task_skills = ""  # packed: those chosen for the latest task
+        self.waiting = False  # for a reply that can carry the task's skills
+
+    def forget(self) -> None:
+        """After compaction the agent no longer has what it was shown, but still has its task."""
+        self.shown.clear()
+        self.spent = 0
+
+
+class ConversationFile:
+    def __init__(self, store: str, conversation: str) -> None:
+        self._store = store if os.access(store, os.W_OK) else None
+        self._folder = os.path.join(store, "conversations") if self._store else _elsewhere(store)
+        plain = "".join(c for c in conversation[:40] if c.isascii() and c.isalnum())
+        self._path = os.path.join(self._folder, f"{plain}-{_checksum(conversation)}.json")
+
+    def lock(self) -> FileLock:
+        """Hosts run the hooks of parallel tool calls at the same time."""
+        if not os.path.exists(self._path):
+            self._prepare_folder()
+        return FileLock(f"{self._path}.lock", _WAIT_FOR_PARALLEL_CALLS)
+
+    def read(self) -> Conversation:
+        """An empty one when the file is missing or damaged: at worst a skill is shown twice."""
+        conversation = Conversation()
+        try:
+            with open(self._path, encoding="utf-8") as file:
+                stored = loads(file.read())
+            if stored["format"] == _FORMAT:
+                for name, empty in vars(conversation).items():
+                    value = stored[name]
+                    setattr(conversation, name, value if empty is None else type(empty)(value))
+        except (OSError, ValueError, KeyError, TypeError):
+            return Conversation()
+        return conversation
+
+    def write(self, conversation: Conversation) -> None:
+        partial = f"{self._path}.{os.urandom(4).hex()}.part"
+        with open(partial, "x", encoding="utf-8") as file:
+            file.write(dumps({"format": _FORMAT, **vars(conversation)}))
+        os.replace(partial, self._path)
+
+    def _prepare_folder(self) -> None:
+        if self._store:
+            prepare_store(self._store)
+        os.makedirs(self._folder, mode=0o777 if self._store else 0o700, exist_ok=True)
+        if os.path.islink(self._folder) or not (self._store or _is_mine(self._folder)):
+            raise PermissionError(f"{self._folder} is not a folder of this user's")
+        for name in os.listdir(self._folder):
+            path = os.path.join(self._folder, name)
+            try:
+                if os.stat(path).st_mtime < time.time() - _KEPT_SECONDS:
+                    os.remove(path)
+            except OSError:
+                continue
+
+
+def _elsewhere(store: str) -> str:
+    """For a read-only checkout."""
+    import tempfile
+
+    owner = os.getuid() if hasattr(os, "getuid") else ""
+    return os.path.join(tempfile.gettempdir(), f"skillforge-{owner}-{_checksum(store)}")
+
+
+def _is_mine(folder: str) -> bool:
+    return not hasattr(os, "getuid") or os.stat(folder).st_uid == os.getuid()
+
+
+def _checksum(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='backslashreplace')):08x}"

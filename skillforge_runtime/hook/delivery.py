@@ -1,0 +1,246 @@
+"""One conversation's skills: chosen, fitted to the budgets, worded and logged."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from skillforge_runtime.base.limits import (
+    CONVERSATION_BUDGET,
+    GLOBAL_SKILLS,
+    OBSERVATION_BUDGET,
+    TASK_BUDGET,
+)
+from skillforge_runtime.hook.conversation import Conversation
+from skillforge_runtime.hook.formatting import CODE_HEADING, TASK_HEADING, entry
+from skillforge_runtime.hook.log import append_to_log
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.search.packing import pack, unpack
+from skillforge_runtime.search.ranking import Audience, Choice, Judge, Match, best_matches
+from skillforge_runtime.search.readers import Edition
+from skillforge_runtime.skills.skill import Skill
+
+if TYPE_CHECKING:
+    from skillforge_runtime.hook.local_skills import Neighbourhood
+    from skillforge_runtime.hook.parse_cache import Memo
+    from skillforge_runtime.touches import Touch
+
+_MOST_LOGGED = 20
+
+
+class Delivery:
+    """Neither thread-safe nor guarded: `SkillHook` and the hook command see to both."""
+
+    def __init__(
+        self,
+        root: str,
+        index: SkillIndex,
+        audience: Audience,
+        *,
+        k: int,
+        local_skills: bool,
+        log_store: str | None,
+        on_warning: Callable[[str], None] | None = None,
+        conversation: Conversation | None = None,
+        reply_limit: int = sys.maxsize,
+        memo: "Memo | None" = None,
+    ) -> None:
+        self.workspace = root
+        self.conversation = conversation or Conversation()
+        self.history: list[Match] = []
+        self._root = root
+        self._index = index
+        self._audience = audience
+        self._k = k
+        self._local_skills = local_skills
+        self._log_store = log_store
+        self._on_warning = on_warning
+        self._reply_limit = reply_limit
+        self._memo = memo
+        # Someone who asks for more skills than the default means to make room for them.
+        self._task_budget = min(TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS, reply_limit)
+        self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
+
+    def for_task(self, task: str) -> str:
+        with self._journalled("task", {}, task):
+            return self._deliver("task", self._choose_global(task), TASK_HEADING, self._task_budget)
+
+    def hold_for_task(self, task: str) -> None:
+        """Choose now and say later, for a host that takes no text at this point."""
+        choice = self._choose_global(task)
+        self.conversation.waiting = bool(choice.matches)
+        if not choice.matches and self._k:
+            self._log("task", shown=[], withheld=choice.withheld)
+
+    def for_held_task(self, store: str) -> str:
+        """The skills chosen for the latest task, as they and the code are now."""
+        from skillforge_runtime.skills.files import read_again
+
+        self.conversation.waiting = False
+        chosen = unpack(self.conversation.task_skills.encode())
+        current = read_again(os.path.join(store, "skills"), chosen)
+        skills = [it for it in current if not it.disabled and self._audience.is_served_by(it)]
+        matches = [Match(skill, *self._judge.judge(skill)) for skill in skills]
+        stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
+        choice = Choice([match for match in matches if match.skill.id not in stale], stale)
+        with self._journalled("task", {}, ""):
+            return self._deliver("task", choice, TASK_HEADING, self._task_budget)
+
+    def for_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, object],
+        output: str,
+        cwd: str | None = None,
+        reply_so_far: int = 0,
+    ) -> str:
+        from skillforge_runtime.touches import touches_of_tool
+
+        with self._journalled(name, arguments, output):
+            touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
+            return self._for_touches(touches, reply_so_far)
+
+    def for_command(self, command: str, output: str) -> str:
+        from skillforge_runtime.touches import touches_of_command
+
+        with self._journalled("bash", {"command": command}, output):
+            return self._for_touches(touches_of_command(self.workspace, command, output))
+
+    def for_file(self, path: str, lines: tuple[int, int] | None) -> str:
+        from skillforge_runtime.touches import Touch, resolve_path
+
+        with self._journalled("file", {"path": path, "lines": lines}, ""):
+            resolved = resolve_path(self.workspace, path)
+            ends = sorted((lines[0] or 1, lines[-1] or sys.maxsize)) if lines else None
+            spans = ((ends[0], ends[1]),) if ends else None
+            return self._for_touches([Touch(resolved, spans, "read")] if resolved else [])
+
+    def local_skills(self) -> list[Skill]:
+        skills = self._index.read(
+            lambda edition: [it for path in edition.paths for it in edition.local_skills(path)]
+        )
+        return list(filter(self._audience.is_served_by, skills)) if self._local_skills else []
+
+    def warn(self, message: str) -> None:
+        """Once for each conversation."""
+        if message not in self.conversation.warned:
+            self.conversation.warned.add(message)
+            self._log("warning", message=message)
+            if self._on_warning:
+                self._on_warning(message)
+
+    def warn_of_failure(self, error: BaseException) -> None:
+        self.warn(f"The hook failed and added nothing: {type(error).__name__}: {error!s:.200}")
+
+    @cached_property
+    def _judge(self) -> Judge:
+        if self._memo:
+            return self._memo
+        from skillforge_runtime.skills.freshness import FreshnessJudge
+
+        return FreshnessJudge(self._root)
+
+    @cached_property
+    def _neighbourhood(self) -> "Neighbourhood":
+        from skillforge_runtime.hook.local_skills import Neighbourhood
+
+        outline = self._memo.outline if self._memo else None
+        return Neighbourhood(self._root, self._judge, self._audience, outline)
+
+    def _choose_global(self, task: str) -> Choice:
+        def choose(edition: Edition) -> Choice:
+            self._warn_about(edition)
+            return best_matches(edition, self._judge, self._audience, task, ["global"], self._k)
+
+        choice = self._index.read(choose) if self._k else Choice([], {})
+        # A turn such as "yes, go on" matches nothing and leaves the task as it was.
+        if choice.matches:
+            told = self.conversation
+            told.topics = {match.entity for match in choice.matches}
+            told.task_skills = pack(match.skill for match in choice.matches).decode()
+            told.waiting = False
+        return choice
+
+    def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
+        if not (touches and self._local_skills):
+            return ""
+
+        def choose(edition: Edition) -> Choice:
+            self._warn_about(edition)
+            told = self.conversation
+            return self._neighbourhood.choose(
+                edition, self.workspace, touches, told.shown, told.topics
+            )
+
+        choice = self._index.read(choose)
+        if not choice.matches and not choice.withheld:
+            return ""
+        # Reading must not use up the room for the moment that matters most.
+        editing = any(touch.action == "edit" for touch in touches)
+        reserve = 0 if editing else CONVERSATION_BUDGET // 3
+        budget = min(OBSERVATION_BUDGET, self._reply_limit - reply_so_far)
+        return self._deliver("tool", choice, CODE_HEADING, budget, reserve)
+
+    def _deliver(
+        self, event: str, choice: Choice, heading: str, budget: int, reserve: int = 0
+    ) -> str:
+        told, (matches, withheld) = self.conversation, choice
+        left = self._conversation_budget - reserve - told.spent
+        text, shown = heading, []
+        for match in matches:
+            longer = text + entry(match)
+            if match.skill.id in told.shown:
+                withheld[match.skill.id] = "already shown"
+            elif len(longer) > left:
+                withheld[match.skill.id] = "over the conversation's budget"
+            elif len(longer) > budget:
+                withheld[match.skill.id] = "over the reply's budget"
+            else:
+                text = longer
+                shown.append(match)
+                told.shown.add(match.skill.id)
+        self._log(
+            event,
+            shown=[match.skill.id for match in shown],
+            withheld=dict(islice(withheld.items(), _MOST_LOGGED)),
+        )
+        if not shown:
+            return ""
+        told.spent += len(text)
+        self.history += shown
+        return text
+
+    def _warn_about(self, edition: Edition) -> None:
+        for problem in edition.problems:
+            self.warn(problem)
+        if edition.models and not any(map(self._audience.accepts, edition.models)):
+            model = self._audience.model
+            cause = (
+                f"No skill was learned by {model}" if model else "The hook was not told the model"
+            )
+            self.warn(
+                f"{cause}, so only measured skills are served. "
+                f"The store holds skills learned by: {', '.join(edition.models)}."
+            )
+
+    @contextmanager
+    def _journalled(
+        self, tool: str, arguments: Mapping[str, object], output: str
+    ) -> Iterator[None]:
+        earlier = len(self.history)
+        yield
+        if path := os.environ.get("SKILLFORGE_HOOK_LOG"):
+            from skillforge_runtime.hook.call_log import append_to_journal
+
+            shown = [match.skill.id for match in self.history[earlier:]]
+            try:
+                append_to_journal(path, tool, arguments, output, shown)
+            except OSError as error:
+                self.warn(f"Cannot write {path}: {error.strerror}.")
+
+    def _log(self, event: str, **details: object) -> None:
+        if self._log_store:
+            append_to_log(self._log_store, event, **details)

@@ -1,0 +1,92 @@
+"""What earlier hook processes worked out about source files. Parsing one outlasts a whole start.
+
+`parsed/` in the store has one file for each source file, good for as long as the content stays.
+"""
+
+import contextlib
+import os
+import sys
+import zlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.skills.skill import Freshness, Skill
+
+if TYPE_CHECKING:
+    from skillforge_runtime.skills.freshness import FreshnessJudge
+    from skillforge_runtime.syntax.python.parsing import Entity
+
+_FORMAT = 1
+
+
+class Memo:
+    """For one process, in which the files are taken not to change. Only "fresh" is remembered."""
+
+    def __init__(self, root: str, store: str) -> None:
+        self._root = root
+        self._folder = os.path.join(store, "parsed")
+        self._records: dict[str, dict[str, Any]] = {}
+        self._changed: set[str] = set()
+
+    def judge(self, skill: Skill) -> tuple[Freshness, str]:
+        path, _, dotted = skill.entity.partition("::")  # `_entities` would import `ast`
+        content = self._content(path)
+        if content is None:
+            return self._judge.judge(skill)
+        fresh, key = self._record(path, content)["fresh"], skill.fingerprint
+        if fresh.get(dotted) == key:
+            return "fresh", skill.entity
+        verdict = self._judge.judge(skill)
+        if verdict == ("fresh", skill.entity) and self._content(path) == content:
+            fresh[dotted] = key
+            self._changed.add(path)
+        return verdict
+
+    def outline(self, path: str, content: bytes) -> "list[Entity]":
+        from skillforge_runtime.syntax.python.parsing import Entity, entities_in
+
+        record = self._record(path, content)
+        if "entities" not in record:
+            record["entities"] = entities_in(path, content) or []
+            self._changed.add(path)
+        return [Entity(*fields) for fields in record["entities"]]
+
+    def save(self) -> None:
+        """In place: a reader that meets half a file parses the source, as with no file."""
+        with contextlib.suppress(OSError):
+            for path in () if os.path.islink(self._folder) else self._changed:
+                os.makedirs(self._folder, exist_ok=True)
+                flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0)
+                with open(os.open(self._file(path), flags, 0o666), "wb") as file:
+                    file.write(dumps(self._records[path]).encode())
+
+    @cached_property
+    def _judge(self) -> "FreshnessJudge":
+        from skillforge_runtime.skills.freshness import FreshnessJudge
+
+        return FreshnessJudge(self._root)
+
+    def _record(self, path: str, content: bytes) -> dict[str, Any]:
+        checksums = len(content), zlib.crc32(content), zlib.adler32(content)
+        stamp = [_FORMAT, sys.hexversion, path, *checksums]  # what parses depends on the Python
+        if self._records.get(path, {}).get("stamp") != stamp:
+            self._records[path] = {"stamp": stamp, "fresh": {}}
+            with (
+                contextlib.suppress(OSError, ValueError, KeyError, TypeError),
+                open(self._file(path), "rb") as file,
+            ):
+                if (stored := loads(file.read().decode()))["stamp"] == stamp:
+                    self._records[path] |= stored
+        return self._records[path]
+
+    def _file(self, path: str) -> str:
+        return os.path.join(self._folder, f"{zlib.crc32(os.fsencode(path)):08x}.json")
+
+    def _content(self, path: str) -> bytes | None:
+        location = os.path.join(self._root, path)
+        with contextlib.suppress(OSError):
+            if os.path.isfile(location):
+                with open(location, "rb") as file:
+                    return file.read()
+        return None

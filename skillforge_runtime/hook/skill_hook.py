@@ -1,0 +1,111 @@
+"""`SkillHook`: the runtime's public face."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+
+from skillforge_runtime.base.limits import GLOBAL_SKILLS
+from skillforge_runtime.base.paths import store_for_hook
+from skillforge_runtime.hook.delivery import Delivery
+from skillforge_runtime.search.index import SkillIndex, is_failure
+from skillforge_runtime.search.ranking import Audience
+from skillforge_runtime.touches.touch import CHARACTER_LIMIT
+
+
+class SkillHook:
+    """The skills of a repository, for one conversation with an agent.
+
+    Each `on_` method returns text ready to append, or `""`, and shows a skill once. The methods
+    are thread-safe and raise nothing: failures go to the logger `skillforge_runtime`.
+
+    Args:
+        repo: The root of the repository.
+        model: The agent's model. Learned skills serve only the model that made them.
+        k: The most global skills for one task.
+        global_skills: Whether tasks get skills.
+        local_skills: Whether commands, files and tool calls get skills.
+        other_models: Whether to serve the skills that other models learned.
+        store: The folder that holds `skills/`, if it is not `.skillforge` in the repository.
+    """
+
+    def __init__(
+        self,
+        repo: str | os.PathLike[str],
+        model: str | None = None,
+        *,
+        k: int = GLOBAL_SKILLS,
+        global_skills: bool = True,
+        local_skills: bool = True,
+        other_models: bool = False,
+        store: str | os.PathLike[str] | None = None,
+    ) -> None:
+        root = os.path.realpath(os.path.expanduser(repo))
+        if not os.path.isdir(root):
+            raise NotADirectoryError(f"{root} is not a folder. Pass the root of the repository.")
+        if not isinstance(k, int) or k < 0:
+            raise ValueError(f"k is the most skills for one task, 0 or more, not {k!r}.")
+        if not isinstance(model, str | None):
+            raise TypeError(f"model is the name of the agent's model, not {type(model).__name__}.")
+        store = os.path.realpath(store or store_for_hook(root))
+        delivery = Delivery(
+            root,
+            SkillIndex.at(store),
+            Audience(model, other_models),
+            k=k if global_skills else 0,
+            local_skills=local_skills,
+            log_store=store,
+            on_warning=log_warning,
+        )
+        self._serve(delivery)
+        if not os.path.isdir(os.path.join(store, "skills")):
+            self._delivery.warn(f"{store} holds no skills. `skillforge-synth run` makes them.")
+
+    def on_task(self, task: str) -> str:
+        """The global skills that bear on a task."""
+        return self._guarded(lambda: self._delivery.for_task(_text(task)))
+
+    def on_command(self, command: str, output: str = "") -> str:
+        """The local skills for what a shell command read, searched, changed or failed in."""
+        return self._guarded(lambda: self._delivery.for_command(_text(command), _text(output)))
+
+    def on_file(self, path: str | os.PathLike[str], lines: tuple[int, int] | None = None) -> str:
+        """The local skills for a file, or for its lines from first to last, counted from 1."""
+        return self._guarded(lambda: self._delivery.for_file(os.fspath(path), lines))
+
+    def on_tool(self, name: str, arguments: Mapping[str, object], output: str = "") -> str:
+        """The local skills for a call of any tool, after it has run."""
+        return self._guarded(lambda: self._delivery.for_tool(name, arguments, _text(output)))
+
+    def reset(self) -> None:
+        """Show skills again: call it when the conversation has been compacted."""
+        with self._lock:
+            self._delivery.conversation.forget()
+
+    def _serve(self, delivery: Delivery) -> None:
+        self._delivery = delivery
+        self._lock = threading.Lock()
+
+    def _guarded(self, answer: Callable[[], str]) -> str:
+        with self._lock:
+            try:
+                return answer()
+            except BaseException as error:
+                if not is_failure(error):
+                    raise
+                self._delivery.warn_of_failure(error)
+                return ""
+
+
+def _text(value: object) -> str:
+    """Agents pass on what `subprocess` gave them, which may be bytes or None."""
+    if isinstance(value, bytes):
+        if len(value) > 2 * CHARACTER_LIMIT:
+            value = value[:CHARACTER_LIMIT] + value[-CHARACTER_LIMIT:]
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
+
+
+def log_warning(message: str) -> None:
+    import logging
+
+    logging.getLogger("skillforge_runtime").warning("%s", message)

@@ -1,0 +1,49 @@
+"""Claude Code's command hooks."""
+
+from __future__ import annotations
+
+from skillforge_runtime.hosts.events import (
+    TIMEOUT_SECONDS,
+    Event,
+    nested_reply,
+    nested_settings,
+    session_start,
+    text_at,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge_runtime.hosts.events import Json
+
+SETTINGS_FILE = ".claude/settings.json"
+NEXT_STEP = "Start a new Claude Code session; /hooks lists the hook."
+
+_TOOLS = "Read|Edit|MultiEdit|Write|Grep|Bash"
+
+reply = nested_reply
+
+
+def event_of(payload: Json) -> Event | None:
+    # A subagent has a context of its own.
+    conversation = f"{text_at(payload, 'session_id')} {text_at(payload, 'agent_id')}"
+    match payload.get("hook_event_name"):
+        case "SessionStart":
+            return session_start(payload, conversation)
+        case "UserPromptSubmit" if payload.get("source") in (None, "user", "sdk"):
+            return Event("task", payload, conversation)
+        case "PostToolUse":
+            return Event("tool", payload, conversation, output=payload.get("tool_response"))
+        case "PostToolUseFailure":
+            return Event("tool", payload, conversation, output=payload.get("error"))
+    return None
+
+
+def settings(command: str) -> Json:
+    matchers = {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PostToolUse": _TOOLS,
+        "PostToolUseFailure": "Bash",
+    }
+    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
+    return nested_settings(matchers, handler)

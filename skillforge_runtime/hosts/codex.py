@@ -1,0 +1,47 @@
+"""Codex's command hooks. Its schemas forbid any key that they do not name."""
+
+from __future__ import annotations
+
+from skillforge_runtime.hosts.events import (
+    TIMEOUT_SECONDS,
+    Event,
+    nested_reply,
+    nested_settings,
+    session_start,
+    text_at,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge_runtime.hosts.events import Json
+
+SETTINGS_FILE = ".codex/hooks.json"
+NEXT_STEP = (
+    "Codex skips a new or changed hook until you trust the project and approve it in /hooks."
+)
+
+reply = nested_reply
+
+
+def event_of(payload: Json) -> Event | None:
+    # A subagent reports its parent's session, and not every version says which agent it is.
+    agent = text_at(payload, "agent_id") or text_at(payload, "transcript_path")
+    conversation = f"{text_at(payload, 'session_id')} {agent}"
+    match payload.get("hook_event_name"):
+        case "SessionStart":
+            return session_start(payload, conversation)
+        case "UserPromptSubmit":
+            return Event("task", payload, conversation)
+        case "PostToolUse":
+            return Event("tool", payload, conversation, output=payload.get("tool_response"))
+    return None
+
+
+def settings(command: str) -> Json:
+    matchers = {
+        "SessionStart": "compact|clear",
+        "UserPromptSubmit": "",
+        "PostToolUse": "Bash|apply_patch",
+    }
+    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
+    return nested_settings(matchers, handler)

@@ -1,0 +1,103 @@
+"""What the hosts of command hooks have in common. Light to import, like the hosts' own modules.
+
+A host's module has `event_of(payload)`, `reply(event, text)`, `SETTINGS_FILE`, `NEXT_STEP` and
+`settings(command)`.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    Json = dict[str, Any]
+    # "compacted": what was shown is gone and the task goes on. "cleared": the task is gone too.
+    Kind = Literal["task", "tool", "started", "compacted", "cleared"]
+
+HOSTS = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini", "cursor": "cursor"}
+TIMEOUT_SECONDS = 20
+
+_NO_MODEL = ("", "auto", "default", "unknown")
+_OUTPUT_KEYS = (
+    *("stdout", "stderr", "output", "llmContent", "content", "text", "error", "message"),
+    "filenames",
+)
+
+
+class Event:
+    def __init__(
+        self,
+        kind: Kind,
+        payload: Json,
+        conversation: str,
+        *,
+        output: object = None,
+        can_reply: bool = True,
+    ) -> None:
+        self.kind = kind
+        self.conversation = conversation
+        self.can_reply = can_reply
+        self.name = text_at(payload, "hook_event_name")
+        self.cwd = text_at(payload, "cwd")
+        self.prompt = text_at(payload, "prompt")
+        self.tool = text_at(payload, "tool_name")
+        self.arguments = _arguments(payload.get("tool_input"))
+        self.output = _plain_text(output)
+        model = text_at(payload, "model")
+        self.model = None if model.lower() in _NO_MODEL else model
+
+
+def host_module(host: str) -> Any:
+    return __import__(f"skillforge_runtime.hosts.{HOSTS[host]}", fromlist=["event_of"])
+
+
+def text_at(payload: Json, key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def session_start(payload: Json, conversation: str) -> Event:
+    kinds: dict[str, Kind] = {"compact": "compacted", "clear": "cleared"}
+    return Event(kinds.get(text_at(payload, "source"), "started"), payload, conversation)
+
+
+def nested_reply(event: Event, text: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
+
+
+def nested_settings(matchers: dict[str, str], handler: Json) -> Json:
+    """Claude Code's shape, which Codex and Gemini CLI share. An empty matcher takes everything."""
+    return {
+        "hooks": {
+            event: [({"matcher": matcher} if matcher else {}) | {"hooks": [dict(handler)]}]
+            for event, matcher in matchers.items()
+        }
+    }
+
+
+def _arguments(given: object) -> Json:
+    if isinstance(given, str):
+        given = decoded(given)
+    if isinstance(given, str):
+        return {"command": given}
+    return given if isinstance(given, dict) else {}
+
+
+def decoded(text: str) -> object:
+    """Some hosts send an object as a string of JSON."""
+    from skillforge_runtime.base.fast_json import loads
+
+    try:
+        return loads(text) if text.startswith(("{", '"')) else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _plain_text(output: object, depth: int = 0) -> str:
+    if isinstance(output, str):
+        return output
+    if isinstance(output, dict):
+        output = [output.get(key) for key in _OUTPUT_KEYS]
+    if not isinstance(output, list) or depth > 3:
+        return ""
+    return "\n".join(filter(None, (_plain_text(part, depth + 1) for part in output[:100])))

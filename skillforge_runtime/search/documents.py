@@ -1,0 +1,57 @@
+"""Skills into tantivy's documents."""
+
+from collections.abc import Iterable
+
+import tantivy
+
+from skillforge_runtime.search.bm25 import FIELD_WEIGHTS, TextSearch, stems
+from skillforge_runtime.search.packing import author_of, pack
+from skillforge_runtime.search.terms import read_terms
+from skillforge_runtime.search.words import words_of
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.python.parsing import split_name
+
+# In words. Beyond it a class or a file would outrank every function in it.
+_LARGEST_SIZE = 600
+
+
+def build_text_search(skills: Iterable[Skill], folder: str | None = None) -> TextSearch:
+    """In that empty folder, or in memory."""
+    index = tantivy.Index(_schema(), path=folder)
+    writer = index.writer(num_threads=1)
+    for skill in skills:
+        writer.add_document(_document(skill))
+    writer.commit()
+    writer.wait_merging_threads()
+    return TextSearch(index)
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for field in FIELD_WEIGHTS:
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("shelf", tokenizer_name="raw", index_option="basic")
+    builder.add_unsigned_field("size", stored=True)
+    builder.add_bytes_field("words", stored=True)
+    builder.add_bytes_field("skill", stored=True)
+    return builder.build()
+
+
+def _document(skill: Skill) -> tantivy.Document:
+    path, dotted = split_name(skill.entity)
+    name = stems(words_of(f"{path.rpartition('/')[2].partition('.')[0]} {dotted}"))
+    code, behaviour = map(stems, read_terms(skill.terms))
+    fields = {
+        "name": name,
+        "code": name + stems(words_of(skill.text)) + code,
+        "behaviour": behaviour,
+    }
+    document = tantivy.Document()
+    for field, words in fields.items():
+        document.add_text(field, " ".join(words))
+    document.add_text("shelf", f"{skill.kind} {author_of(skill)}")
+    document.add_unsigned("size", min(len(code), _LARGEST_SIZE))
+    distinct = {*fields["code"], *behaviour}
+    document.add_bytes("words", f"{' '.join(name)}\n{' '.join(distinct)}".encode())
+    document.add_bytes("skill", pack([skill]))
+    return document

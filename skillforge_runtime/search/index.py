@@ -1,0 +1,184 @@
+"""The skill index: a cache of `skills/` that mends itself when missing, outdated or damaged."""
+
+import _thread
+import os
+import time
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.base.paths import STORE_FOLDER, prepare_store
+from skillforge_runtime.search.manifest import (
+    Survey,
+    current_manifest,
+    manifest_path,
+    skills_signature,
+)
+from skillforge_runtime.search.ranking import Audience, Match, best_matches
+from skillforge_runtime.search.readers import Edition, MemoryEdition, StoredEdition, publish
+from skillforge_runtime.skills.skill import Kind, Skill
+
+if TYPE_CHECKING:
+    from skillforge_runtime.search.bm25 import TextSearch
+
+T = TypeVar("T")
+Folder = str | os.PathLike[str]
+
+_WAIT_FOR_BUILDER = 3.0
+# Listing this many skill files is cheap enough for every call. More are listed once a second.
+_FEW_FILES = 32
+
+
+class SkillIndex:
+    """Thread-safe. Made by its static methods."""
+
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
+
+    @staticmethod
+    def of(skills: Iterable[Skill]) -> "SkillIndex":
+        """In memory, over just these skills."""
+        return SkillIndex(MemoryEdition(skills))
+
+    @staticmethod
+    def at(store: Folder) -> "SkillIndex":
+        """Follows the skill files of a store. One for each store in a process."""
+        return _store_index(os.path.realpath(store))
+
+    @staticmethod
+    def as_surveyed(survey: Survey) -> "SkillIndex":
+        """For a process that is over before the skill files can change."""
+        _, manifest = survey.result()
+        stored = _stored(survey.store, manifest, survey.text_search)
+        return _MendingIndex(survey.store, stored or _rebuild(survey.store, _WAIT_FOR_BUILDER))
+
+    def read(self, reader: Callable[[Edition], T]) -> T:
+        return reader(self._edition)
+
+
+class _MendingIndex(SkillIndex):
+    """Rebuilds a stored edition that fails while it is read."""
+
+    def __init__(self, store: str, edition: Edition) -> None:
+        super().__init__(edition)
+        self._store = store
+        self._lock = _thread.allocate_lock()  # `threading` is slow to import
+
+    def read(self, reader: Callable[[Edition], T]) -> T:
+        edition = self._current()
+        try:
+            return reader(edition)
+        except BaseException as error:
+            if not (is_failure(error) and isinstance(edition, StoredEdition)):
+                raise
+        with self._lock:
+            if self._edition is edition:
+                self._edition = _rebuild(self._store, _WAIT_FOR_BUILDER, damaged=True)
+        return reader(self._edition)
+
+    def _current(self) -> Edition:
+        return self._edition
+
+
+class _StoreIndex(_MendingIndex):
+    def __init__(self, store: str) -> None:
+        super().__init__(store, MemoryEdition(()))
+        self._signature = [0, 0, 0]
+        self._listed_at = 0.0
+        self._manifest_stamp: tuple[int, int] | None = None
+
+    def _current(self) -> Edition:
+        with self._lock:
+            stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
+            outdated = stamp != self._manifest_stamp
+            if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
+                signature = skills_signature(self._store)
+                if outdated or signature != self._signature:
+                    self._edition = _stored(
+                        self._store, current_manifest(self._store, signature)
+                    ) or _rebuild(self._store, _WAIT_FOR_BUILDER)
+                self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
+            return self._edition
+
+
+_store_index = lru_cache(maxsize=16)(_StoreIndex)
+
+
+def refresh_index(store: Folder) -> None:
+    """For whatever writes skills. Where the index cannot be written, readers use memory."""
+    store = os.path.realpath(store)
+    if not _stored(store, Survey(store).result()[1]):
+        _rebuild(store, patience=60)
+
+
+def search_skills(
+    root: Folder,
+    text: str,
+    *,
+    model: str | None = None,
+    every_model: bool = False,
+    kind: Kind | None = None,
+    limit: int = 5,
+) -> list[Match]:
+    """What the hook would choose for this text, in its order, but of either kind."""
+    from skillforge_runtime.skills.freshness import FreshnessJudge
+
+    judge = FreshnessJudge(os.path.realpath(root))
+    audience = Audience(model, every_model)
+    kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
+    index = SkillIndex.at(os.path.join(root, STORE_FOLDER))
+    choice = index.read(
+        lambda edition: best_matches(edition, judge, audience, text, kinds, limit, keywords=True)
+    )
+    return choice.matches
+
+
+def _read_edition(store: str) -> MemoryEdition:
+    from skillforge_runtime.skills.files import read_skills
+
+    skills, problems = read_skills(os.path.join(store, "skills"))
+    return MemoryEdition(skills, [str(problem) for problem in problems])
+
+
+def is_failure(error: BaseException) -> bool:
+    """A panic in tantivy is no `Exception`, but neither is it a request to stop."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
+
+
+def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
+    folder = os.path.dirname(manifest_path(store))
+    if not os.path.isdir(store):
+        return MemoryEdition(())
+    try:
+        # Publishing clears the folder of all else, which must not reach beyond the store.
+        if not os.path.islink(folder):
+            prepare_store(store)
+            os.makedirs(folder, exist_ok=True)
+            with FileLock(os.path.join(folder, "lock"), patience):
+                # Taken before reading, so that an edit made meanwhile outdates this edition.
+                signature = skills_signature(store)
+                built_meanwhile = (
+                    None if damaged else _stored(store, current_manifest(store, signature))
+                )
+                return built_meanwhile or publish(_read_edition(store), store, signature)
+    except (OSError, ValueError):  # tantivy reports a full disk as ValueError
+        pass
+    return _read_edition(store)
+
+
+def _stored(
+    store: str, manifest: dict[str, Any] | None, opened: "TextSearch | None" = None
+) -> StoredEdition | None:
+    try:
+        return StoredEdition(store, manifest, opened) if manifest else None
+    except (KeyError, AttributeError):
+        return None
+
+
+def _stamp_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

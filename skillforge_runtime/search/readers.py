@@ -1,0 +1,181 @@
+"""An edition: the index of one state of the skill files, on disk or in memory. It never changes."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.search.manifest import (
+    INDEX_FORMAT,
+    edition_path,
+    manifest_path,
+    signature_of,
+)
+from skillforge_runtime.search.packing import author_of, pack, unpack
+from skillforge_runtime.skills.skill import Skill
+
+if TYPE_CHECKING:
+    from skillforge_runtime.search.bm25 import TextSearch
+
+
+class Edition(ABC):
+    """Disabled skills are in no edition."""
+
+    models: Sequence[str]  # the authors of learned skills
+    problems: Sequence[str]  # what was wrong with the skill files
+    paths: Collection[str]  # the files that have local skills
+
+    @abstractmethod
+    def local_skills(self, path: str) -> Sequence[Skill]: ...
+
+    @property
+    @abstractmethod
+    def homes(self) -> dict[str, list[str]]:
+        """For each top-level class or function with local skills, the files it was in."""
+
+    @property
+    @abstractmethod
+    def text_search(self) -> "TextSearch": ...
+
+
+class MemoryEdition(Edition):
+    def __init__(self, skills: Iterable[Skill], problems: Sequence[str] = ()) -> None:
+        from skillforge_runtime.syntax.python.parsing import split_name
+
+        self.skills = sorted((s for s in skills if not s.disabled), key=lambda skill: skill.id)
+        self.models = sorted({author_of(skill) for skill in self.skills} - {""})
+        self.problems = problems
+        self._by_path: dict[str, list[Skill]] = {}
+        for skill in self.skills:
+            if skill.kind == "local":
+                self._by_path.setdefault(split_name(skill.entity)[0], []).append(skill)
+        self.paths = self._by_path.keys()
+
+    def local_skills(self, path: str) -> Sequence[Skill]:
+        return self._by_path.get(path, ())
+
+    @cached_property
+    def homes(self) -> dict[str, list[str]]:
+        from skillforge_runtime.syntax.python.parsing import split_name
+
+        homes: dict[str, list[str]] = {}
+        for path, skills in self._by_path.items():
+            for name in {split_name(skill.entity)[1].partition(".")[0] for skill in skills} - {""}:
+                homes.setdefault(name, []).append(path)
+        return homes
+
+    @cached_property
+    def text_search(self) -> "TextSearch":
+        from skillforge_runtime.search.documents import build_text_search
+
+        return build_text_search(self.skills)
+
+
+class StoredEdition(Edition):
+    """Reads no more than a call needs: a tool call never loads tantivy."""
+
+    def __init__(
+        self, store: str, manifest: dict[str, Any], opened: "TextSearch | None" = None
+    ) -> None:
+        self._folder = edition_path(store, manifest)
+        self._opened = opened
+        self._files = manifest["files"]
+        self._extents: dict[str, list[int]] = manifest["paths"]
+        self._by_path: dict[str, list[Skill]] = {}
+        self.models = manifest["models"]
+        self.problems = manifest["problems"]
+        self.paths = self._extents.keys()
+
+    def local_skills(self, path: str) -> Sequence[Skill]:
+        if path not in self._extents:
+            return ()
+        if path not in self._by_path:
+            start, length = self._extents[path]
+            with open(os.path.join(self._folder, "local"), "rb") as file:
+                file.seek(start)
+                self._by_path[path] = unpack(file.read(length))
+        return self._by_path[path]
+
+    @cached_property
+    def homes(self) -> dict[str, list[str]]:
+        with open(os.path.join(self._folder, "homes"), "rb") as file:
+            return dict(loads(file.read().decode()))
+
+    @property
+    def text_search(self) -> "TextSearch":
+        # Tantivy maps its files into memory, where reading a truncated one kills the process.
+        if signature_of(self._folder) != self._files:
+            raise OSError(f"{self._folder} has changed since it was written")
+        if self._opened is None:
+            from skillforge_runtime.search.bm25 import TextSearch
+
+            self._opened = TextSearch.open(self._folder)
+        return self._opened
+
+
+class UnindexedEdition(Edition):
+    """While a large index is being built: local skills, straight from their own skill file."""
+
+    models = problems = paths = ()
+
+    def __init__(self, store: str) -> None:
+        self._store = store
+
+    def local_skills(self, path: str) -> Sequence[Skill]:
+        from skillforge_runtime.skills.files import read_skill_file, skill_file_for
+
+        skills, _ = read_skill_file(skill_file_for(os.path.join(self._store, "skills"), path))
+        return MemoryEdition(skills).local_skills(path)
+
+    @property
+    def homes(self) -> dict[str, list[str]]:
+        return {}
+
+    @property
+    def text_search(self) -> "TextSearch":
+        return MemoryEdition(()).text_search
+
+
+def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredEdition:
+    """Write an edition and make it the current one. The caller holds the index's lock."""
+    import shutil
+
+    from skillforge_runtime.search.documents import build_text_search
+
+    manifest: dict[str, Any] = {
+        "format": INDEX_FORMAT,
+        "edition": os.urandom(8).hex(),
+        "skills": signature,
+        "models": edition.models,
+        "problems": edition.problems,
+        "paths": {},
+    }
+    folder = edition_path(store, manifest)
+    os.mkdir(folder)
+    try:
+        build_text_search(edition.skills, folder)
+        with open(os.path.join(folder, "local"), "wb") as file:
+            for path in edition.paths:
+                manifest["paths"][path] = [
+                    file.tell(),
+                    file.write(pack(edition.local_skills(path))),
+                ]
+        _write_json(os.path.join(folder, "homes"), edition.homes)
+        manifest["files"] = signature_of(folder)
+        _write_json(os.path.join(folder, "manifest"), manifest)
+        os.replace(os.path.join(folder, "manifest"), manifest_path(store))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    with os.scandir(os.path.dirname(folder)) as entries:
+        for entry in entries:
+            if entry.path != folder and entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry.path, ignore_errors=True)
+    return StoredEdition(store, manifest)
+
+
+def _write_json(path: str, value: object) -> None:
+    with open(path, "wb") as file:
+        file.write(dumps(value).encode())

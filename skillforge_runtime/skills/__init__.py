@@ -1,0 +1,1 @@
+"""Skills, their files and their freshness."""

@@ -1,0 +1,195 @@
+"""Reading `skills/`: one TOML file for each source file, one `[[skill]]` block for each skill.
+
+Blocks are parsed one by one, so a mistake costs the skill that it is in and no other.
+"""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.validation import Mistake, skill_from
+
+FORMAT = 1
+SUFFIX = ".toml"
+
+# Or a mistyped one, which then costs its own block and not the one above.
+_HEADER = r"[ \t]*\[\[?[ \t]*[Ss]kills?[ \t]*\]\]?[ \t]*(?:#.*)?"
+_CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?$(?:.*?^>{7}(?: [^\n]*)?$)?|^>{7}(?: [^\n]*)?$"
+
+
+class Problem(NamedTuple):
+    path: str
+    line: int
+    message: str
+    newer: bool = False  # nothing to mend: a later SkillForge wrote it
+
+    def __str__(self) -> str:
+        return f"{self.path}, line {self.line}: {self.message}"
+
+
+class Block(NamedTuple):
+    skill: Skill
+    text: str
+    line: int
+
+
+class SkillFile(NamedTuple):
+    path: str
+    head: str  # what comes before the first block
+    blocks: tuple[Block, ...]
+    problems: tuple[Problem, ...]
+
+
+def read_skills(skills_folder: str | os.PathLike[str]) -> tuple[list[Skill], list[Problem]]:
+    """Every readable skill, disabled ones included, and what is wrong with the rest."""
+    return skills_in(map(load_skill_file, skill_file_paths(skills_folder)))
+
+
+def read_skill_file(path: str | os.PathLike[str]) -> tuple[list[Skill], list[Problem]]:
+    return skills_in([load_skill_file(os.fspath(path))])
+
+
+def skill_file_for(skills_folder: str | os.PathLike[str], entity: str) -> str:
+    """Where the skills of an entity are written. A source path is an entity too."""
+    return os.path.join(skills_folder, *(entity.partition("::")[0] + SUFFIX).split("/"))
+
+
+def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
+    """Those that are still there. The whole folder is read only when one has left its file."""
+    homes = {skill_file_for(skills_folder, it.entity) for it in earlier}
+    now = {skill.id: skill for home in homes for skill in read_skill_file(home)[0]}
+    if any(skill.id not in now for skill in earlier):
+        now = {skill.id: skill for skill in read_skills(skills_folder)[0]}
+    return [now[skill.id] for skill in earlier if skill.id in now]
+
+
+def skill_file_paths(skills_folder: str | os.PathLike[str]) -> list[str]:
+    return sorted(
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(skills_folder)
+        for name in names
+        if name.endswith(SUFFIX) and not name.startswith((".#", "._"))  # editors' and macOS's
+    )
+
+
+def skills_in(files: Iterable[SkillFile]) -> tuple[list[Skill], list[Problem]]:
+    skills: dict[str, Skill] = {}
+    problems: list[Problem] = []
+    for file in files:
+        problems += file.problems
+        for skill, _, line in file.blocks:
+            if skills.setdefault(skill.id, skill) is not skill:
+                message = f"another skill has the id {skill.id!r}; remove this one's id line"
+                problems.append(Problem(file.path, line, message))
+    return list(skills.values()), problems
+
+
+def load_skill_file(
+    path: str, known: dict[str, tuple[bytes, SkillFile]] | None = None
+) -> SkillFile:
+    """`known` remembers files between calls, to parse only those that changed."""
+    if not os.path.isfile(path):
+        return SkillFile(path, "", (), ())
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError as error:
+        return SkillFile(path, "", (), (Problem(path, 1, f"cannot be read: {error.strerror}"),))
+    known = {} if known is None else known
+    if path not in known or known[path][0] != content:
+        known[path] = content, _parse(path, decode_text(content))
+    return known[path][1]
+
+
+def _parse(path: str, text: str) -> SkillFile:
+    # Markers inside a multi-line text are valid TOML, so they are looked for first.
+    marked = "<<<<<<<" in text or ">>>>>>>" in text
+    conflicts = [
+        (text.count("\n", 0, found.start()) + 1, text.count("\n", 0, found.end()) + 1)
+        for found in (re.finditer(_CONFLICT, text) if marked else ())
+    ]
+    problems = [Problem(path, first, "unresolved merge conflict") for first, _ in conflicts]
+    head, blocks = "", []
+    for position, (line, piece) in enumerate(_pieces(text)):
+        if any(first < line + piece.count("\n") and line <= last for first, last in conflicts):
+            continue
+        try:
+            if position:
+                blocks.append(Block(_skill_in(piece), piece, line))
+            elif (version := _format_in(head := piece)) > FORMAT:
+                message = f"has format {version}; this SkillForge reads up to {FORMAT}"
+                return SkillFile(path, head, (), (Problem(path, 1, message, newer=True),))
+        except (Mistake, ValueError, RecursionError) as error:
+            offset, message = _locate(error, piece)
+            problems.append(Problem(path, line + offset, message))
+    return SkillFile(path, head, tuple(blocks), tuple(problems))
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """The head and then each block, with its first line. A block owns the comments above it."""
+    lines = text.removesuffix("\n").split("\n")
+    start = 0
+    for number, line in enumerate(lines):
+        if "[" not in line or not re.fullmatch(_HEADER, line):
+            continue
+        if _is_quoted(lines[start:number], text):
+            continue
+        while number > start and lines[number - 1].lstrip().startswith("#"):
+            if lines[number - 1].rstrip().endswith(("'''", '"""')):
+                break  # the last line of a text
+            number -= 1
+        yield start + 1, "".join(f"{it}\n" for it in lines[start:number])
+        start = number
+    yield start + 1, "".join(f"{it}\n" for it in lines[start:])
+
+
+def _is_quoted(before: list[str], whole: str) -> bool:
+    """Whether a header is a line of someone's text, rather than after quotes left open."""
+    piece = "\n".join(before)
+    if not (piece.count("'''") % 2 or piece.count('"""') % 2):
+        return False
+    return not _is_toml(piece) and _is_toml(whole)
+
+
+def _is_toml(text: str) -> bool:
+    try:
+        tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _format_in(head: str) -> int:
+    values = tomllib.loads(head)
+    version = values.pop("format", FORMAT)
+    if type(version) is not int or version < 1:
+        raise Mistake("format", f"format should be {FORMAT}")
+    if values and version <= FORMAT:
+        key = next(iter(values))
+        raise Mistake(key, f"{key!r} is outside any skill; each starts with a line [[skill]]")
+    return version
+
+
+def _skill_in(block: str) -> Skill:
+    values = tomllib.loads(block)
+    tables = values.pop("skill", [])
+    if values or not isinstance(tables, list) or len(tables) != 1:
+        raise Mistake(next(iter(values), "skill"), "each skill starts with a line [[skill]]")
+    return skill_from(tables[0])
+
+
+def _locate(error: Exception, piece: str) -> tuple[int, str]:
+    """How many lines into the piece the fault is, and what it is."""
+    if isinstance(error, Mistake):
+        key = re.search(rf"(?m)^[ \t\[]*{re.escape(error.key)}\b", piece)
+        found = key or re.search(_HEADER, piece)
+        return piece.count("\n", 0, found.start() if found else 0), str(error)
+    message, _, place = str(error).partition(" (at ")
+    if line := re.match(r"line (\d+)", place):
+        return int(line[1]) - 1, f"not valid TOML: {message}"
+    opening = max(piece.rfind("= '''"), piece.rfind('= """'), 0)
+    return piece.count("\n", 0, opening), f"not valid TOML: {message}"

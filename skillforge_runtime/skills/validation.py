@@ -1,0 +1,117 @@
+"""One `[[skill]]` table as a `Skill`. People write these, so every value is checked."""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from skillforge_runtime.base.text import printable, shortened
+from skillforge_runtime.skills.skill import Proof, Skill
+
+MAX_TEXT = 4000
+
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(("id", "entity", "kind", "origin", "model", "text"), str),
+    **dict.fromkeys(("commit", "fingerprint", "lookalikes", "terms", "checksum"), str),
+    **dict.fromkeys(("pinned", "disabled", "edited"), bool),
+    "issues": list,
+    "related": list,
+    "proof": dict,
+}
+_EXPECTED = {
+    str: "text in quotes",
+    bool: "true or false, without quotes",
+    list: "a list of texts in quotes",
+    dict: "like { pairs = 1, passed_with = 1, passed_without = 0 }",
+}
+_CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured")}
+
+
+class Mistake(Exception):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def skill_from(table: Mapping[str, Any]) -> Skill:
+    """`entity` and `text` are enough. What differs from its checksum was edited by a person."""
+    for key, value in table.items():
+        _check(key, value)
+    for key in ("entity", "text"):
+        if not printable(table.get(key, "")).strip():
+            raise Mistake(key, f"this skill has no {key}")
+    entity, text = table["entity"].strip(), clean_text(table["text"])
+    if not is_entity_name(entity):
+        raise Mistake("entity", "entity should be like 'path/from/root.py::Class.method'")
+    skill = Skill(
+        id=table.get("id") or f"own-{checksum(entity)}{checksum(text)}",
+        kind=table.get("kind", "local"),
+        entity=entity,
+        text=text,
+        origin=table.get("origin", "learned"),
+        model=table.get("model") or None,
+        commit=table.get("commit") or None,
+        fingerprint=table.get("fingerprint", ""),
+        issues=tuple(table.get("issues", ())),
+        related=tuple(table.get("related", ())),
+        terms=table.get("terms", ""),
+        proof=Proof(**table.get("proof", {})),
+        pinned=table.get("pinned", False),
+        disabled=table.get("disabled", False),
+        lookalikes=table.get("lookalikes", ""),
+    )
+    if table.get("edited") or table.get("checksum") != checksum_of(skill):
+        return skill._replace(edited=True, proof=Proof())  # what was proven is another text
+    return skill
+
+
+def clean_text(text: str) -> str:
+    lines = printable(text[: 4 * MAX_TEXT]).strip().split("\n")
+    return shortened("\n".join(line.rstrip() for line in lines), MAX_TEXT)
+
+
+def is_entity_name(entity: str) -> bool:
+    """Its path must stay inside the repository: it is read, and names a file of `skills/`."""
+    path, separator, dotted = entity.partition("::")
+    return (
+        entity.isprintable()
+        and "\\" not in path
+        and path[1:2] != ":"
+        and not {"", ".", ".."}.intersection(path.split("/"))
+        and (not separator or all(name.isidentifier() for name in dotted.split(".")))
+    )
+
+
+def checksum_of(skill: Skill) -> str:
+    return checksum(
+        skill.entity, skill.kind, skill.model or "", skill.text, skill.terms, *skill.related
+    )
+
+
+def checksum(*parts: str) -> str:
+    """Blind to white space, which editors and formatters change without being asked."""
+    words = "\0".join(" ".join(part.split()) for part in parts)
+    return f"{zlib.crc32(words.encode(errors='replace')):08x}"
+
+
+def _check(key: str, value: Any) -> None:
+    if key not in _TYPES:
+        import difflib
+
+        close = difflib.get_close_matches(key.lower(), _TYPES, n=1)
+        raise Mistake(key, f"unknown key {key!r}" + (f" (is it {close[0]!r}?)" if close else ""))
+    if not isinstance(value, _TYPES[key]) or not _has_sound_items(value):
+        raise Mistake(key, f"{key} should be {_EXPECTED[_TYPES[key]]}")
+    if key in _CHOICES and value not in _CHOICES[key]:
+        raise Mistake(key, f"{key} should be {' or '.join(map(repr, _CHOICES[key]))}")
+    if key in ("id", "model", "commit") and printable(str(value)).replace("\n", "") != value:
+        raise Mistake(key, f"{key} holds a control character")
+    if key == "id" and len(str(value).split()) > 1:
+        raise Mistake(key, "id should be one word")
+
+
+def _has_sound_items(value: object) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(item, str) and printable(item) == item for item in value)
+    if isinstance(value, dict):
+        return all(name in Proof._fields and type(count) is int for name, count in value.items())
+    return True

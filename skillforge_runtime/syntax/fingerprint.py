@@ -1,0 +1,94 @@
+"""A fingerprint is `version:digest:sketch`. The digest tells equality, the sketch similarity.
+
+The sketch holds the smallest hashes of the code's words and pairs of words: the same sample of
+any two pieces of code, so its overlap estimates theirs.
+"""
+
+import binascii
+import functools
+import itertools
+import zlib
+from collections.abc import Iterable
+
+from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.syntax.python.normaliser import OWN_NAME, statement_words
+from skillforge_runtime.syntax.python.parsing import outline, split_name
+
+_VERSION = "1"
+_SKETCH_SIZE = 48
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi", ".pyw"))
+
+
+def fingerprint_of(entity: str, source: bytes) -> str | None:
+    """None when the source does not parse or has no such entity. The entity's name is left out."""
+    path, dotted = split_name(entity)
+    if not is_python(path):
+        lines = (line.split() for line in decode_text(source).split("\n"))
+        return None if dotted else _fingerprint(words for words in lines if words)
+    parsed = outline(source)
+    if parsed is None:
+        return None
+    nodes = [node for name, node in parsed.definitions if name == dotted]
+    if dotted and not nodes:
+        return None
+    return _fingerprint(statement_words(nodes or [parsed.tree], dotted.rpartition(".")[2]))
+
+
+def similarity(a: str, b: str) -> float:
+    """1 for the same code, 0 for nothing in common or a fingerprint that cannot be read."""
+    if not (is_comparable(a) and is_comparable(b)):
+        return 0.0
+    first, second = _sketch(a), _sketch(b)
+    if not (first and second) or a == b:
+        return float(digest_of(a) == digest_of(b))
+    # A full sketch says nothing of the hashes above its last one.
+    horizon = min(max(it) if len(it) == _SKETCH_SIZE else 0xFFFF for it in (first, second))
+    sizes = sum(value <= horizon for value in first) * sum(value <= horizon for value in second)
+    return min(len(first & second) / float(sizes**0.5), 0.99) if sizes else 0.0
+
+
+def is_comparable(fingerprint: str) -> bool:
+    return fingerprint.startswith(f"{_VERSION}:") and fingerprint.count(":") == 2
+
+
+def digest_of(fingerprint: str) -> str:
+    """The fingerprint without its sketch: short, and good for equality alone."""
+    return fingerprint[: fingerprint.rfind(":") + 1]
+
+
+def detail_of(fingerprint: str) -> int:
+    """How many features it holds. Code with few looks like much other code."""
+    return len(_sketch(fingerprint))
+
+
+def _fingerprint(statements: Iterable[list[str]]) -> str:
+    digest = 0
+    features: set[str] = set()
+    for words in statements:
+        digest = zlib.crc32(_bytes("\0".join(words) + "\n"), digest)
+        telling = [word for word in words if not word.startswith(" ") and word != OWN_NAME]
+        if words[0] in (" FunctionDef", " AsyncFunctionDef"):
+            # A rewrite keeps the signature, so a long one must not outweigh the body.
+            features.add(" ".join(telling))
+        else:
+            features.update(telling, map(" ".join, itertools.pairwise(telling)))
+    # CRCs of similar words are related; the multiplication scatters them.
+    hashes = {(zlib.crc32(_bytes(it)) * 0x9E3779B1 >> 16) & 0xFFFF for it in features}
+    packed = b"".join(value.to_bytes(2) for value in sorted(hashes)[:_SKETCH_SIZE])
+    return f"{_VERSION}:{digest:08x}:{binascii.b2a_base64(packed, newline=False).decode()}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _sketch(fingerprint: str) -> frozenset[int]:
+    try:
+        packed = binascii.a2b_base64(fingerprint.rpartition(":")[2])
+    except ValueError:
+        return frozenset()
+    return frozenset(int.from_bytes(packed[at : at + 2]) for at in range(0, len(packed), 2))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

@@ -1,0 +1,52 @@
+"""Stack frames in a command's output: Python's and pytest's, and those of Node, Go and Rust."""
+
+from __future__ import annotations
+
+from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.touch import Touch, number
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_MAX_FRAMES = 100
+
+
+def frames_in(checkout: Checkout, output: str, folders: tuple[str, ...]) -> Iterator[Touch]:
+    """Innermost first. Python prints that frame last, and the others print it first."""
+    lines = [line for line in output.split("\n") if ":" in line or 'File "' in line]
+    frames = dict.fromkeys(filter(None, map(_python_frame, reversed(lines))))
+    frames |= dict.fromkeys(filter(None, map(_other_frame, lines)))
+    for name, line in list(frames)[:_MAX_FRAMES]:
+        if file := next(filter(None, (checkout.resolve(name, each) for each in folders)), None):
+            yield Touch(file, ((line, line),), "traceback")
+
+
+def _python_frame(line: str) -> tuple[str, int] | None:
+    if 'File "' in line:
+        name, _, rest = line.partition('File "')[2].partition('", line ')
+        at = number(rest.partition(",")[0].partition(" ")[0])
+        return (name, at) if at else None
+    name, found, rest = line.partition(".py:")
+    digits, colon, rest = rest.partition(":")
+    if not found or not colon or not (at := number(digits)):
+        return None
+    # pytest ends a frame with "in name", an exception's name or a space; grep with code.
+    first, _, more = rest[1:].partition(" ")
+    is_exception = first.rstrip(":").isidentifier() and first[0].isupper()
+    if rest[:1] == " " and (
+        not rest[1:] or first == "in" or (is_exception and (not more or first[-1] == ":"))
+    ):
+        return name.removeprefix("E ").strip() + ".py", at
+    return None
+
+
+def _other_frame(line: str) -> tuple[str, int] | None:
+    if line.lstrip().startswith("at ") or "panicked at " in line:
+        place = line.rpartition("at ")[2].rpartition("(")[2].rstrip("):").rpartition(":")[0]
+    elif line.startswith("\t") and ".go:" in line:
+        place = line.strip().partition(" +0x")[0]
+    else:
+        return None
+    name, _, digits = place.rpartition(":")
+    return (name, at) if (at := number(digits)) else None
