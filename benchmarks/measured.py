@@ -71,7 +71,7 @@ def skillforge(suite: Path, *arguments: str) -> Run:
     seconds, output = run_command(
         [sys.executable, "-P", "-c", DRIVER, *arguments, "--jobs=2"], suite
     )
-    funnel = Store.of(suite).shelf(FUNNELS).get("latest")
+    funnel = Store.of(suite).records(FUNNELS).get("latest")
     assert funnel is not None
     counts = {row.label: row.count for row in funnel.rows if row.stage == STAGE}
     return Run(seconds, int(output.split()[-1]), counts)

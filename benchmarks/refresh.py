@@ -19,7 +19,7 @@ from pathlib import Path
 from measured import skillforge, suite_without_a_store
 
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.languages.python.probes import SourceFile
+from pytest_skillforge.languages.python.probes import PythonProbes
 from pytest_skillforge.stages.measure.records import MEASUREMENTS
 from pytest_skillforge.stages.synth.records import PRACTICES
 from skillforge_runtime.syntax.python.parsing import split_name
@@ -40,7 +40,7 @@ def edited(suite: Path, entities: Sequence[str]) -> Iterator[None]:
             path, _ = split_name(entity)
             source = (suite / path).read_bytes()
             originals.setdefault(suite / path, source)
-            place = SourceFile(path, source).tripwire(entity, range(len(source)))
+            place = PythonProbes(path, source).tripwire(entity, range(len(source)))
             assert place is not None
             changed = source[: place.start] + b"_edited = True; " + source[place.start :]
             (suite / path).write_bytes(b"# Edited.\n" + changed)
@@ -62,8 +62,8 @@ def rows(suite: Path, changes: int, kept: Path) -> Iterator[str]:
         first = cost_of("run")
         yield f"| the first run | {first[0]} | {first[1]} |"
         shutil.copytree(store.folder, kept)
-        probed = sorted(it.entity for it in store.shelf(MEASUREMENTS).all())
-        practised = sorted(it.selection.entities[0] for it in store.shelf(PRACTICES).all())
+        probed = sorted(it.entity for it in store.records(MEASUREMENTS).all())
+        practised = sorted(it.selection.entities[0] for it in store.records(PRACTICES).all())
         for label, pool, times in (
             (f"any {EDITED} tested functions, mean of {changes}", probed, changes),
             (f"{EDITED} of the {len(practised)} practised ones", practised, 1),

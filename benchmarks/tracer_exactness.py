@@ -59,12 +59,12 @@ def compare(python: str, suite: Path, arguments: list[str]) -> Counter[str]:
         Database(suite / ".skillforge").read(),
     )
     oracle, again = contexts(python, suite, arguments), contexts(python, suite, arguments)
-    material, cached = set(trace.material), cached_lines(suite, list(trace.material))
+    source_paths, cached = set(trace.source_paths), cached_lines(suite, list(trace.source_paths))
     comparable = [test for test in trace.tests if test in oracle]  # some ids hold the time of day
     counts = Counter(tests=len(comparable))
     for test in comparable:
         ours = {(path, line) for path, lines in trace.lines_of(test).items() for line in lines}
-        theirs = {it for it in oracle[test] if it[0] in material}
+        theirs = {it for it in oracle[test] if it[0] in source_paths}
         shared = (raw.spans[id] for it in raw.results[test].fixtures for id in raw.shares[it].spans)
         reasons = {
             "import": {it for it in theirs - ours if trace.ran_at_import(*it)},

@@ -61,7 +61,7 @@ def sampled(root, count, settings):
         baseline = Baseline(lab, store, Funnel(), trace.passing)
         probes = [
             (path, probe)
-            for path in trace.material
+            for path in trace.source_paths
             for probe in probes_in(path, snapshot.read(path), range(sys.maxsize))
             if trace.tests_running(path, probe.line)
         ]

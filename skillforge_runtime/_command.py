@@ -16,7 +16,7 @@ from skillforge_runtime.hook.conversation import ConversationFile
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
 from skillforge_runtime.hook.precheck import needs_answer
 from skillforge_runtime.hosts.events import Event, host_module, text_at
-from skillforge_runtime.search.manifest import Survey
+from skillforge_runtime.search.manifest import IndexState
 
 
 def main() -> None:
@@ -45,13 +45,13 @@ def _respond(options: Options, received: bytes) -> None:
     journalled = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
     if not (journalled or os.path.isdir(os.path.join(store, "skills"))):
         return
-    survey = Survey(store)
+    state = IndexState(store)
     memory = ConversationFile(store, event.conversation)
-    if not (journalled or memory.read().waiting or needs_answer(event, options, root, survey)):
+    if not (journalled or memory.read().waiting or needs_answer(event, options, root, state)):
         return
     from skillforge_runtime.hook.reply import answer
 
-    if text := answer(event, options, root, survey, memory):
+    if text := answer(event, options, root, state, memory):
         _write(1, dumps(host.reply(event, text)) + "\n")
 
 

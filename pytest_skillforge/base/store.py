@@ -50,7 +50,7 @@ class Format(Generic[R]):
         return TypeAdapter(self.record)
 
 
-class Shelf(Generic[R]):
+class RecordFolder(Generic[R]):
     """The stored records of one format, by key. Safe to use from several threads."""
 
     def __init__(self, folder: Path, format: Format[R]) -> None:
@@ -114,8 +114,8 @@ class Store:
     def of(cls, root: Path) -> "Store":
         return cls(root / STORE_FOLDER)
 
-    def shelf(self, format: Format[R]) -> Shelf[R]:
-        return Shelf(self.folder, format)
+    def records(self, format: Format[R]) -> RecordFolder[R]:
+        return RecordFolder(self.folder, format)
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

@@ -22,12 +22,12 @@ from pytest_skillforge.cli.options import (
 from pytest_skillforge.cli.suite_command import SuiteCommand
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
-from pytest_skillforge.evaluate.plan import Folders, Plan
-from pytest_skillforge.evaluate.records import Source
+from pytest_skillforge.evaluate.plan import EvalPlan, Folders
+from pytest_skillforge.evaluate.records import TaskSource
 from pytest_skillforge.settings import Settings
 
 if TYPE_CHECKING:
-    from pytest_skillforge.evaluate.budget import Purse
+    from pytest_skillforge.evaluate.budget import SharedBudget
 
 
 @click.command("eval", cls=SuiteCommand)
@@ -111,7 +111,7 @@ def eval_command(
         return
     source = _source(split, task_file, held_out)
     chosen = tuple(choose_arms(arms))
-    plan = Plan(source, split, task_file, statements, chosen, repeats, max_tasks, max_fix_lines)
+    plan = EvalPlan(source, split, task_file, statements, chosen, repeats, max_tasks, max_fix_lines)
     if dry_run:
         _preview(root, settings, plan, as_json)
     elif settings.model:
@@ -123,7 +123,7 @@ def eval_command(
         )
 
 
-def _source(split: str | None, task_file: Path | None, held_out: bool) -> Source:
+def _source(split: str | None, task_file: Path | None, held_out: bool) -> TaskSource:
     if held_out:
         _refuse("--held-out", "task_file", "statements", "max_fix_lines")
         return "held-out"
@@ -155,7 +155,7 @@ def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) 
         click.echo(f"\n{describe_retrieval(result)}")
 
 
-def _preview(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
+def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
     from pytest_skillforge.cli.preview import preview
     from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
     from pytest_skillforge.evaluate.stage import set_up
@@ -174,13 +174,13 @@ def _preview(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
         click.echo(f"\n{describe_forecast(expected, settings)}")
 
 
-def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None:
+def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
     from pytest_skillforge.evaluate.stage import evaluate, set_up
     from pytest_skillforge.evaluate.summary import describe
     from pytest_skillforge.stages.paid_work import had_failures
 
-    with _accounted(as_json) as (funnel, purse), set_up(root, settings, plan, funnel) as setup:
-        evaluation = evaluate(setup, purse)
+    with _accounted(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
+        evaluation = evaluate(setup, budget)
     if evaluation is None and had_failures(funnel):
         raise SkillForgeError(
             "Failed requests left no task finished in every arm, so there is no result.",
@@ -196,14 +196,14 @@ def _evaluate(root: Path, settings: Settings, plan: Plan, as_json: bool) -> None
 
 
 @contextlib.contextmanager
-def _accounted(as_json: bool) -> Iterator[tuple[Funnel, "Purse"]]:
+def _accounted(as_json: bool) -> Iterator[tuple[Funnel, "SharedBudget"]]:
     """The funnel and the bill are printed however the run ends."""
-    from pytest_skillforge.evaluate.budget import Purse
+    from pytest_skillforge.evaluate.budget import SharedBudget
 
-    funnel, purse = Funnel(), Purse()
+    funnel, budget = Funnel(), SharedBudget()
     try:
-        yield funnel, purse
+        yield funnel, budget
     finally:
         if funnel.record().rows:
             with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-                print_funnel(funnel, purse.spent)
+                print_funnel(funnel, budget.spent)

@@ -112,4 +112,4 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
 def _statements(store: Store) -> dict[str, str]:
     from pytest_skillforge.stages.issues.records import ISSUES
 
-    return {issue.instance_id: issue.problem_statement for issue in store.shelf(ISSUES).all()}
+    return {issue.instance_id: issue.problem_statement for issue in store.records(ISSUES).all()}

@@ -37,12 +37,12 @@ def issues_command(
     `skillforge-synth show ID` adds an issue's patch and its repair.
     """
     store = Store.of(root)
-    issues = list(store.shelf(ISSUES).all())
+    issues = list(store.records(ISSUES).all())
     if reject or restore:
         decided = [replace(_named(issues, name), rejected=True) for name in reject]
         decided += [replace(_named(issues, name), rejected=False) for name in restore]
         for issue in decided:
-            store.shelf(ISSUES).put(issue.instance_id, issue)
+            store.records(ISSUES).put(issue.instance_id, issue)
             say(f"{'Rejected' if issue.rejected else 'Restored'} {issue.instance_id}.")
         skills = SkillLibrary(store, root).skills()
         rejected = {issue.instance_id for issue in decided if issue.rejected}

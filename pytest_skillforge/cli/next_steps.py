@@ -12,7 +12,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from skillforge_runtime.base.paths import find_root
-from skillforge_runtime.hook.in_memory import trial_hook
+from skillforge_runtime.hook.in_memory import in_memory_hook
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import entities_in, split_name
@@ -45,7 +45,7 @@ def print_next_steps(root: Path, settings: Settings) -> None:
 
 def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
     """Through the hook itself, which keeps no log of this."""
-    hook = trial_hook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
+    hook = in_memory_hook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
 
     def interest(skill: Skill) -> tuple[bool, ...]:
         is_learned = skill.origin == "learned" and skill.model == settings.model

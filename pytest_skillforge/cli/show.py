@@ -26,7 +26,7 @@ def show_command(root: Path, id: str) -> None:
     """Show one skill, or one practice issue with its repair."""
     store = Store.of(root)
     library = SkillLibrary(store, root)
-    if issue := find_issue(list(store.shelf(ISSUES).all()), id):
+    if issue := find_issue(list(store.records(ISSUES).all()), id):
         click.echo(printable("\n".join(_issue_lines(store, library, issue))))
     elif id.startswith("practice-"):
         raise SkillForgeError(

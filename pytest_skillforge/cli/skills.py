@@ -12,7 +12,7 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import Command, json_option, print_json, repo_option
 from pytest_skillforge.library.curation import Action, curate, find_skill, rewrite
 from pytest_skillforge.library.display import json_of, listing_of
-from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import is_under, target_in
 from skillforge_runtime.search.ranking import Audience
@@ -80,7 +80,7 @@ def _list(
 ) -> None:
     audience = Audience(model, every_model=model is None)
     skills = library.skills()
-    matches = judged(filter(audience.is_served_by, skills), library.root)
+    matches = with_freshness(filter(audience.is_served_by, skills), library.root)
     if wanted := [target_in(library.root, target) for target in targets]:
         matches = [it for it in matches if any(is_under(it.entity, name) for name in wanted)]
     for match in matches:

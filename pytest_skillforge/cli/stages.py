@@ -121,8 +121,8 @@ def _run(
             if model and ((spent := model.spending()).total.new or spent.timed_out.tokens):
                 print_funnel(funnel, spent)
             raise
-        shelf = store.shelf(FUNNELS)
-        shelf.put("latest", funnel.record().over(shelf.get("latest")))
+        records = store.records(FUNNELS)
+        records.put("latest", funnel.record().over(records.get("latest")))
         print_funnel(funnel, model.spending() if model else None)
         if model and had_failures(funnel) and not model.spending().stages:
             raise SkillForgeError(
@@ -143,7 +143,7 @@ def _require_model(settings: Settings) -> str:
 def _require_issues(root: Path, model: str) -> None:
     store = Store.of(root)
     if not issues_of(store, model):
-        others = sorted({issue.model for issue in store.shelf(ISSUES).all()})
+        others = sorted({issue.model for issue in store.records(ISSUES).all()})
         raise SkillForgeError(
             f"{model} has no practice issues."
             + (f" These have: {', '.join(others)}." * bool(others)),

@@ -12,7 +12,7 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
 from pytest_skillforge.evaluate.plan import Folders
-from pytest_skillforge.library.freshness import Tally, freshness_tally, judged
+from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness, with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
@@ -37,7 +37,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     store = Store.of(root)
     library = SkillLibrary(store, root)
     skills = library.skills()
-    freshness = freshness_tally(skills, root)
+    freshness = count_freshness(skills, root)
     spending, eval_spending = spending_in(store, settings), _eval_spending(root, settings)
     log = summarise_log(str(store.folder))
     facts = {
@@ -73,7 +73,7 @@ def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]
     reached = {split_name(entity)[0] for entity in trace.reach}
     unreached = [
         path
-        for path in (trace.material if trace.tests and not trace.outdated else ())
+        for path in (trace.source_paths if trace.tests and not trace.outdated else ())
         if path not in reached and b"def " in (root / path).read_bytes()
     ]
     return {
@@ -86,7 +86,7 @@ def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]
 
 
 def _issue_facts(store: Store) -> dict[str, Any]:
-    issues = list(store.shelf(ISSUES).all())
+    issues = list(store.records(ISSUES).all())
     trajectories = list(filter(None, (trajectory_of(store, issue) for issue in issues)))
     return {
         "total": len(issues),
@@ -119,7 +119,9 @@ def _lines(title: str, values: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _check(library: SkillLibrary, skills: list[Skill], freshness: Tally, most_stale: float) -> None:
+def _check(
+    library: SkillLibrary, skills: list[Skill], freshness: FreshnessCounts, most_stale: float
+) -> None:
     if problems := library.problems():
         raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Mend that line.")
     redact = Redactor()
@@ -129,7 +131,9 @@ def _check(library: SkillLibrary, skills: list[Skill], freshness: Tally, most_st
         )
     if freshness.stale_share > most_stale:
         remedy = "Run `skillforge-synth refresh`, and commit .skillforge/skills/."
-        curated = judged((it for it in skills if it.curated and not it.disabled), library.root)
+        curated = with_freshness(
+            (it for it in skills if it.curated and not it.disabled), library.root
+        )
         if left := [it.skill.id for it in curated if it.freshness == "stale"]:
             remedy += (
                 " It leaves edited and pinned skills alone, so confirm each of these with "

@@ -7,7 +7,7 @@ import click
 
 from pytest_skillforge.base.funnel import Funnel, FunnelRecord
 from pytest_skillforge.models.prices import format_cost
-from pytest_skillforge.models.spending import Spending, Tally
+from pytest_skillforge.models.spending import Spending, StageCost
 from skillforge_runtime.base.text import printable, shortened
 
 _EXAMPLE_CHARACTERS = 100
@@ -49,7 +49,7 @@ def _funnel_lines(record: FunnelRecord) -> Iterator[str]:
                 yield f"{'':<20}{shortened(example, _EXAMPLE_CHARACTERS)}"
 
 
-def _tally_line(title: str, tally: Tally) -> str:
+def _tally_line(title: str, tally: StageCost) -> str:
     usage = tally.usage
     return (
         f"{title:<8}{tally.new:>10,}{tally.replayed:>10,}{usage.input_tokens:>12,}"

@@ -40,7 +40,7 @@ def forecast(setup: Setup) -> Forecast:
     most_held_out = min(-(-settings.tests // 2), plan.max_tasks or settings.tests)
     attempts = (len(setup.tasks) or most_held_out) * len(plan.arms) * plan.repeats
     left = attempts_left(setup) if setup.tasks else attempts
-    trajectories = setup.store.shelf(TRAJECTORIES).all()
+    trajectories = setup.store.records(TRAJECTORIES).all()
     alike = (settings.model, bool(settings.agent_command))
     usages = (it.usage for it in trajectories if (it.model, it.outside_agent) == alike)
     earlier = [usage for usage in usages if usage.tokens]  # an outside agent may report none

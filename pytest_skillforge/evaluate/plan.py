@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
-from pytest_skillforge.evaluate.records import Source
+from pytest_skillforge.evaluate.records import TaskSource
 from skillforge_runtime.base.paths import prepare_store
 
 STAGE = "eval"
 
 
 @dataclass(frozen=True)
-class Plan:
-    source: Source
+class EvalPlan:
+    source: TaskSource
     split: str | None  # a revision or a date, as given
     task_file: Path | None
     statements: Path | None

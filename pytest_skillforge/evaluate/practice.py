@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Format, Store, digest
 from pytest_skillforge.evaluate.arms import Arm
-from pytest_skillforge.evaluate.budget import Purse
-from pytest_skillforge.evaluate.plan import Folders, Plan
+from pytest_skillforge.evaluate.budget import SharedBudget
+from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.keys import settings_key
@@ -27,7 +27,7 @@ FREE = Cost(0, 0.0)
 
 
 @dataclass(frozen=True)
-class Mark:
+class HeldOut:
     value: bool
 
 
@@ -39,11 +39,11 @@ class Finish:
 # Practice that ran to its end is not taken further, or a resumed arm would get other skills.
 FINISHED = Format("finished", Finish, version=1)
 # By practice issue: whether it is kept for the evaluation.
-HELD_OUT = Format("held-out", Mark, version=1)
+HELD_OUT = Format("held-out", HeldOut, version=1)
 
 
 @dataclass(frozen=True)
-class Offer:
+class ArmSkills:
     """What one arm has to give."""
 
     skills: tuple[Skill, ...] = ()
@@ -51,10 +51,10 @@ class Offer:
     unprobed: int = 0
 
 
-class Practice:
+class SplitPractice:
     """One model's practice on the split; without an author, the measured skills alone."""
 
-    def __init__(self, context: Context, plan: Plan, author: str | None) -> None:
+    def __init__(self, context: Context, plan: EvalPlan, author: str | None) -> None:
         settings = replace(context.settings, model=author, model_command=None)
         self._is_foreign = author not in (None, context.settings.model)
         if self._is_foreign:
@@ -77,31 +77,31 @@ class Practice:
 
     @property
     def is_finished(self) -> bool:
-        return self.store.shelf(FINISHED).get(self._key) is not None
+        return self.store.records(FINISHED).get(self._key) is not None
 
-    def finish(self, purse: Purse, task_ids: Set[str]) -> None:
+    def finish(self, budget: SharedBudget, task_ids: Set[str]) -> None:
         """Stays unfinished when the budget or a failed request leaves work for later."""
         if self.is_finished:
             return
         earlier = self._unprobed_so_far()
-        with purse.model(self.context, self.store) if self.author else nullcontext() as model:
+        with budget.model(self.context, self.store) if self.author else nullcontext() as model:
             is_complete = practise(self.context, model, held_out=self._is_held_out(task_ids))
         if is_complete:
-            self.store.shelf(FINISHED).put(self._key, Finish(self._unprobed_so_far() - earlier))
+            self.store.records(FINISHED).put(self._key, Finish(self._unprobed_so_far() - earlier))
 
     def held_out_issues(self) -> list[PracticeIssue]:
-        marks = self.store.shelf(HELD_OUT)
-        issues = self.store.shelf(ISSUES).all()
-        return [issue for issue in issues if marks.get(issue.instance_id) == Mark(True)]
+        marks = self.store.records(HELD_OUT)
+        issues = self.store.records(ISSUES).all()
+        return [issue for issue in issues if marks.get(issue.instance_id) == HeldOut(True)]
 
-    def offer(self, arm: Arm) -> Offer:
+    def offer(self, arm: Arm) -> ArmSkills:
         skills = SkillLibrary(self.store, self.context.snapshot.tree).skills()
-        made = {it.instance_id for it in self.store.shelf(ISSUES).all() if it.origin == "probe"}
+        made = {it.instance_id for it in self.store.records(ISSUES).all() if it.origin == "probe"}
         spent = spending_in(self.store, self.context.settings).total
-        return Offer(
+        return ArmSkills(
             tuple(skill for skill in skills if arm.offers(skill, made)),
             Cost(spent.usage.tokens, spent.cost) if arm.needs_practice else FREE,
-            finish.unprobed if (finish := self.store.shelf(FINISHED).get(self._key)) else 0,
+            finish.unprobed if (finish := self.store.records(FINISHED).get(self._key)) else 0,
         )
 
     def _unprobed_so_far(self) -> int:
@@ -110,7 +110,7 @@ class Practice:
 
     def _is_held_out(self, task_ids: Set[str]) -> Callable[[PracticeIssue], bool]:
         """Every other issue, for good: one that was ever practised on can never be a task."""
-        marks = self.store.shelf(HELD_OUT)
+        marks = self.store.records(HELD_OUT)
 
         def decide(issue: PracticeIssue) -> bool:
             if not self._holds_out or self._is_foreign:
@@ -119,22 +119,22 @@ class Practice:
             if mark is None:
                 earlier = [it.value for it in marks.all()]
                 held = sum(earlier)
-                mark = Mark(2 * held <= len(earlier) and held != self._plan.max_tasks)
+                mark = HeldOut(2 * held <= len(earlier) and held != self._plan.max_tasks)
                 marks.put(issue.instance_id, mark)
             return mark.value
 
         return decide
 
 
-def practices_for(context: Context, plan: Plan) -> dict[str, Practice]:
+def practices_for(context: Context, plan: EvalPlan) -> dict[str, SplitPractice]:
     """By arm, for the arms that have skills. The evaluated model's own comes first."""
     own = [arm for arm in plan.arms if arm.author is None]
     practises = plan.source == "held-out" or any(arm.needs_practice for arm in own)
     author = context.settings.model if practises else None
-    shared = Practice(context, plan, author)
+    shared = SplitPractice(context, plan, author)
     found = {arm.name: shared for arm in own if arm.origins or plan.source == "held-out"}
     return found | {
-        arm.name: shared if arm.author == author else Practice(context, plan, arm.author)
+        arm.name: shared if arm.author == author else SplitPractice(context, plan, arm.author)
         for arm in plan.arms
         if arm.author
     }

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pytest_skillforge.base.store import Format
 
-Source = Literal["history", "file", "held-out"]
+TaskSource = Literal["history", "file", "held-out"]
 Finding = Literal["helps", "hurts", "inconclusive"]
 
 
@@ -88,7 +88,7 @@ class Comparison:
 class Evaluation:
     id: str
     finished: str  # ISO 8601, UTC
-    source: Source
+    source: TaskSource
     model: str
     split: str | None  # the commit that was practised on
     tasks: tuple[str, ...]  # those with every attempt finished, which the figures cover

@@ -10,8 +10,8 @@ from pathlib import Path
 from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.evaluate import swebench
 from pytest_skillforge.evaluate.metrics import arm_figures, compare
-from pytest_skillforge.evaluate.plan import Folders, Plan
-from pytest_skillforge.evaluate.practice import Offer
+from pytest_skillforge.evaluate.plan import EvalPlan, Folders
+from pytest_skillforge.evaluate.practice import ArmSkills
 from pytest_skillforge.evaluate.records import EVALUATIONS, ArmFigures, Evaluation
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import Trial
@@ -28,9 +28,9 @@ Attempts = Sequence[tuple[Trial, Trajectory]]
 
 @dataclass(frozen=True)
 class Design:
-    plan: Plan
+    plan: EvalPlan
     tasks: Sequence[Task]
-    offers: Mapping[str, Offer]  # by arm
+    offers: Mapping[str, ArmSkills]  # by arm
     trials: Sequence[Trial]
     excluded: Mapping[str, str]  # skill id -> why it was kept out of some task
 
@@ -78,7 +78,7 @@ def conclude(design: Design, context: Context, store: Store) -> Evaluation | Non
     instances = (_instance_of(task, snapshot, prefix) for task in tasks.values())
     swebench.write_instances(folder / "tasks.jsonl", instances)
     _write_predictions(folder, model, attempts, prefix)
-    main_store.shelf(EVALUATIONS).put(evaluation.id, evaluation)
+    main_store.records(EVALUATIONS).put(evaluation.id, evaluation)
     return evaluation
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pytest_skillforge.evaluate.later_commits import LaterFix
 from pytest_skillforge.repo.snapshot import Snapshot
 from skillforge_runtime.base.text import decode_text
-from skillforge_runtime.hook.in_memory import skills_shown, trial_hook
+from skillforge_runtime.hook.in_memory import in_memory_hook, skills_shown
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import entities_in
@@ -28,7 +28,7 @@ class RetrievalResult:
 
 def evaluate_retrieval(
     snapshot: Snapshot,
-    material: Sequence[str],
+    source_paths: Sequence[str],
     skills: Sequence[Skill],
     fixes: Sequence[LaterFix],
 ) -> RetrievalResult:
@@ -36,13 +36,13 @@ def evaluate_retrieval(
     if not fixes:
         return RetrievalResult(0, None, None, None, None)
     index = SkillIndex.of(skills)
-    baseline = SourceSearch(snapshot, material)
+    baseline = SourceSearch(snapshot, source_paths)
     with_skills = {
         skill.entity for skill in skills if skill.kind == "global" and not skill.disabled
     }
     hits = baseline_hits = reachable = silent = 0
     for fix in fixes:
-        hook = trial_hook(snapshot.tree, index, k=_TOP)
+        hook = in_memory_hook(snapshot.tree, index, k=_TOP)
         silent += not hook.on_task(fix.query)
         hits += any(match.entity in fix.functions for match in skills_shown(hook))
         baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))

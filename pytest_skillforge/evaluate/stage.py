@@ -10,11 +10,11 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.evaluate import task_sources
-from pytest_skillforge.evaluate.budget import Purse
+from pytest_skillforge.evaluate.budget import SharedBudget
 from pytest_skillforge.evaluate.later_commits import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
-from pytest_skillforge.evaluate.plan import STAGE, Folders, Plan
-from pytest_skillforge.evaluate.practice import Offer, Practice, practices_for
+from pytest_skillforge.evaluate.plan import STAGE, EvalPlan, Folders
+from pytest_skillforge.evaluate.practice import ArmSkills, SplitPractice, practices_for
 from pytest_skillforge.evaluate.records import Evaluation
 from pytest_skillforge.evaluate.results import Design, conclude
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
@@ -36,8 +36,8 @@ from pytest_skillforge.repo.git import commit_of
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.paid_work import run_paid
-from pytest_skillforge.stages.repair.outside_agent import named_holes
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.stages.repair.outside_agent import agent_access
+from pytest_skillforge.trace.file_roles import FileRoles
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ class Setup:
     """All that can be known without asking a model."""
 
     context: Context
-    plan: Plan
+    plan: EvalPlan
     tasks: Sequence[Task]  # none yet when they come out of practice
-    practices: Mapping[str, Practice]  # by arm
+    practices: Mapping[str, SplitPractice]  # by arm
 
     @property
     def store(self) -> Store:
@@ -67,7 +67,7 @@ def open_split(
 
 
 @contextlib.contextmanager
-def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterator[Setup]:
+def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> Iterator[Setup]:
     """Every input is read before the suite runs, so that a mistake in one costs no time."""
     if settings.model:
         check_budget(settings)
@@ -77,7 +77,7 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
             "Pass --measured, or leave that arm out.",
         )
     if settings.agent_command:
-        named_holes(settings)
+        agent_access(settings)
     issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}
     instances = (
         task_sources.locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
@@ -93,9 +93,11 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
                 else task_sources.history_tasks(context, split, plan)
             )
             found = task_sources.usable_tasks(
-                candidates, context, store.shelf(CHECKS), plan.max_tasks
+                candidates, context, store.records(CHECKS), plan.max_tasks
             )
-            tasks = [with_known_statement(it, issue_texts, store.shelf(STATEMENTS)) for it in found]
+            tasks = [
+                with_known_statement(it, issue_texts, store.records(STATEMENTS)) for it in found
+            ]
             if not tasks:
                 raise _no_tasks(plan)
             if unused := issue_texts.keys() - {task.fix_commit for task in tasks}:
@@ -105,17 +107,17 @@ def set_up(root: Path, settings: Settings, plan: Plan, funnel: Funnel) -> Iterat
         yield Setup(context, plan, tasks, practices)
 
 
-def evaluate(setup: Setup, purse: Purse) -> Evaluation | None:
+def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
     """None when the budget, or failed requests, left no task finished in every arm."""
     context, tasks = setup.context, setup.tasks
     for practice in dict.fromkeys(setup.practices.values()):
-        practice.finish(purse, {task.id for task in tasks})
+        practice.finish(budget, {task.id for task in tasks})
         if not practice.is_finished:
             return None
         if not tasks:
             tasks = _held_out_tasks(setup, practice)
-    with purse.model(context, setup.store) as model:
-        stated = with_statements(tasks, context, model, setup.store.shelf(STATEMENTS))
+    with budget.model(context, setup.store) as model:
+        stated = with_statements(tasks, context, model, setup.store.records(STATEMENTS))
         design = _design_of(setup, stated, planned=tasks)
         _run_trials(design.trials, context, model, setup.store)
     return conclude(design, context, setup.store)
@@ -134,7 +136,7 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
     settings = replace(settings, model=None, model_command=None, measured=True)
     with open_split(root, settings, funnel, commit) as context:
         snapshot = context.snapshot
-        fixes = list(later_fixes(root, commit, Layout(snapshot).is_test_or_config))
+        fixes = list(later_fixes(root, commit, FileRoles(snapshot).is_test_or_config))
         if not fixes:
             raise SkillForgeError(
                 f"No commit after {commit[:12]} changes a test and 1 to 4 existing functions.",
@@ -145,14 +147,14 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
         skills = SkillLibrary(context.store, snapshot.tree).skills()
         earlier = [it for it in skills if history.is_ancestor(root, it.commit or "", commit)]
         funnel.drop(STAGE, "skills not from the split", count=len(skills) - len(earlier))
-        return evaluate_retrieval(snapshot, context.trace.material, earlier, fixes)
+        return evaluate_retrieval(snapshot, context.trace.source_paths, earlier, fixes)
 
 
 def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:
     """Task by task, so that a budget ends with whole tasks; and each arm goes first as often."""
     plan, context = setup.plan, setup.context
     offers = {
-        arm.name: setup.practices[arm.name].offer(arm) if arm.origins else Offer()
+        arm.name: setup.practices[arm.name].offer(arm) if arm.origins else ArmSkills()
         for arm in plan.arms
     }
     every_skill = {skill for offer in offers.values() for skill in offer.skills}
@@ -188,7 +190,7 @@ def _run_trials(trials: Sequence[Trial], context: Context, model: Model, store: 
     run_paid(context, STAGE, "Attempting tasks", work, waiting)
 
 
-def _split_of(root: Path, plan: Plan, bases: Sequence[str]) -> str | None:
+def _split_of(root: Path, plan: EvalPlan, bases: Sequence[str]) -> str | None:
     if plan.split:
         return history.resolve_split(root, plan.split)
     if not bases:
@@ -201,7 +203,7 @@ def _split_of(root: Path, plan: Plan, bases: Sequence[str]) -> str | None:
     )
 
 
-def _held_out_tasks(setup: Setup, practice: Practice) -> list[Task]:
+def _held_out_tasks(setup: Setup, practice: SplitPractice) -> list[Task]:
     tasks = task_sources.held_out_tasks(setup.context.snapshot, practice.held_out_issues())
     if not tasks:
         raise _no_tasks(setup.plan)
@@ -210,7 +212,7 @@ def _held_out_tasks(setup: Setup, practice: Practice) -> list[Task]:
     return tasks
 
 
-def _no_tasks(plan: Plan) -> SkillForgeError:
+def _no_tasks(plan: EvalPlan) -> SkillForgeError:
     remedies = {
         "history": "Choose an earlier --split, or raise --max-fix-lines.",
         "file": "Name an environment that runs these tasks' tests with --python or --image.",

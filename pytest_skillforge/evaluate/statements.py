@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
-from pytest_skillforge.base.store import Format, Shelf
+from pytest_skillforge.base.store import Format, RecordFolder
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.models.protocol import Model
@@ -19,7 +19,7 @@ from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
 from pytest_skillforge.stages.paid_work import run_paid
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 
 _NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
 
@@ -51,15 +51,17 @@ def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
     return texts
 
 
-def with_known_statement(task: Task, issues: Mapping[str, str], shelf: Shelf[Statement]) -> Task:
+def with_known_statement(
+    task: Task, issues: Mapping[str, str], records: RecordFolder[Statement]
+) -> Task:
     """The user's text, else what an earlier run wrote, else still none."""
-    written = shelf.get(task.content_id) or Statement("")
+    written = records.get(task.content_id) or Statement("")
     text = task.statement or issues.get(task.fix_commit or "") or written.text
     return replace(task, statement=text)
 
 
 def with_statements(
-    tasks: Sequence[Task], context: Context, model: Model, shelf: Shelf[Statement]
+    tasks: Sequence[Task], context: Context, model: Model, records: RecordFolder[Statement]
 ) -> list[Task]:
     """Those that have a statement, or for which the model now wrote one from the failures."""
 
@@ -67,18 +69,18 @@ def with_statements(
         sources = _test_sources(task, context.snapshot)
         evidence = (task.failures, sources, sorted(task.fixed_entities(context.snapshot)))
         text = write_statement(model, f"statement-{task.content_id}", *evidence)
-        shelf.put(task.content_id, Statement(text or plain_statement(*evidence)))
+        records.put(task.content_id, Statement(text or plain_statement(*evidence)))
 
     unwritten = {task.id: task for task in tasks if not task.statement}
     run_paid(context, STAGE, "Writing statements", write, unwritten)
-    stated = (with_known_statement(task, {}, shelf) for task in tasks)
+    stated = (with_known_statement(task, {}, records) for task in tasks)
     return [task for task in stated if task.statement]
 
 
 def _test_sources(task: Task, snapshot: Snapshot) -> dict[str, str]:
     """Where a test's code stayed the same, what is new about it lies in its data."""
     before = Overlay(snapshot, task.start)
-    after, layout = Overlay(before, task.hidden), Layout(snapshot)
+    after, layout = Overlay(before, task.hidden), FileRoles(snapshot)
     data = {path: it for path, it in task.hidden.items() if not layout.is_test_file(path)}
     new_data = re.sub(r"(?m)^(diff --git |--- a/).*\n", "", make_patch(before.read, data))
     sources = {}

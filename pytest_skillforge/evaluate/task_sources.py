@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.parallel import run_all
-from pytest_skillforge.base.store import Shelf
+from pytest_skillforge.base.store import RecordFolder
 from pytest_skillforge.evaluate.later_commits import (
     Commit,
     changes_between,
@@ -16,7 +16,7 @@ from pytest_skillforge.evaluate.later_commits import (
     later_commits,
 )
 from pytest_skillforge.evaluate.leaks import stripped
-from pytest_skillforge.evaluate.plan import STAGE, Plan
+from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
 from pytest_skillforge.repo import history
@@ -26,16 +26,16 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 
 _CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MULTILINE)
 _NOT_AFTER_SPLIT = "its base does not descend from the split"
 
 
-def history_tasks(context: Context, split: str, plan: Plan) -> Iterator[Task]:
+def history_tasks(context: Context, split: str, plan: EvalPlan) -> Iterator[Task]:
     """Later commits that change source and tests, oldest first. Their tests have not run yet."""
     root, funnel = context.snapshot.root, context.funnel
-    is_test = Layout(context.snapshot).is_test_or_config
+    is_test = FileRoles(context.snapshot).is_test_or_config
     commits = later_commits(root, split)
     funnel.count(STAGE, "later commits", len(commits))
     seen: set[str] = set()
@@ -51,7 +51,7 @@ def _task_of_commit(
     root: Path,
     split: str,
     commit: Commit,
-    plan: Plan,
+    plan: EvalPlan,
     is_test: Callable[[str], bool],
     seen: set[str],
 ) -> Task | str:
@@ -166,7 +166,7 @@ def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Ta
 
 
 def usable_tasks(
-    candidates: Iterator[Task], context: Context, checks: Shelf[Check], most: int | None
+    candidates: Iterator[Task], context: Context, checks: RecordFolder[Check], most: int | None
 ) -> list[Task]:
     """The first `most` that pass the check. Candidates beyond those are not looked at."""
 

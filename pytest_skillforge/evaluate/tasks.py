@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pytest_skillforge.base.store import Format, Shelf, digest
+from pytest_skillforge.base.store import Format, RecordFolder, digest
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.lab.protocol import Failure
 from pytest_skillforge.repo.changed_entities import changed_entities
@@ -13,7 +13,7 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.records import RepairTask
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 
 _SECONDS_FOR_NEARBY_FILES = 30.0
 _SECONDS_TO_COLLECT_A_FILE = 0.5
@@ -66,7 +66,7 @@ class Check:
 CHECKS = Format("checks", Check, version=1)
 
 
-def checked(task: Task, context: Context, checks: Shelf[Check]) -> Task | str:
+def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task | str:
     """The task with the tests that will grade it, or why it cannot be used."""
     key = digest(task.content_id, *task.fail_to_pass, "", *task.pass_to_pass)
     # Most rejections may be the environment's fault, and hold only while that stays the same.
@@ -123,7 +123,7 @@ def _check(task: Task, context: Context) -> Check:
 def _test_files(task: Task, context: Context) -> list[str]:
     """The files that the task lists or changes, and those whose tests run the fixed code."""
     files = [_file_of(test) for test in task.fail_to_pass + task.pass_to_pass]
-    layout = Layout(context.snapshot)
+    layout = FileRoles(context.snapshot)
     files += filter(layout.is_test_file, task.hidden)
     if not task.fail_to_pass:
         files += _nearby_files(task, context, layout)
@@ -131,7 +131,7 @@ def _test_files(task: Task, context: Context) -> list[str]:
     return [path for path in dict.fromkeys(files) if path.endswith(".py") and graded.read(path)]
 
 
-def _nearby_files(task: Task, context: Context, layout: Layout) -> Iterator[str]:
+def _nearby_files(task: Task, context: Context, layout: FileRoles) -> Iterator[str]:
     """As much of the suite as runs quickly, starting with the tests that reach the fixed code.
 
     A fix that changes only the tests' data is noticed here, and so is a fix that does harm.

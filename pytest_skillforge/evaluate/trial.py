@@ -23,9 +23,9 @@ from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.attempt import attempt
 from pytest_skillforge.stages.repair.mirror import entities_edited, open_mirror
 from pytest_skillforge.stages.repair.records import TRAJECTORIES, Trajectory, trajectory_id
-from skillforge_runtime.hook.in_memory import trial_hook
+from skillforge_runtime.hook.in_memory import in_memory_hook
 from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import entities_in, split_name
 
@@ -64,7 +64,7 @@ class Trial:
 
     def stored(self, store: Store) -> Trajectory | None:
         key = trajectory_id(self.task.id, self.job, self.settings.model or "")
-        return store.shelf(TRAJECTORIES).get(key)
+        return store.records(TRAJECTORIES).get(key)
 
     def run(self, context: Context, model: Model, store: Store) -> None:
         with self._known_code(context.snapshot) as tree:
@@ -77,7 +77,9 @@ class Trial:
                 model=model,
                 store=store,
                 settings=self.settings,
-                hook=None if index is None else trial_hook(tree, index, model=author, k=self.arm.k),
+                hook=None
+                if index is None
+                else in_memory_hook(tree, index, model=author, k=self.arm.k),
             )
 
     def outcome(self, trajectory: Trajectory, snapshot: Snapshot) -> Outcome:
@@ -103,7 +105,7 @@ class Trial:
         if trajectory.resolved or not trajectory.skills_shown:
             return 0
         with self._known_code(snapshot) as tree:
-            return times_misled(trajectory, self.skills, FreshnessJudge(tree))
+            return times_misled(trajectory, self.skills, FreshnessChecker(tree))
 
     @contextlib.contextmanager
     def _known_code(self, snapshot: Snapshot) -> Iterator[Path]:
@@ -131,7 +133,7 @@ def unrelated_edits(task: Task, edited: Sequence[str], snapshot: Snapshot) -> in
     return unrelated
 
 
-def times_misled(trajectory: Trajectory, skills: Sequence[Skill], judge: FreshnessJudge) -> int:
+def times_misled(trajectory: Trajectory, skills: Sequence[Skill], checker: FreshnessChecker) -> int:
     """Outdated skills that were shown, and whose entity the agent edited in a later step."""
     steps = trajectory.steps
     first_step_after = dict.fromkeys(trajectory.task_skills, 0)
@@ -139,7 +141,7 @@ def times_misled(trajectory: Trajectory, skills: Sequence[Skill], judge: Freshne
         first_step_after = dict.fromkeys(step.skills, position) | first_step_after
     misled = 0
     for skill in (it for it in skills if it.id in first_step_after):
-        freshness, entity = judge.judge(skill)
+        freshness, entity = checker.check(skill)
         edited = (name for step in steps[first_step_after[skill.id] :] for name in step.edited)
         inside = (f"{entity}.", f"{entity}::")
         misled += freshness != "fresh" and any(

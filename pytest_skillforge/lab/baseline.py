@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Format, Store
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.lab.remedies import ALL_HOLES, remedy_for
+from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS, remedy_for
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.
 _SECONDS_CHECKED_ALONG = 5.0
@@ -46,8 +46,8 @@ class Baseline:
         self._lab = lab
         self._funnel = funnel
         self._seconds_of = seconds_of
-        self._shelf = store.shelf(BASELINES)
-        record = self._shelf.get("latest")
+        self._records = store.records(BASELINES)
+        record = self._records.get("latest")
         if record is None or record.conditions != lab.conditions:
             record = BaselineRecord(lab.conditions)
         self._findings: dict[str, Trouble | None] = {
@@ -147,7 +147,7 @@ class Baseline:
             settled = {*verdict.passed, *said}
             tests = [test for test in tests if test not in settled]
             if verdict.unfinished:  # the tests after it have had no chance yet
-                troubles[verdict.unfinished] = Trouble(_HANGS, ALL_HOLES)
+                troubles[verdict.unfinished] = Trouble(_HANGS, HOW_TO_ALLOW_ACCESS)
                 tests.remove(verdict.unfinished)
             else:
                 said |= dict.fromkeys(tests, f"{verdict.reason}: {verdict.detail}")
@@ -172,4 +172,4 @@ class Baseline:
             stable = tuple(test for test, trouble in findings if trouble is None)
             unstable = {test: it for test, it in findings if it and it.reason != _FAILS}
             record = BaselineRecord(self._lab.conditions, stable, unstable, self.copy_is_tested)
-            self._shelf.put("latest", record)
+            self._records.put("latest", record)

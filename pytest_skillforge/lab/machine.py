@@ -8,17 +8,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.lab.protocol import Lab, Verdict, Workbench
-from pytest_skillforge.lab.workspace import CopyWorkbench
+from pytest_skillforge.lab.protocol import Lab, Verdict, Workspace
+from pytest_skillforge.lab.workspace import CopyWorkspace
 from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.runners.pytest.pool import Judge
+from pytest_skillforge.runners.pytest.pool import WorkerPool
 from pytest_skillforge.runners.pytest.suite import rebased
-from pytest_skillforge.sandbox.access import holes_of, shares_a_service
+from pytest_skillforge.sandbox.access import allowed_access, shares_a_service
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.sandbox.interpreter import find_python
-from pytest_skillforge.sandbox.session import Site, open_site
+from pytest_skillforge.sandbox.session import SandboxSession, open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 _SECONDS_TO_WIND_DOWN = 5
@@ -39,11 +39,11 @@ def open_lab(snapshot: Snapshot, settings: SandboxSettings) -> Iterator[Lab]:
 def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     python = find_python(snapshot.root, settings)
     packages = sorted(python.parent.parent.glob("lib/python*/*-packages/*-info"))
-    holes = [name for name in settings.pass_env if name in os.environ], settings.mount
+    allowed = [name for name in settings.pass_env if name in os.environ], settings.mount
     image = settings.image, settings.dockerfile, settings.base_image
     sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
     above = (file.read_bytes() for file in pytest_files_above(snapshot.root))
-    chosen = repr((python, packages, holes, image, sandbox, settings.pytest_args))
+    chosen = repr((python, packages, allowed, image, sandbox, settings.pytest_args))
     return digest(snapshot.digest, *above, chosen)
 
 
@@ -51,13 +51,13 @@ class MachineLab:
     def __init__(self, snapshot: Snapshot, settings: SandboxSettings) -> None:
         self.snapshot = snapshot
         self.conditions = conditions_of(snapshot, settings)
-        self.variables = frozenset(holes_of(settings).variables)
+        self.variables = frozenset(allowed_access(settings).variables)
         self._settings = settings
         self._jobs = 1 if shares_a_service(settings) else settings.jobs
         self._turn = threading.Semaphore(self._jobs)
         self._opening = threading.Lock()
         self._resources = contextlib.ExitStack()
-        self._opened: tuple[Site, Judge] | None = None
+        self._opened: tuple[SandboxSession, WorkerPool] | None = None
 
     def verdict(
         self,
@@ -70,22 +70,22 @@ class MachineLab:
     ) -> Verdict:
         if not tests:
             return Verdict("inconclusive", reason="missing test", detail="No test was named.")
-        _, judge = self._open()
+        _, pool = self._open()
         with self._turn:
-            return judge.verdict(changes, tests, seconds, fresh, max_failures)
+            return pool.verdict(changes, tests, seconds, fresh, max_failures)
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float
     ) -> Mapping[str, bool]:
-        _, judge = self._open()
+        _, pool = self._open()
         with self._turn:
-            return judge.outcomes(changes, paths, timeout)
+            return pool.outcomes(changes, paths, timeout)
 
     @contextlib.contextmanager
-    def workbench(self, changes: Changes) -> Iterator[Workbench]:
-        site, _ = self._open()
-        with contextlib.closing(CopyWorkbench(site, changes, self._turn)) as workbench:
-            yield workbench
+    def workspace(self, changes: Changes) -> Iterator[Workspace]:
+        session, _ = self._open()
+        with contextlib.closing(CopyWorkspace(session, changes, self._turn)) as workspace:
+            yield workspace
 
     def fallbacks(self) -> Counter[str]:
         """How often a fork was declined, by reason."""
@@ -100,14 +100,14 @@ class MachineLab:
                     self._turn.acquire(timeout=_SECONDS_TO_WIND_DOWN / self._jobs)
                 self._turn.release(self._jobs)
 
-    def _open(self) -> tuple[Site, Judge]:
+    def _open(self) -> tuple[SandboxSession, WorkerPool]:
         with self._opening:
             if self._opened is None:
                 backend = choose_backend(self._settings)
-                site = self._resources.enter_context(
-                    open_site(backend, self.snapshot, self._settings)
+                session = self._resources.enter_context(
+                    open_session(backend, self.snapshot, self._settings)
                 )
                 arguments = rebased(self._settings.pytest_args, self.snapshot.root)
-                self._opened = site, Judge(site, arguments)
+                self._opened = session, WorkerPool(session, arguments)
             self._opened[0].check_open()
             return self._opened

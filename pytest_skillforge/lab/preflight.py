@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.lab.remedies import ALL_HOLES
+from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS
 from skillforge_runtime.syntax.python.parsing import Entity, parse, split_name
 
 _CANDIDATES = 40
@@ -55,7 +55,7 @@ def prove_copy_is_tested(
     if left_out:
         raise SkillForgeError(
             f"Tests that pass outside the sandbox do not pass inside it, such as {left_out[0]}.",
-            " ".join(baseline.remedies()[:3]) or ALL_HOLES,
+            " ".join(baseline.remedies()[:3]) or HOW_TO_ALLOW_ACCESS,
         )
 
 

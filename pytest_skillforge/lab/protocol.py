@@ -45,7 +45,7 @@ class Verdict:
     imported_elsewhere: tuple[str, ...] = ()  # files imported in place of the changed ones
 
 
-class Workbench(Protocol):
+class Workspace(Protocol):
     """A private copy for an agent to work in. The original of a changed file is out of reach."""
 
     @property
@@ -106,4 +106,4 @@ class Lab(Protocol):
         """
         ...
 
-    def workbench(self, changes: Changes) -> AbstractContextManager[Workbench]: ...
+    def workspace(self, changes: Changes) -> AbstractContextManager[Workspace]: ...

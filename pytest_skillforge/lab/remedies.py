@@ -10,7 +10,7 @@ from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.protocol import HOME
 
-ALL_HOLES = (
+HOW_TO_ALLOW_ACCESS = (
     "The sandbox has no network, and none of your variables or files. If tests need some, let "
     "them in with --pass-env NAME, --mount PATH or --allow-network."
 )
@@ -46,9 +46,9 @@ def _guess(lab: Lab) -> str:
     read = _variables_read_in(lab.snapshot)
     withheld = read.intersection(os.environ).difference(lab.variables, _EVERYONES)
     if not withheld:
-        return ALL_HOLES
+        return HOW_TO_ALLOW_ACCESS
     flags = " ".join(f"--pass-env {name}" for name in sorted(withheld)[:_MAX_VARIABLES])
-    return f"The code reads variables that are set here: try {flags}. {ALL_HOLES}"
+    return f"The code reads variables that are set here: try {flags}. {HOW_TO_ALLOW_ACCESS}"
 
 
 def _flag_for(said: str, root: Path) -> str | None:

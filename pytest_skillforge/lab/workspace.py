@@ -14,7 +14,7 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Access, Execution
-from pytest_skillforge.sandbox.session import Site
+from pytest_skillforge.sandbox.session import SandboxSession
 from pytest_skillforge.sandbox.working_copy import Signature, signature_of
 
 _SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
@@ -23,24 +23,27 @@ _LARGEST_FILE = 64 * 2**20
 _LARGEST_CHANGE = 4 * 2**20
 
 
-class CopyWorkbench:
+class CopyWorkspace:
     def __init__(
-        self, site: Site, start: Changes, turn: contextlib.AbstractContextManager[object]
+        self,
+        session: SandboxSession,
+        start: Changes,
+        turn: contextlib.AbstractContextManager[object],
     ) -> None:
-        self._site = site
+        self._session = session
         self._turn = turn
-        withheld = dict.fromkeys(_giveaways(site.snapshot, start))
-        self._start = Overlay(site.snapshot, {**withheld, **start})
-        self._copy = site.new_copy(self._start.changes)
-        self._bytecode = site.new_bytecode()
-        self._rules = IgnoreFiles(site.snapshot.read)
-        self._own = {*site.snapshot.paths, *start}
+        withheld = dict.fromkeys(_giveaways(session.snapshot, start))
+        self._start = Overlay(session.snapshot, {**withheld, **start})
+        self._copy = session.new_copy(self._start.changes)
+        self._bytecode = session.new_bytecode()
+        self._rules = IgnoreFiles(session.snapshot.read)
+        self._own = {*session.snapshot.paths, *start}
         self._own_folders = {str(it) for path in self._own for it in Path(path).parents}
         self._handed_over = dict(self._files(""))
 
     @property
     def root(self) -> Path:
-        return self._site.sandbox.root_of(self._copy.root)
+        return self._session.sandbox.root_of(self._copy.root)
 
     def run(self, command: str, timeout: float, *, access: Access | None = None) -> Execution:
         if "\0" in command or len(command.encode(errors="replace")) > _LONGEST_COMMAND:
@@ -49,9 +52,9 @@ class CopyWorkbench:
         reach = self._bytecode.access(trusted=False, private=True) | (access or Access())
         # An outside agent mostly waits for its model, so it does not hold up test runs.
         with contextlib.nullcontext() if access else self._turn:
-            process = self._site.start(words, self._copy, reach)
+            process = self._session.start(words, self._copy, reach)
             execution = finish(process, timeout)
-            self._site.release(process)
+            self._session.release(process)
         return execution
 
     def read(self, path: str) -> bytes | None:
@@ -92,7 +95,7 @@ class CopyWorkbench:
                     yield path, signature_of(entry.stat(follow_symlinks=False))
 
     def _counts(self, new: str) -> bool:
-        layout, path = self._site.sandbox.layout, new.rstrip("/")
+        layout, path = self._session.sandbox.layout, new.rstrip("/")
         is_ours = path in layout.mount_points or path in layout.supplements
         return not (is_ours or is_leftover(posixpath.basename(path)) or self._rules.ignores(new))
 

@@ -8,7 +8,7 @@ from pytest_skillforge.languages.python.nodes import encoding_of, lines_of
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineEdit:
     """Lines `first` to `last` become `lines`, which have no line ends."""
 
     first: int
@@ -37,7 +37,7 @@ class Source:
     def between(self, first: int, last: int) -> list[str]:
         return self.lines[max(first, 1) - 1 : last]
 
-    def edited(self, edits: Iterable[Edit]) -> bytes:
+    def edited(self, edits: Iterable[LineEdit]) -> bytes:
         """Raises UnicodeEncodeError when the file's encoding cannot hold a new line."""
         lines = self.content.splitlines(keepends=True)
         encoding = self.encoding.removesuffix("-sig")

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.library.draft import Draft
-from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.draft import LibraryDraft
+from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to_checkout
 from pytest_skillforge.library.redaction import Redactor
-from pytest_skillforge.library.written_list import REGISTER
+from pytest_skillforge.library.written_list import WRITTEN_LIST
 from skillforge_runtime.skills.skill import Proof, Skill
 from skillforge_runtime.skills.validation import MAX_TEXT, clean_text
 
@@ -47,7 +47,7 @@ def rewrite(library: SkillLibrary, id: str, text: str) -> Skill:
     return skill
 
 
-def find_skill(draft: Draft, id: str) -> Skill:
+def find_skill(draft: LibraryDraft, id: str) -> Skill:
     """By its id, or by a beginning that no other id has."""
     if id in draft.skills:
         return draft.skills[id]
@@ -61,13 +61,13 @@ def find_skill(draft: Draft, id: str) -> Skill:
     if id in draft.deleted:
         raise SkillForgeError(
             f"Skill {id} was deleted.",
-            f"Restore its block with git, or remove its line from skills/{REGISTER} "
+            f"Restore its block with git, or remove its line from skills/{WRITTEN_LIST} "
             "to let a run make it again.",
         )
     raise SkillForgeError(f"No skill has the id {id!r}.", "`skillforge-synth skills` lists them.")
 
 
-def _changeable(draft: Draft, id: str) -> Skill:
+def _changeable(draft: LibraryDraft, id: str) -> Skill:
     skill = find_skill(draft, id)
     if not draft.can_change(skill):
         problem = next(it for it in draft.problems if it.path == draft.file_of(skill))
@@ -75,7 +75,7 @@ def _changeable(draft: Draft, id: str) -> Skill:
     return skill
 
 
-def _apply(draft: Draft, action: Action, skill: Skill, root: Path) -> None:
+def _apply(draft: LibraryDraft, action: Action, skill: Skill, root: Path) -> None:
     match action:
         case "pin":
             draft.skills[skill.id] = _vouched_for(draft, skill._replace(pinned=True), root)
@@ -87,9 +87,9 @@ def _apply(draft: Draft, action: Action, skill: Skill, root: Path) -> None:
             draft.deleted[skill.id] = draft.entry_of(draft.skills.pop(skill.id))
 
 
-def _vouched_for(draft: Draft, skill: Skill, root: Path) -> Skill:
+def _vouched_for(draft: LibraryDraft, skill: Skill, root: Path) -> Skill:
     """Whoever pins or edits a skill means it for the code as it is now."""
-    (match,) = judged([skill], root)
+    (match,) = with_freshness([skill], root)
     proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
     current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))
     return current if draft.can_change(current) else skill

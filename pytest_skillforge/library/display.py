@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from skillforge_runtime.search.ranking import Match
 from skillforge_runtime.skills.skill import Skill
@@ -45,7 +45,7 @@ def listing_of(match: Match) -> str:
 
 def describe_skill(library: SkillLibrary, skill: Skill) -> str:
     """All that is known of one skill."""
-    (match,) = judged([skill], library.root)
+    (match,) = with_freshness([skill], library.root)
     moved = f" (was {skill.entity})" if match.entity != skill.entity else ""
     facts = {
         "Entity": match.entity + moved,

@@ -8,13 +8,18 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import write_atomically
 from pytest_skillforge.library.pruning import prune
 from pytest_skillforge.library.toml_blocks import HEAD, block_for
-from pytest_skillforge.library.written_list import REGISTER, Entry, read_register, register_text
-from skillforge_runtime.skills.files import Block, SkillFile, skill_file_for, skills_in
+from pytest_skillforge.library.written_list import (
+    WRITTEN_LIST,
+    WrittenSkill,
+    read_written_list,
+    written_list_text,
+)
+from skillforge_runtime.skills.files import SkillBlock, SkillFile, skill_file_for, skills_in
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import split_name
 
 
-class Draft:
+class LibraryDraft:
     def __init__(self, folder: Path, files: Sequence[SkillFile]) -> None:
         self._folder = folder
         self._files = {file.path: file for file in files}
@@ -26,14 +31,14 @@ class Draft:
                     "Upgrade SkillForge. The file was left as it is.",
                 )
         self._faulty = {problem.path for problem in self.problems}
-        self._blocks: dict[str, tuple[str, Block]] = {
+        self._blocks: dict[str, tuple[str, SkillBlock]] = {
             block.skill.id: (file.path, block) for file in reversed(files) for block in file.blocks
         }
-        self._register = read_register(folder / REGISTER)
+        self._written = read_written_list(folder / WRITTEN_LIST)
         self.skills = {skill.id: skill for skill in skills}
         self.deleted = {
             id: entry
-            for id, entry in self._register.items()
+            for id, entry in self._written.items()
             if id not in self.skills and not entry.is_retired
         }
 
@@ -49,9 +54,9 @@ class Draft:
         home, _ = self._blocks.get(skill.id, ("", None))
         return not self._faulty or self._faulty.isdisjoint((home, self.file_of(skill)))
 
-    def entry_of(self, skill: Skill) -> Entry:
+    def entry_of(self, skill: Skill) -> WrittenSkill:
         """For an edited skill, with the checksum of the text that was replaced."""
-        entry, known = Entry.of(skill), self._register.get(skill.id)
+        entry, known = WrittenSkill.of(skill), self._written.get(skill.id)
         if skill.edited and known and not known.is_retired:
             return entry._replace(text_checksum=known.text_checksum)
         return entry
@@ -67,23 +72,23 @@ class Draft:
             if wanted[path] != self._skills_on_disk(path)
         ]
         entries = self.deleted | {id: self.entry_of(skill) for id, skill in self.skills.items()}
-        retired = {id: it.retired() for id, it in self._register.items() if id not in entries}
-        self._write_register(self._register | retired)
+        retired = {id: it.retired() for id, it in self._written.items() if id not in entries}
+        self._write_list(self._written | retired)
         # Files that gain a skill come first, so that one on the move is never in no file.
         changed.sort(key=lambda path: wanted[path].keys() <= self._skills_on_disk(path).keys())
         for path in changed:
             self._write_file(path, wanted[path])
-        self._write_register(retired | entries)
+        self._write_list(retired | entries)
         return bool(changed)
 
     def _skills_on_disk(self, path: str) -> dict[str, Skill]:
         blocks = self._files[path].blocks if path in self._files else ()
         return {block.skill.id: block.skill for block in blocks}
 
-    def _write_register(self, entries: dict[str, Entry]) -> None:
-        if entries != self._register:
-            write_atomically(self._folder / REGISTER, register_text(entries).encode())
-            self._register = entries
+    def _write_list(self, entries: dict[str, WrittenSkill]) -> None:
+        if entries != self._written:
+            write_atomically(self._folder / WRITTEN_LIST, written_list_text(entries).encode())
+            self._written = entries
 
     def _write_file(self, path: str, skills: Mapping[str, Skill]) -> None:
         if not Path(path).parent.resolve().is_relative_to(self._folder.resolve()):

@@ -8,12 +8,12 @@ from pathlib import Path
 from skillforge_runtime.base.model_names import same_model
 from skillforge_runtime.search.packing import author_of
 from skillforge_runtime.search.ranking import Audience, Match
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 
 
 @dataclass(frozen=True)
-class Tally:
+class FreshnessCounts:
     """Disabled skills are left out: nothing shows them, and no run renews them."""
 
     fresh: int
@@ -25,20 +25,22 @@ class Tally:
         return self.stale / max(self.fresh + self.drifted + self.stale, 1)
 
 
-def judged(skills: Iterable[Skill], root: Path) -> list[Match]:
-    judge = FreshnessJudge(root, thorough=True)
-    return [Match(skill, *judge.judge(skill)) for skill in skills]
+def with_freshness(skills: Iterable[Skill], root: Path) -> list[Match]:
+    checker = FreshnessChecker(root, thorough=True)
+    return [Match(skill, *checker.check(skill)) for skill in skills]
 
 
-def freshness_tally(skills: Iterable[Skill], root: Path) -> Tally:
-    counts = Counter(it.freshness for it in judged((s for s in skills if not s.disabled), root))
-    return Tally(counts["fresh"], counts["drifted"], counts["stale"])
+def count_freshness(skills: Iterable[Skill], root: Path) -> FreshnessCounts:
+    counts = Counter(
+        it.freshness for it in with_freshness((s for s in skills if not s.disabled), root)
+    )
+    return FreshnessCounts(counts["fresh"], counts["drifted"], counts["stale"])
 
 
 def in_use(skills: Iterable[Skill], root: Path, audience: Audience) -> list[Match]:
     """Those that an agent may be shown."""
     served = (skill for skill in skills if not skill.disabled and audience.is_served_by(skill))
-    return [match for match in judged(served, root) if match.freshness != "stale"]
+    return [match for match in with_freshness(served, root) if match.freshness != "stale"]
 
 
 def withheld_notice(skills: Iterable[Skill], model: str | None) -> str | None:

@@ -10,7 +10,7 @@ import filelock
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.library.draft import Draft, reading_order
+from pytest_skillforge.library.draft import LibraryDraft, reading_order
 from pytest_skillforge.library.merge import WAITING, Batch, merge
 from pytest_skillforge.library.moves import follow
 from skillforge_runtime.base.paths import prepare_store
@@ -47,14 +47,14 @@ class SkillLibrary:
         are written by the first save after it is mended.
         """
         batch = Batch(tuple(skills), tuple(retire))
-        shelf = self.store.shelf(WAITING)
+        records = self.store.records(WAITING)
         with self.changing() as draft:
-            waited = shelf.get("batch") or Batch()
+            waited = records.get("batch") or Batch()
             written, waiting = merge(draft, waited.then(batch))
             if waiting not in (waited, Batch()):
-                shelf.put("batch", waited.then(waiting))
+                records.put("batch", waited.then(waiting))
         if waiting == Batch():
-            shelf.remove("batch")
+            records.remove("batch")
         elif waiting != waited:
             log.warning("%d skills wait until their file is mended.", len(waiting.skills))
         return written
@@ -64,10 +64,10 @@ class SkillLibrary:
         with self.changing() as draft:
             return follow(draft, self.root)
 
-    def read(self) -> Draft:
+    def read(self) -> LibraryDraft:
         """The present state. Mistakes in the files are logged, each once."""
         files = [load_skill_file(path, self._parsed) for path in skill_file_paths(self.folder)]
-        draft = Draft(self.folder, files)
+        draft = LibraryDraft(self.folder, files)
         for problem in draft.problems:
             if problem not in self._reported:
                 self._reported.add(problem)
@@ -75,7 +75,7 @@ class SkillLibrary:
         return draft
 
     @contextlib.contextmanager
-    def changing(self) -> Iterator[Draft]:
+    def changing(self) -> Iterator[LibraryDraft]:
         """Has a lock of its own, so that a person need not wait for a run to end."""
         lock = filelock.FileLock(self.store.folder / "skills.lock")
         with self._lock:

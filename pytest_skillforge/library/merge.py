@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from pytest_skillforge.base.store import Format
-from pytest_skillforge.library.draft import Draft
+from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.ids import id_at
 from pytest_skillforge.library.redaction import Redactor
-from pytest_skillforge.library.written_list import Entry
+from pytest_skillforge.library.written_list import WrittenSkill
 from skillforge_runtime.base.text import printable
 from skillforge_runtime.skills.skill import Proof, Skill
 from skillforge_runtime.skills.validation import checksum, clean_text, is_entity_name
@@ -31,7 +31,7 @@ class Batch:
 WAITING = Format("waiting-skills", Batch, version=1)
 
 
-def merge(draft: Draft, batch: Batch) -> tuple[list[Skill], Batch]:
+def merge(draft: LibraryDraft, batch: Batch) -> tuple[list[Skill], Batch]:
     """The skills that were added or changed, and what has to wait."""
     identified = _identifier(draft)
     refused = _refused_texts(draft)
@@ -52,9 +52,9 @@ def merge(draft: Draft, batch: Batch) -> tuple[list[Skill], Batch]:
     return list(changed.values()), Batch(tuple(waiting), postponed)
 
 
-def _identifier(draft: Draft) -> Callable[[Skill], Skill]:
+def _identifier(draft: LibraryDraft) -> Callable[[Skill], Skill]:
     """Gives a skill the id that it is stored under, which differs once its code has moved."""
-    stored = draft.deleted | {id: Entry.of(skill) for id, skill in draft.skills.items()}
+    stored = draft.deleted | {id: WrittenSkill.of(skill) for id, skill in draft.skills.items()}
     by_place = {id_at(entry.entity, id): id for id, entry in stored.items()}
 
     def identified(skill: Skill) -> Skill:
@@ -81,7 +81,7 @@ def _updated(old: Skill, new: Skill) -> Skill:
     return old if old.commit and new._replace(commit=old.commit) == old else new
 
 
-def _retire(draft: Draft, ids: Collection[str]) -> tuple[str, ...]:
+def _retire(draft: LibraryDraft, ids: Collection[str]) -> tuple[str, ...]:
     postponed = []
     for id in sorted(ids):
         if (skill := draft.skills.get(id)) and not skill.curated:
@@ -92,7 +92,7 @@ def _retire(draft: Draft, ids: Collection[str]) -> tuple[str, ...]:
     return tuple(postponed)
 
 
-def _refused_texts(draft: Draft) -> set[tuple[str, str]]:
+def _refused_texts(draft: LibraryDraft) -> set[tuple[str, str]]:
     """What a person removed or replaced does not come back under another id."""
     overruled = (draft.entry_of(it) for it in draft.skills.values() if it.disabled or it.edited)
     return {(it.entity, it.text_checksum) for it in (*draft.deleted.values(), *overruled)}

@@ -3,13 +3,13 @@
 import functools
 from pathlib import Path
 
-from pytest_skillforge.library.draft import Draft
+from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.ids import id_at
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.moves import lookalikes_in
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFile, Sources
+from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
 
 _source_file = functools.lru_cache(maxsize=64)(SourceFile)
 
@@ -24,16 +24,16 @@ def tied_to(source: bytes | None, skill: Skill) -> Skill:
 
 
 def tied_to_checkout(root: Path, skill: Skill) -> Skill:
-    file = Sources(root).file(split_name(skill.entity)[0])
+    file = SourceFiles(root).file(split_name(skill.entity)[0])
     return tied_to(file.content if file else None, skill)
 
 
-def follow(draft: Draft, root: Path) -> dict[str, str]:
+def follow(draft: LibraryDraft, root: Path) -> dict[str, str]:
     """Old name -> new name, for the entities whose skills moved."""
-    judge = FreshnessJudge(root, thorough=True)
+    checker = FreshnessChecker(root, thorough=True)
     moves = {}
     for skill in list(draft.skills.values()):
-        entity = judge.locate(skill.entity, skill.fingerprint, skill.lookalikes)
+        entity = checker.locate(skill.entity, skill.fingerprint, skill.lookalikes)
         followed = skill._replace(entity=entity)
         # A fingerprint is never renewed here, or small edits would add up to a rewrite unnoticed.
         if not skill.fingerprint:
@@ -47,7 +47,7 @@ def follow(draft: Draft, root: Path) -> dict[str, str]:
             related = tuple(moves.get(name, name) for name in skill.related)
             draft.skills[skill.id] = skill._replace(related=related)
     for id, entry in draft.deleted.items():
-        entity = moves.get(entry.entity) or judge.locate(entry.entity, entry.fingerprint)
+        entity = moves.get(entry.entity) or checker.locate(entry.entity, entry.fingerprint)
         if id_at(entity, id) not in draft.skills:  # else it is a lookalike with its own skill
             draft.deleted[id] = entry._replace(entity=entity)
     return moves

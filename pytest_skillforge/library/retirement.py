@@ -5,31 +5,35 @@ from dataclasses import dataclass
 
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Format, Store
-from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from skillforge_runtime.skills.skill import Skill
 
 
 @dataclass(frozen=True)
-class Copy:
+class SkillBackup:
     skill: Skill
 
 
-COPIES = Format("learned", Copy, version=1)  # under the skill's id
+BACKUPS = Format("learned", SkillBackup, version=1)  # under the skill's id
 
 
-def keep_copies(store: Store, skills: Iterable[Skill]) -> None:
+def back_up_learned(store: Store, skills: Iterable[Skill]) -> None:
     """As a run made them: what a person decided is recorded in `skills/` alone."""
-    shelf = store.shelf(COPIES)
+    records = store.records(BACKUPS)
     for skill in skills:
-        if skill.origin == "learned" and not skill.curated and shelf.get(skill.id) != Copy(skill):
-            shelf.put(skill.id, Copy(skill))
+        if (
+            skill.origin == "learned"
+            and not skill.curated
+            and records.get(skill.id) != SkillBackup(skill)
+        ):
+            records.put(skill.id, SkillBackup(skill))
 
 
 def retire_stale(library: SkillLibrary, funnel: Funnel) -> None:
     uncurated = (skill for skill in library.skills() if not skill.curated)
-    stale = [it.skill for it in judged(uncurated, library.root) if it.freshness == "stale"]
-    keep_copies(library.store, stale)
+    stale = [it.skill for it in with_freshness(uncurated, library.root) if it.freshness == "stale"]
+    back_up_learned(library.store, stale)
     for skill in stale:
         funnel.drop("refresh", "skills retired: the code is rewritten or gone", skill.entity)
     library.save([], retire=[skill.id for skill in stale])
@@ -37,14 +41,14 @@ def retire_stale(library: SkillLibrary, funnel: Funnel) -> None:
 
 def restore_learned(library: SkillLibrary, funnel: Funnel) -> None:
     """Those that are missing, were not deleted by a person, and fit the code."""
-    copies = [copy.skill for copy in library.store.shelf(COPIES).all()]
+    copies = [copy.skill for copy in library.store.records(BACKUPS).all()]
     if not copies:
         return
     draft = library.read()
     missing = (it for it in copies if it.id not in draft.skills and it.id not in draft.deleted)
     fitting = [
         match.skill._replace(entity=match.entity)
-        for match in judged(missing, library.root)
+        for match in with_freshness(missing, library.root)
         if match.freshness != "stale"
     ]
     if fitting and (restored := library.save(fitting)):

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from skillforge_runtime.skills.files import FORMAT, Block
+from skillforge_runtime.skills.files import FORMAT, SkillBlock
 from skillforge_runtime.skills.skill import Proof, Skill
 from skillforge_runtime.skills.validation import checksum_of
 
@@ -17,7 +17,7 @@ format = {FORMAT}
 _MISLEADING_LINE = re.compile(r"(?m)^(?:\s*\[\[|[<>]{7})")
 
 
-def block_for(skill: Skill, before: Block | None = None) -> str:
+def block_for(skill: Skill, before: SkillBlock | None = None) -> str:
     """`before` is the block that it replaces, whose comments and layout are kept."""
     if before is not None and before.skill == skill:
         return before.text
@@ -31,7 +31,7 @@ def _written(skill: Skill) -> str:
     return "[[skill]]\n" + "".join(lines)
 
 
-def _amended(before: Block, skill: Skill) -> str:
+def _amended(before: SkillBlock, skill: Skill) -> str:
     import tomlkit  # slow, so only for blocks that a person has touched
 
     document = tomlkit.parse(before.text.rstrip() + "\n")

@@ -14,7 +14,7 @@ from pytest_skillforge.base.files import read_user_text
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.skills.validation import checksum, is_entity_name
 
-REGISTER = "written.txt"
+WRITTEN_LIST = "written.txt"
 _FORMAT = 1
 _HEAD = f"""\
 # Kept by SkillForge. A skill that is listed here, is not retired and is in no file was deleted by
@@ -27,24 +27,24 @@ _RETIRED = "retired"
 _LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+)[ \t]+(.*\S)")
 
 
-class Entry(NamedTuple):
+class WrittenSkill(NamedTuple):
     entity: str
     text_checksum: str
     fingerprint: str  # whole, so that a deletion follows code that is both edited and moved
 
     @classmethod
-    def of(cls, skill: Skill) -> "Entry":
+    def of(cls, skill: Skill) -> "WrittenSkill":
         return cls(skill.entity, checksum(skill.text), "".join(skill.fingerprint.split()))
 
     @property
     def is_retired(self) -> bool:
         return self.text_checksum == _RETIRED
 
-    def retired(self) -> "Entry":
-        return Entry(self.entity, _RETIRED, "")
+    def retired(self) -> "WrittenSkill":
+        return WrittenSkill(self.entity, _RETIRED, "")
 
 
-def read_register(path: Path) -> dict[str, Entry]:
+def read_written_list(path: Path) -> dict[str, WrittenSkill]:
     """Entries by id. Other lines, such as the markers of a merge conflict, are passed over."""
     text = read_user_text(path) if path.exists() else ""
     version = re.search(r"(?m)^format *= *(\d+)", text)
@@ -54,14 +54,14 @@ def read_register(path: Path) -> dict[str, Entry]:
             "Upgrade SkillForge. The file was left as it is.",
         )
     entries = [
-        (id, Entry(entity, text_checksum, "" if code == "-" else code))
+        (id, WrittenSkill(entity, text_checksum, "" if code == "-" else code))
         for id, text_checksum, code, entity in _LINE.findall(text)
         if is_entity_name(entity)
     ]
     return dict(sorted(entries, key=lambda it: it[1].is_retired))  # of two, the retired one stays
 
 
-def register_text(entries: Mapping[str, Entry]) -> str:
+def written_list_text(entries: Mapping[str, WrittenSkill]) -> str:
     ordered = sorted(entries.items(), key=lambda item: (item[1].entity, item[0]))
     return _HEAD + "".join(
         f"{id} {entry.text_checksum} {entry.fingerprint or '-'} {entry.entity}\n"

@@ -15,13 +15,13 @@ _SHELL_QUOTE = re.compile(
 _DEEPEST_CLOSING_INDENT = 3
 
 
-class Block(NamedTuple):
+class CodeBlock(NamedTuple):
     language: str  # in lower case; empty when the fence names none
     code: str
     before: str  # the prose between the previous block and this one
 
 
-def fenced_blocks(text: str) -> list[Block]:
+def fenced_blocks(text: str) -> list[CodeBlock]:
     """A block that never closes is left out."""
     lines = text.replace("\r\n", "\n").split("\n")
     blocks, prose_start, position = [], 0, 0
@@ -38,7 +38,7 @@ def fenced_blocks(text: str) -> list[Block]:
         body = lines[position : position + length]
         code = "".join(f"{line.removeprefix(opening['indent'])}\n" for line in body)
         prose = [*lines[prose_start : position - 1], line[: opening.start("fence")]]
-        blocks.append(Block(language, code, "\n".join(prose).strip()))
+        blocks.append(CodeBlock(language, code, "\n".join(prose).strip()))
         prose_start = position = position + length + 1
     return blocks
 

@@ -21,7 +21,7 @@ from pytest_skillforge.models.protocol import (
     Stage,
     Usage,
 )
-from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StoredReply, Tally
+from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply
 from pytest_skillforge.settings.model import ModelSettings
 
 _FIRST_PAUSE = 0.5
@@ -37,13 +37,13 @@ class PaidModel:
         self.name = name
         self._backend = backend
         self._settings = settings
-        self._replies = store.shelf(REPLIES)
-        self._timeouts = store.shelf(TIMEOUTS)
+        self._replies = store.records(REPLIES)
+        self._timeouts = store.records(TIMEOUTS)
         self._budget = Budget(settings)
         self._slots = threading.Semaphore(settings.requests)
         self._lock = threading.Lock()
         self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._entries: list[tuple[Stage, Tally]] = []
+        self._entries: list[tuple[Stage, StageCost]] = []
         self._timed_out: list[Usage] = []
         self._bought: set[str] = set()  # by this run, to which asking again saves nothing
         self._cut_off: set[str] = set()
@@ -65,7 +65,7 @@ class PaidModel:
             cut_key = _cut_off_key(key, self._settings.reply_tokens)
             if stored := self._replies.get(key) or self._replies.get(cut_key):
                 if key not in self._bought:
-                    self._entries.append((request.stage, Tally(replayed=1)))
+                    self._entries.append((request.stage, StageCost(replayed=1)))
                 return stored.reply
             with self._slots:
                 try:
@@ -135,7 +135,7 @@ class PaidModel:
         try:
             self._replies.put(key, StoredReply(self.name, *place, reply, cost))
         finally:
-            self._entries.append((request.stage, Tally.of_purchase(reply, cost)))
+            self._entries.append((request.stage, StageCost.of_purchase(reply, cost)))
         self._failures_in_a_row = 0
 
     def _retries_for(self, fault: TemporaryFault) -> int:

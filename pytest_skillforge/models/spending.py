@@ -28,7 +28,7 @@ _NOTHING = Usage()
 
 
 @dataclass(frozen=True)
-class Tally:
+class StageCost:
     """Usage and cost are those of the new requests: a replayed one is free."""
 
     new: int = 0
@@ -38,11 +38,11 @@ class Tally:
     estimated: bool = False  # some replies came without token counts
 
     @classmethod
-    def of_purchase(cls, reply: Reply, cost: float | None) -> "Tally":
+    def of_purchase(cls, reply: Reply, cost: float | None) -> "StageCost":
         return cls(new=1, usage=reply.usage, cost=cost, estimated=reply.estimated)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, other: "StageCost") -> "StageCost":
+        return StageCost(
             self.new + other.new,
             self.replayed + other.replayed,
             self.usage + other.usage,
@@ -53,15 +53,17 @@ class Tally:
 
 @dataclass(frozen=True)
 class Spending:
-    stages: Mapping[Stage, Tally] = field(default_factory=dict)
+    stages: Mapping[Stage, StageCost] = field(default_factory=dict)
     timed_out: Usage = _NOTHING  # the most that requests with no reply may be charged for
     cut_off: int = 0  # replies of this run, bought or replayed
 
     @classmethod
-    def of(cls, entries: Iterable[tuple[Stage, Tally]], timed_out: Usage = _NOTHING) -> "Spending":
-        sums: dict[Stage, Tally] = {}
+    def of(
+        cls, entries: Iterable[tuple[Stage, StageCost]], timed_out: Usage = _NOTHING
+    ) -> "Spending":
+        sums: dict[Stage, StageCost] = {}
         for stage, tally in entries:
-            sums[stage] = sums.get(stage, Tally()) + tally
+            sums[stage] = sums.get(stage, StageCost()) + tally
         in_order = {stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums}
         return cls(in_order, timed_out)
 
@@ -71,17 +73,17 @@ class Spending:
         return replace(both, cut_off=self.cut_off + other.cut_off)
 
     @property
-    def total(self) -> Tally:
-        return sum(self.stages.values(), Tally())
+    def total(self) -> StageCost:
+        return sum(self.stages.values(), StageCost())
 
 
 def spending_in(store: Store, settings: ModelSettings) -> Spending:
     """Every stored reply. Today's prices fill in for replies of that model bought without any."""
 
-    def tally(stored: StoredReply) -> Tally:
+    def tally(stored: StoredReply) -> StageCost:
         unpriced = stored.cost is None and stored.model == settings.model
         cost = cost_of(stored.reply.usage, settings) if unpriced else stored.cost
-        return Tally.of_purchase(stored.reply, cost)
+        return StageCost.of_purchase(stored.reply, cost)
 
-    entries = ((stored.stage, tally(stored)) for stored in store.shelf(REPLIES).all())
-    return Spending.of(entries, sum(store.shelf(TIMEOUTS).all(), Usage()))
+    entries = ((stored.stage, tally(stored)) for stored in store.records(REPLIES).all())
+    return Spending.of(entries, sum(store.records(TIMEOUTS).all(), Usage()))

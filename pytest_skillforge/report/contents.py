@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_skillforge.base.funnel import FUNNELS, FunnelRecord
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.evaluate.records import EVALUATIONS, Evaluation
-from pytest_skillforge.library.freshness import judged
+from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.spending import Spending, spending_in
 from pytest_skillforge.report.function_states import MappedFile, State, code_map
@@ -48,17 +48,17 @@ class Contents:
 def gather(root: Path, settings: Settings) -> Contents:
     store = Store.of(root)
     library = SkillLibrary(store, root)
-    skills, trace = judged(library.skills(), root), stored_trace(root, settings, store)
+    skills, trace = with_freshness(library.skills(), root), stored_trace(root, settings, store)
     from_issue: dict[str, list[Match]] = defaultdict(list)
     for match in skills:
         for issue_id in match.skill.issues:
             from_issue[issue_id].append(match)
-    issues = sorted(store.shelf(ISSUES).all(), key=lambda it: (it.rejected, it.entities))
+    issues = sorted(store.records(ISSUES).all(), key=lambda it: (it.rejected, it.entities))
     return Contents(
         project=root.name,
         trace=trace,
         files=code_map(root, trace, skills),
-        funnel=store.shelf(FUNNELS).get("latest") or FunnelRecord(),
+        funnel=store.records(FUNNELS).get("latest") or FunnelRecord(),
         spending=spending_in(store, settings),
         practice=[
             Practised(issue, trajectory_of(store, issue), from_issue[issue.instance_id])
@@ -69,5 +69,5 @@ def gather(root: Path, settings: Settings) -> Contents:
             problem._replace(path=Path(problem.path).relative_to(root).as_posix())
             for problem in library.problems()
         ],
-        evaluations=sorted(store.shelf(EVALUATIONS).all(), key=lambda it: it.finished)[::-1],
+        evaluations=sorted(store.records(EVALUATIONS).all(), key=lambda it: it.finished)[::-1],
     )

@@ -10,7 +10,7 @@ from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.search.ranking import Match
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import entities_in, split_name
-from skillforge_runtime.syntax.source_file import Sources
+from skillforge_runtime.syntax.source_file import SourceFiles
 
 State = Literal["learned", "measured", "tested", "unreached", "untraced"]
 STATES: dict[State, str] = {
@@ -54,8 +54,8 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
             state = "learned" if "learned" in origins else "measured"
         return Function(split_name(entity)[1], state, tests, len(found))
 
-    files, sources = [], Sources(root)
-    for path in sorted({*trace.material, *in_file}):
+    files, sources = [], SourceFiles(root)
+    for path in sorted({*trace.source_paths, *in_file}):
         source = sources.file(path)
         entities = entities_in(path, source.content) if source else None
         functions = (it.name for it in entities or () if it.kind == "function")

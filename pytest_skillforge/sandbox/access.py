@@ -19,7 +19,7 @@ _STEADY = {
 }
 
 
-def holes_of(settings: SandboxSettings) -> Access:
+def allowed_access(settings: SandboxSettings) -> Access:
     names = (*_HARMLESS, *_TEST_SETTINGS, *settings.pass_env)
     passed = {name: os.environ[name] for name in names if name in os.environ}
     return Access(_STEADY | passed, mounts_of(settings), network=settings.allow_network)

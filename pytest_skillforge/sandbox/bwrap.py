@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import holes_of
+from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of, stray_copies
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.local import interpreter_variables
@@ -69,7 +69,7 @@ class BwrapSandbox:
         """`trusted` is for unaltered code: it sees the whole machine, but for the checkout."""
         self._program = shutil.which("bwrap") or "bwrap"
         self._root = snapshot.root
-        self._holes = holes_of(settings)
+        self._allowed = allowed_access(settings)
         self._trusted = trusted
         self._memory_mb = 0 if trusted else settings.memory_mb
         self._interpreter = interpreter
@@ -82,7 +82,7 @@ class BwrapSandbox:
         needed = (
             *interpreter_paths(interpreter, snapshot.root),
             *self._above,
-            *self._holes.readable,
+            *self._allowed.readable,
         )
         if trusted:
             self._mounts.show(Path("/"), writable=True)
@@ -97,7 +97,7 @@ class BwrapSandbox:
         return self._root
 
     def start(self, launch: Launch) -> Process:
-        access = self._holes | launch.access
+        access = self._allowed | launch.access
         mounts = self._mounts_for(launch).arguments()
         if self._trusted:
             options = ["--die-with-parent", "--dev-bind", *mounts[1:]]
@@ -109,7 +109,7 @@ class BwrapSandbox:
             network = ["--share-net"] if access.network else []
             sealed = ["--remount-ro", "/dev", "--remount-ro", "/"]
             options = [*_ISOLATION, *network, *_KERNEL_FOLDERS, *mounts, *sealed]
-            variables = {"HOME": HOME, "TMPDIR": "/tmp", **self._holes.variables}
+            variables = {"HOME": HOME, "TMPDIR": "/tmp", **self._allowed.variables}
         variables |= {**interpreter_variables(self._interpreter), **launch.access.variables}
         command = [self._program, *options, "--chdir", str(self._root), "--", *launch.command]
         return HostProcess(command, launch.copy, variables, self._memory_mb)

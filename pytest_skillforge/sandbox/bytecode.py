@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_skillforge.base.scratch import remove
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.sandbox.protocol import Access, Layout
+from pytest_skillforge.sandbox.protocol import Access, ImportLayout
 
 _ORIGIN = "origin"
 
@@ -18,7 +18,7 @@ _ORIGIN = "origin"
 class Bytecode:
     """A folder for PYTHONPYCACHEPREFIX, with a link to the lasting cache of each library."""
 
-    def __init__(self, folder: Path, layout: Layout, repository: Iterable[Path]) -> None:
+    def __init__(self, folder: Path, layout: ImportLayout, repository: Iterable[Path]) -> None:
         """`repository` is wherever its code may be: none of that may reach a lasting cache."""
         self.folder = folder
         self._caches: list[Path] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_skillforge.repo.file_patterns import is_leftover
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.interpreter import Interpreter
-from pytest_skillforge.sandbox.protocol import Layout
+from pytest_skillforge.sandbox.protocol import ImportLayout
 
 _USUAL_FOLDERS = ("", "src", "lib", "python")
 _NOT_INSTALLED = ("tests", "test", "docs", "examples", "scripts", "setup.py", "conftest.py")
@@ -29,13 +29,13 @@ def layout_of(
     copies: Sequence[InstalledCopy],
     mount_points: Sequence[str],
     strays: Sequence[Path] = (),
-) -> Layout:
+) -> ImportLayout:
     own = _own_folders(snapshot, interpreter)
     folders = [*own.values(), *(copy.import_folder for copy in copies), *source_folders(snapshot)]
     named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     elsewhere = (Path(os.path.normpath(snapshot.root / folder)) for folder in named)
     folders += [str(folder) for folder in elsewhere if folder not in own]
-    return Layout(
+    return ImportLayout(
         str(interpreter.python),
         tuple(dict.fromkeys(folders)),
         {path: file for copy in reversed(copies) for path, file in _built_files(snapshot, copy)},

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import holes_of
+from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.process import HostProcess
@@ -24,14 +24,14 @@ class LocalSandbox:
         trusted: bool = False,
     ) -> None:
         """`trusted` is for unaltered code: it gets the user's variables and home, and no limits."""
-        self._holes = holes_of(settings)
+        self._allowed = allowed_access(settings)
         self._trusted = trusted
         self._memory_mb = 0 if trusted else settings.memory_mb
         self._interpreter = interpreter
         self._root = snapshot.root
         self._linked = [
             str(mount.relative_to(snapshot.root))
-            for mount in self._holes.readable
+            for mount in self._allowed.readable
             if snapshot.root in mount.parents
         ]
         copies = installed_copies(snapshot, interpreter)
@@ -45,7 +45,7 @@ class LocalSandbox:
             if not os.path.lexists(launch.copy / path):
                 (launch.copy / path).parent.mkdir(parents=True, exist_ok=True)
                 (launch.copy / path).symlink_to(self._root / path)
-        cleaned = {"HOME": str(launch.scratch / "home"), **self._holes.variables}
+        cleaned = {"HOME": str(launch.scratch / "home"), **self._allowed.variables}
         variables = {
             **(os.environ if self._trusted else cleaned),
             "TMPDIR": str(launch.scratch / "tmp"),

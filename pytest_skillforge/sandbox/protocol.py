@@ -48,7 +48,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ImportLayout:
     """How the suite's interpreter comes to import a copy."""
 
     python: str  # as named inside the sandbox
@@ -88,7 +88,7 @@ class Sandbox(Protocol):
     def name(self) -> str: ...
 
     @property
-    def layout(self) -> Layout: ...
+    def layout(self) -> ImportLayout: ...
 
     def root_of(self, copy: Path) -> Path:
         """Where a command finds `copy`."""

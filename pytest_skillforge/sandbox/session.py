@@ -16,11 +16,11 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.backends import Backend, open_sandbox
 from pytest_skillforge.sandbox.bytecode import Bytecode
 from pytest_skillforge.sandbox.protocol import Access, Launch, Process, Sandbox
-from pytest_skillforge.sandbox.working_copy import Copy
+from pytest_skillforge.sandbox.working_copy import WorkingCopy
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 
-class Site:
+class SandboxSession:
     def __init__(self, folder: Path, snapshot: Snapshot, sandbox: Sandbox) -> None:
         self.snapshot = snapshot
         self.sandbox = sandbox
@@ -42,15 +42,17 @@ class Site:
         self.check_open()
         return self._folder / str(next(self._numbers))
 
-    def new_copy(self, start: Changes | None = None) -> Copy:
-        return Copy(self.new_folder(), self.snapshot, self.sandbox.layout.supplements, start or {})
+    def new_copy(self, start: Changes | None = None) -> WorkingCopy:
+        return WorkingCopy(
+            self.new_folder(), self.snapshot, self.sandbox.layout.supplements, start or {}
+        )
 
     def new_bytecode(self) -> Bytecode:
         with disk_errors():
             places = (self.snapshot.root, self._folder)
             return Bytecode(self.new_folder(), self.sandbox.layout, places)
 
-    def start(self, command: Sequence[str], copy: Copy, access: Access) -> Process:
+    def start(self, command: Sequence[str], copy: WorkingCopy, access: Access) -> Process:
         """The command imports `copy`, and the guest as `skillforge_guest`. `release` it later."""
         root = self.sandbox.root_of(copy.root)
         folders = [self._boot, *(root / it for it in self.sandbox.layout.import_folders)]
@@ -90,12 +92,12 @@ class Site:
 
 
 @contextlib.contextmanager
-def open_site(
+def open_session(
     backend: Backend, snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
-) -> Iterator[Site]:
+) -> Iterator[SandboxSession]:
     with (
         scratch_folder() as folder,
         open_sandbox(backend, snapshot, settings, trusted=trusted) as sandbox,
-        contextlib.closing(Site(folder, snapshot, sandbox)) as site,
+        contextlib.closing(SandboxSession(folder, snapshot, sandbox)) as session,
     ):
-        yield site
+        yield session

@@ -28,7 +28,7 @@ def signature_of(status: os.stat_result) -> Signature:
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-class Copy:
+class WorkingCopy:
     """`root` stands in for the checkout; `scratch` holds the home and temporary folders."""
 
     def __init__(

@@ -17,13 +17,13 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import is_under, target_in
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.hook.formatting import entry
+from skillforge_runtime.hook.formatting import format_skill
 from skillforge_runtime.search.index import search_skills as search_index
 from skillforge_runtime.search.ranking import Audience, Match
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.validation import is_entity_name
 from skillforge_runtime.syntax.python.parsing import entities_in, split_name
-from skillforge_runtime.syntax.source_file import SourceFile, Sources
+from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
 
 Limit = Annotated[int, Field(ge=1, le=50, description="At most this many.")]
 Line = Annotated[int | None, Field(ge=1)]
@@ -48,7 +48,7 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
     def search_skills(query: str, limit: Limit = 5) -> str:
         """Find notes on this repository from a task, an error message or a traceback."""
         matches = search_index(root, query, model=model, limit=limit)
-        return "".join(map(entry, matches)) or "No note is relevant to that."
+        return "".join(map(format_skill, matches)) or "No note is relevant to that."
 
     @tool
     def skills_for_path(
@@ -60,10 +60,10 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
             skills = library.skills()
         except SkillForgeError as error:
             raise ToolError(str(error)) from None
-        judge, sources = FreshnessJudge(root), Sources(root)
+        checker, sources = FreshnessChecker(root), SourceFiles(root)
         # Only a skill of this file, or one that may have moved here, is worth judging.
         matches = [
-            Match(skill, *judge.judge(skill))
+            Match(skill, *checker.check(skill))
             for skill in skills
             if not skill.disabled
             and audience.is_served_by(skill)
@@ -79,7 +79,7 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
         ]
         matches.sort(key=_precedence)
         place = f"those lines of {target}" if first_line or last_line else target
-        return _listed(list(map(entry, matches)), limit) or f"There are no notes on {place}."
+        return _listed(list(map(format_skill, matches)), limit) or f"There are no notes on {place}."
 
     @tool
     def tests_for_entity(entity: Target, limit: Limit = 20) -> str:
@@ -106,7 +106,7 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
 def _existing(root: Path, name: str) -> tuple[str, SourceFile]:
     target = target_in(root, name)
     path, dotted = split_name(target)
-    file = Sources(root).file(path) if is_entity_name(path) else None
+    file = SourceFiles(root).file(path) if is_entity_name(path) else None
     if file is None:
         raise ToolError(f"{name} is not a file of this repository. Give its path from the root.")
     if dotted and file.parses and dotted not in file.names:
@@ -114,7 +114,7 @@ def _existing(root: Path, name: str) -> tuple[str, SourceFile]:
     return target, file
 
 
-def _may_be_in(file: SourceFile, entity: str, sources: Sources) -> bool:
+def _may_be_in(file: SourceFile, entity: str, sources: SourceFiles) -> bool:
     path, dotted = split_name(entity)
     if path == file.path:
         return True

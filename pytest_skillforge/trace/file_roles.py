@@ -39,13 +39,13 @@ _PYTEST_SECTIONS = {
 }
 
 
-class Layout:
+class FileRoles:
     """What each path of a repository is for. A path need not exist yet."""
 
     def __init__(self, tree: Tree, exclude: Sequence[str] = ()) -> None:
         self._tree = tree
         self._exclude = exclude
-        self._material: dict[str, bool] = {}
+        self._sources: dict[str, bool] = {}
 
     def is_test_file(self, path: str) -> bool:
         name = path.rpartition("/")[2]
@@ -65,16 +65,16 @@ class Layout:
             or any(map(self._is_test_folder, _folders_above(path)))
         )
 
-    def is_material(self, path: str) -> bool:
-        if path not in self._material:
-            self._material[path] = (
+    def is_source(self, path: str) -> bool:
+        if path not in self._sources:
+            self._sources[path] = (
                 path.endswith(".py")
                 and not self.is_test_or_config(path)
                 and not any(map(self._is_aside, _folders_above(path)))
                 and not _matches(path, (*self._exclude, *self._marked_in_gitattributes))
                 and not _says_generated(self._tree.read(path) or b"")
             )
-        return self._material[path]
+        return self._sources[path]
 
     def _is_test_folder(self, folder: str) -> bool:
         name = folder.rpartition("/")[2]

@@ -10,14 +10,14 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.guest.recording.database import Database, NewerFormatError, is_damage
 from pytest_skillforge.guest.recording.records import Trace
 from pytest_skillforge.repo.tree import Tree
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.staleness import Currency
+from pytest_skillforge.trace.staleness import Staleness
 
 log = logging.getLogger(__name__)
 
 
-def load_map(store: Store, tree: Tree, layout: Layout, tests: Sequence[str] | None) -> TraceMap:
+def load_map(store: Store, tree: Tree, layout: FileRoles, tests: Sequence[str] | None) -> TraceMap:
     """Of these tests, or of all."""
     database = Database(store.folder)
     with explained(database):
@@ -31,8 +31,8 @@ def load_map(store: Store, tree: Tree, layout: Layout, tests: Sequence[str] | No
         if tests is None:
             results = sorted(trace.results.values(), key=lambda it: (it.path, it.position))
             tests = [result.id for result in results]
-        currency = Currency(trace, tree, layout, lambda it: database.sources([it]).get(it))
-        return TraceMap(trace, tests, tree, layout, currency)
+        staleness = Staleness(trace, tree, layout, lambda it: database.sources([it]).get(it))
+        return TraceMap(trace, tests, tree, layout, staleness)
 
 
 @contextlib.contextmanager

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
 from pytest_skillforge.repo.tree import Tree
-from pytest_skillforge.trace.file_roles import Layout
-from pytest_skillforge.trace.staleness import Currency
+from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.staleness import Staleness
 from skillforge_runtime.syntax.python.parsing import entities_in, split_name
 
 
@@ -27,15 +27,20 @@ class TraceMap:
     """The current records of some tests. Read-only; indexes are built when first needed."""
 
     def __init__(
-        self, trace: Trace, tests: Iterable[str], tree: Tree, layout: Layout, currency: Currency
+        self,
+        trace: Trace,
+        tests: Iterable[str],
+        tree: Tree,
+        layout: FileRoles,
+        staleness: Staleness,
     ) -> None:
         self._trace = trace
         self._tree = tree
         self._layout = layout
-        self._currency = currency
+        self._staleness = staleness
         stored = [trace.results[test] for test in tests if test in trace.results]
         self.tests: Mapping[str, TestRecord] = {
-            result.id: self._record(result) for result in stored if currency.is_current(result)
+            result.id: self._record(result) for result in stored if staleness.is_current(result)
         }
         self.outdated: Sequence[str] = [it.id for it in stored if it.id not in self.tests]
         self.passing: Mapping[str, float] = {
@@ -51,8 +56,8 @@ class TraceMap:
         self._spans_by_line = cache(self._find_spans_by_line)
 
     @cached_property
-    def material(self) -> Sequence[str]:
-        return sorted(filter(self._layout.is_material, self._tree.paths))
+    def source_paths(self) -> Sequence[str]:
+        return sorted(filter(self._layout.is_source, self._tree.paths))
 
     @cached_property
     def set_aside(self) -> Sequence[str]:
@@ -63,14 +68,14 @@ class TraceMap:
             for path, spans in self._spans_in.items()
             if path.endswith(".py")
             and any(span.lines for span in spans)
-            and not (layout.is_material(path) or layout.is_test_or_config(path))
+            and not (layout.is_source(path) or layout.is_test_or_config(path))
         )
 
     @cached_property
     def reach(self) -> Mapping[str, int]:
         """For each function whose body ran, how many passing tests reach it."""
         counts: dict[str, int] = {}
-        for path in sorted(filter(self._layout.is_material, self._spans_in)):
+        for path in sorted(filter(self._layout.is_source, self._spans_in)):
             users: dict[str, list[list[str]]] = defaultdict(list)
             for span in self._spans_in[path]:
                 for entity in self._entities(span.id):
@@ -80,12 +85,12 @@ class TraceMap:
 
     def lines_of(self, test: str) -> Mapping[str, frozenset[int]]:
         lines: dict[str, frozenset[int]] = {}
-        for span in sorted(self._material_spans(test), key=lambda span: span.path):
+        for span in sorted(self._source_spans(test), key=lambda span: span.path):
             lines[span.path] = lines.get(span.path, frozenset()).union(span.lines)
         return lines
 
     def entities_of(self, test: str) -> Sequence[str]:
-        return sorted({it for span in self._material_spans(test) for it in self._entities(span.id)})
+        return sorted({it for span in self._source_spans(test) for it in self._entities(span.id)})
 
     def tests_reaching(self, entity: str) -> Sequence[str]:
         """For a class or a file, those that reach any function in it."""
@@ -121,11 +126,11 @@ class TraceMap:
             return result.spans
         return set(result.spans).union(*(self._trace.shares[id].spans for id in result.fixtures))
 
-    def _material_spans(self, test: str) -> list[Span]:
+    def _source_spans(self, test: str) -> list[Span]:
         spans = map(
             self._trace.spans.__getitem__, self._span_ids(test) if test in self.tests else ()
         )
-        return [span for span in spans if span.lines and self._layout.is_material(span.path)]
+        return [span for span in spans if span.lines and self._layout.is_source(span.path)]
 
     def _ranked(self, spans: Iterable[Span]) -> list[str]:
         """Last come the tests that get there only through a fixture that they share."""
@@ -138,7 +143,7 @@ class TraceMap:
 
     def _find_specificity(self, test: str) -> tuple[int, str]:
         """The less code a test runs, the more it is about each part."""
-        return sum(len(span.lines) for span in self._material_spans(test)), test
+        return sum(len(span.lines) for span in self._source_spans(test)), test
 
     @cached_property
     def _users(self) -> Mapping[int, list[str]]:
@@ -156,7 +161,7 @@ class TraceMap:
     def _import_spans_in(self) -> Mapping[str, list[Span]]:
         runs = (share for share in self._trace.shares.values() if share.environment)
         return self._by_path(
-            {id for run in runs for id in run.spans} - self._currency.changed_spans
+            {id for run in runs for id in run.spans} - self._staleness.changed_spans
         )
 
     @cached_property

@@ -13,7 +13,7 @@ from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.load import load_map
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.traced_run import SuiteRun, trace_in_copy
@@ -32,7 +32,7 @@ _LEFT_OUT = {
 
 
 @dataclass(frozen=True)
-class Selection:
+class CollectedTests:
     """What some pytest arguments selected in one snapshot."""
 
     snapshot: str
@@ -40,7 +40,7 @@ class Selection:
     uncollected: tuple[str, ...]
 
 
-SELECTIONS = Format("selections", Selection, version=1)
+SELECTIONS = Format("selections", CollectedTests, version=1)
 
 
 def ensure_trace(
@@ -52,10 +52,10 @@ def ensure_trace(
     force: bool = False,
 ) -> TraceMap:
     """Trace what is missing or outdated. When nothing is, pytest does not even start."""
-    layout = Layout(snapshot, settings.exclude)
+    layout = FileRoles(snapshot, settings.exclude)
     where = (settings.python, settings.image, settings.dockerfile)
     key = digest(repr((where, settings.pytest_args)))
-    selection = None if force else store.shelf(SELECTIONS).get(key)
+    selection = None if force else store.records(SELECTIONS).get(key)
     if selection and selection.snapshot == snapshot.digest:
         trace = load_map(store, snapshot, layout, selection.tests)
         if trace.passing and len(trace.tests) == len(selection.tests):
@@ -76,16 +76,16 @@ def ensure_trace(
             break
     if not trace.passing:
         raise _nothing_passes(run, trace, _python_of(snapshot, settings))
-    selection = Selection(snapshot.digest, run.selected or (), run.uncollected)
+    selection = CollectedTests(snapshot.digest, run.selected or (), run.uncollected)
     _report(funnel, selection, trace, len(traced))
-    store.shelf(SELECTIONS).put(key, selection)
+    store.records(SELECTIONS).put(key, selection)
     return trace
 
 
 def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
     """Every stored record that still describes the working tree. Runs nothing."""
     checkout = Checkout(root)
-    return load_map(store, checkout, Layout(checkout, settings.exclude), None)
+    return load_map(store, checkout, FileRoles(checkout, settings.exclude), None)
 
 
 def _worth_keeping(stored: TraceMap) -> set[str]:
@@ -97,7 +97,7 @@ def _worth_keeping(stored: TraceMap) -> set[str]:
     }
 
 
-def _report(funnel: Funnel, selection: Selection, trace: TraceMap, traced: int) -> None:
+def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: int) -> None:
     funnel.count("trace", "tests", len(selection.tests))
     funnel.count("trace", "traced now", traced)
     left_out = defaultdict(list)

@@ -6,15 +6,15 @@ from functools import cache
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace, digest_of
 from pytest_skillforge.repo.tree import Tree
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.syntax.python.parsing import definitions, parse
 
 
-class Currency:
+class Staleness:
     """A record is current while the files that it ran, and all import-time code, are the same."""
 
     def __init__(
-        self, trace: Trace, tree: Tree, layout: Layout, old_source: Callable[[str], bytes | None]
+        self, trace: Trace, tree: Tree, layout: FileRoles, old_source: Callable[[str], bytes | None]
     ) -> None:
         self._trace = trace
         self._tree = tree

@@ -9,8 +9,8 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
 
 from skillforge_runtime.adapters._transcript import (
-    Event,
     HookOptions,
+    TranscriptEntry,
     Transcripts,
     text_of,
     with_note,
@@ -45,15 +45,17 @@ class SkillMiddleware(AgentMiddleware[Any, Any]):
     def _with_skills(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         messages = list(request.messages)
         calls: dict[str | None, ToolCall] = {}
-        events: dict[int, Event] = {}
+        events: dict[int, TranscriptEntry] = {}
         for position, message in enumerate(messages):
             if isinstance(message, AIMessage):
                 calls |= {call["id"]: call for call in message.tool_calls}
             elif isinstance(message, HumanMessage):
-                events[position] = Event(text_of(message.content))
+                events[position] = TranscriptEntry(text_of(message.content))
             elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
                 output = text_of(message.content)
-                events[position] = Event(output, call["name"], message.tool_call_id, call["args"])
+                events[position] = TranscriptEntry(
+                    output, call["name"], message.tool_call_id, call["args"]
+                )
         notes = self._transcripts.notes(list(events.values()), request.model)
         for position, note in zip(events, notes, strict=True):
             if note:

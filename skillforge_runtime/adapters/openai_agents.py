@@ -7,8 +7,8 @@ from typing import Any, Unpack
 from agents.run import CallModelData, ModelInputData
 
 from skillforge_runtime.adapters._transcript import (
-    Event,
     HookOptions,
+    TranscriptEntry,
     Transcripts,
     text_of,
     with_note,
@@ -39,22 +39,24 @@ class SkillFilter:
         return ModelInputData(input=items, instructions=data.model_data.instructions)
 
 
-def _events_in(items: list[Any]) -> dict[int, Event]:
+def _events_in(items: list[Any]) -> dict[int, TranscriptEntry]:
     calls: dict[str, dict[str, Any]] = {}
-    events: dict[int, Event] = {}
+    events: dict[int, TranscriptEntry] = {}
     for position, item in enumerate(items):
         if not isinstance(item, dict):
             continue
         kind, call_id = str(item.get("type")), str(item.get("call_id") or item.get("id"))
         if item.get("role") == "user":
-            events[position] = Event(text_of(item.get("content")))
+            events[position] = TranscriptEntry(text_of(item.get("content")))
         elif kind in _CALLS:
             calls[call_id] = item
         elif kind.endswith("_output") and (call := calls.get(call_id)):
             # The SDK's own shell and patch tools have an `action` or an `operation` in the call.
             name = call.get("name") or call["type"]
             arguments = call.get("arguments") or call.get("input") or call
-            events[position] = Event(text_of(item.get("output")), name, call_id, arguments)
+            events[position] = TranscriptEntry(
+                text_of(item.get("output")), name, call_id, arguments
+            )
     return events
 
 

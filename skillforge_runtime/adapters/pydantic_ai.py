@@ -17,7 +17,12 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
-from skillforge_runtime.adapters._transcript import Event, HookOptions, Transcripts, text_of
+from skillforge_runtime.adapters._transcript import (
+    HookOptions,
+    TranscriptEntry,
+    Transcripts,
+    text_of,
+)
 
 __all__ = ["SkillCapability"]
 
@@ -51,19 +56,19 @@ class SkillCapability(AbstractCapability[Any]):
         return request_context
 
 
-def _events_in(messages: list[ModelMessage]) -> dict[tuple[int, int], Event]:
+def _events_in(messages: list[ModelMessage]) -> dict[tuple[int, int], TranscriptEntry]:
     calls: dict[str, ToolCallPart] = {}
-    events: dict[tuple[int, int], Event] = {}
+    events: dict[tuple[int, int], TranscriptEntry] = {}
     for position, message in enumerate(messages):
         for place, part in enumerate(message.parts):
             if isinstance(part, ToolCallPart):
                 calls[part.tool_call_id] = part
             elif isinstance(part, UserPromptPart):
-                events[position, place] = Event(text_of(part.content))
+                events[position, place] = TranscriptEntry(text_of(part.content))
             elif isinstance(part, ToolReturnPart | RetryPromptPart) and part.tool_call_id in calls:
                 call = calls[part.tool_call_id]
                 output = text_of(part.content)
-                events[position, place] = Event(
+                events[position, place] = TranscriptEntry(
                     output, call.tool_name, call.tool_call_id, call.args
                 )
     return events

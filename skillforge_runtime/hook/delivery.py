@@ -15,17 +15,17 @@ from skillforge_runtime.base.limits import (
     TASK_BUDGET,
 )
 from skillforge_runtime.hook.conversation import Conversation
-from skillforge_runtime.hook.formatting import CODE_HEADING, TASK_HEADING, entry
+from skillforge_runtime.hook.formatting import CODE_HEADING, TASK_HEADING, format_skill
 from skillforge_runtime.hook.log import append_to_log
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.search.packing import pack, unpack
-from skillforge_runtime.search.ranking import Audience, Choice, Judge, Match, best_matches
-from skillforge_runtime.search.readers import Edition
+from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match, best_matches
+from skillforge_runtime.search.readers import IndexReader
 from skillforge_runtime.skills.skill import Skill
 
 if TYPE_CHECKING:
-    from skillforge_runtime.hook.local_skills import Neighbourhood
-    from skillforge_runtime.hook.parse_cache import Memo
+    from skillforge_runtime.hook.local_skills import LocalSkillFinder
+    from skillforge_runtime.hook.parse_cache import ParseCache
     from skillforge_runtime.touches import Touch
 
 _MOST_LOGGED = 20
@@ -46,7 +46,7 @@ class Delivery:
         on_warning: Callable[[str], None] | None = None,
         conversation: Conversation | None = None,
         reply_limit: int = sys.maxsize,
-        memo: "Memo | None" = None,
+        parse_cache: "ParseCache | None" = None,
     ) -> None:
         self.workspace = root
         self.conversation = conversation or Conversation()
@@ -59,7 +59,7 @@ class Delivery:
         self._log_store = log_store
         self._on_warning = on_warning
         self._reply_limit = reply_limit
-        self._memo = memo
+        self._parse_cache = parse_cache
         # Someone who asks for more skills than the default means to make room for them.
         self._task_budget = min(TASK_BUDGET * max(k, GLOBAL_SKILLS) // GLOBAL_SKILLS, reply_limit)
         self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
@@ -83,7 +83,7 @@ class Delivery:
         chosen = unpack(self.conversation.task_skills.encode())
         current = read_again(os.path.join(store, "skills"), chosen)
         skills = [it for it in current if not it.disabled and self._audience.is_served_by(it)]
-        matches = [Match(skill, *self._judge.judge(skill)) for skill in skills]
+        matches = [Match(skill, *self._checker.check(skill)) for skill in skills]
         stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
         choice = Choice([match for match in matches if match.skill.id not in stale], stale)
         with self._journalled("task", {}, ""):
@@ -120,7 +120,7 @@ class Delivery:
 
     def local_skills(self) -> list[Skill]:
         skills = self._index.read(
-            lambda edition: [it for path in edition.paths for it in edition.local_skills(path)]
+            lambda reader: [it for path in reader.paths for it in reader.local_skills(path)]
         )
         return list(filter(self._audience.is_served_by, skills)) if self._local_skills else []
 
@@ -136,24 +136,24 @@ class Delivery:
         self.warn(f"The hook failed and added nothing: {type(error).__name__}: {error!s:.200}")
 
     @cached_property
-    def _judge(self) -> Judge:
-        if self._memo:
-            return self._memo
-        from skillforge_runtime.skills.freshness import FreshnessJudge
+    def _checker(self) -> FreshnessCheck:
+        if self._parse_cache:
+            return self._parse_cache
+        from skillforge_runtime.skills.freshness import FreshnessChecker
 
-        return FreshnessJudge(self._root)
+        return FreshnessChecker(self._root)
 
     @cached_property
-    def _neighbourhood(self) -> "Neighbourhood":
-        from skillforge_runtime.hook.local_skills import Neighbourhood
+    def _local_finder(self) -> "LocalSkillFinder":
+        from skillforge_runtime.hook.local_skills import LocalSkillFinder
 
-        outline = self._memo.outline if self._memo else None
-        return Neighbourhood(self._root, self._judge, self._audience, outline)
+        outline = self._parse_cache.outline if self._parse_cache else None
+        return LocalSkillFinder(self._root, self._checker, self._audience, outline)
 
     def _choose_global(self, task: str) -> Choice:
-        def choose(edition: Edition) -> Choice:
-            self._warn_about(edition)
-            return best_matches(edition, self._judge, self._audience, task, ["global"], self._k)
+        def choose(reader: IndexReader) -> Choice:
+            self._warn_about(reader)
+            return best_matches(reader, self._checker, self._audience, task, ["global"], self._k)
 
         choice = self._index.read(choose) if self._k else Choice([], {})
         # A turn such as "yes, go on" matches nothing and leaves the task as it was.
@@ -168,11 +168,11 @@ class Delivery:
         if not (touches and self._local_skills):
             return ""
 
-        def choose(edition: Edition) -> Choice:
-            self._warn_about(edition)
+        def choose(reader: IndexReader) -> Choice:
+            self._warn_about(reader)
             told = self.conversation
-            return self._neighbourhood.choose(
-                edition, self.workspace, touches, told.shown, told.topics
+            return self._local_finder.choose(
+                reader, self.workspace, touches, told.shown, told.topics
             )
 
         choice = self._index.read(choose)
@@ -191,7 +191,7 @@ class Delivery:
         left = self._conversation_budget - reserve - told.spent
         text, shown = heading, []
         for match in matches:
-            longer = text + entry(match)
+            longer = text + format_skill(match)
             if match.skill.id in told.shown:
                 withheld[match.skill.id] = "already shown"
             elif len(longer) > left:
@@ -213,17 +213,17 @@ class Delivery:
         self.history += shown
         return text
 
-    def _warn_about(self, edition: Edition) -> None:
-        for problem in edition.problems:
+    def _warn_about(self, reader: IndexReader) -> None:
+        for problem in reader.problems:
             self.warn(problem)
-        if edition.models and not any(map(self._audience.accepts, edition.models)):
+        if reader.models and not any(map(self._audience.accepts, reader.models)):
             model = self._audience.model
             cause = (
                 f"No skill was learned by {model}" if model else "The hook was not told the model"
             )
             self.warn(
                 f"{cause}, so only measured skills are served. "
-                f"The store holds skills learned by: {', '.join(edition.models)}."
+                f"The store holds skills learned by: {', '.join(reader.models)}."
             )
 
     @contextmanager

@@ -10,7 +10,7 @@ TASK_HEADING = "\n\nNotes on this repository that may bear on the task (from Ski
 CODE_HEADING = "\n\nNotes on the code just touched (from SkillForge):\n"
 
 
-def entry(match: Match) -> str:
+def format_skill(match: Match) -> str:
     skill = match.skill
     labels: list[str] = [skill.origin]
     if skill.verified:

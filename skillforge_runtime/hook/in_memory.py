@@ -10,7 +10,7 @@ from skillforge_runtime.search.ranking import EVERY_SKILL, Audience, Match
 from skillforge_runtime.skills.skill import Skill
 
 
-def trial_hook(
+def in_memory_hook(
     tree: Folder,
     index: SkillIndex,
     *,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from skillforge_runtime.base.limits import LOCAL_SKILLS, MOST_FILES
 from skillforge_runtime.hook.moved_code import arrivals, names_defined
-from skillforge_runtime.search.ranking import Audience, Choice, Judge, Match
-from skillforge_runtime.search.readers import Edition
+from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match
+from skillforge_runtime.search.readers import IndexReader
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.python.parsing import Entity, split_name
 from skillforge_runtime.touches import Touch, entities_touched
@@ -34,20 +34,20 @@ class _Candidate(NamedTuple):
     skill: Skill
 
 
-class Neighbourhood:
+class LocalSkillFinder:
     """Touches are resolved in `workspace`, and freshness is judged in `root`."""
 
     def __init__(
-        self, root: str, judge: Judge, audience: Audience, outline: Outliner | None
+        self, root: str, checker: FreshnessCheck, audience: Audience, outline: Outliner | None
     ) -> None:
         self._root = root
-        self._judge = judge
+        self._checker = checker
         self._audience = audience
         self._outline = outline
 
     def choose(
         self,
-        edition: Edition,
+        reader: IndexReader,
         workspace: str,
         touches: Sequence[Touch],
         shown: Collection[str],
@@ -56,7 +56,7 @@ class Neighbourhood:
         choice = Choice([], {})
         searched = {touch.path for touch in touches if touch.action == "search"}
         wide_search = len(searched) > _WIDE
-        candidates = sorted(self._candidates(edition, workspace, touches, topics, wide_search))
+        candidates = sorted(self._candidates(reader, workspace, touches, topics, wide_search))
         # A wide look always offers the same few, so repeating it does not drain the whole file.
         wide_places = 1 if wide_search else LOCAL_SKILLS
         for candidate in _first_of_each(candidates):
@@ -70,7 +70,7 @@ class Neighbourhood:
                 choice.withheld[skill.id] = "the look was too wide"
             elif len(choice.matches) == LOCAL_SKILLS:
                 choice.withheld[skill.id] = "nearer skills came first"
-            elif (match := Match(skill, *self._judge.judge(skill))).freshness == "stale":
+            elif (match := Match(skill, *self._checker.check(skill))).freshness == "stale":
                 choice.withheld[skill.id] = "stale"
             else:
                 wide_places -= candidate.wide
@@ -79,7 +79,7 @@ class Neighbourhood:
 
     def _candidates(
         self,
-        edition: Edition,
+        reader: IndexReader,
         workspace: str,
         touches: Sequence[Touch],
         topics: Collection[str],
@@ -90,14 +90,14 @@ class Neighbourhood:
             touches,
             key=lambda touch: (
                 _URGENCY[touch.action],
-                touch.path not in edition.paths,
+                touch.path not in reader.paths,
                 wide_search and touch.path not in topic_paths,
             ),
         )
         paths = list(dict.fromkeys(touch.path for touch in ordered))[
             : 2 if wide_search else MOST_FILES
         ]
-        placed = {path: self._skills_now_in(edition, path) for path in paths}
+        placed = {path: self._skills_now_in(reader, path) for path in paths}
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
@@ -128,24 +128,24 @@ class Neighbourhood:
 
     def _drifted(self, placed: Sequence[tuple[str, Skill]]) -> list[str]:
         """Where an edit probably was. Nothing when all has drifted, as in a broken file."""
-        drifted = [entity for entity, it in placed if self._judge.judge(it)[0] == "drifted"]
+        drifted = [entity for entity, it in placed if self._checker.check(it)[0] == "drifted"]
         return drifted if len(drifted) < len(placed) else []
 
-    def _skills_now_in(self, edition: Edition, path: str) -> list[tuple[str, Skill]]:
+    def _skills_now_in(self, reader: IndexReader, path: str) -> list[tuple[str, Skill]]:
         """The skills of the code now in a file, with their entities, after moves and renames."""
-        skills = list(edition.local_skills(path))
+        skills = list(reader.local_skills(path))
         names = names_defined(self._root, path)
-        for name, home in arrivals(self._root, path, names, edition.homes) if names else ():
+        for name, home in arrivals(self._root, path, names, reader.homes) if names else ():
             skills += [
                 skill
-                for skill in edition.local_skills(home)
+                for skill in reader.local_skills(home)
                 if split_name(skill.entity)[1].partition(".")[0] == name
             ]
         whole = Touch(path, None, "read")
         in_place = set(entities_touched(self._root, whole, self._outline) if skills else ())
         placed = []
         for skill in skills:
-            entity = skill.entity if skill.entity in in_place else self._judge.judge(skill)[1]
+            entity = skill.entity if skill.entity in in_place else self._checker.check(skill)[1]
             if split_name(entity)[0] == path:
                 placed.append((entity, skill))
         return placed

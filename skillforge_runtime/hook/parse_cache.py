@@ -14,13 +14,13 @@ from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.skills.skill import Freshness, Skill
 
 if TYPE_CHECKING:
-    from skillforge_runtime.skills.freshness import FreshnessJudge
+    from skillforge_runtime.skills.freshness import FreshnessChecker
     from skillforge_runtime.syntax.python.parsing import Entity
 
 _FORMAT = 1
 
 
-class Memo:
+class ParseCache:
     """For one process, in which the files are taken not to change. Only "fresh" is remembered."""
 
     def __init__(self, root: str, store: str) -> None:
@@ -29,15 +29,15 @@ class Memo:
         self._records: dict[str, dict[str, Any]] = {}
         self._changed: set[str] = set()
 
-    def judge(self, skill: Skill) -> tuple[Freshness, str]:
+    def check(self, skill: Skill) -> tuple[Freshness, str]:
         path, _, dotted = skill.entity.partition("::")  # `_entities` would import `ast`
         content = self._content(path)
         if content is None:
-            return self._judge.judge(skill)
+            return self._checker.check(skill)
         fresh, key = self._record(path, content)["fresh"], skill.fingerprint
         if fresh.get(dotted) == key:
             return "fresh", skill.entity
-        verdict = self._judge.judge(skill)
+        verdict = self._checker.check(skill)
         if verdict == ("fresh", skill.entity) and self._content(path) == content:
             fresh[dotted] = key
             self._changed.add(path)
@@ -62,10 +62,10 @@ class Memo:
                     file.write(dumps(self._records[path]).encode())
 
     @cached_property
-    def _judge(self) -> "FreshnessJudge":
-        from skillforge_runtime.skills.freshness import FreshnessJudge
+    def _checker(self) -> "FreshnessChecker":
+        from skillforge_runtime.skills.freshness import FreshnessChecker
 
-        return FreshnessJudge(self._root)
+        return FreshnessChecker(self._root)
 
     def _record(self, path: str, content: bytes) -> dict[str, Any]:
         checksums = len(content), zlib.crc32(content), zlib.adler32(content)

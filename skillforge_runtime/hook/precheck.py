@@ -6,37 +6,37 @@ from skillforge_runtime.base.fast_json import loads
 from skillforge_runtime.base.limits import MOST_FILES, SPARE_HITS
 from skillforge_runtime.hook.options import Options
 from skillforge_runtime.hosts.events import Event
-from skillforge_runtime.search.manifest import Survey, edition_path
+from skillforge_runtime.search.manifest import IndexState, generation_path
 
 
-def needs_answer(event: Event, options: Options, root: str, survey: Survey) -> bool:
+def needs_answer(event: Event, options: Options, root: str, state: IndexState) -> bool:
     if event.kind == "tool":
-        return options.local_skills and _may_touch_skills(event, root, survey)
+        return options.local_skills and _may_touch_skills(event, root, state)
     if event.kind == "task":
-        return options.k > 0 and _may_be_related(event, options.k, survey)
+        return options.k > 0 and _may_be_related(event, options.k, state)
     return True
 
 
-def _may_be_related(event: Event, k: int, survey: Survey) -> bool:
+def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
     from skillforge_runtime.hook.log import BELOW_THE_FLOOR, append_to_log
-    from skillforge_runtime.search.bm25 import ScreeningSearch
+    from skillforge_runtime.search.bm25 import PrecheckSearch
 
-    _, manifest = survey.result()
+    _, manifest = state.result()
     try:
         if manifest is None or manifest["problems"]:
             return True
-        search = survey.text_search = ScreeningSearch.open(edition_path(survey.store, manifest))
+        search = state.text_search = PrecheckSearch.open(generation_path(state.store, manifest))
         groups = [[author] for author in ("", *manifest["models"])]
         found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
     except BaseException:  # a damaged index, which answering will mend
         return True
     if not found.relevant:
         best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]
-        append_to_log(survey.store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
+        append_to_log(state.store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
     return found.relevant
 
 
-def _may_touch_skills(event: Event, root: str, survey: Survey) -> bool:
+def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
     from skillforge_runtime.hook.moved_code import arrivals, names_defined
     from skillforge_runtime.touches import touches_of_tool
 
@@ -44,7 +44,7 @@ def _may_touch_skills(event: Event, root: str, survey: Survey) -> bool:
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:
         return False
-    _, manifest = survey.result()
+    _, manifest = state.result()
     try:
         if manifest is None or any(path in manifest["paths"] for path in paths):
             return True
@@ -52,7 +52,7 @@ def _may_touch_skills(event: Event, root: str, survey: Survey) -> bool:
         if not any(names.values()):
             return False
         with open(
-            os.path.join(edition_path(survey.store, manifest), "homes"), encoding="utf-8"
+            os.path.join(generation_path(state.store, manifest), "homes"), encoding="utf-8"
         ) as file:
             homes = loads(file.read())
     except (OSError, ValueError, KeyError):

@@ -13,12 +13,12 @@ from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.hook.conversation import Conversation, ConversationFile
 from skillforge_runtime.hook.delivery import Delivery
 from skillforge_runtime.hook.options import Options
-from skillforge_runtime.hook.parse_cache import Memo
+from skillforge_runtime.hook.parse_cache import ParseCache
 from skillforge_runtime.hosts.events import Event
 from skillforge_runtime.search.index import SkillIndex, is_failure, refresh_index
-from skillforge_runtime.search.manifest import Survey, manifest_path
+from skillforge_runtime.search.manifest import IndexState, manifest_path
 from skillforge_runtime.search.ranking import Audience
-from skillforge_runtime.search.readers import UnindexedEdition
+from skillforge_runtime.search.readers import SkillFileReader
 
 # Skill files of this size are indexed in about a second.
 _BYTES_BUILT_AT_ONCE = 2_000_000
@@ -26,16 +26,14 @@ _SECONDS_A_TASK_WAITS = 5
 
 
 def answer(
-    event: Event, options: Options, root: str, survey: Survey, memory: ConversationFile
+    event: Event, options: Options, root: str, state: IndexState, memory: ConversationFile
 ) -> str:
-    store, (signature, manifest) = survey.store, survey.result()
+    store, (signature, manifest) = state.store, state.result()
     if signature[1] > _BYTES_BUILT_AT_ONCE and not manifest:
         _build_in_background(event, options, root, store)
-        index = SkillIndex(UnindexedEdition(store))
+        index = SkillIndex(SkillFileReader(store))
         return _answer(event, options, root, store, memory, index, searches=False)
-    return _answer(
-        event, options, root, store, memory, SkillIndex.as_surveyed(survey), searches=True
-    )
+    return _answer(event, options, root, store, memory, SkillIndex.from_state(state), searches=True)
 
 
 def _answer(
@@ -48,7 +46,7 @@ def _answer(
     *,
     searches: bool,
 ) -> str:
-    memo = Memo(root, store)
+    parse_cache = ParseCache(root, store)
     with memory.lock():
         conversation = Conversation() if event.kind == "cleared" else memory.read()
         conversation.model = event.model or conversation.model
@@ -61,7 +59,7 @@ def _answer(
             log_store=store,
             conversation=conversation,
             reply_limit=REPLY_LIMIT,
-            memo=memo,
+            parse_cache=parse_cache,
         )
         text = ""
         try:
@@ -83,7 +81,7 @@ def _answer(
                 raise
             delivery.warn_of_failure(error)
         memory.write(conversation)
-    memo.save()
+    parse_cache.save()
     return text.strip()
 
 
@@ -136,7 +134,7 @@ def _build() -> None:
     if job["task"]:
         event = Event("task", job["task"], job["conversation"], can_reply=False)
         index = SkillIndex.at(store)
-        index.read(lambda edition: edition.text_search)  # before the conversation is locked
+        index.read(lambda reader: reader.text_search)  # before the conversation is locked
         memory = ConversationFile(store, event.conversation)
         _answer(event, Options(job["arguments"]), root, store, memory, index, searches=True)
 

@@ -49,7 +49,7 @@ def stems(words: Sequence[str]) -> list[str]:
 _CHORE_STEMS = frozenset(stems(_CHORES.split()))
 
 
-class Found:
+class SearchResult:
     def __init__(self, hits: list[tuple[float, bytes]], relevant: bool, complete: bool) -> None:
         self.hits = hits  # scores and packed skills, the best first
         self.relevant = relevant  # whether they pass the floor
@@ -75,7 +75,7 @@ class TextSearch:
         /,
         *,
         everything: bool = False,
-    ) -> Found:
+    ) -> SearchResult:
         """The best skills of these kinds, up to `limit` from each group of authors."""
         counts: dict[str, int] = {}
         for word in stems(words_of(cut(text, TASK_LIMIT))):
@@ -85,7 +85,7 @@ class TextSearch:
         worth = {word: self._worth(word, found) for word, found in found_in.items()}
         known = [word for word in counts if found_in[word]]
         if not self._searcher.num_docs or not (known or everything):
-            return Found([], relevant=False, complete=False)
+            return SearchResult([], relevant=False, complete=False)
         known.sort(key=lambda word: -worth[word] * (1 + math.log(counts[word])))
         query = self._query({word: counts[word] for word in known[:_QUERY_WORDS]})
         matching = (Occur.Should if everything else Occur.Must, query)
@@ -98,7 +98,7 @@ class TextSearch:
             hits = [hit for hit in hits if hit[0] >= hits[0][0] * _SHARE_OF_BEST]
         relevant = everything or any(_relevance(it, worth, known) >= _FLOOR for _, it in hits)
         complete = not relevant and any(_words_in(it)[1].issuperset(counts) for _, it in hits)
-        return Found([(score, it["skill"][0]) for score, it in hits], relevant, complete)
+        return SearchResult([(score, it["skill"][0]) for score, it in hits], relevant, complete)
 
     def _worth(self, word: str, found_in: int) -> float:
         """From 1 for a word of one skill towards 0 for one of all.
@@ -128,12 +128,12 @@ class TextSearch:
         return [(score * (it["size"][0] + 10) ** _SIZE_POWER, it) for score, it in documents]
 
 
-class ScreeningSearch(TextSearch):
+class PrecheckSearch(TextSearch):
     """For a hook process, which asks once to screen a task and the same again to answer it."""
 
-    _last: tuple[object, Found] | None = None
+    _last: tuple[object, SearchResult] | None = None
 
-    def find(self, *question: Any, everything: bool = False) -> Found:
+    def find(self, *question: Any, everything: bool = False) -> SearchResult:
         if self._last is None or self._last[0] != (question, everything):
             self._last = (question, everything), super().find(*question, everything=everything)
         return self._last[1]

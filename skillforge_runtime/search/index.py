@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.base.paths import STORE_FOLDER, prepare_store
 from skillforge_runtime.search.manifest import (
-    Survey,
+    IndexState,
     current_manifest,
     manifest_path,
     skills_signature,
 )
 from skillforge_runtime.search.ranking import Audience, Match, best_matches
-from skillforge_runtime.search.readers import Edition, MemoryEdition, StoredEdition, publish
+from skillforge_runtime.search.readers import IndexReader, MemoryReader, StoredReader, publish
 from skillforge_runtime.skills.skill import Kind, Skill
 
 if TYPE_CHECKING:
@@ -33,13 +33,13 @@ _FEW_FILES = 32
 class SkillIndex:
     """Thread-safe. Made by its static methods."""
 
-    def __init__(self, edition: Edition) -> None:
-        self._edition = edition
+    def __init__(self, reader: IndexReader) -> None:
+        self._reader = reader
 
     @staticmethod
     def of(skills: Iterable[Skill]) -> "SkillIndex":
         """In memory, over just these skills."""
-        return SkillIndex(MemoryEdition(skills))
+        return SkillIndex(MemoryReader(skills))
 
     @staticmethod
     def at(store: Folder) -> "SkillIndex":
@@ -47,59 +47,59 @@ class SkillIndex:
         return _store_index(os.path.realpath(store))
 
     @staticmethod
-    def as_surveyed(survey: Survey) -> "SkillIndex":
+    def from_state(state: IndexState) -> "SkillIndex":
         """For a process that is over before the skill files can change."""
-        _, manifest = survey.result()
-        stored = _stored(survey.store, manifest, survey.text_search)
-        return _MendingIndex(survey.store, stored or _rebuild(survey.store, _WAIT_FOR_BUILDER))
+        _, manifest = state.result()
+        stored = _stored(state.store, manifest, state.text_search)
+        return _SelfRepairingIndex(state.store, stored or _rebuild(state.store, _WAIT_FOR_BUILDER))
 
-    def read(self, reader: Callable[[Edition], T]) -> T:
-        return reader(self._edition)
+    def read(self, query: Callable[[IndexReader], T]) -> T:
+        return query(self._reader)
 
 
-class _MendingIndex(SkillIndex):
+class _SelfRepairingIndex(SkillIndex):
     """Rebuilds a stored edition that fails while it is read."""
 
-    def __init__(self, store: str, edition: Edition) -> None:
-        super().__init__(edition)
+    def __init__(self, store: str, reader: IndexReader) -> None:
+        super().__init__(reader)
         self._store = store
         self._lock = _thread.allocate_lock()  # `threading` is slow to import
 
-    def read(self, reader: Callable[[Edition], T]) -> T:
-        edition = self._current()
+    def read(self, query: Callable[[IndexReader], T]) -> T:
+        reader = self._current()
         try:
-            return reader(edition)
+            return query(reader)
         except BaseException as error:
-            if not (is_failure(error) and isinstance(edition, StoredEdition)):
+            if not (is_failure(error) and isinstance(reader, StoredReader)):
                 raise
         with self._lock:
-            if self._edition is edition:
-                self._edition = _rebuild(self._store, _WAIT_FOR_BUILDER, damaged=True)
-        return reader(self._edition)
+            if self._reader is reader:
+                self._reader = _rebuild(self._store, _WAIT_FOR_BUILDER, damaged=True)
+        return query(self._reader)
 
-    def _current(self) -> Edition:
-        return self._edition
+    def _current(self) -> IndexReader:
+        return self._reader
 
 
-class _StoreIndex(_MendingIndex):
+class _StoreIndex(_SelfRepairingIndex):
     def __init__(self, store: str) -> None:
-        super().__init__(store, MemoryEdition(()))
+        super().__init__(store, MemoryReader(()))
         self._signature = [0, 0, 0]
         self._listed_at = 0.0
         self._manifest_stamp: tuple[int, int] | None = None
 
-    def _current(self) -> Edition:
+    def _current(self) -> IndexReader:
         with self._lock:
             stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
             outdated = stamp != self._manifest_stamp
             if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
                 signature = skills_signature(self._store)
                 if outdated or signature != self._signature:
-                    self._edition = _stored(
+                    self._reader = _stored(
                         self._store, current_manifest(self._store, signature)
                     ) or _rebuild(self._store, _WAIT_FOR_BUILDER)
                 self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
-            return self._edition
+            return self._reader
 
 
 _store_index = lru_cache(maxsize=16)(_StoreIndex)
@@ -108,7 +108,7 @@ _store_index = lru_cache(maxsize=16)(_StoreIndex)
 def refresh_index(store: Folder) -> None:
     """For whatever writes skills. Where the index cannot be written, readers use memory."""
     store = os.path.realpath(store)
-    if not _stored(store, Survey(store).result()[1]):
+    if not _stored(store, IndexState(store).result()[1]):
         _rebuild(store, patience=60)
 
 
@@ -122,23 +122,23 @@ def search_skills(
     limit: int = 5,
 ) -> list[Match]:
     """What the hook would choose for this text, in its order, but of either kind."""
-    from skillforge_runtime.skills.freshness import FreshnessJudge
+    from skillforge_runtime.skills.freshness import FreshnessChecker
 
-    judge = FreshnessJudge(os.path.realpath(root))
+    checker = FreshnessChecker(os.path.realpath(root))
     audience = Audience(model, every_model)
     kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
     index = SkillIndex.at(os.path.join(root, STORE_FOLDER))
     choice = index.read(
-        lambda edition: best_matches(edition, judge, audience, text, kinds, limit, keywords=True)
+        lambda reader: best_matches(reader, checker, audience, text, kinds, limit, keywords=True)
     )
     return choice.matches
 
 
-def _read_edition(store: str) -> MemoryEdition:
+def _read_into_memory(store: str) -> MemoryReader:
     from skillforge_runtime.skills.files import read_skills
 
     skills, problems = read_skills(os.path.join(store, "skills"))
-    return MemoryEdition(skills, [str(problem) for problem in problems])
+    return MemoryReader(skills, [str(problem) for problem in problems])
 
 
 def is_failure(error: BaseException) -> bool:
@@ -146,10 +146,10 @@ def is_failure(error: BaseException) -> bool:
     return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
-def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
+def _rebuild(store: str, patience: float, *, damaged: bool = False) -> IndexReader:
     folder = os.path.dirname(manifest_path(store))
     if not os.path.isdir(store):
-        return MemoryEdition(())
+        return MemoryReader(())
     try:
         # Publishing clears the folder of all else, which must not reach beyond the store.
         if not os.path.islink(folder):
@@ -161,17 +161,17 @@ def _rebuild(store: str, patience: float, *, damaged: bool = False) -> Edition:
                 built_meanwhile = (
                     None if damaged else _stored(store, current_manifest(store, signature))
                 )
-                return built_meanwhile or publish(_read_edition(store), store, signature)
+                return built_meanwhile or publish(_read_into_memory(store), store, signature)
     except (OSError, ValueError):  # tantivy reports a full disk as ValueError
         pass
-    return _read_edition(store)
+    return _read_into_memory(store)
 
 
 def _stored(
     store: str, manifest: dict[str, Any] | None, opened: "TextSearch | None" = None
-) -> StoredEdition | None:
+) -> StoredReader | None:
     try:
-        return StoredEdition(store, manifest, opened) if manifest else None
+        return StoredReader(store, manifest, opened) if manifest else None
     except (KeyError, AttributeError):
         return None
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 INDEX_FORMAT = 2
 
 
-class Survey:
+class IndexState:
     """One look at a store, made when first needed and shared by the steps of a hook process."""
 
     def __init__(self, store: str) -> None:
@@ -76,11 +76,11 @@ def current_manifest(store: str, signature: list[int]) -> "dict[str, Any] | None
             manifest: dict[str, Any] = loads(file.read())
         if manifest["format"] != INDEX_FORMAT or manifest["skills"] != signature:
             return None
-        intact = signature_of(edition_path(store, manifest)) == manifest["files"]
+        intact = signature_of(generation_path(store, manifest)) == manifest["files"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return manifest if intact else None
 
 
-def edition_path(store: str, manifest: "dict[str, Any]") -> str:
+def generation_path(store: str, manifest: "dict[str, Any]") -> str:
     return os.path.join(store, "index", manifest["edition"])

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from skillforge_runtime.base.limits import SPARE_HITS
 from skillforge_runtime.hook.log import BELOW_THE_FLOOR
 from skillforge_runtime.search.packing import author_of, unpack
-from skillforge_runtime.search.readers import Edition
+from skillforge_runtime.search.readers import IndexReader
 from skillforge_runtime.skills.skill import Freshness, Kind, Skill
 
 # As a limit: every skill, relevant or not, to measure what restraint is worth.
@@ -15,8 +15,8 @@ EVERY_SKILL = 10**9
 _UNVERIFIED = 0.85
 
 
-class Judge(Protocol):
-    def judge(self, skill: Skill) -> tuple[Freshness, str]: ...
+class FreshnessCheck(Protocol):
+    def check(self, skill: Skill) -> tuple[Freshness, str]: ...
 
 
 class Match(NamedTuple):
@@ -49,8 +49,8 @@ class Audience(NamedTuple):
 
 
 def best_matches(
-    edition: Edition,
-    judge: Judge,
+    reader: IndexReader,
+    checker: FreshnessCheck,
     audience: Audience,
     text: str,
     kinds: Sequence[Kind],
@@ -65,16 +65,16 @@ def best_matches(
     choice = Choice([], {})
     if limit < 1:
         return choice
-    authors = [model for model in edition.models if audience.accepts(model)]
+    authors = [model for model in reader.models if audience.accepts(model)]
     # Apart, so that many good measured skills cannot crowd out a relevant learned one.
     groups = [[""], authors] if authors else [[""]]
     everything = limit >= EVERY_SKILL
-    found = edition.text_search.find(text, kinds, groups, limit * SPARE_HITS, everything=everything)
+    found = reader.text_search.find(text, kinds, groups, limit * SPARE_HITS, everything=everything)
     hits = [(unpack(packed)[0], score) for score, packed in found.hits]
     if not (found.relevant or (keywords and found.complete)):
         return Choice([], {skill.id: BELOW_THE_FLOOR for skill, _ in hits[:1]})
     for skill, score in sorted(hits, key=lambda hit: _precedence(*hit)):
-        freshness, entity = judge.judge(skill)
+        freshness, entity = checker.check(skill)
         if freshness == "stale":
             choice.withheld[skill.id] = "stale"
             continue

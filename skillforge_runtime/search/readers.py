@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.search.manifest import (
     INDEX_FORMAT,
-    edition_path,
+    generation_path,
     manifest_path,
     signature_of,
 )
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from skillforge_runtime.search.bm25 import TextSearch
 
 
-class Edition(ABC):
+class IndexReader(ABC):
     """Disabled skills are in no edition."""
 
     models: Sequence[str]  # the authors of learned skills
@@ -40,7 +40,7 @@ class Edition(ABC):
     def text_search(self) -> "TextSearch": ...
 
 
-class MemoryEdition(Edition):
+class MemoryReader(IndexReader):
     def __init__(self, skills: Iterable[Skill], problems: Sequence[str] = ()) -> None:
         from skillforge_runtime.syntax.python.parsing import split_name
 
@@ -73,13 +73,13 @@ class MemoryEdition(Edition):
         return build_text_search(self.skills)
 
 
-class StoredEdition(Edition):
+class StoredReader(IndexReader):
     """Reads no more than a call needs: a tool call never loads tantivy."""
 
     def __init__(
         self, store: str, manifest: dict[str, Any], opened: "TextSearch | None" = None
     ) -> None:
-        self._folder = edition_path(store, manifest)
+        self._folder = generation_path(store, manifest)
         self._opened = opened
         self._files = manifest["files"]
         self._extents: dict[str, list[int]] = manifest["paths"]
@@ -115,7 +115,7 @@ class StoredEdition(Edition):
         return self._opened
 
 
-class UnindexedEdition(Edition):
+class SkillFileReader(IndexReader):
     """While a large index is being built: local skills, straight from their own skill file."""
 
     models = problems = paths = ()
@@ -127,7 +127,7 @@ class UnindexedEdition(Edition):
         from skillforge_runtime.skills.files import read_skill_file, skill_file_for
 
         skills, _ = read_skill_file(skill_file_for(os.path.join(self._store, "skills"), path))
-        return MemoryEdition(skills).local_skills(path)
+        return MemoryReader(skills).local_skills(path)
 
     @property
     def homes(self) -> dict[str, list[str]]:
@@ -135,10 +135,10 @@ class UnindexedEdition(Edition):
 
     @property
     def text_search(self) -> "TextSearch":
-        return MemoryEdition(()).text_search
+        return MemoryReader(()).text_search
 
 
-def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredEdition:
+def publish(reader: MemoryReader, store: str, signature: list[int]) -> StoredReader:
     """Write an edition and make it the current one. The caller holds the index's lock."""
     import shutil
 
@@ -148,21 +148,21 @@ def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredE
         "format": INDEX_FORMAT,
         "edition": os.urandom(8).hex(),
         "skills": signature,
-        "models": edition.models,
-        "problems": edition.problems,
+        "models": reader.models,
+        "problems": reader.problems,
         "paths": {},
     }
-    folder = edition_path(store, manifest)
+    folder = generation_path(store, manifest)
     os.mkdir(folder)
     try:
-        build_text_search(edition.skills, folder)
+        build_text_search(reader.skills, folder)
         with open(os.path.join(folder, "local"), "wb") as file:
-            for path in edition.paths:
+            for path in reader.paths:
                 manifest["paths"][path] = [
                     file.tell(),
-                    file.write(pack(edition.local_skills(path))),
+                    file.write(pack(reader.local_skills(path))),
                 ]
-        _write_json(os.path.join(folder, "homes"), edition.homes)
+        _write_json(os.path.join(folder, "homes"), reader.homes)
         manifest["files"] = signature_of(folder)
         _write_json(os.path.join(folder, "manifest"), manifest)
         os.replace(os.path.join(folder, "manifest"), manifest_path(store))
@@ -173,7 +173,7 @@ def publish(edition: MemoryEdition, store: str, signature: list[int]) -> StoredE
         for entry in entries:
             if entry.path != folder and entry.is_dir(follow_symlinks=False):
                 shutil.rmtree(entry.path, ignore_errors=True)
-    return StoredEdition(store, manifest)
+    return StoredReader(store, manifest)
 
 
 def _write_json(path: str, value: object) -> None:

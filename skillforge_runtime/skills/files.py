@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from skillforge_runtime.base.text import decode_text
 from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.skills.validation import Mistake, skill_from
+from skillforge_runtime.skills.validation import InvalidSkill, skill_from
 
 FORMAT = 1
 SUFFIX = ".toml"
@@ -31,7 +31,7 @@ class Problem(NamedTuple):
         return f"{self.path}, line {self.line}: {self.message}"
 
 
-class Block(NamedTuple):
+class SkillBlock(NamedTuple):
     skill: Skill
     text: str
     line: int
@@ -40,7 +40,7 @@ class Block(NamedTuple):
 class SkillFile(NamedTuple):
     path: str
     head: str  # what comes before the first block
-    blocks: tuple[Block, ...]
+    blocks: tuple[SkillBlock, ...]
     problems: tuple[Problem, ...]
 
 
@@ -119,11 +119,11 @@ def _parse(path: str, text: str) -> SkillFile:
             continue
         try:
             if position:
-                blocks.append(Block(_skill_in(piece), piece, line))
+                blocks.append(SkillBlock(_skill_in(piece), piece, line))
             elif (version := _format_in(head := piece)) > FORMAT:
                 message = f"has format {version}; this SkillForge reads up to {FORMAT}"
                 return SkillFile(path, head, (), (Problem(path, 1, message, newer=True),))
-        except (Mistake, ValueError, RecursionError) as error:
+        except (InvalidSkill, ValueError, RecursionError) as error:
             offset, message = _locate(error, piece)
             problems.append(Problem(path, line + offset, message))
     return SkillFile(path, head, tuple(blocks), tuple(problems))
@@ -167,10 +167,10 @@ def _format_in(head: str) -> int:
     values = tomllib.loads(head)
     version = values.pop("format", FORMAT)
     if type(version) is not int or version < 1:
-        raise Mistake("format", f"format should be {FORMAT}")
+        raise InvalidSkill("format", f"format should be {FORMAT}")
     if values and version <= FORMAT:
         key = next(iter(values))
-        raise Mistake(key, f"{key!r} is outside any skill; each starts with a line [[skill]]")
+        raise InvalidSkill(key, f"{key!r} is outside any skill; each starts with a line [[skill]]")
     return version
 
 
@@ -178,13 +178,13 @@ def _skill_in(block: str) -> Skill:
     values = tomllib.loads(block)
     tables = values.pop("skill", [])
     if values or not isinstance(tables, list) or len(tables) != 1:
-        raise Mistake(next(iter(values), "skill"), "each skill starts with a line [[skill]]")
+        raise InvalidSkill(next(iter(values), "skill"), "each skill starts with a line [[skill]]")
     return skill_from(tables[0])
 
 
 def _locate(error: Exception, piece: str) -> tuple[int, str]:
     """How many lines into the piece the fault is, and what it is."""
-    if isinstance(error, Mistake):
+    if isinstance(error, InvalidSkill):
         key = re.search(rf"(?m)^[ \t\[]*{re.escape(error.key)}\b", piece)
         found = key or re.search(_HEADER, piece)
         return piece.count("\n", 0, found.start() if found else 0), str(error)

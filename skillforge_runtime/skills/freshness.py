@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from skillforge_runtime.skills.skill import Freshness, Skill
 from skillforge_runtime.syntax.fingerprint import is_comparable, similarity
 from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import Sources
+from skillforge_runtime.syntax.source_file import SourceFiles
 
 if TYPE_CHECKING:
     from skillforge_runtime.skills.moves import MoveFinder
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MOSTLY_THE_SAME = 0.45
 
 
-class FreshnessJudge:
+class FreshnessChecker:
     """Judges against the files as they are at each call.
 
     `thorough` is for commands that judge a whole library once: the search for a missing entity
@@ -22,11 +22,11 @@ class FreshnessJudge:
     """
 
     def __init__(self, root: str | os.PathLike[str], *, thorough: bool = False) -> None:
-        self._sources = Sources(root)
+        self._sources = SourceFiles(root)
         self._thorough = thorough
         self._moves: MoveFinder | None = None
 
-    def judge(self, skill: Skill) -> tuple[Freshness, str]:
+    def check(self, skill: Skill) -> tuple[Freshness, str]:
         """The freshness, and the entity's name now."""
         entity = self.locate(skill.entity, skill.fingerprint, skill.lookalikes)
         path, dotted = split_name(entity)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from skillforge_runtime.base.paths import NOT_SOURCE
 from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity
 from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFile, Sources
+from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
 
 _ALIKE_UNDER_THE_SAME_NAME = 0.55
 # Under another name, code must be all but the same, and too detailed to be so by chance.
@@ -29,7 +29,7 @@ Candidate = tuple[SourceFile, str]
 
 
 class MoveFinder:
-    def __init__(self, sources: Sources, *, thorough: bool) -> None:
+    def __init__(self, sources: SourceFiles, *, thorough: bool) -> None:
         self._sources = sources
         self._thorough = thorough
         self._trusted_until = 0.0

@@ -26,7 +26,7 @@ _EXPECTED = {
 _CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured")}
 
 
-class Mistake(Exception):
+class InvalidSkill(Exception):
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
@@ -38,10 +38,10 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         _check(key, value)
     for key in ("entity", "text"):
         if not printable(table.get(key, "")).strip():
-            raise Mistake(key, f"this skill has no {key}")
+            raise InvalidSkill(key, f"this skill has no {key}")
     entity, text = table["entity"].strip(), clean_text(table["text"])
     if not is_entity_name(entity):
-        raise Mistake("entity", "entity should be like 'path/from/root.py::Class.method'")
+        raise InvalidSkill("entity", "entity should be like 'path/from/root.py::Class.method'")
     skill = Skill(
         id=table.get("id") or f"own-{checksum(entity)}{checksum(text)}",
         kind=table.get("kind", "local"),
@@ -98,15 +98,17 @@ def _check(key: str, value: Any) -> None:
         import difflib
 
         close = difflib.get_close_matches(key.lower(), _TYPES, n=1)
-        raise Mistake(key, f"unknown key {key!r}" + (f" (is it {close[0]!r}?)" if close else ""))
+        raise InvalidSkill(
+            key, f"unknown key {key!r}" + (f" (is it {close[0]!r}?)" if close else "")
+        )
     if not isinstance(value, _TYPES[key]) or not _has_sound_items(value):
-        raise Mistake(key, f"{key} should be {_EXPECTED[_TYPES[key]]}")
+        raise InvalidSkill(key, f"{key} should be {_EXPECTED[_TYPES[key]]}")
     if key in _CHOICES and value not in _CHOICES[key]:
-        raise Mistake(key, f"{key} should be {' or '.join(map(repr, _CHOICES[key]))}")
+        raise InvalidSkill(key, f"{key} should be {' or '.join(map(repr, _CHOICES[key]))}")
     if key in ("id", "model", "commit") and printable(str(value)).replace("\n", "") != value:
-        raise Mistake(key, f"{key} holds a control character")
+        raise InvalidSkill(key, f"{key} holds a control character")
     if key == "id" and len(str(value).split()) > 1:
-        raise Mistake(key, "id should be one word")
+        raise InvalidSkill(key, "id should be one word")
 
 
 def _has_sound_items(value: object) -> bool:

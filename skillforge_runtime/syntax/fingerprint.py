@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from skillforge_runtime.base.text import decode_text
 from skillforge_runtime.syntax.python.normaliser import OWN_NAME, statement_words
-from skillforge_runtime.syntax.python.parsing import outline, split_name
+from skillforge_runtime.syntax.python.parsing import parse_module, split_name
 
 _VERSION = "1"
 _SKETCH_SIZE = 48
@@ -28,7 +28,7 @@ def fingerprint_of(entity: str, source: bytes) -> str | None:
     if not is_python(path):
         lines = (line.split() for line in decode_text(source).split("\n"))
         return None if dotted else _fingerprint(words for words in lines if words)
-    parsed = outline(source)
+    parsed = parse_module(source)
     if parsed is None:
         return None
     nodes = [node for name, node in parsed.definitions if name == dotted]

@@ -3,7 +3,7 @@
 import os
 
 from skillforge_runtime.syntax.fingerprint import fingerprint_of, is_python
-from skillforge_runtime.syntax.python.parsing import outline, split_name
+from skillforge_runtime.syntax.python.parsing import parse_module, split_name
 
 
 class SourceFile:
@@ -18,7 +18,7 @@ class SourceFile:
     def names(self) -> tuple[str, ...]:
         """The dotted names of its classes and functions."""
         if self._names is None:
-            parsed = outline(self.content) if is_python(self.path) else None
+            parsed = parse_module(self.content) if is_python(self.path) else None
             self._parses = parsed is not None or not is_python(self.path)
             self._names = tuple(dict(parsed.definitions)) if parsed else ()
         return self._names
@@ -36,7 +36,7 @@ class SourceFile:
         return f"{self.path}::{dotted}" if dotted else self.path
 
 
-class Sources:
+class SourceFiles:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = os.fspath(root)
         self._known: dict[str, SourceFile] = {}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, cut, merged
 
 TYPE_CHECKING = False
@@ -30,7 +30,7 @@ def touches_of_command(
     def found() -> Iterator[Touch]:
         from skillforge_runtime.touches.commands import touches_of_script
 
-        checkout = Checkout(root)
+        checkout = RepoFiles(root)
         yield from touches_of_script(checkout, checkout.folder(cwd), command, cut(output))
 
     return _collected(found())
@@ -48,7 +48,7 @@ def touches_of_tool(
     def found() -> Iterator[Touch]:
         from skillforge_runtime.touches.tools import touches_of_call
 
-        checkout = Checkout(root)
+        checkout = RepoFiles(root)
         yield from touches_of_call(checkout, checkout.folder(cwd), name, arguments, cut(output))
 
     return _collected(found())
@@ -57,7 +57,7 @@ def touches_of_tool(
 def resolve_path(root: Folder, path: Folder) -> str | None:
     """The path from the root, with `/`, of the repository's file that `path` means."""
     try:
-        checkout = Checkout(root)
+        checkout = RepoFiles(root)
         return checkout.resolve(os.fspath(path), checkout.folder(None))
     except (OSError, TypeError, ValueError):
         return None
@@ -72,7 +72,7 @@ def entities_touched(root: Folder, touch: Touch, outline: Outliner | None = None
         return [touch.path]
     from skillforge_runtime.touches.entities import entities_at
 
-    return [*entities_at(Checkout(root), touch, outline), touch.path]
+    return [*entities_at(RepoFiles(root), touch, outline), touch.path]
 
 
 def _collected(touches: Iterator[Touch]) -> list[Touch]:

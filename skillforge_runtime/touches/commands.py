@@ -6,7 +6,7 @@ import os
 
 from skillforge_runtime.touches.find_xargs import found_by, with_names
 from skillforge_runtime.touches.pipes import Flow
-from skillforge_runtime.touches.repo_files import MAX_FILES, Checkout
+from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.shell_parser import (
     UNKNOWN,
     Command,
@@ -33,7 +33,7 @@ _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "ugrep", "findstr", "
 
 
 def touches_of_script(
-    checkout: Checkout, cwd: str, script: str | list[str], output: str
+    checkout: RepoFiles, cwd: str, script: str | list[str], output: str
 ) -> Iterator[Touch]:
     """`script` is shell text, or the words of one command."""
     shell = _Shell(checkout, cwd, output)
@@ -48,7 +48,7 @@ def touches_of_script(
 
 
 class _Shell:
-    def __init__(self, checkout: Checkout, cwd: str, output: str) -> None:
+    def __init__(self, checkout: RepoFiles, cwd: str, output: str) -> None:
         self.checkout = checkout
         self.output = output
         self.cwd = self.previous_cwd = cwd
@@ -218,14 +218,14 @@ class _Shell:
         if flags.isdisjoint(("-i", "--in-place")):
             return False
         from skillforge_runtime.touches.sed import changed_by_sed
-        from skillforge_runtime.touches.sed_patterns import Unreadable
+        from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
 
         extended = program == "perl" or is_extended(flags)
         files = self._files(operands)
         for file in files:
             try:
                 changed = changed_by_sed(script, self.checkout.lines(file), extended=extended)
-            except Unreadable:
+            except UnsupportedPattern:
                 changed = set()
             if changed or len(files) == 1:
                 self.touches.append(Touch(file, spans_of(changed) or None, "edit"))

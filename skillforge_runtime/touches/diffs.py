@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skillforge_runtime.touches.edit_locations import Hunk, changed_lines, locate_hunk
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, number, spans_of
 
 TYPE_CHECKING = False
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skillforge_runtime.touches.touch import Action
 
 
-def touches_of_patch(checkout: Checkout, cwd: str, text: str, action: Action) -> Iterator[Touch]:
+def touches_of_patch(checkout: RepoFiles, cwd: str, text: str, action: Action) -> Iterator[Touch]:
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     if not checkout.spend(len(lines)):
         return
@@ -23,7 +23,7 @@ def touches_of_patch(checkout: Checkout, cwd: str, text: str, action: Action) ->
         yield from _unified(checkout, cwd, lines, action)
 
 
-def touch_of_update(checkout: Checkout, file: str, body: list[str]) -> Touch:
+def touch_of_update(checkout: RepoFiles, file: str, body: list[str]) -> Touch:
     """The body of one `*** Update File` section."""
     changed: list[int] = []
     near = 1
@@ -40,7 +40,7 @@ def touch_of_update(checkout: Checkout, file: str, body: list[str]) -> Touch:
     return Touch(file, spans_of(changed) or None, "edit")
 
 
-def _apply_patch(checkout: Checkout, cwd: str, lines: list[str]) -> Iterator[Touch]:
+def _apply_patch(checkout: RepoFiles, cwd: str, lines: list[str]) -> Iterator[Touch]:
     sections: list[tuple[str, list[str], list[str]]] = []
     for line in lines:
         kind, _, name = line.partition(": ")
@@ -56,7 +56,7 @@ def _apply_patch(checkout: Checkout, cwd: str, lines: list[str]) -> Iterator[Tou
             yield touch_of_update(checkout, file, body) if is_update else Touch(file, None, "edit")
 
 
-def _unified(checkout: Checkout, cwd: str, lines: list[str], action: Action) -> Iterator[Touch]:
+def _unified(checkout: RepoFiles, cwd: str, lines: list[str], action: Action) -> Iterator[Touch]:
     headers = [
         at
         for at in range(1, len(lines))
@@ -78,7 +78,7 @@ def _unified(checkout: Checkout, cwd: str, lines: list[str], action: Action) -> 
         yield Touch(file, spans_of(changed) or None, action)
 
 
-def _named(checkout: Checkout, cwd: str, header: str) -> str | None:
+def _named(checkout: RepoFiles, cwd: str, header: str) -> str | None:
     name = header[4:].partition("\t")[0].strip()
     if name.startswith('"'):  # git writes other bytes than ASCII in octal
         plain, *escaped = name.strip('"').encode(errors="replace").split(b"\\")

@@ -7,13 +7,13 @@ from typing import Literal
 
 from skillforge_runtime.base.text import decode_text
 from skillforge_runtime.syntax.python.parsing import Entity, entities_in
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch
 
 Outliner = Callable[[str, bytes], Sequence[Entity]]
 
 
-def entities_at(checkout: Checkout, touch: Touch, outline: Outliner | None) -> list[str]:
+def entities_at(checkout: RepoFiles, touch: Touch, outline: Outliner | None) -> list[str]:
     source = checkout.content(touch.path)
     entities = (outline or _parsed)(touch.path, source) or _by_indentation(touch.path, source)
     if touch.spans is None:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from skillforge_runtime.syntax.python.parsing import parse
 from skillforge_runtime.touches.edit_locations import replacement_spans
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch
 
 _MAX_REPLACEMENTS = 20
 
 
-def touches_of_snippet(checkout: Checkout, cwd: str, code: str) -> Iterator[Touch]:
+def touches_of_snippet(checkout: RepoFiles, cwd: str, code: str) -> Iterator[Touch]:
     tree = parse(code)
     if tree is None:
         return

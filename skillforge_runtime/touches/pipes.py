@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, spans_of
 
 TYPE_CHECKING = False
@@ -29,8 +29,8 @@ class Flow:
     def files(self) -> list[str]:
         return [file for file, _ in self.parts]
 
-    def narrowed(self, checkout: Checkout, choose: Choice, output: str) -> Flow:
-        from skillforge_runtime.touches.sed_patterns import Unreadable
+    def narrowed(self, checkout: RepoFiles, choose: Choice, output: str) -> Flow:
+        from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
 
         origins: list[tuple[str, int]] = []
         texts: list[str] = []
@@ -44,7 +44,7 @@ class Flow:
                     texts.append(lines[line - 1])
         try:
             chosen = sorted(choose(texts))
-        except Unreadable:
+        except UnsupportedPattern:
             from skillforge_runtime.touches.edit_locations import places_of
 
             shown = output.strip("\n").split("\n")
@@ -58,7 +58,7 @@ class Flow:
             kept.setdefault(file, []).append(line)
         return Flow(list(kept.items()))
 
-    def reads(self, checkout: Checkout) -> Iterator[Touch]:
+    def reads(self, checkout: RepoFiles) -> Iterator[Touch]:
         for file, numbers in self.parts:
             spans = None if numbers is None else spans_of(numbers)
             is_whole = spans is None or spans == ((1, len(checkout.lines(file))),)

@@ -19,7 +19,7 @@ _USUAL_MOUNTS = ("testbed", "workspace", "workdir", "work", "app", "repo", "code
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 
 
-class Checkout:
+class RepoFiles:
     """Look-ups, lines and time are rationed, so that no call, however wide, takes long."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillforge_runtime.touches.repo_files import MAX_FILES, Checkout
+from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.shell_parser import split_options
 from skillforge_runtime.touches.touch import Touch, number, spans_of
 
@@ -26,7 +26,7 @@ def searched_paths(words: list[str]) -> list[str] | None:
 
 
 def hits_in(
-    checkout: Checkout,
+    checkout: RepoFiles,
     output: str,
     folders: tuple[str, ...],
     files: list[str],
@@ -68,7 +68,7 @@ def hits_in(
         yield Touch(file, spans_of(lines), "search")
 
 
-def _named_hit(checkout: Checkout, line: str, folders: tuple[str, ...]) -> tuple[str, str] | None:
+def _named_hit(checkout: RepoFiles, line: str, folders: tuple[str, ...]) -> tuple[str, str] | None:
     """`path:rest`, `path-12-context`, or a path alone."""
     line = line.removeprefix("File: ").removeprefix("> ")
     if line[:1] in " \t" or _numbered(line)[0]:

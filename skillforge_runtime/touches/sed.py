@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillforge_runtime.touches.sed_patterns import Unreadable, matcher
+from skillforge_runtime.touches.sed_patterns import UnsupportedPattern, matcher
 from skillforge_runtime.touches.shell_parser import unescaped
 from skillforge_runtime.touches.touch import number
 
@@ -59,7 +59,7 @@ def changed_by_sed(script: str, lines: list[str], *, extended: bool) -> set[int]
 def printed_by_awk(program: str, lines: list[str]) -> set[int]:
     condition, _, action = program.partition("{")
     if action and ("print" not in action or "{" in action or "if" in action):
-        raise Unreadable
+        raise UnsupportedPattern
     condition = condition.strip().replace("FNR", "NR")
     if condition.startswith("/"):
         return printed_by_sed(f"{condition}p", lines, quiet=True, extended=True)
@@ -73,7 +73,7 @@ def printed_by_awk(program: str, lines: list[str]) -> set[int]:
             operator = comparison.rstrip("0123456789")
             bound = number(comparison[len(operator) :])
             if bound is None or operator not in ("NR==", "NR>=", "NR>", "NR<=", "NR<"):
-                raise Unreadable
+                raise UnsupportedPattern
             if "<" not in operator:
                 first = max(first, bound + (operator == "NR>"))
             if ">" not in operator:
@@ -105,14 +105,14 @@ def _instructions(script: str) -> list[Instruction]:
             text, _, script = script.replace("\\\n", "\\n").partition("\n")
             arguments = [unescaped(text).replace("\\", "")]
         elif letter not in ("p", "d", "q", "=") or len(found) > _MAX_INSTRUCTIONS:
-            raise Unreadable
+            raise UnsupportedPattern
         if start and block[0]:  # a condition within a range: the range is near enough
             if letter in "dq":
                 continue
             start = ""
         found.append(Instruction(*((start, end) if start else block), letter, arguments))
         if len(found) > _MAX_INSTRUCTIONS:
-            raise Unreadable
+            raise UnsupportedPattern
     return found
 
 
@@ -159,7 +159,7 @@ def _lines_at(address: str, lines: list[str], extended: bool) -> list[int]:
         return [line for line, text in enumerate(lines, 1) if matches(text)]
     line = len(lines) if address == "$" else number(address)
     if line is None:
-        raise Unreadable
+        raise UnsupportedPattern
     return [line]
 
 
@@ -171,7 +171,7 @@ def _substituted(
         matches = matcher(old, extended=extended)
         if hits := [line for line in chosen if matches(lines[line - 1])]:
             return hits
-    except Unreadable:
+    except UnsupportedPattern:
         pass
     for reference in ("&", "\\n", *(sign + digit for sign in "\\$" for digit in "123456789")):
         new = new.replace(reference, "\n")

@@ -14,13 +14,13 @@ _MAX_CHARACTERS = 160
 _CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": r"\w"}
 
 
-class Unreadable(Exception):
+class UnsupportedPattern(Exception):
     """Only running the command could tell which lines it means."""
 
 
 def matcher(pattern: str, *, extended: bool) -> Callable[[str], object]:
     if "\0" in pattern or not pattern or len(pattern) > _MAX_CHARACTERS:
-        raise Unreadable
+        raise UnsupportedPattern
     literal = pattern.removeprefix("^")
     if not any(character in literal for character in ("\\.*[$+?(|{" if extended else "\\.*[$")):
         if literal == pattern:
@@ -36,18 +36,18 @@ def matcher(pattern: str, *, extended: bool) -> Callable[[str], object]:
     # Python's engine backtracks: a repeated group, or many repeats, could hold the host up.
     repeated = [tokens[at - 1] for at, token in enumerate(tokens) if token in ("*", "+", "?", "{")]
     if ")" in repeated or len(repeated) + tokens.count("(") > _MAX_REPEATS:
-        raise Unreadable
+        raise UnsupportedPattern
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             search = re.compile("".join(tokens)).search
     except (re.error, OverflowError):
-        raise Unreadable from None
+        raise UnsupportedPattern from None
     deadline = time.thread_time() + _MAX_SECONDS
 
     def matches(line: str) -> object:
         if len(repeated) > 1 and time.thread_time() > deadline:
-            raise Unreadable
+            raise UnsupportedPattern
         return search(line, 0, _MAX_CHARACTERS)
 
     return matches

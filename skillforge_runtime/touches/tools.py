@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillforge_runtime.touches.repo_files import MAX_FILES, Checkout
+from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.touch import CHARACTER_LIMIT, Spans, Touch, number
 
 TYPE_CHECKING = False
@@ -52,7 +52,7 @@ class _Arguments:
 
 
 def touches_of_call(
-    checkout: Checkout, cwd: str, name: str, given: Mapping[str, object], output: str
+    checkout: RepoFiles, cwd: str, name: str, given: Mapping[str, object], output: str
 ) -> Iterator[Touch]:
     arguments = _Arguments(given)
     if nested := arguments.values.get("action") or arguments.values.get("operation"):
@@ -94,7 +94,7 @@ def touches_of_call(
         yield from _frames(checkout, output, folder)
 
 
-def _frames(checkout: Checkout, output: str, folder: str) -> Iterator[Touch]:
+def _frames(checkout: RepoFiles, output: str, folder: str) -> Iterator[Touch]:
     from skillforge_runtime.touches.tracebacks import frames_in
 
     return frames_in(checkout, output, (folder,))
@@ -118,7 +118,7 @@ def _integer(value: object) -> int | None:
     return None
 
 
-def _lines_read(checkout: Checkout, file: str, arguments: _Arguments) -> Spans | None:
+def _lines_read(checkout: RepoFiles, file: str, arguments: _Arguments) -> Spans | None:
     first, last = arguments.integer(*_FIRST), arguments.integer(*_LAST)
     if len(pair := arguments.items("viewrange", "lines", "linerange", "range")) == 2:
         first, last = map(_integer, pair)
@@ -137,7 +137,7 @@ def _lines_read(checkout: Checkout, file: str, arguments: _Arguments) -> Spans |
 
 
 def _edits(
-    checkout: Checkout, file: str, arguments: _Arguments, *, appends: bool
+    checkout: RepoFiles, file: str, arguments: _Arguments, *, appends: bool
 ) -> Iterator[Touch]:
     from skillforge_runtime.touches.edit_locations import replacement_spans
 

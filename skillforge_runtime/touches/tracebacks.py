@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillforge_runtime.touches.repo_files import Checkout
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, number
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _MAX_FRAMES = 100
 
 
-def frames_in(checkout: Checkout, output: str, folders: tuple[str, ...]) -> Iterator[Touch]:
+def frames_in(checkout: RepoFiles, output: str, folders: tuple[str, ...]) -> Iterator[Touch]:
     """Innermost first. Python prints that frame last, and the others print it first."""
     lines = [line for line in output.split("\n") if ":" in line or 'File "' in line]
     frames = dict.fromkeys(filter(None, map(_python_frame, reversed(lines))))

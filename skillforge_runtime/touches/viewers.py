@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    # Of the lines that go in, the numbers of those that come out. May raise `Unreadable`.
+    # Of the lines that go in, the numbers of those that come out. May raise `UnsupportedPattern`.
     Choice = Callable[[list[str]], Iterable[int]]
 
 # The programs that pass every line on, with their options that take a value.
@@ -85,9 +85,9 @@ def _head_or_tail(program: str, words: list[str]) -> tuple[list[str], Choice]:
         everything = range(1, len(lines) + 1)
         count = number(amount.lstrip("+-"))
         if count is None:
-            from skillforge_runtime.touches.sed_patterns import Unreadable
+            from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
 
-            raise Unreadable
+            raise UnsupportedPattern
         if unit in ("-c", "--bytes"):
             from_the_end = program == "tail" and amount[0] != "+"
             count = _lines_in_bytes(lines[::-1] if from_the_end else lines, count)

@@ -81,24 +81,27 @@ def test_a_verdict_under_way_survives_its_node(root, cluster, two_nodes, caplog)
 
 @pytest.mark.parametrize("backend", ["bwrap", "local"])
 def test_a_workbench_is_rebuilt_on_another_node(root, cluster, two_nodes, backend):
-    with lab_on(root, backend, ray=two_nodes, jobs=2) as lab, lab.workbench({"a": b"0\n"}) as bench:
-        bench.run(f"echo 1 >> {bench.root}/a; echo kept > $TMPDIR/note", 60)
+    with (
+        lab_on(root, backend, ray=two_nodes, jobs=2) as lab,
+        lab.workspace({"a": b"0\n"}) as workspace,
+    ):
+        workspace.run(f"echo 1 >> {workspace.root}/a; echo kept > $TMPDIR/note", 60)
         kill(cluster, *at_work(lab))
-        after = bench.run("echo 2 >> a; cat $TMPDIR/note; pwd", 60)
-        assert after.output == f"kept\n{bench.root}\n"
-        assert (bench.changes(), bench.read("a")) == ({"a": b"0\n1\n2\n"}, b"0\n1\n2\n")
+        after = workspace.run("echo 2 >> a; cat $TMPDIR/note; pwd", 60)
+        assert after.output == f"kept\n{workspace.root}\n"
+        assert (workspace.changes(), workspace.read("a")) == ({"a": b"0\n1\n2\n"}, b"0\n1\n2\n")
 
 
 def test_only_named_variables_travel_and_an_outside_agent_stays_here(root, two_nodes, monkeypatch):
     monkeypatch.setenv("WANTED", "named")
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
     with lab_on(root, ray=two_nodes, pass_env=("WANTED",)) as lab:
-        with lab.workbench({"task": b"do it\n"}) as bench:
-            access = Access({"TASK": f"{bench.root}/task"})
-            assert bench.run("cat $TASK", 60, access=access).output == "do it\n"
+        with lab.workspace({"task": b"do it\n"}) as workspace:
+            access = Access({"TASK": f"{workspace.root}/task"})
+            assert workspace.run("cat $TASK", 60, access=access).output == "do it\n"
             assert at_work(lab) == []
-        with lab.workbench({}) as bench:
-            assert bench.run("echo $WANTED $OPENAI_API_KEY", 60).output == "named\n"
+        with lab.workspace({}) as workspace:
+            assert workspace.run("echo $WANTED $OPENAI_API_KEY", 60).output == "named\n"
 
 
 def test_a_problem_on_a_node_names_the_node_and_the_fix(root, two_nodes):
@@ -113,8 +116,8 @@ def test_closing_the_lab_ends_what_runs_on_the_nodes(root, two_nodes):
     pause = unique_pause()
 
     def hang(lab):
-        with lab.workbench({}) as bench:
-            bench.run(f"sleep {pause}", 300)
+        with lab.workspace({}) as workspace:
+            workspace.run(f"sleep {pause}", 300)
 
     with ThreadPoolExecutor(1) as thread:
         with lab_on(root, ray=two_nodes) as lab:

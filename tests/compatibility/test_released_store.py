@@ -40,9 +40,9 @@ def formats_by_folder():
 
 
 def read_and_write_again(store, format, key, scratch):
-    record = Store(store).shelf(format).get(key)
+    record = Store(store).records(format).get(key)
     assert record is not None, f"{format.folder}/{key} cannot be read"
-    Store(scratch).shelf(format).put(key, record)
+    Store(scratch).records(format).put(key, record)
     return record_in(scratch / format.folder / f"{key}.json")
 
 

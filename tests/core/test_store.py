@@ -21,7 +21,10 @@ SECOND = Format("things", New, version=2, migrations={1: lambda old: {"names": [
 
 
 def test_any_key_and_text_come_back(tmp_path):
-    shelf, keys = Store(tmp_path).shelf(FIRST), ["plain", "Plain", "../a b::c", "x" * 500, "\udcff"]
+    shelf, keys = (
+        Store(tmp_path).records(FIRST),
+        ["plain", "Plain", "../a b::c", "x" * 500, "\udcff"],
+    )
     for key in keys:
         shelf.put(key, Old(key))
     assert [shelf.get(key).name for key in keys] == keys
@@ -30,17 +33,17 @@ def test_any_key_and_text_come_back(tmp_path):
 
 def test_an_older_record_is_migrated_and_a_newer_one_refused(tmp_path):
     store = Store(tmp_path)
-    store.shelf(FIRST).put("a", Old("x"))
-    assert store.shelf(SECOND).get("a") == New(("x",))
-    store.shelf(SECOND).put("a", New(("y",)))
+    store.records(FIRST).put("a", Old("x"))
+    assert store.records(SECOND).get("a") == New(("x",))
+    store.records(SECOND).put("a", New(("y",)))
     with pytest.raises(SkillForgeError, match="Upgrade"):
-        store.shelf(FIRST).get("a")
-    assert store.shelf(SECOND).get("a") == New(("y",))
+        store.records(FIRST).get("a")
+    assert store.records(SECOND).get("a") == New(("y",))
 
 
 @pytest.mark.parametrize("damage", [b"", b'{"format": 1, "rec', b"[]", b'{"format":1,"record":{}}'])
 def test_a_damaged_record_is_set_aside_and_the_rest_is_read(tmp_path, damage):
-    shelf = Store(tmp_path).shelf(FIRST)
+    shelf = Store(tmp_path).records(FIRST)
     shelf.put("a", Old("x"))
     (tmp_path / "things" / "b.json").write_bytes(damage)
     assert list(shelf.all()) == [Old("x")]

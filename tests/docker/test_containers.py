@@ -110,9 +110,9 @@ def test_files_belong_to_the_host_user(root, client, monkeypatch):
     monkeypatch.setattr(Engine, "__init__", as_that_user)
     mask = os.umask(0)
     try:
-        with lab_on(root, "docker") as lab, lab.workbench({}) as bench:
-            result = bench.run("mkdir -p a/b && echo x > a/b/c", 60)
-            [made_inside] = bench._copy.root.glob("a/b/c")
+        with lab_on(root, "docker") as lab, lab.workspace({}) as workspace:
+            result = workspace.run("mkdir -p a/b && echo x > a/b/c", 60)
+            [made_inside] = workspace._copy.root.glob("a/b/c")
             assert made_inside.stat().st_uid == user, result.output
     finally:
         os.umask(mask)
@@ -121,8 +121,8 @@ def test_files_belong_to_the_host_user(root, client, monkeypatch):
 
 def test_no_container_is_left_after_success_or_an_error(root, containers):
     with pytest.raises(ZeroDivisionError), lab_on(root, "docker") as lab:
-        with lab.workbench({}) as bench:
-            assert bench.run("true", 60).exit_code == 0
+        with lab.workspace({}) as workspace:
+            assert workspace.run("true", 60).exit_code == 0
         assert not containers()
         lab.verdict({}, ["tests/test_calc.py::test_double"], seconds=0)
         assert containers()  # the warm runner waits for more

@@ -123,8 +123,11 @@ def test_an_image_is_built_from_the_packages_and_kept(root, site, tmp_path, clie
     )
 
     def words():
-        with lab_on(root, "docker", image=None, base_image=tag) as lab, lab.workbench({}) as bench:
-            said = bench.run(f'python -c "{script}" && pytest -q', 300)
+        with (
+            lab_on(root, "docker", image=None, base_image=tag) as lab,
+            lab.workspace({}) as workspace,
+        ):
+            said = workspace.run(f'python -c "{script}" && pytest -q', 300)
         assert "1 passed" in said.output, said.output
         return said.output.partition("\n")[0], "Building the image" in capsys.readouterr().err
 
@@ -139,14 +142,14 @@ def test_an_image_is_built_from_the_packages_and_kept(root, site, tmp_path, clie
 def test_the_copy_takes_the_place_of_the_original_in_an_image(root, tmp_path, client, kind):
     with lab_on(root, "docker", image=None, dockerfile=dockerfile(tmp_path, INSTALLS[kind])) as lab:
         broken = {SOURCE: b"def double(number):\n    return number * 3\n"}
-        with lab.workbench(broken) as bench:
+        with lab.workspace(broken) as workspace:
             script = "import calc._version as v, calc; print(calc.double(1), v.built)"
-            assert bench.run(f"cd / && python -c '{script}'", 60).output == "3 7\n"
+            assert workspace.run(f"cd / && python -c '{script}'", 60).output == "3 7\n"
             search = (
                 f"grep -rlsa -e {ORIGINAL} -e 'Twice the number' /testbed /app /var {SITE}/calc*"
             )
-            assert bench.run(search, 120).output == ""
-            assert bench.changes() == {}
+            assert workspace.run(search, 120).output == ""
+            assert workspace.changes() == {}
         raising = edited(lab, SOURCE, "return number * 2", "raise KeyError")
         [failure] = lab.verdict(raising, [DOUBLE], seconds=0).failures
         assert (failure.exception, failure.frames[-1].path) == ("KeyError", SOURCE)

@@ -65,7 +65,7 @@ def run(tmp_path_factory):
     arguments = ("--split", commits["split"], "--arm", "measured", *PRICES)
     with model_server(solver(LOOK_EVERYWHERE, has_skills)) as server:
         finished = evaluate(root, server, *arguments)
-    [evaluation] = Store.of(root).shelf(EVALUATIONS).all()
+    [evaluation] = Store.of(root).records(EVALUATIONS).all()
     return SimpleNamespace(**locals())
 
 
@@ -230,7 +230,7 @@ def test_a_task_counts_only_once_every_arm_has_finished_it(shop):
     with model_server(solver()) as server:
         assert len(result_of(root, server, *arguments)["tasks"]) == 2
     assert len({request.job for request in server.requests}) == 1
-    assert len(list(Store.of(root).shelf(EVALUATIONS).all())) == 1
+    assert len(list(Store.of(root).records(EVALUATIONS).all())) == 1
 
 
 @pytest.mark.slow

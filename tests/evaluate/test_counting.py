@@ -7,7 +7,7 @@ from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import count_test_runs, times_misled, unrelated_edits
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.stages.repair.records import Step, Trajectory
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support.history import FIXES, PRICES, shop_with_history
@@ -135,4 +135,4 @@ def test_a_skill_misleads_when_outdated_and_shown_before_the_edit(
         for at in range(2)
     )
     trajectory = Trajectory("id", "task", "job", "model", steps, "", (), False, "submitted")
-    assert times_misled(trajectory, [lesson], FreshnessJudge(shop[0].tree)) == misled
+    assert times_misled(trajectory, [lesson], FreshnessChecker(shop[0].tree)) == misled

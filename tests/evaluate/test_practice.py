@@ -44,7 +44,7 @@ def test_held_out_issues_teach_nothing_and_their_bug_is_not_marked_as_drift(ledg
     with model_server(Student(distill=teach_about_both)) as server:
         result = evaluate(ledger, server)
     practice = Folders(ledger).practice(result["split"], "student", held_out=True)
-    practised = {it.task_id for it in practice.shelf(TRAJECTORIES).all()}
+    practised = {it.task_id for it in practice.records(TRAJECTORIES).all()}
     assert practised and result["tasks"] and practised.isdisjoint(result["tasks"])
     assert result["source"] == "held-out" and "Weaker evidence" in result["caveats"][0]
     assert any(LESSON in request.text for request in attempts(server))

@@ -281,8 +281,8 @@ def test_the_users_options_do_not_spoil_verdicts(plugins, options, tmp_path):
     write_files(tmp_path, files | {"pytest.ini": f"[pytest]\naddopts = {options}\n"})
     tests = [f"tests/test_a.py::test_{it}" for it in "abc"]
     with lab_on(tmp_path) as lab:
-        with lab.workbench({}) as bench:
-            if any(bench.run(f"python -c 'import {it}'", 60).exit_code for it in plugins):
+        with lab.workspace({}) as workspace:
+            if any(workspace.run(f"python -c 'import {it}'", 60).exit_code for it in plugins):
                 pytest.skip(f"needs {plugins}")
         for fresh in (False, True):
             verdict = with_body(lab, "return 0", tests, fresh=fresh)

@@ -20,43 +20,44 @@ def lab(tmp_path_factory):
 
 
 def test_nothing_in_the_workspace_gives_the_change_away(lab):
-    with lab.workbench(BROKEN) as bench:
-        assert bench.run(f"grep -rla {ORIGINAL} .; ls -A", 60).output.split() == [
+    with lab.workspace(BROKEN) as workspace:
+        assert workspace.run(f"grep -rla {ORIGINAL} .; ls -A", 60).output.split() == [
             ".gitignore",
             "calc.py",
             "docs",
         ]
-        assert bench.run("find . -type f -newer .gitignore", 60).output == ""
-        assert bench.changes() == {}
+        assert workspace.run("find . -type f -newer .gitignore", 60).output == ""
+        assert workspace.changes() == {}
 
 
 def test_changes_are_edits_new_files_and_deletions(lab):
-    with lab.workbench(BROKEN | {"new/given.txt": b"given"}) as bench:
-        bench.run(
+    with lab.workspace(BROKEN | {"new/given.txt": b"given"}) as workspace:
+        workspace.run(
             "echo '# more' >> calc.py; rm docs/a.txt; touch docs/b.txt; echo new > new/made.py; "
             "mkdir out .pytest_cache; touch out/x .pytest_cache/x calc.py.bak; echo log > a.log",
             60,
         )
-        assert bench.changes() == {
+        assert workspace.changes() == {
             "calc.py": BROKEN["calc.py"] + b"# more\n",
             "docs/a.txt": None,
             "new/made.py": b"new\n",
         }
-        assert bench.read("a.log") == b"log\n"
+        assert workspace.read("a.log") == b"log\n"
 
 
 def test_links_pipes_and_huge_files_are_not_read(lab, tmp_path):
     write_files(tmp_path, {"private": "private"})
-    with lab.workbench({}) as bench:
+    with lab.workspace({}) as workspace:
         links = f"ln -s {tmp_path}/private link.py; ln -s {tmp_path} folder"
         assert (
-            bench.run(f"{links}; mkfifo pipe; head -c 9000000 /dev/zero > big", 60).exit_code == 0
+            workspace.run(f"{links}; mkfifo pipe; head -c 9000000 /dev/zero > big", 60).exit_code
+            == 0
         )
-        assert bench.changes() == {}
+        assert workspace.changes() == {}
         for path in ("link.py", "folder/private", "pipe", f"{tmp_path}/private"):
-            assert bench.read(path) is None
+            assert workspace.read(path) is None
 
 
 def test_a_command_that_no_shell_could_take_is_a_result(lab):
-    with lab.workbench({}) as bench:
-        assert [bench.run(it, 60).exit_code for it in ("a\0b", "#" * 200_000)] == [126, 126]
+    with lab.workspace({}) as workspace:
+        assert [workspace.run(it, 60).exit_code for it in ("a\0b", "#" * 200_000)] == [126, 126]

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from pytest_skillforge.library.freshness import Tally, freshness_tally
+from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness
 from skillforge_runtime.skills import moves
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from support import git, write_files
 from support.skills import BASKET, SHIP, TOTAL, replace_in, skill_for
 
@@ -43,13 +43,13 @@ def test_judging(library, entity, files, expected, thorough):
     write_files(library.root, {name: text for name, text in files.items() if text is not None})
     for name in (name for name, text in files.items() if text is None):
         (library.root / name).unlink()
-    assert FreshnessJudge(library.root, thorough=thorough).judge(skill) == expected
+    assert FreshnessChecker(library.root, thorough=thorough).check(skill) == expected
 
 
 def test_a_thorough_search_finds_what_was_both_moved_and_renamed(library):
     skill = skill_for(library, SUM, "A lesson.")
     write_files(library.root, {CART: BASKET, "shop/price.py": TOTAL.replace("total", "due")})
-    assert FreshnessJudge(library.root, thorough=True).judge(skill)[1] == "shop/price.py::due"
+    assert FreshnessChecker(library.root, thorough=True).check(skill)[1] == "shop/price.py::due"
 
 
 def test_deleting_a_function_is_not_a_rename_to_its_twin(library):
@@ -57,42 +57,42 @@ def test_deleting_a_function_is_not_a_rename_to_its_twin(library):
     write_files(library.root, {CART: TOTAL + twin})
     library.save([skill_for(library, SUM, "A lesson.")])
     write_files(library.root, {CART: twin})
-    assert FreshnessJudge(library.root, thorough=True).judge(*library.skills()) == ("stale", SUM)
+    assert FreshnessChecker(library.root, thorough=True).check(*library.skills()) == ("stale", SUM)
 
 
 def test_the_quick_search_is_bounded(library, monkeypatch):
     skill = skill_for(library, SUM, "A lesson.")
     write_files(library.root, {CART: BASKET, "far/away.py": TOTAL})
     monkeypatch.setattr(moves, "_MAX_FILES", 2)
-    assert FreshnessJudge(library.root).judge(skill)[0] == "stale"
-    assert FreshnessJudge(library.root, thorough=True).judge(skill)[0] == "fresh"
+    assert FreshnessChecker(library.root).check(skill)[0] == "stale"
+    assert FreshnessChecker(library.root, thorough=True).check(skill)[0] == "fresh"
 
 
 def test_one_judge_follows_an_agent_through_its_edits(library):
-    skill, judge = skill_for(library, SUM, "A lesson."), FreshnessJudge(library.root)
+    skill, checker = skill_for(library, SUM, "A lesson."), FreshnessChecker(library.root)
     path = library.root / CART
-    assert judge.judge(skill)[0] == "fresh"
+    assert checker.check(skill)[0] == "fresh"
     before = path.stat()
     replace_in(path, "// 100", "// 101")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert judge.judge(skill)[0] == "drifted"
+    assert checker.check(skill)[0] == "drifted"
     path.write_text(BASKET)
-    assert judge.judge(skill)[0] == "stale"
+    assert checker.check(skill)[0] == "stale"
     write_files(library.root, {"shop/price.py": TOTAL})
-    assert judge.judge(skill) == ("fresh", "shop/price.py::total")
+    assert checker.check(skill) == ("fresh", "shop/price.py::total")
 
 
 def test_a_fingerprint_of_a_later_version_is_not_held_against_a_skill(library):
     skill = skill_for(library, SUM, "A lesson.")._replace(fingerprint="2:later")
-    assert FreshnessJudge(library.root).judge(skill)[0] == "drifted"
+    assert FreshnessChecker(library.root).check(skill)[0] == "drifted"
 
 
 def test_the_tally_leaves_out_disabled_skills(library, saved):
     write_files(library.root, {CART: GUARDED})
-    assert freshness_tally(saved, library.root) == Tally(fresh=1, drifted=1, stale=1)
-    assert freshness_tally(saved, library.root).stale_share == pytest.approx(1 / 3)
+    assert count_freshness(saved, library.root) == FreshnessCounts(fresh=1, drifted=1, stale=1)
+    assert count_freshness(saved, library.root).stale_share == pytest.approx(1 / 3)
     saved[0] = saved[0]._replace(disabled=True)
-    assert freshness_tally(saved, library.root).stale_share == 0
+    assert count_freshness(saved, library.root).stale_share == 0
 
 
 def test_following_a_move_keeps_the_id_the_comments_and_the_drift(library, saved, cart_file):
@@ -150,4 +150,4 @@ def test_a_copy_that_git_ignores_is_no_move(library, ignored, expected):
     skill = skill_for(library, SUM, "A lesson.")
     git(library.root, "init")
     write_files(library.root, {CART: BASKET, "backup/cart.py": TOTAL, ".gitignore": ignored})
-    assert FreshnessJudge(library.root).judge(skill)[0] == expected
+    assert FreshnessChecker(library.root).check(skill)[0] == expected

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE, SourceFile, probes_in
+from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE, PythonProbes, probes_in
 
 EVERY_LINE = range(100_000)
 
@@ -187,6 +187,6 @@ def test_a_tripwire_passes_handlers_and_leaves_a_generator_a_generator():
             except Exception:
                 pass
     """)
-    generator = load(SourceFile("m.py", source).tripwire("m.py::f", EVERY_LINE).apply(source))()
+    generator = load(PythonProbes("m.py", source).tripwire("m.py::f", EVERY_LINE).apply(source))()
     with pytest.raises(BaseException, match=TRIPWIRE_MESSAGE):
         next(generator)

@@ -187,7 +187,7 @@ def test_only_what_changed_is_probed_again_and_what_vanished_is_retired(root):
     again = Run(root)
     assert again.probes == 2  # and the decision that no test in that file guarded
     assert ("global", "fee") not in again.skills
-    assert Store.of(root).shelf(MEASUREMENTS).get("shop/stock.py::fee") is None
+    assert Store.of(root).records(MEASUREMENTS).get("shop/stock.py::fee") is None
 
 
 @pytest.mark.slow

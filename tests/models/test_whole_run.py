@@ -35,7 +35,7 @@ def test_a_run_needs_no_endpoint(tmp_path):
     ]
     result = synth(root, *arguments)
 
-    (trajectory,) = Store.of(root).shelf(TRAJECTORIES).all()
+    (trajectory,) = Store.of(root).records(TRAJECTORIES).all()
     assert trajectory.resolved
     assert "had the network" in result.stdout
     assert {skill["kind"] for skill in learned(root)} == {"global", "local"}

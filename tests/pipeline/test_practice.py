@@ -106,9 +106,9 @@ def test_recall_stops_the_spending_and_a_probe_gives_the_issue(root):
 @pytest.mark.slow
 def test_features_are_spread_over_the_code(root):
     _, server = run(root, Student(), "--tests", "4", "--no-measured", command="synth")
-    first_rung = {request.job: gaps_in(request)[0] for request in asked(server, "rewrite")[::-1]}
-    assert len(set(first_rung.values())) == 4
-    assert len({entity.partition("::")[0] for entity in first_rung.values()}) >= 3
+    first_level = {request.job: gaps_in(request)[0] for request in asked(server, "rewrite")[::-1]}
+    assert len(set(first_level.values())) == 4
+    assert len({entity.partition("::")[0] for entity in first_level.values()}) >= 3
 
 
 def test_a_focus_that_names_nothing_is_an_error(root):

@@ -37,8 +37,8 @@ def test_a_repair_is_graded_aligned_and_stored(repair, store, lab):
     assert trajectory.changed_paths == ("till/money.py",)
     assert "-    return int(amount * 100)\n+    return round(amount * 100)\n" in trajectory.patch
     assert trajectory.usage.input_tokens == sum(len(it.text) // 4 for it in repair.requests)
-    assert list(store.shelf(TRAJECTORIES).all()) == [trajectory]
-    assert list(store.shelf(JOURNALS).all()) == []
+    assert list(store.records(TRAJECTORIES).all()) == [trajectory]
+    assert list(store.records(JOURNALS).all()) == []
     assert lab.snapshot.read("till/money.py") == MONEY
     assert (lab.snapshot.root / "till/money.py").read_bytes() == MONEY
 

@@ -111,7 +111,7 @@ def test_a_false_start_is_not_stored_as_a_failed_repair(repair, given_settings, 
 @pytest.mark.slow
 def test_an_agents_work_is_not_done_again_when_grading_was_interrupted(repair, lab):
     class InterruptedLab:
-        snapshot, workbench = lab.snapshot, lab.workbench
+        snapshot, workspace = lab.snapshot, lab.workspace
 
         def verdict(self, *_, **__):
             raise KeyboardInterrupt

@@ -50,13 +50,13 @@ def fill(library):
         _practice(library, extra)
         reply = Reply("", usage=Usage(12_000, 345))
         stored = StoredReply("gpt-5-mini", "repair", "job", 0, 0, reply, cost)
-        library.store.shelf(REPLIES).put("one", stored)
+        library.store.records(REPLIES).put("one", stored)
         funnel = Funnel()
         funnel.count("synth", "features", 20)
         funnel.drop("synth", f"recalled{extra}", f"test_total{extra}", count=7)
         funnel.note(f"This model knows this code.{extra}")
-        library.store.shelf(FUNNELS).put("latest", funnel.record())
-        library.store.shelf(EVALUATIONS).put("one", _evaluation(extra))
+        library.store.records(FUNNELS).put("latest", funnel.record())
+        library.store.records(EVALUATIONS).put("one", _evaluation(extra))
         return library
 
     return fill
@@ -73,8 +73,8 @@ def _practice(library, extra):
     step = Step(f"Look first.{extra}", f"cat shop/cart.py {extra}", 1, f"What it printed{extra}")
     key = trajectory_id(id, f"repair-{id}", model)
     attempt = Trajectory(key, id, "job", model, (step,), patch, (), False, "step limit")
-    library.store.shelf(ISSUES).put(id, issue)
-    library.store.shelf(TRAJECTORIES).put(key, attempt)
+    library.store.records(ISSUES).put(id, issue)
+    library.store.records(TRAJECTORIES).put(key, attempt)
     text, proof = f"Money is whole `cents`.{extra}", Proof(2, 2, 0)
     library.save(
         [

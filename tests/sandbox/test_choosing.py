@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.sandbox.access import holes_of, shares_a_service
+from pytest_skillforge.sandbox.access import allowed_access, shares_a_service
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.sandbox.bwrap import hiding
 from pytest_skillforge.sandbox.interpreter import find_python, inspect_interpreter
@@ -119,7 +119,7 @@ def test_the_command_that_installs_pytest_suits_the_environment(tmp_path):
 
 def test_a_mount_must_exist(tmp_path):
     with pytest.raises(SkillForgeError, match="does not exist"):
-        holes_of(SandboxSettings(mount=(str(tmp_path / "typo"),)))
+        allowed_access(SandboxSettings(mount=(str(tmp_path / "typo"),)))
 
 
 def test_a_socket_or_the_network_is_a_shared_service(tmp_path, monkeypatch):

@@ -48,16 +48,16 @@ def lab(request, tmp_path_factory):
 
 
 @pytest.fixture
-def bench(lab):
-    with lab.workbench(BROKEN) as workbench:
-        yield workbench
+def workspace(lab):
+    with lab.workspace(BROKEN) as workspace:
+        yield workspace
 
 
 @pytest.fixture
-def isolated(lab, bench):
+def isolated(lab, workspace):
     if lab.backend not in ISOLATING:
         pytest.skip("this back end promises no isolation")
-    return bench
+    return workspace
 
 
 @pytest.fixture
@@ -67,56 +67,56 @@ def listener():
         yield f'python -c "import socket; socket.create_connection({address}, 5)"'
 
 
-def test_a_failed_command_is_a_result(bench):
-    result = bench.run("echo out; echo err >&2; exit 3", 60)
+def test_a_failed_command_is_a_result(workspace):
+    result = workspace.run("echo out; echo err >&2; exit 3", 60)
     assert (result.exit_code, sorted(result.output.split())) == (3, ["err", "out"])
-    assert bench.run("no-such-program", 60).exit_code == 127
-    assert bench.run("kill -9 $$", 60).exit_code == 137
+    assert workspace.run("no-such-program", 60).exit_code == 127
+    assert workspace.run("kill -9 $$", 60).exit_code == 137
 
 
-def test_commands_start_in_the_copy_and_share_its_files(bench):
-    assert bench.run("pwd; echo kept > $TMPDIR/note", 60).output.strip() == str(bench.root)
-    assert bench.run("cat $TMPDIR/note", 60).output == "kept\n"
-    assert bench.run("python -c 'import calc; print(calc.double(1))'", 60).output == "3\n"
+def test_commands_start_in_the_copy_and_share_its_files(workspace):
+    assert workspace.run("pwd; echo kept > $TMPDIR/note", 60).output.strip() == str(workspace.root)
+    assert workspace.run("cat $TMPDIR/note", 60).output == "kept\n"
+    assert workspace.run("python -c 'import calc; print(calc.double(1))'", 60).output == "3\n"
 
 
-def test_stdin_is_closed(bench):
-    assert bench.run("cat; echo done", 60).output == "done\n"
+def test_stdin_is_closed(workspace):
+    assert workspace.run("cat; echo done", 60).output == "done\n"
 
 
-def test_a_timeout_leaves_no_descendant_and_the_next_command_works(bench):
+def test_a_timeout_leaves_no_descendant_and_the_next_command_works(workspace):
     pause = unique_pause()
-    result = bench.run(f"sleep {pause} & setsid sleep {pause} & while :; do :; done", 0.5)
+    result = workspace.run(f"sleep {pause} & setsid sleep {pause} & while :; do :; done", 0.5)
     assert result.exit_code is None
     assert eventually(lambda: not processes_with(pause))
-    assert bench.run("echo next", 60).output == "next\n"
+    assert workspace.run("echo next", 60).output == "next\n"
 
 
-def test_a_child_that_holds_stdout_does_not_outlive_the_command(bench):
+def test_a_child_that_holds_stdout_does_not_outlive_the_command(workspace):
     pause = unique_pause()
-    result = bench.run(f"sleep {pause} & (setsid sleep {pause} &); echo left", 60)
+    result = workspace.run(f"sleep {pause} & (setsid sleep {pause} &); echo left", 60)
     assert (result.exit_code, result.output) == (0, "left\n")
     assert eventually(lambda: not processes_with(pause))
 
 
-def test_a_flood_of_invalid_text_is_cut(bench):
-    result = bench.run(r"printf 'first\377'; head -c 50000000 /dev/zero; echo last", 120)
+def test_a_flood_of_invalid_text_is_cut(workspace):
+    result = workspace.run(r"printf 'first\377'; head -c 50000000 /dev/zero; echo last", 120)
     assert result.output.startswith("first\ufffd") and result.output.endswith("last\n")
     assert "bytes cut" in result.output and len(result.output) < 200_000
 
 
-def test_an_endless_flood_ends_at_the_deadline(bench):
-    assert bench.run("yes", 0.3).exit_code is None
+def test_an_endless_flood_ends_at_the_deadline(workspace):
+    assert workspace.run("yes", 0.3).exit_code is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_memory_is_limited(bench):
-    assert bench.run("python -c 'b\"x\" * 2**20'", 60).exit_code == 0
-    assert bench.run("python -c 'n = 30; b\"x\" * 2**n'", 60).exit_code not in (0, None)
+def test_memory_is_limited(workspace):
+    assert workspace.run("python -c 'b\"x\" * 2**20'", 60).exit_code == 0
+    assert workspace.run("python -c 'n = 30; b\"x\" * 2**n'", 60).exit_code not in (0, None)
 
 
-def test_secrets_stay_outside(bench):
-    result = bench.run("env; cat .env; ls -A ~", 60)
+def test_secrets_stay_outside(workspace):
+    result = workspace.run("env; cat .env; ls -A ~", 60)
     assert "PATH=" in result.output and DUMMY_KEY not in result.output
 
 
@@ -165,11 +165,14 @@ def test_holes_are_opened_by_name(backend, listener, tmp_path, monkeypatch):
     monkeypatch.setenv("WANTED", "yes")
     root = make_repository(tmp_path)
     write_files(tmp_path, {"data/file": "outer\n"})
-    holes = {"pass_env": ("WANTED",), "mount": (str(tmp_path / "data"), str(root / ".env"))}
-    with lab_on(root, backend, allow_network=True, **holes) as lab, lab.workbench({}) as bench:
-        result = bench.run(f"{listener} && echo $WANTED && cat {tmp_path}/data/file .env", 60)
+    allowed = {"pass_env": ("WANTED",), "mount": (str(tmp_path / "data"), str(root / ".env"))}
+    with (
+        lab_on(root, backend, allow_network=True, **allowed) as lab,
+        lab.workspace({}) as workspace,
+    ):
+        result = workspace.run(f"{listener} && echo $WANTED && cat {tmp_path}/data/file .env", 60)
         assert result.output == f"yes\nouter\nKEY={DUMMY_KEY}\n"
-        assert bench.changes() == {}
+        assert workspace.changes() == {}
 
 
 @pytest.mark.parametrize(

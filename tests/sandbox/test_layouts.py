@@ -98,14 +98,14 @@ def test_the_copy_is_tested_and_the_checkout_is_untouched(folder, install, backe
         broken = edited(lab, path, f"* 2  # {ORIGINAL}", "* 3")
         (failure,) = lab.verdict(broken, [DOUBLE], seconds=0, fresh=True).failures
         assert "9 == 6" in failure.message
-        with lab.workbench(broken) as bench:
+        with lab.workspace(broken) as workspace:
             assert (
-                bench.run("cd /; python -c 'import calc; print(calc.double(1))'", 60).output
+                workspace.run("cd /; python -c 'import calc; print(calc.double(1))'", 60).output
                 == "3\n"
             )
             if backend == "bwrap":
-                assert bench.run(f"grep -rl {ORIGINAL} '{tmp_path}'", 60).output == ""
-            assert bench.changes() == {}
+                assert workspace.run(f"grep -rl {ORIGINAL} '{tmp_path}'", 60).output == ""
+            assert workspace.changes() == {}
     assert contents_of(tmp_path) == before
 
 
@@ -123,8 +123,8 @@ def test_a_namespace_package_and_a_single_module_installed_plainly(backend, tmp_
     with lab_on(root, backend, python=str(python)) as lab:
         for path in files:
             assert lab.verdict({path: broken}, [DOUBLE], seconds=0).outcome == "failed"
-        with lab.workbench(dict.fromkeys(files, broken)) as bench:
-            found = bench.run(f"grep -rlas Twice {tmp_path}/env", 60).output
+        with lab.workspace(dict.fromkeys(files, broken)) as workspace:
+            found = workspace.run(f"grep -rlas Twice {tmp_path}/env", 60).output
             assert (found == "") == (backend == "bwrap")
 
 
@@ -176,8 +176,8 @@ def test_a_monorepo_shows_its_siblings_but_not_its_history(tmp_path):
     by_pth(tmp_path / "common", site)
     with lab_on(tmp_path / "one", "bwrap", python=str(python)) as lab:
         assert lab.verdict({}, [DOUBLE], seconds=0).outcome == "passed"
-        with lab.workbench(edited(lab, "calc.py", ORIGINAL, "")) as bench:
-            assert bench.run(f"grep -rl {ORIGINAL} ..", 60).output == ""
+        with lab.workspace(edited(lab, "calc.py", ORIGINAL, "")) as workspace:
+            assert workspace.run(f"grep -rl {ORIGINAL} ..", 60).output == ""
 
 
 @pytest.mark.slow

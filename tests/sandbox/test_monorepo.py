@@ -47,8 +47,8 @@ def test_bubblewrap_shows_the_settings_and_conftest_above_and_nothing_else(proje
             assert lab.verdict({}, [DOUBLE], seconds=0, fresh=fresh).outcome == "passed"
         broken = edited(lab, "calc.py", "* 2", "* 3")
         assert lab.verdict(broken, [DOUBLE], seconds=0).outcome == "failed"
-        with lab.workbench({}) as bench:
-            shown = bench.run("ls -A ../..", 60).output.split()
+        with lab.workspace({}) as workspace:
+            shown = workspace.run("ls -A ../..", 60).output.split()
             assert sorted(shown) == ["conftest.py", "libs", "pyproject.toml"]
 
 

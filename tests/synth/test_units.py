@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_skillforge.languages.line_edits import Edit, Source
-from pytest_skillforge.languages.python.reply_parser import Unusable
+from pytest_skillforge.languages.line_edits import LineEdit, Source
+from pytest_skillforge.languages.python.reply_parser import UnusableRewrite
 from pytest_skillforge.languages.python.splice import apply_edits, edits_from
 from pytest_skillforge.languages.python.units import FileUnits, Unreadable
 from pytest_skillforge.models.protocol import Reply
@@ -182,7 +182,7 @@ def test_strings_keep_their_insides_and_imports_move_into_the_function():
     ],
 )
 def test_what_is_no_attempt_is_refused(reply, reason):
-    with pytest.raises(Unusable) as refusal:
+    with pytest.raises(UnusableRewrite) as refusal:
         edits_from(reply, [unit_of(METHOD, "A.f")])
     assert refusal.value.reason == reason
 
@@ -263,10 +263,10 @@ def sources(draw):
 @given(sources())
 def test_masking_then_restoring_is_the_identity(content):
     unit = unit_of(content, "f")
-    masked = unit.source.edited([Edit(*unit.hidden, (f"{unit.indent}...",) * len(unit.lines))])
+    masked = unit.source.edited([LineEdit(*unit.hidden, (f"{unit.indent}...",) * len(unit.lines))])
     body = ast.parse(masked).body[0].body
     assert all(isinstance(node.value, ast.Constant) for node in body)
-    assert unit.source.edited([Edit(*unit.hidden, tuple(unit.lines))]) == content
+    assert unit.source.edited([LineEdit(*unit.hidden, tuple(unit.lines))]) == content
 
 
 PIECES = [
@@ -289,6 +289,6 @@ PIECES = [
 def test_any_reply_is_spliced_into_valid_code_or_refused(reply):
     try:
         content = spliced(METHOD, "A.f", reply)
-    except Unusable:
+    except UnusableRewrite:
         return
     assert ast.parse(content).body[0].name == "A"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from skillforge_runtime.touches import resolve_path, touches_of_command, touches_of_tool
 from skillforge_runtime.touches.commands import touches_of_script
-from skillforge_runtime.touches.repo_files import MAX_FILES, Checkout
+from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.tools import touches_of_call
 from skillforge_runtime.touches.touch import CHARACTER_LIMIT
 from support import git, write_files
@@ -135,7 +135,7 @@ def test_no_mixture_of_shell_syntax_raises(shop):
     chance, matched = random.Random(1), 0
     for _ in range(4000):
         command = f"{chance.choice(PROGRAMS)} {soup(chance, 7)} src/shop/cart.py {soup(chance, 5)}"
-        touches = list(touches_of_script(Checkout(shop), str(shop), command, soup(chance, 12)))
+        touches = list(touches_of_script(RepoFiles(shop), str(shop), command, soup(chance, 12)))
         check(shop, touches)
         matched += bool(touches)
     assert matched > 300
@@ -144,7 +144,7 @@ def test_no_mixture_of_shell_syntax_raises(shop):
 @seeded
 @given(st.text(), st.text())
 def test_no_text_raises(shop, command, output):
-    check(shop, touches_of_script(Checkout(shop), str(shop), command, output))
+    check(shop, touches_of_script(RepoFiles(shop), str(shop), command, output))
 
 
 KEYS = [
@@ -174,7 +174,7 @@ VALUES = st.recursive(
 )
 def test_no_arguments_raise(shop, name, arguments):
     arguments = {"path": "src/shop/cart.py", **arguments}
-    check(shop, touches_of_call(Checkout(shop), str(shop), name, arguments, ""))
+    check(shop, touches_of_call(RepoFiles(shop), str(shop), name, arguments, ""))
 
 
 def test_arguments_of_the_wrong_type_touch_nothing(shop):
@@ -291,7 +291,7 @@ def test_only_the_start_of_a_huge_command_is_read(shop):
     ids=["subshells", "substitutions", "growing variable", "wildcards"],
 )
 def test_deep_and_growing_commands_are_survived(shop, start):
-    touches = touches_of_script(Checkout(shop), str(shop), f"cat setup.py; {start}", "")
+    touches = touches_of_script(RepoFiles(shop), str(shop), f"cat setup.py; {start}", "")
     assert described(touches) == "read setup"
 
 

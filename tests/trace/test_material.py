@@ -2,7 +2,7 @@ import pytest
 
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 from support import write_files
 
 MATERIAL = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py
@@ -25,23 +25,23 @@ def layout(tmp_path_factory):
     }
     checkout = Checkout(write_files(tmp_path_factory.mktemp("tests"), files))
     checkout.paths.append("env/pyvenv.cfg")
-    return Layout(checkout, exclude=["app/legacy"])
+    return FileRoles(checkout, exclude=["app/legacy"])
 
 
 @pytest.mark.parametrize("path", [*MATERIAL.split(), "app/generator.py", "app/new.py"])
 def test_material(layout, path):
-    assert layout.is_material(path)
+    assert layout.is_source(path)
 
 
 @pytest.mark.parametrize("path", [*TESTS_AND_CONFIG.split(), "new/conftest.py", "new.pth"])
 def test_tests_and_configuration(layout, path):
     assert layout.is_test_or_config(path)
-    assert not layout.is_material(path)
+    assert not layout.is_source(path)
 
 
 @pytest.mark.parametrize("path", [*NEITHER.split(), "app/parser.py"])
 def test_code_that_is_not_the_projects_own(layout, path):
-    assert not layout.is_material(path)
+    assert not layout.is_source(path)
     assert not layout.is_test_or_config(path)
 
 
@@ -86,5 +86,5 @@ def test_the_source_of_a_test(tmp_path, test, expected):
     ],
 )
 def test_generated_code_says_so_of_itself(tmp_path, comment, is_generated):
-    layout = Layout(Checkout(write_files(tmp_path, {"app.py": f"# {comment}\nx = 1\n"})))
-    assert layout.is_material("app.py") is not is_generated
+    layout = FileRoles(Checkout(write_files(tmp_path, {"app.py": f"# {comment}\nx = 1\n"})))
+    assert layout.is_source("app.py") is not is_generated

@@ -33,7 +33,7 @@ class SharedAccount(Account):
         self.asked_for: set[SharedAccount] = set()  # by a fixture, while it was set up
 
 
-class Ledger:
+class Attribution:
     """A stack of accounts. Lines go to the topmost, whichever thread ran them."""
 
     def __init__(self, repository: Repository, spare_coverage: str | None) -> None:

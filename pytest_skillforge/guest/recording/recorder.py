@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from .attribution import Account, Ledger, SharedAccount
+from .attribution import Account, Attribution, SharedAccount
 from .blind_spots import loaded_modules
 from .outcomes import history_of, outcome_of, seconds_of
 from .records import Result, ids
@@ -38,8 +38,8 @@ class Recorder:
         self.tests: dict[pytest.Item, tuple[str, str, int]] = {}  # id, path, position
         self._files: list[str] = []  # collected without an error, with or without tests
         self._repository = repository
-        self._ledger = Ledger(repository, spare_coverage)
-        self._writer = Writer(repository, self._ledger.imports, folder, prepare)
+        self._attribution = Attribution(repository, spare_coverage)
+        self._writer = Writer(repository, self._attribution.imports, folder, prepare)
         self._process = getpid()
         self._collected = False
         self._notices: list[str] = []
@@ -48,7 +48,7 @@ class Recorder:
         self._fixtures: dict[Any, SharedAccount] = {}  # the wide ones that are set up now
         self._used: set[SharedAccount] = set()
         self._imported_before = [filename for filename, _ in loaded_modules()]
-        obstacle = self._ledger.engine.start()
+        obstacle = self._attribution.engine.start()
         self._active = self._started = not obstacle
         if obstacle:
             self._notices.append(f"not tracing: {obstacle}. `skillforge-synth trace` can.")
@@ -57,7 +57,7 @@ class Recorder:
         self._active = False
         if self._started:
             self._started = False
-            self._ledger.stop()
+            self._attribution.stop()
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Named now, before plugins add to the id, and from our root, which may not be pytest's.
@@ -80,9 +80,9 @@ class Recorder:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         account = Account()
         self._reports, self._used = [], set()
-        self._safely(self._ledger.enter, account)
+        self._safely(self._attribution.enter, account)
         ending = yield
-        self._safely(self._ledger.leave, account)
+        self._safely(self._attribution.leave, account)
         if ending.excinfo is None and item in self.tests:
             self._safely(self._record, item, account)
 
@@ -103,18 +103,18 @@ class Recorder:
         account = self._fixtures[fixturedef] = SharedAccount()
         self._used.add(account)
         declared = _fixtures_of(request)
-        self._safely(self._ledger.enter, account)
+        self._safely(self._attribution.enter, account)
         yield
-        self._safely(self._ledger.leave, account)
+        self._safely(self._attribution.leave, account)
         # Later tests get the cached value, and so never ask for what this one asked for late.
         late = (self._fixtures.get(it) for it in _fixtures_of(request) if it not in declared)
         account.asked_for = {each for it in late if it for each in (it, *it.asked_for)}
         # The last finalizer added runs first, so this marks the start of the teardown.
-        request.addfinalizer(lambda: self._safely(self._ledger.enter, account))
+        request.addfinalizer(lambda: self._safely(self._attribution.enter, account))
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if account := self._fixtures.pop(fixturedef, None):
-            self._safely(self._ledger.leave, account)
+            self._safely(self._attribution.leave, account)
             self._writer.update(account)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -151,16 +151,16 @@ class Recorder:
             except Exception as error:
                 self._notices.append(f"the trace was not stored in full: {error}.")
                 self._active = False
-                self._ledger.engine.stop()
+                self._attribution.engine.stop()
 
     def _end_collection(self, config: pytest.Config) -> None:
-        self._ledger.pause()
-        self._ledger.settle()
-        if self._ledger.engine.slows_all_code:
-            config.pluginmanager.register(_Phases(self._ledger))
+        self._attribution.pause()
+        self._attribution.settle()
+        if self._attribution.engine.slows_all_code:
+            config.pluginmanager.register(_Phases(self._attribution))
         self._collected = True
-        self._ledger.watch_imports()
-        self._ledger.find_caches()
+        self._attribution.watch_imports()
+        self._attribution.find_caches()
         repository = self._repository
         filenames = [*filter(repository.may_hold, self._imported_before), config.inipath or ""]
         self._writer.depend_on(filter(None, map(repository.path_of, map(str, filenames))))
@@ -188,15 +188,15 @@ class Recorder:
             account.partial,
             self._writer.spans_of(account, path),
             ids(fixture.id for fixture in self._used),
-            self._ledger.imports.id,
+            self._attribution.imports.id,
         )
         self._counts[account.partial] += 1
         self._writer.add(result, self._used)
-        self._ledger.find_caches()
+        self._attribution.find_caches()
         self._writer.flush_if_due()
 
     def _finish(self, config: pytest.Config) -> None:
-        self._ledger.settle()
+        self._attribution.settle()
         self._writer.flush()
         self._counts["stored"] = self._writer.stored
         self._writer.tidy(self.whole_files(config))
@@ -219,14 +219,14 @@ class Recorder:
 class _Phases:
     """Records during setup, call and teardown only, and spares pytest's own work in between."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, attribution: Attribution) -> None:
+        self._attribution = attribution
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Wrapper:
-        self._ledger.engine.resume()
+        self._attribution.engine.resume()
         yield
-        self._ledger.pause()
+        self._attribution.pause()
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 

@@ -23,7 +23,7 @@ class Unswappable(Exception):
     """A fork might not give the verdict that a new process would."""
 
 
-class Site(NamedTuple):
+class FunctionLocation(NamedTuple):
     """A function that is not inside another."""
 
     node: Function
@@ -32,15 +32,15 @@ class Site(NamedTuple):
     classes: tuple[str, ...]
 
 
-class Edit(NamedTuple):
-    site: Site
+class BodyEdit(NamedTuple):
+    site: FunctionLocation
     node: Function
     old_code: CodeType
     new_code: CodeType
     growth: int  # in lines
 
 
-class Source:
+class ParsedFile:
     def __init__(self, filename: str, content: bytes) -> None:
         self._filename = filename
         self._lines = _lines_of(content)
@@ -52,9 +52,9 @@ class Source:
                 for alias in statement.names:
                     self._flags |= getattr(__future__, alias.name).compiler_flag
 
-    def edits(self, content: bytes) -> list[Edit]:
+    def edits(self, content: bytes) -> list[BodyEdit]:
         lines = _lines_of(content)
-        growths: dict[Site, int] = {}
+        growths: dict[FunctionLocation, int] = {}
         for start, end, growth in _hunks(self._lines, lines):
             site = next((it for it in self._sites if it.first <= start and end <= it.last), None)
             if site is None:
@@ -64,7 +64,7 @@ class Source:
         for site, growth in growths.items():
             node = _parse_function(lines, site.first + shift, site.last + shift + growth, site)
             codes = (self._compile(it, site.classes) for it in (site.node, node))
-            edits.append(Edit(site, node, next(codes), next(codes), growth))
+            edits.append(BodyEdit(site, node, next(codes), next(codes), growth))
             shift += growth
         return edits
 
@@ -118,11 +118,11 @@ def _parse(text: str) -> ast.Module:
         raise Unswappable("the change does not compile cleanly") from error
 
 
-def _sites_in(node: ast.AST, classes: tuple[str, ...]) -> Iterator[Site]:
+def _sites_in(node: ast.AST, classes: tuple[str, ...]) -> Iterator[FunctionLocation]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, _FUNCTIONS):
             first = min(it.lineno for it in (child, *child.decorator_list))
-            yield Site(child, first, child.end_lineno or first, classes)
+            yield FunctionLocation(child, first, child.end_lineno or first, classes)
         elif isinstance(child, ast.ClassDef):
             yield from _sites_in(child, (*classes, child.name))
         elif not isinstance(child, ast.expr):
@@ -142,7 +142,7 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
             yield head + start, head + end, (new_end - new_start) - (end - start)
 
 
-def _parse_function(lines: list[str], first: int, last: int, site: Site) -> Function:
+def _parse_function(lines: list[str], first: int, last: int, site: FunctionLocation) -> Function:
     text = "".join(lines[first - 1 : last])
     if site.node.col_offset:
         outer = _parse("\n" * (first - 2) + "if 1:\n" + text).body

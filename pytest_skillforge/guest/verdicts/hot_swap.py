@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
 from .divergence import divergences, same_header
-from .edits import Edit, Source, Unswappable, nested_code
+from .edits import BodyEdit, ParsedFile, Unswappable, nested_code
 from .used_before_fork import Watcher
 
 Swap = tuple[FunctionType, CodeType]
@@ -23,7 +23,7 @@ class Swapper:
         self._root = root
         self._watcher = watcher
         self._paths: dict[str, str | None] = {}
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, ParsedFile] = {}
         self._functions: dict[str, set[FunctionType]] = {}
         self._suspended: dict[str, set[int]] = {}
 
@@ -61,7 +61,7 @@ class Swapper:
                 swaps.append((function, _shifted(code, shift)))
         return swaps
 
-    def _check_unused(self, path: str, edit: Edit) -> None:
+    def _check_unused(self, path: str, edit: BodyEdit) -> None:
         site, ran = edit.site, self._watcher.lines[path]
         kinds = (code.co_flags & _KIND_FLAGS for code in (edit.old_code, edit.new_code))
         if not same_header(site.node, edit.node) or len(set(kinds)) > 1:
@@ -76,11 +76,11 @@ class Swapper:
         if reached or any(_rescoped(*pair) for pair in _pairs(edit.old_code, edit.new_code)):
             raise Unswappable("the changed code ran at import or collection")
 
-    def _source(self, path: str) -> Source:
+    def _source(self, path: str) -> ParsedFile:
         if path not in self._sources:
             filename = os.path.join(self._root, path)
             with open(filename, "rb") as file:
-                self._sources[path] = Source(filename, file.read())
+                self._sources[path] = ParsedFile(filename, file.read())
         return self._sources[path]
 
     def _path_of(self, code: CodeType) -> str | None:
@@ -89,7 +89,7 @@ class Swapper:
         return self._paths[code.co_filename]
 
 
-def _new_code(function: FunctionType, edit: Edit) -> CodeType:
+def _new_code(function: FunctionType, edit: BodyEdit) -> CodeType:
     live, opening = function.__code__, edit.site.node.body[0]
     body_starts = min(it.lineno for it in (opening, *getattr(opening, "decorator_list", ())))
     if live.co_firstlineno < body_starts and live.co_name != edit.old_code.co_name:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.cluster.payload import pack
 from pytest_skillforge.lab.machine import MachineLab
-from pytest_skillforge.lab.protocol import Lab, Verdict, Workbench
+from pytest_skillforge.lab.protocol import Lab, Verdict, Workspace
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.access import shares_a_service
@@ -67,11 +67,11 @@ class ClusterLab:
         return dict(self._nodes.anywhere("outcomes", dict(changes), list(paths), timeout=timeout))
 
     @contextlib.contextmanager
-    def workbench(self, changes: Changes) -> Iterator[Workbench]:
-        from pytest_skillforge.lab.cluster.workspace import ClusterWorkbench
+    def workspace(self, changes: Changes) -> Iterator[Workspace]:
+        from pytest_skillforge.lab.cluster.workspace import ClusterWorkspace
 
-        with contextlib.closing(ClusterWorkbench(self._nodes, self._here, changes)) as workbench:
-            yield workbench
+        with contextlib.closing(ClusterWorkspace(self._nodes, self._here, changes)) as workspace:
+            yield workspace
 
 
 def _connect(address: str) -> None:

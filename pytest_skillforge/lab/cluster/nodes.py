@@ -14,8 +14,8 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.lab.cluster.actor import Worker
-from pytest_skillforge.lab.cluster.payload import Parcel
+from pytest_skillforge.lab.cluster.actor import NodeActor
+from pytest_skillforge.lab.cluster.payload import NodePayload
 
 _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_WITHOUT_NODES = 60
@@ -51,15 +51,15 @@ class Node:
     places: int
     actor: Any = None  # made when the node is first given work
     busy: int = 0
-    benches: int = 0
+    workspaces: int = 0
     lost: bool = False
 
 
 class Nodes:
     """Thread-safe. At most `jobs` pieces of work at a time, and on a node one for each CPU."""
 
-    def __init__(self, pack: Callable[[], Parcel], jobs: int) -> None:
-        self._parcel = functools.cache(lambda: ray.put(pack()))
+    def __init__(self, pack: Callable[[], NodePayload], jobs: int) -> None:
+        self._payload = functools.cache(lambda: ray.put(pack()))
         self._jobs = jobs
         self._nodes: dict[str, Node] = {}
         self._losses: list[str] = []
@@ -105,10 +105,10 @@ class Nodes:
 
         return retrying(attempt)
 
-    def count_bench(self, node: Node, change: int) -> None:
+    def count_workspace(self, node: Node, change: int) -> None:
         """A workbench stays on its node, so it weighs on it even between commands."""
         with self._changed:
-            node.benches += change
+            node.workspaces += change
 
     def close(self) -> None:
         with self._changed:
@@ -133,7 +133,9 @@ class Nodes:
                 it for it in ([wanted] if wanted else self._nodes.values()) if it.busy < it.places
             ]
             if free and self._busy < self._jobs:
-                return min(free, key=lambda it: ((it.busy + it.benches) / it.places, not it.actor))
+                return min(
+                    free, key=lambda it: ((it.busy + it.workspaces) / it.places, not it.actor)
+                )
             if self._nodes:
                 deadline = time.monotonic() + _SECONDS_WITHOUT_NODES
             elif time.monotonic() > deadline:
@@ -166,12 +168,12 @@ class Nodes:
 
     def _actor_on(self, node: Node) -> Any:
         # It reserves no CPU: several labs may be open at once, and would wait for each other.
-        options = ray.remote(Worker).options(
+        options = ray.remote(NodeActor).options(
             num_cpus=0,
             max_concurrency=node.places + 2,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node.id, soft=False),
         )
-        return options.remote(self._parcel(), node.places)
+        return options.remote(self._payload(), node.places)
 
     def _lose(self, node: Node, why: str) -> None:
         with self._changed:

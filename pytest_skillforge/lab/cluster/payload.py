@@ -11,14 +11,14 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
 from pytest_skillforge.base.scratch import disk_errors
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import holes_of
+from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 
 @dataclass(frozen=True)
-class Parcel:
+class NodePayload:
     version: str
     snapshot: Snapshot  # its tree is the driver's
     archive: bytes
@@ -27,12 +27,12 @@ class Parcel:
     dockerfile: str | None
 
 
-def pack(snapshot: Snapshot, settings: SandboxSettings) -> Parcel:
+def pack(snapshot: Snapshot, settings: SandboxSettings) -> NodePayload:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
         for path in snapshot.paths:
             tar.add(snapshot.tree / path, path, recursive=False)
-    holes = holes_of(settings)
+    allowed = allowed_access(settings)
     python = settings.python
     is_a_bare_name = python and os.sep not in python and not (snapshot.root / python).exists()
     if not (names_an_image(settings) or is_a_bare_name):
@@ -43,31 +43,31 @@ def pack(snapshot: Snapshot, settings: SandboxSettings) -> Parcel:
         dockerfile = read_user_text(named if named.exists() else snapshot.root / named)
     # Not the settings of a subclass: they may name an endpoint or a command.
     own = {name: getattr(settings, name) for name in SandboxSettings.__dataclass_fields__}
-    own |= {"ray": None, "python": python, "mount": tuple(map(str, holes.readable))}
+    own |= {"ray": None, "python": python, "mount": tuple(map(str, allowed.readable))}
     settings = SandboxSettings(**own)
-    return Parcel(
-        _version(), snapshot, archive.getvalue(), settings, dict(holes.variables), dockerfile
+    return NodePayload(
+        _version(), snapshot, archive.getvalue(), settings, dict(allowed.variables), dockerfile
     )
 
 
-def unpack(parcel: Parcel, folder: Path) -> tuple[Snapshot, SandboxSettings]:
-    if parcel.version != _version():
+def unpack(payload: NodePayload, folder: Path) -> tuple[Snapshot, SandboxSettings]:
+    if payload.version != _version():
         raise SkillForgeError(
-            f"SkillForge is {_version()} there and {parcel.version} here.",
+            f"SkillForge is {_version()} there and {payload.version} here.",
             "Install the same version on every node.",
         )
-    settings = parcel.settings
-    with disk_errors(), tarfile.open(fileobj=io.BytesIO(parcel.archive)) as tar:
+    settings = payload.settings
+    with disk_errors(), tarfile.open(fileobj=io.BytesIO(payload.archive)) as tar:
         (folder / "tree").mkdir()
         tar.extraction_filter = lambda member, _: member  # our own archive: keep links and modes
         tar.extractall(folder / "tree")
-        if parcel.dockerfile is not None:
-            (folder / "Dockerfile").write_text(parcel.dockerfile)
+        if payload.dockerfile is not None:
+            (folder / "Dockerfile").write_text(payload.dockerfile)
             settings = replace(settings, dockerfile=str(folder / "Dockerfile"))
     for name in settings.pass_env:
         os.environ.pop(name, None)
-    os.environ.update(parcel.variables)
-    return replace(parcel.snapshot, tree=folder / "tree"), settings
+    os.environ.update(payload.variables)
+    return replace(payload.snapshot, tree=folder / "tree"), settings
 
 
 def _version() -> str:

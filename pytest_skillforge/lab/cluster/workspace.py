@@ -9,12 +9,12 @@ from typing import Any
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.cluster.nodes import Node, NodeLost, Nodes, retrying
-from pytest_skillforge.lab.protocol import Lab, Workbench
+from pytest_skillforge.lab.protocol import Lab, Workspace
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.sandbox.protocol import Access, Execution
 
 
-class ClusterWorkbench:
+class ClusterWorkspace:
     """Its root is the checkout's path wherever the copy really is, so that commands can move."""
 
     def __init__(self, nodes: Nodes, here: Lab, start: Changes) -> None:
@@ -25,7 +25,7 @@ class ClusterWorkbench:
         self._name = uuid.uuid4().hex
         self._history: list[tuple[str, float]] = []
         self._node: Node | None = None
-        self._local: Workbench | None = None
+        self._local: Workspace | None = None
         self._real_root = self.root
         self._resources = contextlib.ExitStack()
 
@@ -69,20 +69,20 @@ class ClusterWorkbench:
             with self._nodes.turn(self._node) as node:
                 if node is not self._node:
                     self._settle_on(node)
-                return self._nodes.call(node, "use_bench", self._name, *request())
+                return self._nodes.call(node, "use_workspace", self._name, *request())
 
         return retrying(attempt)
 
     def _settle_on(self, node: Node) -> None:
-        self._real_root = Path(self._nodes.call(node, "open_bench", self._name, self._start))
+        self._real_root = Path(self._nodes.call(node, "open_workspace", self._name, self._start))
         self._node = node
-        self._nodes.count_bench(node, 1)
+        self._nodes.count_workspace(node, 1)
         for command, timeout in self._history:
-            self._nodes.call(node, "use_bench", self._name, "run", self._real(command), timeout)
+            self._nodes.call(node, "use_workspace", self._name, "run", self._real(command), timeout)
 
     def _come_here(self) -> None:
         self._leave()
-        self._local = self._resources.enter_context(self._here.workbench(self._start))
+        self._local = self._resources.enter_context(self._here.workspace(self._start))
         self._real_root = self._local.root
         for command, timeout in self._history:
             self._local.run(self._real(command), timeout)
@@ -90,7 +90,7 @@ class ClusterWorkbench:
     def _leave(self) -> None:
         node, self._node = self._node, None
         if node:
-            self._nodes.count_bench(node, -1)
+            self._nodes.count_workspace(node, -1)
             if not node.lost:
                 with contextlib.suppress(NodeLost, SkillForgeError):  # it goes with its lab
-                    self._nodes.call(node, "close_bench", self._name)
+                    self._nodes.call(node, "close_workspace", self._name)

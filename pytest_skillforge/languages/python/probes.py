@@ -18,7 +18,7 @@ from pytest_skillforge.languages.python.decisions import (
 )
 from pytest_skillforge.languages.python.nodes import encoding_of
 from pytest_skillforge.stages.measure.quotes import shorten_code
-from skillforge_runtime.syntax.python.parsing import outline
+from skillforge_runtime.syntax.python.parsing import parse_module
 
 # Not an Exception, so that no handler on the way hides who called.
 TRIPWIRE_MESSAGE = "SkillForge tripwire"
@@ -56,17 +56,17 @@ class Probe:
 
 def probes_in(path: str, source: bytes, executed: Container[int]) -> list[Probe]:
     """The probes of every function in a file whose lines ran. None if it does not parse."""
-    file = SourceFile(path, source)
+    file = PythonProbes(path, source)
     return [probe for name in file.functions for probe in file.probes(name, executed)]
 
 
-class SourceFile:
+class PythonProbes:
     """The functions of one file. A getter and its setter are one entity with two definitions."""
 
     def __init__(self, path: str, source: bytes) -> None:
         self.source = source
         self.functions: dict[str, list[Function]] = {}
-        parsed = outline(source)
+        parsed = parse_module(source)
         self.parses = parsed is not None
         for dotted, node in parsed.definitions if parsed else ():
             if not isinstance(node, ast.ClassDef):

@@ -19,7 +19,7 @@ _FUNCTION_IN_PROSE = re.compile(
 )
 
 
-class Unusable(Exception):
+class UnusableRewrite(Exception):
     """A reply that is no attempt at the code. `advice` is what the model is told."""
 
     def __init__(self, reason: str, advice: str) -> None:
@@ -43,8 +43,10 @@ def blocks_in(reply: str) -> list[Statements]:
     if blocks:
         return blocks
     if problem == GAP_MARK:
-        raise Unusable("placeholder", "You sent the gap back. Write the code that belongs in it.")
-    raise Unusable("syntax error", f"That is not valid Python: {problem}")
+        raise UnusableRewrite(
+            "placeholder", "You sent the gap back. Write the code that belongs in it."
+        )
+    raise UnusableRewrite("syntax error", f"That is not valid Python: {problem}")
 
 
 def _texts_in(reply: str) -> Iterator[list[str]]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import libcst as cst
 from libcst import matchers
 
-from pytest_skillforge.languages.line_edits import Edit
+from pytest_skillforge.languages.line_edits import LineEdit
 from pytest_skillforge.languages.python.reply_helpers import needed_by
-from pytest_skillforge.languages.python.reply_parser import Statements, Unusable, blocks_in
+from pytest_skillforge.languages.python.reply_parser import Statements, UnusableRewrite, blocks_in
 from pytest_skillforge.languages.python.units import Unit, is_docstring
 from pytest_skillforge.models.protocol import Reply
 from skillforge_runtime.syntax.python.parsing import compiling_alone
 
-Edits = Mapping[Unit, Sequence[Edit]]
+Edits = Mapping[Unit, Sequence[LineEdit]]
 
 CUT_OFF = "cut-off reply"
 
@@ -28,11 +28,11 @@ _PLACEHOLDER = matchers.SimpleStatementLine(
 )
 
 
-def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[Edit]]:
+def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[LineEdit]]:
     if reply.cut_off:
-        raise Unusable(CUT_OFF, "Your reply was cut off. Send the code alone.")
+        raise UnusableRewrite(CUT_OFF, "Your reply was cut off. Send the code alone.")
     if not reply.text.strip():
-        raise Unusable("empty reply", "Your reply was empty.")
+        raise UnusableRewrite("empty reply", "Your reply was empty.")
     blocks = blocks_in(reply.text)
     while len(blocks) > len(gaps) and _is_example(blocks[-1], [gap.name for gap in gaps]):
         blocks.pop()
@@ -40,7 +40,7 @@ def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[Edit]]:
     for position, gap in enumerate(gaps):
         own = blocks[position] if len(blocks) == len(gaps) else None
         statements = _statements_for(gap, own, blocks, gaps)
-        edits[gap] = [Edit(*gap.hidden, _indented(statements, gap))]
+        edits[gap] = [LineEdit(*gap.hidden, _indented(statements, gap))]
     _check_compiles(edits)
     return edits
 
@@ -72,11 +72,13 @@ def _statements_for(
     for block in [own] if own and any(_named(own, [gap.name])) else reversed(blocks):
         if function := _function_for(gap, block, gaps):
             if gap.is_block:
-                raise Unusable("incomplete reply", f"For {gap.name}, send only the missing lines.")
+                raise UnusableRewrite(
+                    "incomplete reply", f"For {gap.name}, send only the missing lines."
+                )
             beside = needed_by(function, block, gap, [unit.name for unit in gaps])
             return [*beside, *_checked(_body_of(function), gap)]
     if own is None or all(isinstance(s, cst.FunctionDef | cst.ClassDef) for s in own):
-        raise Unusable("incomplete reply", f"Your reply has no code for {gap.name}.")
+        raise UnusableRewrite("incomplete reply", f"Your reply has no code for {gap.name}.")
     return _checked(own, gap)
 
 
@@ -115,7 +117,9 @@ def _checked(body: Statements, gap: Unit) -> Statements:
     statements = [statement for statement in body if not is_docstring(statement)]
     has_hole = any(matchers.matches(statement, _HOLE) for statement in statements)
     if has_hole or all(matchers.matches(statement, _PLACEHOLDER) for statement in statements):
-        raise Unusable("placeholder", f"{gap.name} is only a placeholder. Write the real code.")
+        raise UnusableRewrite(
+            "placeholder", f"{gap.name} is only a placeholder. Write the real code."
+        )
     return statements
 
 
@@ -141,6 +145,8 @@ def _check_compiles(edits: Edits) -> None:
             with compiling_alone():
                 compile(content, path, "exec", dont_inherit=True)
     except UnicodeEncodeError as error:
-        raise Unusable("syntax error", f"The file is {error.encoding}: use escapes.") from None
+        raise UnusableRewrite(
+            "syntax error", f"The file is {error.encoding}: use escapes."
+        ) from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise Unusable("syntax error", f"That does not compile in place: {error}") from None
+        raise UnusableRewrite("syntax error", f"That does not compile in place: {error}") from None

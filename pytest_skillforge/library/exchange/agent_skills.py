@@ -13,7 +13,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text, write_atomically
 from pytest_skillforge.library.pruning import prune
 from skillforge_runtime.base.text import shortened
-from skillforge_runtime.hook.formatting import entry
+from skillforge_runtime.hook.formatting import format_skill
 from skillforge_runtime.search.ranking import Match
 from skillforge_runtime.syntax.python.parsing import split_name
 
@@ -49,7 +49,9 @@ def _files(matches: Sequence[Match], project: str) -> dict[str, str]:
     by_file: dict[str, list[Match]] = defaultdict(list)
     for match in sorted(matches, key=lambda it: (it.entity, it.skill.origin, it.skill.kind)):
         by_file[split_name(match.entity)[0]].append(match)
-    notes = {path: f"## {path}\n\n{''.join(map(entry, found))}" for path, found in by_file.items()}
+    notes = {
+        path: f"## {path}\n\n{''.join(map(format_skill, found))}" for path, found in by_file.items()
+    }
     head = _head(project, list(by_file))
     if _fits(everything := "\n".join([head, *notes.values()])):
         return {"SKILL.md": everything}

@@ -16,7 +16,7 @@ from skillforge_runtime.search.ranking import Audience
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.skills.validation import MAX_TEXT, checksum, clean_text, is_entity_name
 from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import Sources
+from skillforge_runtime.syntax.source_file import SourceFiles
 from skillforge_runtime.touches import resolve_path
 
 STAGE = "import"
@@ -26,7 +26,7 @@ def import_items(
     items: Iterable[Item], model: str, library: SkillLibrary, trace: TraceMap, funnel: Funnel
 ) -> list[Item]:
     """Returns the items whose entity does not exist."""
-    checkout, sources, redact = Checkout(library.root), Sources(library.root), Redactor()
+    checkout, sources, redact = Checkout(library.root), SourceFiles(library.root), Redactor()
 
     @cache
     def entity_of(api_path: str) -> str | None:

@@ -7,34 +7,39 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from pytest_skillforge.runners.pytest.events import Message, Run
+from pytest_skillforge.runners.pytest.events import GuestMessage, Run
 from pytest_skillforge.sandbox.output import BoundedOutput
 from pytest_skillforge.sandbox.protocol import Access
-from pytest_skillforge.sandbox.session import Site
-from pytest_skillforge.sandbox.working_copy import Copy
+from pytest_skillforge.sandbox.session import SandboxSession
+from pytest_skillforge.sandbox.working_copy import WorkingCopy
 
 _LONGEST_LINE = 2**24
 
 
-class Conversation:
+class GuestConnection:
     def __init__(
-        self, site: Site, copy: Copy, mode: str, arguments: Sequence[str], access: Access
+        self,
+        session: SandboxSession,
+        copy: WorkingCopy,
+        mode: str,
+        arguments: Sequence[str],
+        access: Access,
     ) -> None:
-        self._site = site
+        self._session = session
         self._mark = secrets.token_hex(8)
         # Messages name the checkout, not one copy among several.
-        roots = (site.sandbox.root_of(copy.root), site.snapshot.root)
+        roots = (session.sandbox.root_of(copy.root), session.snapshot.root)
         self._copy_path, self._checkout_path = [
             json.dumps(str(root))[1:-1].encode() for root in roots
         ]
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self.alive = True
-        command = [site.sandbox.layout.python, "-m", "skillforge_guest.verdicts"]
-        self._process = site.start(command, copy, access)
+        command = [session.sandbox.layout.python, "-m", "skillforge_guest.verdicts"]
+        self._process = session.start(command, copy, access)
         self.say({"mode": mode, "mark": self._mark, "arguments": arguments})
 
-    def say(self, message: Message) -> None:
+    def say(self, message: GuestMessage) -> None:
         self._process.send(json.dumps(message).encode() + b"\n")
 
     def listen(self, until: tuple[str, ...], seconds: float) -> Run:
@@ -62,7 +67,7 @@ class Conversation:
 
     def close(self) -> int:
         self.alive = False
-        return self._site.release(self._process)
+        return self._session.release(self._process)
 
     def _read(self, line: bytes, run: Run, output: BoundedOutput) -> None:
         if line.startswith(self._mark.encode()):

@@ -9,7 +9,7 @@ from typing import Any
 from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
 from pytest_skillforge.repo.patches import Changes
 
-Message = dict[str, Any]
+GuestMessage = dict[str, Any]
 
 _PYTEST_EXIT_CODES = range(1, 6)
 
@@ -46,7 +46,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     changes: Changes
     files: Sequence[str]
     tests: Sequence[str] | None  # None for every test in the files
@@ -54,7 +54,7 @@ class Request:
     max_failures: int | None = None
     explain: bool = False
 
-    def message(self, seconds_limit: float) -> Message:
+    def message(self, seconds_limit: float) -> GuestMessage:
         return {
             "files": self.files,
             "tests": self.tests,
@@ -71,12 +71,12 @@ class Request:
 @dataclass
 class Run:
     warm: bool = False
-    tests: list[Message] = field(default_factory=list)
-    events: dict[str, Message] = field(default_factory=dict)  # the others, by name
+    tests: list[GuestMessage] = field(default_factory=list)
+    events: dict[str, GuestMessage] = field(default_factory=dict)  # the others, by name
     exit_code: int | None = None  # None after a timeout
     output: str = ""
 
-    def add(self, event: Message) -> None:
+    def add(self, event: GuestMessage) -> None:
         if event["event"] == "test":
             self.tests.append(event)
         else:
@@ -92,7 +92,7 @@ class Run:
         return max((it["processor"] for it in self.tests), default=0.0)
 
     def verdict(self, tests: Sequence[str], own_files: Container[str]) -> Verdict:
-        def having(outcome: str) -> list[Message]:
+        def having(outcome: str) -> list[GuestMessage]:
             return [it for it in self.tests if it["outcome"] == outcome]
 
         failures = tuple(_failure(it, own_files) for it in having("failed"))
@@ -140,7 +140,7 @@ class Run:
         return "", ""
 
 
-def _failure(event: Message, own_files: Container[str]) -> Failure:
+def _failure(event: GuestMessage, own_files: Container[str]) -> Failure:
     return Failure(
         event["test"],
         event.get("exception", "Failed"),

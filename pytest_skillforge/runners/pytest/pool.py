@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.lab.protocol import Verdict
 from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.runners.pytest.events import Limits, Request, Run
-from pytest_skillforge.runners.pytest.workers import Declined, EarlyStation, Station, WarmStation
-from pytest_skillforge.sandbox.session import Site
+from pytest_skillforge.runners.pytest.events import Limits, Run, RunRequest
+from pytest_skillforge.runners.pytest.workers import ColdWorker, Declined, ForkWorker, WarmWorker
+from pytest_skillforge.sandbox.session import SandboxSession
 
 _HEADROOM = 3  # a limit is fair when the unaltered code needs at most a third of it
 _SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run again
@@ -17,18 +17,18 @@ _SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run agai
 log = logging.getLogger(__name__)
 
 
-class Judge:
+class WorkerPool:
     """Thread-safe. It makes as many stations as there are callers at one time."""
 
-    def __init__(self, site: Site, arguments: Sequence[str]) -> None:
-        self._site = site
+    def __init__(self, session: SandboxSession, arguments: Sequence[str]) -> None:
+        self._session = session
         self._arguments = list(arguments)
-        self._bytecode = site.new_bytecode()
-        self._paths = frozenset(site.snapshot.paths)
-        self._idle: dict[type[Station], list[Station]] = {
-            kind: [] for kind in (WarmStation, EarlyStation, Station)
+        self._bytecode = session.new_bytecode()
+        self._paths = frozenset(session.snapshot.paths)
+        self._idle: dict[type[ColdWorker], list[ColdWorker]] = {
+            kind: [] for kind in (WarmWorker, ForkWorker, ColdWorker)
         }
-        self._given_up: set[type[Station]] = set()
+        self._given_up: set[type[ColdWorker]] = set()
         self._compiled: set[str] = set()  # test files that an unaltered new process has imported
         self._startup = 0.0
         self._processor_of: dict[str, float] = {}  # the most that each test took, unaltered
@@ -45,7 +45,7 @@ class Judge:
         tests = list(dict.fromkeys(tests))
         files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
         generous = Limits.generous(seconds)
-        control = Request({}, files, tests, generous, max_failures, explain=fresh)
+        control = RunRequest({}, files, tests, generous, max_failures, explain=fresh)
         if not changes:
             return self._run(control, fresh).verdict(tests, self._paths)
         self._compile(files)
@@ -61,13 +61,13 @@ class Judge:
         self, changes: Changes, paths: Sequence[str], timeout: float
     ) -> Mapping[str, bool]:
         limits = Limits(processor=timeout, each_test=timeout, seconds=timeout, startup=timeout / 4)
-        run = self._run(Request(changes, list(paths), None, limits), fresh=True)
+        run = self._run(RunRequest(changes, list(paths), None, limits), fresh=True)
         return {it["test"]: it["outcome"] == "passed" for it in run.tests}
 
     def _compile(self, files: Sequence[str]) -> None:
         """Altered runs may read bytecode but not write it, so an unaltered one goes first."""
         if new := [path for path in files if path not in self._compiled]:
-            self._run(Request({}, new, [], Limits.generous(0)), fresh=True)
+            self._run(RunRequest({}, new, [], Limits.generous(0)), fresh=True)
 
     def _limits(self, tests: Sequence[str], seconds: float) -> Limits:
         times = [self._processor_of[test] for test in tests if test in self._processor_of]
@@ -76,7 +76,7 @@ class Judge:
         slowest = max([*times, min(seconds, _SLOWEST_UNTIMED)])
         return Limits.scaled(seconds, slowest, seconds, self._startup)
 
-    def _fairer(self, limits: Limits, run: Run, control: Request, fresh: bool) -> Limits | None:
+    def _fairer(self, limits: Limits, run: Run, control: RunRequest, fresh: bool) -> Limits | None:
         """Tests can take far longer alone than in the suite, where another paid for a fixture."""
         tests = control.tests or ()
         if len(started := tests[: len(run.tests) + 1]) < len(tests):
@@ -107,7 +107,7 @@ class Judge:
         )
         return fairer if was_tight or fairer.startup > limits.startup else None
 
-    def _run(self, request: Request, fresh: bool) -> Run:
+    def _run(self, request: RunRequest, fresh: bool) -> Run:
         for kind in self._forks_for(request, fresh):
             try:
                 if kind not in self._given_up:
@@ -117,31 +117,31 @@ class Judge:
                 self.fallbacks[str(reason)] += 1
                 if reason.lasting:
                     self._given_up.add(kind)
-        run = self._run_at(Station, request)
+        run = self._run_at(ColdWorker, request)
         if not request.changes:
             self._compiled.update(request.files)
             startup = run.events.get("collected", {}).get("processor", 0)
             self._startup = max(self._startup, startup)
         return run
 
-    def _forks_for(self, request: Request, fresh: bool) -> Sequence[type[EarlyStation]]:
+    def _forks_for(self, request: RunRequest, fresh: bool) -> Sequence[type[ForkWorker]]:
         if fresh:  # unaltered code that a new process has already run need only be imported anew
             is_repeat = not request.changes and self._compiled.issuperset(request.files)
-            return [EarlyStation] if is_repeat else []
+            return [ForkWorker] if is_repeat else []
         edits_only = all(map(self._is_edit_of_a_module, request.changes.items()))
-        return [WarmStation, EarlyStation] if edits_only else []
+        return [WarmWorker, ForkWorker] if edits_only else []
 
-    def _run_at(self, kind: type[Station], request: Request) -> Run:
+    def _run_at(self, kind: type[ColdWorker], request: RunRequest) -> Run:
         try:
-            station = self._idle[kind].pop()
+            worker = self._idle[kind].pop()
         except IndexError:
-            station = kind(self._site, self._bytecode, self._arguments)
+            worker = kind(self._session, self._bytecode, self._arguments)
         try:
-            run = station.run(request)
+            run = worker.run(request)
         except Declined:
-            self._idle[kind].append(station)
+            self._idle[kind].append(worker)
             raise
-        self._idle[kind].append(station)  # not after any other failure: its state is unknown
+        self._idle[kind].append(worker)  # not after any other failure: its state is unknown
         for event in () if request.changes else run.tests:
             before = self._processor_of.get(event["test"], 0.0)
             self._processor_of[event["test"]] = max(before, event["processor"])
@@ -150,4 +150,4 @@ class Judge:
     def _is_edit_of_a_module(self, change: tuple[str, bytes | None]) -> bool:
         path, content = change
         is_module = content is not None and path.endswith(".py") and path in self._paths
-        return is_module and not (self._site.snapshot.tree / path).is_symlink()
+        return is_module and not (self._session.snapshot.tree / path).is_symlink()

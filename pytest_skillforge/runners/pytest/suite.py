@@ -11,7 +11,7 @@ from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Access, Execution
-from pytest_skillforge.sandbox.session import open_site
+from pytest_skillforge.sandbox.session import open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 
@@ -23,17 +23,17 @@ def run_suite(
     The guest is importable as `skillforge_guest`. $SKILLFORGE_RESULTS names a folder that starts
     as a copy of `results`; what is written there ends up in `results`, even after Ctrl-C.
     """
-    with open_site(_backend(settings), snapshot, settings, trusted=True) as site:
-        copy, written = site.new_copy(), site.new_folder()
+    with open_session(_backend(settings), snapshot, settings, trusted=True) as session:
+        copy, written = session.new_copy(), session.new_folder()
         with disk_errors():
             results.mkdir(parents=True, exist_ok=True)
             shutil.copytree(results, written)
-        access = site.new_bytecode().access(trusted=True)
+        access = session.new_bytecode().access(trusted=True)
         access |= Access({"SKILLFORGE_RESULTS": str(written)}, writable=(written,))
         arguments = rebased(arguments, snapshot.root)
-        command = [site.sandbox.layout.python, "-m", "pytest", *arguments]
+        command = [session.sandbox.layout.python, "-m", "pytest", *arguments]
         try:
-            return finish(site.start(command, copy, access), math.inf)
+            return finish(session.start(command, copy, access), math.inf)
         finally:
             with disk_errors():
                 shutil.copytree(written, results, dirs_exist_ok=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pytest_skillforge.runners.pytest.connection import Conversation
-from pytest_skillforge.runners.pytest.events import Message, Request, Run
+from pytest_skillforge.runners.pytest.connection import GuestConnection
+from pytest_skillforge.runners.pytest.events import GuestMessage, Run, RunRequest
 from pytest_skillforge.sandbox.bytecode import Bytecode
-from pytest_skillforge.sandbox.session import Site
+from pytest_skillforge.sandbox.session import SandboxSession
 from pytest_skillforge.sandbox.working_copy import new_stamp
 
 _SECONDS_TO_COLLECT = 300
@@ -21,21 +21,23 @@ class Declined(Exception):
         self.lasting = lasting
 
 
-class Station:
+class ColdWorker:
     """A new process for each request."""
 
-    def __init__(self, site: Site, bytecode: Bytecode, arguments: Sequence[str]) -> None:
-        self._site = site
+    def __init__(
+        self, session: SandboxSession, bytecode: Bytecode, arguments: Sequence[str]
+    ) -> None:
+        self._session = session
         self._bytecode = bytecode
         self._arguments = arguments
-        self._copy = site.new_copy()
+        self._copy = session.new_copy()
 
-    def run(self, request: Request) -> Run:
+    def run(self, request: RunRequest) -> Run:
         self._copy.apply(request.changes)
-        root = self._site.sandbox.root_of(self._copy.root)
+        root = self._session.sandbox.root_of(self._copy.root)
         changed = [root / path for path in request.changes]
         access = self._bytecode.access(trusted=not changed, hiding=changed)
-        runner = Conversation(self._site, self._copy, "fresh", self._arguments, access)
+        runner = GuestConnection(self._session, self._copy, "fresh", self._arguments, access)
         seconds = request.limits.with_startup()
         runner.say(request.message(seconds))
         run = runner.listen(("done",), seconds)
@@ -44,41 +46,45 @@ class Station:
         return run
 
 
-class EarlyStation(Station):
+class ForkWorker(ColdWorker):
     """Forks from a pytest that has loaded nothing of the repository."""
 
     mode = "early"
 
-    def __init__(self, site: Site, bytecode: Bytecode, arguments: Sequence[str]) -> None:
-        super().__init__(site, bytecode, arguments)
-        self._server: Conversation | None = None
+    def __init__(
+        self, session: SandboxSession, bytecode: Bytecode, arguments: Sequence[str]
+    ) -> None:
+        super().__init__(session, bytecode, arguments)
+        self._server: GuestConnection | None = None
         self._collected: set[str] = set()
         self._balance: float = _RESTARTS  # restarts cost one, and sound runs earn a little back
 
-    def run(self, request: Request) -> Run:
+    def run(self, request: RunRequest) -> Run:
         server = self._running_server()
         self._copy.apply(request.changes)
         return self._fork(server, request.message(request.limits.with_startup()))
 
-    def _running_server(self) -> Conversation:
+    def _running_server(self) -> GuestConnection:
         if self._server is None or not self._server.alive:
             if self._balance <= 0:
                 raise Declined("the tests keep undoing what was set up for them", lasting=True)
             self._copy.forget()
             self._collected.clear()
             access = self._bytecode.access(trusted=False)
-            self._server = Conversation(self._site, self._copy, self.mode, self._arguments, access)
+            self._server = GuestConnection(
+                self._session, self._copy, self.mode, self._arguments, access
+            )
             self._await_ready(self._server)
         return self._server
 
-    def _await_ready(self, server: Conversation) -> None:
+    def _await_ready(self, server: GuestConnection) -> None:
         ready = server.listen(("ready",), _SECONDS_TO_COLLECT).events.get("ready")
         if refusal := ready["refusal"] if ready else "the server did not start":
             server.close()
             raise Declined(refusal, lasting=True)
         self._copy.adopt()
 
-    def _fork(self, server: Conversation, message: Message) -> Run:
+    def _fork(self, server: GuestConnection, message: GuestMessage) -> Run:
         server.say(message)
         run = server.listen(("ended", "declined"), message["seconds_limit"] + _SECONDS_OF_GRACE)
         if "declined" in run.events:
@@ -93,12 +99,12 @@ class EarlyStation(Station):
         return run
 
 
-class WarmStation(EarlyStation):
+class WarmWorker(ForkWorker):
     """Forks after collection, and swaps the changed functions in."""
 
     mode = "warm"
 
-    def run(self, request: Request) -> Run:
+    def run(self, request: RunRequest) -> Run:
         server = self._running_server()
         if tests := [test for test in request.tests or () if test not in self._collected]:
             self._collected.update(tests)

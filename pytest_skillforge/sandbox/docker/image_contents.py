@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Survey:
+class ImageContents:
     python: str
     prefix: Path
     path: str  # the image's PATH
@@ -49,7 +49,7 @@ class Survey:
 
 def survey_image(
     engine: Engine, image: str, python: str | None, snapshot: Snapshot, folder: Path
-) -> Survey:
+) -> ImageContents:
     (folder / "tree").mkdir(parents=True)
     (folder / "sources.json").write_text(json.dumps(top_level_code(snapshot)))
     script = resources.files("pytest_skillforge.guest.container") / "inspect_image.py"
@@ -88,7 +88,7 @@ def survey_image(
             ", ".join(found["missing"]),
         )
     built = folder / "built"
-    return Survey(
+    return ImageContents(
         found["python"],
         Path(found["prefix"]),
         found["path"],

@@ -9,14 +9,14 @@ from typing import Any
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.scratch import disk_errors, scratch_folder
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import holes_of
+from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
 from pytest_skillforge.sandbox.docker.image import image_for
-from pytest_skillforge.sandbox.docker.image_contents import Survey, survey_image
+from pytest_skillforge.sandbox.docker.image_contents import ImageContents, survey_image
 from pytest_skillforge.sandbox.docker.mounts import Binds
 from pytest_skillforge.sandbox.docker.process import ContainerProcess, supervised
 from pytest_skillforge.sandbox.installs import source_folders
-from pytest_skillforge.sandbox.protocol import HOME, Access, Launch, Layout, Process, Sandbox
+from pytest_skillforge.sandbox.protocol import HOME, Access, ImportLayout, Launch, Process, Sandbox
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 MOST_PROCESSES = 1024
@@ -37,7 +37,7 @@ def open_docker(
     snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
 ) -> Iterator[Sandbox]:
     """`trusted` is for unaltered code: it may write all over its container, and has no limits."""
-    holes = holes_of(settings)
+    allowed = allowed_access(settings)
     with contextlib.closing(connect()) as client, scratch_folder() as folder:
         with engine_errors("describe itself"):
             engine = Engine(client, folder)
@@ -50,7 +50,7 @@ def open_docker(
                 (folder / "blanks" / "file").touch()
             memory_mb = 0 if trusted else settings.memory_mb
             yield DockerSandbox(
-                engine, image, survey, snapshot, holes, memory_mb, folder / "blanks"
+                engine, image, survey, snapshot, allowed, memory_mb, folder / "blanks"
             )
         finally:
             engine.sweep(own=True)
@@ -63,9 +63,9 @@ class DockerSandbox:
         self,
         engine: Engine,
         image: str,
-        survey: Survey,
+        survey: ImageContents,
         snapshot: Snapshot,
-        holes: Access,
+        allowed: Access,
         memory_mb: int,
         blanks: Path,
     ) -> None:
@@ -74,7 +74,7 @@ class DockerSandbox:
         self._image = image
         self._survey = survey
         self._snapshot = snapshot
-        self._holes = holes
+        self._allowed = allowed
         self._memory_mb = memory_mb
         self._blanks = blanks
         root = snapshot.root
@@ -83,12 +83,12 @@ class DockerSandbox:
             it in root.parents for it in taken
         )
         self._root = _OTHER_ROOT if is_in_the_way else root
-        self.layout = Layout(
+        self.layout = ImportLayout(
             survey.python,
             tuple(dict.fromkeys((*survey.import_folders, *source_folders(snapshot)))),
             survey.supplements,
             mount_points=tuple(
-                str(it.relative_to(root)) for it in holes.readable if root in it.parents
+                str(it.relative_to(root)) for it in allowed.readable if root in it.parents
             ),
         )
 
@@ -96,7 +96,7 @@ class DockerSandbox:
         return self._root
 
     def start(self, launch: Launch) -> Process:
-        access = self._holes | launch.access
+        access = self._allowed | launch.access
         variables = {
             "PATH": f"{os.path.dirname(self._survey.python)}:{self._survey.path}",
             "HOME": HOME,

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from pytest_skillforge.base.store import Format
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.retirement import keep_copies
+from pytest_skillforge.library.retirement import back_up_learned
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.duplicates import merged
 from pytest_skillforge.stages.distill.lessons import NoAnswer, distil
-from pytest_skillforge.stages.distill.verification import Trial, Verifier, trial_for
+from pytest_skillforge.stages.distill.verification import LessonTrial, Verifier, trial_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.repair.stage import trajectory_of
@@ -38,7 +38,7 @@ def distil_issues(
     library: SkillLibrary,
     issues: list[PracticeIssue],
 ) -> None:
-    shelf, funnel = context.store.shelf(DISTILLATIONS), context.funnel
+    records, funnel = context.store.records(DISTILLATIONS), context.funnel
     repaired = {
         issue.instance_id: (issue, trajectory)
         for issue in issues
@@ -53,15 +53,15 @@ def distil_issues(
             funnel.drop("distill", f"refused: {reason}", name)
             return None
 
-    waiting = {name: name for name in repaired if not shelf.get(name)}
+    waiting = {name: name for name in repaired if not records.get(name)}
     answers = run_paid(context, "distill", "Distilling", work, waiting)
     for name, skills, refused in filter(None, answers):
         known = library.skills()
         kept = [merged(skill, known) for skill in skills]
         library.save(kept)
         duplicates = sum(new.id != old.id for new, old in zip(skills, kept, strict=True))
-        shelf.put(name, Distillation(name, len(skills), duplicates, tuple(refused)))
-    for record in filter(None, map(shelf.get, repaired)):
+        records.put(name, Distillation(name, len(skills), duplicates, tuple(refused)))
+    for record in filter(None, map(records.get, repaired)):
         for reason in record.refused:
             funnel.drop("distill", f"refused: {reason}", record.issue)
         if not record.written and not record.refused:
@@ -73,7 +73,7 @@ def distil_issues(
 
     _verify(context, codebase, model, library, learned())
     skills = learned()
-    keep_copies(context.store, skills)
+    back_up_learned(context.store, skills)
     _count(context, skills)
 
 
@@ -91,7 +91,7 @@ def _verify(
     }
     verifier = Verifier(context, codebase, model)
 
-    def work(trial: Trial) -> None:
+    def work(trial: LessonTrial) -> None:
         library.save([verifier.verify(trial)])
 
     run_paid(context, "distill", "Verifying lessons", work, trials)

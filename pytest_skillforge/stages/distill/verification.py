@@ -13,7 +13,7 @@ from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.evidence import code_of
 from pytest_skillforge.stages.distill.lessons import LESSON_WORDS, local_text, problem_with
 from pytest_skillforge.stages.issues.records import ISSUES
-from pytest_skillforge.stages.issues.statement import telling_failures
+from pytest_skillforge.stages.issues.statement import distinct_failures
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.levels import exercise_on
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
@@ -21,7 +21,7 @@ from pytest_skillforge.stages.synth.records import PRACTICES
 from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite, symptom_of
 from skillforge_runtime.skills.skill import Proof, Skill
 
-_RUNG_FOR_PROBES = 2
+_LEVEL_FOR_PROBES = 2
 
 
 class _Revision(BaseModel):
@@ -30,18 +30,18 @@ class _Revision(BaseModel):
 
 
 @dataclass(frozen=True)
-class Trial:
+class LessonTrial:
     """A lesson, and the exercise in which its mistake was made."""
 
     skill: Skill
     exercise: Exercise
 
 
-def trial_for(context: Context, codebase: Codebase, skill: Skill) -> Trial | None:
+def trial_for(context: Context, codebase: Codebase, skill: Skill) -> LessonTrial | None:
     """None for an entity that cannot be rewritten, or whose practice is not in this store."""
-    issues = (context.store.shelf(ISSUES).get(instance_id) for instance_id in skill.issues)
+    issues = (context.store.records(ISSUES).get(instance_id) for instance_id in skill.issues)
     issue = next(filter(None, issues), None)
-    practice = context.store.shelf(PRACTICES).get(issue.feature) if issue else None
+    practice = context.store.records(PRACTICES).get(issue.feature) if issue else None
     if issue is None or practice is None:
         return None
     unit = codebase.unit(skill.entity, practice.feature.test)
@@ -49,8 +49,8 @@ def trial_for(context: Context, codebase: Codebase, skill: Skill) -> Trial | Non
         return None
     others = codebase.units(practice.selection.entities, practice.feature.test)
     masked = [unit, *(other for other in others if not other.overlaps(unit))]
-    exercise = exercise_on(issue.rung or _RUNG_FOR_PROBES, masked, practice.selection)
-    return Trial(skill, replace(exercise, gaps=[unit]))
+    exercise = exercise_on(issue.rung or _LEVEL_FOR_PROBES, masked, practice.selection)
+    return LessonTrial(skill, replace(exercise, gaps=[unit]))
 
 
 class Verifier:
@@ -59,7 +59,7 @@ class Verifier:
         self._codebase = codebase
         self._model = model
 
-    def verify(self, trial: Trial) -> Skill:
+    def verify(self, trial: LessonTrial) -> Skill:
         """The skill with its counts. On its first trial, a lesson that fails is revised once."""
         skill = trial.skill
         pairs = range(skill.proof.pairs, self._context.settings.verify_pairs)
@@ -78,7 +78,7 @@ class Verifier:
         )
         return skill._replace(proof=proof)
 
-    def _arm(self, trial: Trial, pair: int, lesson: str) -> Rewrite:
+    def _arm(self, trial: LessonTrial, pair: int, lesson: str) -> Rewrite:
         exercise = replace(trial.exercise, lesson=lesson)
         request = Request(
             "verify",
@@ -91,7 +91,7 @@ class Verifier:
         if attempt.verdict is None:
             return None
         snapshot = self._context.snapshot
-        failures = telling_failures(attempt.verdict.failures)
+        failures = distinct_failures(attempt.verdict.failures)
         prompt = render(
             "revise",
             skill=skill,

@@ -12,12 +12,12 @@ from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue, hunks_of
 from pytest_skillforge.stages.issues.statement import (
+    distinct_failures,
     plain_statement,
-    telling_failures,
     write_statement,
 )
 from pytest_skillforge.stages.synth.records import Feature
-from pytest_skillforge.stages.synth.rewrite import judges_of, symptom_of
+from pytest_skillforge.stages.synth.rewrite import stable_tests_of, symptom_of
 
 _SYMPTOM_CHARACTERS = 400
 
@@ -32,7 +32,7 @@ class Bug:
 
 def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None:
     """None when a new process does not confirm the failures."""
-    snapshot, issues = context.snapshot, context.store.shelf(ISSUES)
+    snapshot, issues = context.snapshot, context.store.records(ISSUES)
     hunks = hunks_of(snapshot, bug.changes)
     written = (line for hunk in hunks for line in hunk.after)
     instance_id = f"practice-{digest(bug.feature.id, *written, length=8)}"
@@ -41,7 +41,7 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
     verdict = _confirmed(context, bug)
     if verdict is None:
         return None
-    failures = telling_failures(verdict.failures)
+    failures = distinct_failures(verdict.failures)
     sources = {failure.test: source_of_test(snapshot, failure.test) for failure in failures}
     statement = write_statement(model, bug.feature.id, failures, sources, bug.entities)
     if statement is None:
@@ -73,7 +73,7 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
 
 def _confirmed(context: Context, bug: Bug) -> Verdict | None:
     """The bug's verdict on those of its tests that pass, run the same way, without it."""
-    tests: Sequence[str] = judges_of(context, bug.entities)
+    tests: Sequence[str] = stable_tests_of(context, bug.entities)
     seconds = context.baseline.seconds(tests)
     tests = context.lab.verdict({}, tests, seconds=seconds, fresh=True).passed
     if not tests:

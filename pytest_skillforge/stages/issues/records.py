@@ -66,7 +66,7 @@ ISSUES = Format("issues", PracticeIssue, version=1)
 
 
 def issues_of(store: Store, model: str) -> list[PracticeIssue]:
-    return [issue for issue in store.shelf(ISSUES).all() if same_model(issue.model, model)]
+    return [issue for issue in store.records(ISSUES).all() if same_model(issue.model, model)]
 
 
 def hunks_of(snapshot: Snapshot, changes: Changes) -> tuple[Hunk, ...]:

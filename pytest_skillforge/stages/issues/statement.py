@@ -65,7 +65,7 @@ def plain_statement(
     return render("issue_plain", cases=_cases(failures, test_sources, secrets))
 
 
-def telling_failures(failures: Sequence[Failure]) -> list[Failure]:
+def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
     """A few, from different test functions and with different errors where there is a choice."""
     by_function = {it.test.partition("[")[0]: it for it in reversed(failures)}
     ordered = [it for it in failures if it in by_function.values()]
@@ -85,7 +85,7 @@ def _cases(
             "parameters": excerpt(failure.test.partition("[")[2].removesuffix("]"), 300),
             "symptom": secrets.sub(_WITHHELD, excerpt(symptom_of(failure), _SYMPTOM_CHARACTERS)),
         }
-        for failure in telling_failures(failures)
+        for failure in distinct_failures(failures)
     ]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pytest_skillforge.languages.python.nodes import own_nodes
-from pytest_skillforge.languages.python.probes import SourceFile
+from pytest_skillforge.languages.python.probes import PythonProbes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.syntax.python.parsing import split_name
@@ -26,7 +26,7 @@ class _Uses(NamedTuple):
     reads: dict[tuple[str, str], list[_Use]]  # by class and attribute
 
 
-class Links:
+class CallGraph:
     def __init__(self, snapshot: Snapshot, trace: TraceMap, functions: Collection[str]) -> None:
         self._snapshot, self._trace, self._functions = snapshot, trace, functions
         self._reaching = lru_cache(64)(lambda entity: frozenset(trace.tests_reaching(entity)))
@@ -77,7 +77,7 @@ class Links:
 
     def _nodes(self) -> Iterator[tuple[str, ast.AST]]:
         for path in sorted({split_name(it)[0] for it in self._trace.reach}):
-            file = SourceFile(path, self._snapshot.read(path) or b"")
+            file = PythonProbes(path, self._snapshot.read(path) or b"")
             for entity, definitions in file.functions.items():
                 for function in definitions if entity in self._trace.reach else ():
                     yield from ((entity, node) for node in own_nodes(function))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_skillforge.stages.measure.call_graph import Links
+from pytest_skillforge.stages.measure.call_graph import CallGraph
 from pytest_skillforge.stages.measure.plan import Target
 from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
 from pytest_skillforge.stages.measure.symptoms import is_rarely_noticed, is_self_evident
@@ -32,7 +32,7 @@ class Reliance:
 
 
 def reliances_of(
-    target: Target, measurement: Measurement, trace: TraceMap, links: Links
+    target: Target, measurement: Measurement, trace: TraceMap, links: CallGraph
 ) -> Iterator[Reliance]:
     """Shared state first: nothing in the function itself hints at it."""
     entity = measurement.entity

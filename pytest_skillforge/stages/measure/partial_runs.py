@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import Plan
+from pytest_skillforge.stages.measure.plan import ProbePlan
 from pytest_skillforge.stages.measure.records import Measurement
 from pytest_skillforge.stages.measure.skill_text import tests_named_in
 from skillforge_runtime.skills.skill import Skill
 
 
-class Standing:
+class StoredSkillCheck:
     """Each question takes the stored measured skills of one function."""
 
-    def __init__(self, context: Context, plan: Plan) -> None:
+    def __init__(self, context: Context, plan: ProbePlan) -> None:
         self._context, self._plan = context, plan
         self._selected = {
             name

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.languages.python.probes import Probe, SourceFile
+from pytest_skillforge.languages.python.probes import Probe, PythonProbes
 from pytest_skillforge.repo.git import git_output
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.trace.map import TraceMap
@@ -36,7 +36,7 @@ _WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbeRun:
     probe: Probe
     tests: tuple[str, ...]  # in the order in which to run them
     complete: bool  # no other test runs the probe's line
@@ -46,12 +46,12 @@ class Trial:
 class Target:
     entity: str
     fingerprint: str
-    trials: tuple[Trial, ...]  # most telling first; the tripwire is last
+    trials: tuple[ProbeRun, ...]  # most telling first; the tripwire is last
     value: float
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProbePlan:
     targets: list[Target]  # most valuable first
     functions: frozenset[str]  # every function in the source, reached or not
     unparsed: frozenset[str]  # paths
@@ -61,14 +61,14 @@ class Plan:
         return entity not in self.functions and split_name(entity)[0] not in self.unparsed
 
 
-def make_plan(snapshot: Snapshot, trace: TraceMap) -> Plan:
+def make_plan(snapshot: Snapshot, trace: TraceMap) -> ProbePlan:
     changes = _recent_changes(snapshot)
     doubtful = _lines_of_other_tests(trace)
     targets: list[Target] = []
     functions: set[str] = set()
     unparsed: set[str] = set()
-    for path in trace.material:
-        file = SourceFile(path, snapshot.read(path) or b"")
+    for path in trace.source_paths:
+        file = PythonProbes(path, snapshot.read(path) or b"")
         if not file.parses:
             unparsed.add(path)
         functions.update(file.functions)
@@ -76,7 +76,7 @@ def make_plan(snapshot: Snapshot, trace: TraceMap) -> Plan:
             if trace.reach.get(entity):
                 targets.append(_target(entity, file, trace, doubtful, changes[path]))
     targets.sort(key=lambda target: (-target.value, target.entity))
-    return Plan(targets, frozenset(functions), frozenset(unparsed))
+    return ProbePlan(targets, frozenset(functions), frozenset(unparsed))
 
 
 class _Running:
@@ -96,7 +96,7 @@ class _Running:
 
 
 def _target(
-    entity: str, file: SourceFile, trace: TraceMap, doubtful: set[tuple[str, int]], changes: int
+    entity: str, file: PythonProbes, trace: TraceMap, doubtful: set[tuple[str, int]], changes: int
 ) -> Target:
     path, _ = split_name(entity)
     running = _Running(trace, path)
@@ -123,19 +123,19 @@ def _target(
         complete = (quick or len(tests) == 1) and (path, probe.line) not in doubtful
         complete &= bool(warm)  # any test at all may notice what an import did
         order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
-        trials.append(Trial(probe, tuple(order), complete))
+        trials.append(ProbeRun(probe, tuple(order), complete))
     if tripwire and not trace.ran_at_import(path, tripwire.line):
         # The most specific test often calls the function itself; a broader one shows its callers.
         tests = running[tripwire.line]
         pair = (*_sample(tests, trace, 1), *_sample(tests[len(tests) * 2 // 3 :], trace, 1))
-        trials.append(Trial(tripwire, tuple(dict.fromkeys(pair)), complete=False))
+        trials.append(ProbeRun(tripwire, tuple(dict.fromkeys(pair)), complete=False))
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
     if chosen and not warm:
         value /= _COST_AT_IMPORT
     return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
 
 
-def neighbours_of(trial: Trial, trace: TraceMap) -> list[str]:
+def neighbours_of(trial: ProbeRun, trace: TraceMap) -> list[str]:
     """Tests that skip the probe's line, but may need what it left for the whole process.
 
     Only the first test to ask runs a cached or set-up-once line. Those that ask later are most

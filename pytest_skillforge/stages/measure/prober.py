@@ -8,10 +8,10 @@ from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
 from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import Trial, neighbours_of
+from pytest_skillforge.stages.measure.plan import ProbeRun, neighbours_of
 from pytest_skillforge.stages.measure.quotes import tidy_message
 from pytest_skillforge.stages.measure.records import Effect, Finding, Symptom
-from pytest_skillforge.stages.measure.validity import Evidence
+from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.syntax.python.parsing import Entity, entities_in, innermost, split_name
 
 _MAX_FAILURES = 2
@@ -21,13 +21,13 @@ _MAX_DEPTH = 60
 class Prober:
     """Thread-safe. Two threads may at worst work out the same cached value."""
 
-    def __init__(self, context: Context, evidence: Evidence) -> None:
+    def __init__(self, context: Context, evidence: FindingValidity) -> None:
         self._context, self._evidence = context, evidence
-        self._material = frozenset(context.trace.material)
+        self._sources = frozenset(context.trace.source_paths)
         self._entities: dict[str, list[Entity]] = {}
         self._passing: set[tuple[str, ...]] = set()  # tests seen to pass in just this order
 
-    def try_probe(self, trial: Trial) -> Finding | None:
+    def try_probe(self, trial: ProbeRun) -> Finding | None:
         """None when no stable test runs the probe's line."""
         tests = self._context.baseline.stable(trial.tests)
         if not tests:
@@ -54,7 +54,7 @@ class Prober:
             trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
         )
 
-    def _spares_its_neighbours(self, trial: Trial, changes: Changes) -> bool:
+    def _spares_its_neighbours(self, trial: ProbeRun, changes: Changes) -> bool:
         tests = self._context.baseline.stable(neighbours_of(trial, self._context.trace))
         return not tests or self._verdict(changes, tests).outcome == "passed"
 
@@ -65,7 +65,7 @@ class Prober:
         )
 
     def _caused_by(
-        self, trial: Trial, failures: Sequence[Failure], tests: list[str]
+        self, trial: ProbeRun, failures: Sequence[Failure], tests: list[str]
     ) -> Sequence[Failure]:
         if trial.probe.kind == "tripwire":
             return [it for it in failures if TRIPWIRE_MESSAGE in it.message]
@@ -89,7 +89,7 @@ class Prober:
         return Symptom(failure.test, failure.exception, message, stack, site)
 
     def _function_at(self, frame: Frame) -> str:
-        if frame.path not in self._material:
+        if frame.path not in self._sources:
             return ""
         entity = innermost(self._entities_in(frame.path), frame.line)
         if entity is None or entity.kind != "function":
@@ -102,7 +102,9 @@ class Prober:
             self._entities[path] = entities_in(path, source) or []
         return self._entities[path]
 
-    def _finding(self, trial: Trial, effect: Effect, tests: Sequence[str], **rest: Any) -> Finding:
+    def _finding(
+        self, trial: ProbeRun, effect: Effect, tests: Sequence[str], **rest: Any
+    ) -> Finding:
         probe = trial.probe
         digests = {test: self._evidence.digest_of(test) for test in tests}
         return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)

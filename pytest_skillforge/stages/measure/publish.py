@@ -6,12 +6,12 @@ from collections.abc import Collection
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.new_skill import make_skill
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.call_graph import Links
+from pytest_skillforge.stages.measure.call_graph import CallGraph
 from pytest_skillforge.stages.measure.dependents import reliances_of
-from pytest_skillforge.stages.measure.partial_runs import Standing
-from pytest_skillforge.stages.measure.plan import Plan
+from pytest_skillforge.stages.measure.partial_runs import StoredSkillCheck
+from pytest_skillforge.stages.measure.plan import ProbePlan
 from pytest_skillforge.stages.measure.records import STAGE, Measurement
-from pytest_skillforge.stages.measure.skill_text import Draft, global_skill, local_skill
+from pytest_skillforge.stages.measure.skill_text import SkillText, global_skill, local_skill
 from pytest_skillforge.stages.measure.symptoms import outlets_among
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.skills.skill import Kind, Skill
@@ -26,13 +26,13 @@ def measured_skills(library: SkillLibrary) -> list[Skill]:
 def publish(
     context: Context,
     library: SkillLibrary,
-    plan: Plan,
+    plan: ProbePlan,
     measurements: Collection[Measurement],
     unfinished: Collection[str],
 ) -> list[Skill]:
     """Returns the measured skills that the library now holds."""
     before = {(skill.entity, skill.kind): skill for skill in measured_skills(library)}
-    standing = Standing(context, plan)
+    standing = StoredSkillCheck(context, plan)
 
     def stored(entity: str) -> list[Skill]:
         return list(filter(None, (before.get((entity, "global")), before.get((entity, "local")))))
@@ -45,7 +45,7 @@ def publish(
     }
     sound_files = _sound_files(context.trace)
     outlets = outlets_among(measurements)
-    links = Links(context.snapshot, context.trace, plan.functions)
+    links = CallGraph(context.snapshot, context.trace, plan.functions)
     targets = {target.entity: target for target in plan.targets}
     skills: list[Skill] = []
     for measurement in sorted(measurements, key=lambda it: it.entity):  # one parse for each file
@@ -58,7 +58,7 @@ def publish(
         a_test = context.trace.tests_reaching(entity)[0]
         callers, callees = links.callers_of(entity), links.callees_of(entity)
         reliances = reliances_of(targets[entity], measurement, context.trace, links)
-        drafts: dict[Kind, Draft | None] = {
+        drafts: dict[Kind, SkillText | None] = {
             "global": global_skill(measurement, a_test, sound_files, outlets, callers, callees),
             "local": local_skill(measurement, outlets, reliances),
         }
@@ -87,7 +87,7 @@ def _sound_files(trace: TraceMap) -> set[str]:
     return {file for file in seconds if seconds[file] <= _QUICK_FILE_SECONDS} - troubled
 
 
-def _skill_of(context: Context, kind: Kind, entity: str, draft: Draft) -> Skill:
+def _skill_of(context: Context, kind: Kind, entity: str, draft: SkillText) -> Skill:
     return make_skill(
         context.snapshot,
         context.trace,

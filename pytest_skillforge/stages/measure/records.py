@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_skillforge.base.store import Format, Store
-from pytest_skillforge.languages.python.probes import Probe, SourceFile
+from pytest_skillforge.languages.python.probes import Probe, PythonProbes
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
@@ -86,7 +86,7 @@ class BreakingProbe:
 
 def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[BreakingProbe]:
     """Most telling first. Empty when the function has changed since it was probed."""
-    measurement = store.shelf(MEASUREMENTS).get(entity)
+    measurement = store.records(MEASUREMENTS).get(entity)
     if measurement is None:
         return []
     path, _ = split_name(entity)
@@ -94,7 +94,7 @@ def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[Break
     if fingerprint_of(entity, source) != measurement.fingerprint:
         return []
     every_line = range(len(source) + 1)
-    probes = {probe.key: probe for probe in SourceFile(path, source).probes(entity, every_line)}
+    probes = {probe.key: probe for probe in PythonProbes(path, source).probes(entity, every_line)}
     return [
         BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
         for finding in measurement.breaking

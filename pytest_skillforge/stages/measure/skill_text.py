@@ -31,7 +31,7 @@ _CUSTOMARY = re.compile(r"`super\([^()]*\)\.__init__\(\)`")
 
 
 @dataclass(frozen=True)
-class Draft:
+class SkillText:
     text: str
     related: tuple[str, ...] = ()
     symptoms: str = ""  # more to find it by than the text has room for
@@ -59,7 +59,7 @@ def global_skill(
     outlets: Container[str] = (),
     callers: Iterable[str] = (),
     callees: Iterable[str] = (),
-) -> Draft:
+) -> SkillText:
     """`a_test` reaches the function. `sound_files` are test files that are quick and pass.
 
     `callers` stand in where the tripwire showed none, and `callees` where nothing else is known.
@@ -77,12 +77,12 @@ def global_skill(
         lines.append(f"Run by: {_command([_without_parameters(next(seen, a_test))])}")
     symptoms = (it for finding in measurement.breaking for it in finding.symptoms)
     words = dict.fromkeys(f"{it.test_name} {_error(it)}" for it in symptoms)
-    return Draft("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
+    return SkillText("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
 
 
 def local_skill(
     measurement: Measurement, outlets: Container[str], reliances: Iterable[Reliance] = ()
-) -> Draft | None:
+) -> SkillText | None:
     name = _Names(measurement.entity)
     callers = {entity for path in call_paths(measurement) for entity in path}
     dependents: dict[str, Reliance | Lesson] = {}
@@ -98,7 +98,7 @@ def local_skill(
         if it.effect == "unnoticed" and not _CUSTOMARY.fullmatch(it.description)
     ]
     lines += map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])
-    return Draft("\n".join(lines), tuple(name.used)) if lines else None
+    return SkillText("\n".join(lines), tuple(name.used)) if lines else None
 
 
 def tests_named_in(global_text: str) -> list[str]:

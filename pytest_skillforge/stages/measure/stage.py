@@ -9,11 +9,11 @@ from pytest_skillforge.base.parallel import run_all
 from pytest_skillforge.base.store import Format, digest
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import Plan, Target, Trial, make_plan
+from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun, Target, make_plan
 from pytest_skillforge.stages.measure.prober import Prober
 from pytest_skillforge.stages.measure.publish import measured_skills, publish
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, STAGE, Finding, Measurement
-from pytest_skillforge.stages.measure.validity import Evidence
+from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.skills.skill import Skill
 
 # The stability of tests is checked for many functions at once, since each check starts processes.
@@ -36,7 +36,7 @@ class _Work:
     target: Target
     findings: dict[str, Finding]
 
-    def trials_left(self) -> list[Trial]:
+    def trials_left(self) -> list[ProbeRun]:
         return [trial for trial in self.target.trials if trial.probe.key not in self.findings]
 
     def measurement(self) -> Measurement:
@@ -60,7 +60,7 @@ def measure(context: Context, library: SkillLibrary) -> None:
     if not context.settings.measured:
         return
     skills = measured_skills(library)
-    finished = context.store.shelf(_FINISHED).get("latest")
+    finished = context.store.records(_FINISHED).get("latest")
     if finished and finished.state == _state(context, skills):
         context.funnel.count(STAGE, _REACHED, finished.functions)
         context.funnel.count(STAGE, _UNCHANGED, finished.functions)
@@ -84,7 +84,7 @@ def _state(context: Context, skills: list[Skill]) -> str:
 def _update(context: Context, library: SkillLibrary) -> list[Skill]:
     funnel = context.funnel
     plan = make_plan(context.snapshot, context.trace)
-    evidence = Evidence(context, plan)
+    evidence = FindingValidity(context, plan)
     works = _resume(context, plan, evidence)
     funnel.count(STAGE, _REACHED, len(works))
     funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
@@ -109,16 +109,18 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
     skills = publish(context, library, plan, [work.measurement() for work in works], postponed)
     unusable = (test for work in works for trial in work.trials_left() for test in trial.tests)
     if not (plan.unparsed or postponed or context.baseline.may_recover(unusable)):
-        context.store.shelf(_FINISHED).put("latest", _Finished(_state(context, skills), len(works)))
+        context.store.records(_FINISHED).put(
+            "latest", _Finished(_state(context, skills), len(works))
+        )
     return skills
 
 
-def _resume(context: Context, plan: Plan, evidence: Evidence) -> list[_Work]:
-    shelf = context.store.shelf(MEASUREMENTS)
-    stored = {measurement.entity: measurement for measurement in shelf.all()}
+def _resume(context: Context, plan: ProbePlan, evidence: FindingValidity) -> list[_Work]:
+    records = context.store.records(MEASUREMENTS)
+    stored = {measurement.entity: measurement for measurement in records.all()}
     for entity in stored:
         if plan.has_lost(entity):
-            shelf.remove(entity)
+            records.remove(entity)
     works = []
     for target in plan.targets:
         before = stored.get(target.entity)
@@ -128,13 +130,13 @@ def _resume(context: Context, plan: Plan, evidence: Evidence) -> list[_Work]:
         kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key), reaching)}
         works.append(_Work(target, kept))
         if before and len(kept) < len(before.findings):
-            shelf.put(target.entity, works[-1].measurement())
+            records.put(target.entity, works[-1].measurement())
     return works
 
 
 def _probe_until(deadline: float, context: Context, prober: Prober, works: list[_Work]) -> set[str]:
     """Returns the functions for which there was no time."""
-    shelf, funnel = context.store.shelf(MEASUREMENTS), context.funnel
+    records, funnel = context.store.records(MEASUREMENTS), context.funnel
     postponed = {work.target.entity for work in works}
     batches = _Batches(context, works)
 
@@ -151,7 +153,7 @@ def _probe_until(deadline: float, context: Context, prober: Prober, works: list[
                 funnel.drop(STAGE, "probes that no stable test reaches", entity)
                 continue
             work.findings[finding.key] = finding
-            shelf.put(entity, work.measurement())
+            records.put(entity, work.measurement())
             _count(context, entity, finding)
         postponed.discard(entity)
 

@@ -7,21 +7,21 @@ from functools import cache, cached_property
 from pytest_skillforge.base.store import digest
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import Plan, Trial
+from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun
 from pytest_skillforge.stages.measure.records import Finding
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.syntax.fingerprint import fingerprint_of, is_python
 
 _LONGEST_SELECTION = 40  # characters of pytest arguments that are worth repeating in a skill
 
 
-class Evidence:
-    def __init__(self, context: Context, plan: Plan) -> None:
+class FindingValidity:
+    def __init__(self, context: Context, plan: ProbePlan) -> None:
         self._snapshot, self._trace = context.snapshot, context.trace
         self._functions = plan.functions
         self._digests: dict[str, str] = {}
         self._selection = shlex.join(context.settings.pytest_args)
-        self._layout = Layout(self._snapshot)
+        self._layout = FileRoles(self._snapshot)
         self._file_digest = cache(self._digest_of_file)
         self.scope = ""
         if len(self._selection) > _LONGEST_SELECTION:
@@ -42,7 +42,7 @@ class Evidence:
         files.update(it for it in self._suite if is_inherited or not self._layout.is_test_file(it))
         return digest(*map(self._file_digest, sorted(files)), length=8)
 
-    def holds(self, finding: Finding, trial: Trial | None, reaching: Container[str]) -> bool:
+    def holds(self, finding: Finding, trial: ProbeRun | None, reaching: Container[str]) -> bool:
         """`reaching` are the tests that reach its function now."""
         named = (entity for symptom in finding.symptoms for entity in symptom.stack)
         if not self._functions.issuperset(named):

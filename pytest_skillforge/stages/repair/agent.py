@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.excerpts import clipped
-from pytest_skillforge.lab.protocol import Lab, Workbench
+from pytest_skillforge.lab.protocol import Lab, Workspace
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import ContextOverflow, Model, Reply, Request
 from pytest_skillforge.prompts import render
@@ -34,17 +34,17 @@ class BuiltInAgent:
         """Carries on from the journal: its files are restored, and no command runs again."""
         restored = journal.changes
         self.mirror.follow(restored)
-        with lab.workbench({**self.task.start, **restored}) as bench:
-            self.mirror.sandbox_root = bench.root
+        with lab.workspace({**self.task.start, **restored}) as workspace:
+            self.mirror.sandbox_root = workspace.root
             for step in journal.steps:  # so that the hook shows nothing twice
                 self.adviser.on_command(step.command, step.observation)
             while journal.ended is None:
-                journal = self._take_turn(journal, bench, restored)
+                journal = self._take_turn(journal, workspace, restored)
                 save(journal)
         return journal
 
     def _take_turn(
-        self, journal: Journal, bench: Workbench, restored: dict[str, bytes | None]
+        self, journal: Journal, workspace: Workspace, restored: dict[str, bytes | None]
     ) -> Journal:
         if limit := self._limit_reached(journal):
             return replace(journal, ended=limit)
@@ -56,7 +56,7 @@ class BuiltInAgent:
         journal = replace(journal, usage=journal.usage + reply.usage, cut_off=reply.cut_off)
         action = action_in(reply)
         if isinstance(action, Action):
-            return self._act(journal, reply, action, bench, restored)
+            return self._act(journal, reply, action, workspace, restored)
         echo = clipped(reply.text.strip(), _ECHO_OF_UNUSABLE_REPLY) or "(empty)"
         turn = Turn(None, echo, render("repair_unusable", problem=action))
         return replace(journal, turns=(*journal.turns, turn))
@@ -88,13 +88,13 @@ class BuiltInAgent:
         journal: Journal,
         reply: Reply,
         action: Action,
-        bench: Workbench,
+        workspace: Workspace,
         restored: dict[str, bytes | None],
     ) -> Journal:
         timeout = min(self.settings.command_timeout, self._seconds_left(journal))
-        execution = bench.run(action.command, timeout)
+        execution = workspace.run(action.command, timeout)
         observation = observation_of(execution.output, self.settings.output_chars)
-        edited = self.mirror.follow({**restored, **bench.changes()})
+        edited = self.mirror.follow({**restored, **workspace.changes()})
         touches = self.mirror.touches("bash", {"command": action.command}, observation)
         done = submits(action.command, execution)
         turns_left = self.settings.max_steps - len(journal.turns) - 1

@@ -39,7 +39,7 @@ def attempt(
     `RequestFailed` and `BudgetSpent` pass through, and a later call carries on from there.
     """
     id = trajectory_id(task.id, job, model.name)
-    trajectories, journals = store.shelf(TRAJECTORIES), store.shelf(JOURNALS)
+    trajectories, journals = store.records(TRAJECTORIES), store.records(JOURNALS)
     if (stored := trajectories.get(id)) and stored.stands_with(settings.reply_tokens):
         return stored
     # A journal holds whole files, which fit only the code that they were made from.

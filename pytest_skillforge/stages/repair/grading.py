@@ -10,7 +10,7 @@ from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.stages.repair.mirror import entities_of_patch
 from pytest_skillforge.stages.repair.records import RepairTask
-from pytest_skillforge.trace.file_roles import Layout
+from pytest_skillforge.trace.file_roles import FileRoles
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
 _START_UP_MODULES = {"sitecustomize", "usercustomize"}
@@ -32,7 +32,7 @@ class Grade:
 
 def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = None) -> Grade:
     """Every required test needs an explicit pass."""
-    layout, known = Layout(lab.snapshot), {*lab.snapshot.paths, *task.start}
+    layout, known = FileRoles(lab.snapshot), {*lab.snapshot.paths, *task.start}
     modules = set(map(_top_module, known))
     source = {
         path: changes[path]

@@ -60,15 +60,15 @@ class OutsideAgent:
         if self.settings.budget_usd is not None or self.settings.budget_tokens is not None:
             _warn_once_of_the_budget()
         exchange = self._exchange_files(journal, lab.snapshot.root)
-        with lab.workbench({**self.task.start, **exchange}) as bench:
-            self.mirror.sandbox_root = bench.root
+        with lab.workspace({**self.task.start, **exchange}) as workspace:
+            self.mirror.sandbox_root = workspace.root
             script = f'exec <"$SKILLFORGE_TASK"\n{self.command}'
             seconds = self.settings.attempt_minutes * 60
-            execution = bench.run(script, seconds, access=self._access(bench.root))
-            report = read_report(bench.read(_TRAJECTORY), bench.read(_HOOK_LOG))
+            execution = workspace.run(script, seconds, access=self._access(workspace.root))
+            report = read_report(workspace.read(_TRAJECTORY), workspace.read(_HOOK_LOG))
             changes = {
                 path: content
-                for path, content in bench.changes().items()
+                for path, content in workspace.changes().items()
                 if not path.startswith(f"{_EXCHANGE}/")
             }
         # An agent that works elsewhere and stops here a second time has given up on the task.
@@ -101,7 +101,7 @@ class OutsideAgent:
         paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
         variables = {f"SKILLFORGE_{name}": str(root / path) for name, path in paths.items()}
         variables |= {"SKILLFORGE_MODEL": self.model_name, "SKILLFORGE_JOB": self.job}
-        return named_holes(self.settings) | Access(variables)
+        return agent_access(self.settings) | Access(variables)
 
     def _exchange_files(self, journal: Journal, checkout: Path) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
@@ -158,14 +158,14 @@ def find_agent(lab: Lab, settings: Settings) -> str:
     # The parser marks a variable's name with NUL on both sides.
     pieces = enumerate(program.split("\0"))
     word = "".join(f'"${piece}"' if at % 2 else shlex.quote(piece) for at, piece in pieces)
-    with lab.workbench({}) as bench:
-        found = bench.run(f"command -v {word}", _LOOKUP_SECONDS, access=named_holes(settings))
+    with lab.workspace({}) as workspace:
+        found = workspace.run(f"command -v {word}", _LOOKUP_SECONDS, access=agent_access(settings))
     if found.exit_code != 0:
         raise SkillForgeError(f"The sandbox has no program {word}.", _LET_IT_IN)
     return one_line(found.output)
 
 
-def named_holes(settings: Settings) -> Access:
+def agent_access(settings: Settings) -> Access:
     """The network, and the variables and paths that the user named."""
     for name in settings.agent_env:
         if name not in os.environ:

@@ -16,7 +16,7 @@ from pytest_skillforge.stages.repair.records import (
     Trajectory,
     trajectory_id,
 )
-from pytest_skillforge.stages.synth.rewrite import judges_of
+from pytest_skillforge.stages.synth.rewrite import stable_tests_of
 
 
 def task_of(issue: PracticeIssue, snapshot: Snapshot) -> RepairTask | None:
@@ -36,7 +36,7 @@ def task_of(issue: PracticeIssue, snapshot: Snapshot) -> RepairTask | None:
 
 def trajectory_of(store: Store, issue: PracticeIssue) -> Trajectory | None:
     key = trajectory_id(issue.instance_id, _job(issue.instance_id), issue.model)
-    return store.shelf(TRAJECTORIES).get(key)
+    return store.records(TRAJECTORIES).get(key)
 
 
 def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -> None:
@@ -78,7 +78,7 @@ def _tests_reaching(context: Context, edited: Sequence[str]) -> dict[str, float]
     """An issue lists the tests of its bug, but an agent may break something else on the way."""
     inside = tuple(f"{entity}{mark}" for entity in edited for mark in ("::", "."))
     functions = [it for it in context.trace.reach if it in edited or it.startswith(inside)]
-    return {test: context.trace.passing[test] for test in judges_of(context, functions)}
+    return {test: context.trace.passing[test] for test in stable_tests_of(context, functions)}
 
 
 def _job(instance_id: str) -> str:

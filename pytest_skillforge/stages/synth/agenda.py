@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.features import Chooser
+from pytest_skillforge.stages.synth.features import FeatureChooser
 from pytest_skillforge.stages.synth.focus import Focus
-from pytest_skillforge.stages.synth.records import PLANS, PRACTICES, Feature, Plan, Practice
+from pytest_skillforge.stages.synth.records import PLANS, PRACTICES, Feature, FeaturePlan, Practice
 from pytest_skillforge.stages.synth.rewrite import TOO_LONG
 from skillforge_runtime.base.model_names import same_model
-from skillforge_runtime.skills.freshness import FreshnessJudge
+from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from skillforge_runtime.syntax.python.parsing import split_name
 
@@ -29,12 +29,14 @@ class Agenda:
 
 def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool = True) -> Agenda:
     """Changed features are replaced. With `grow`, new ones are added up to `--tests`."""
-    plans, practices = context.store.shelf(PLANS), context.store.shelf(PRACTICES)
-    plan = next((plan for plan in plans.all() if same_model(plan.model, model)), Plan(model, ()))
+    plans, practices = context.store.records(PLANS), context.store.records(PRACTICES)
+    plan = next(
+        (plan for plan in plans.all() if same_model(plan.model, model)), FeaturePlan(model, ())
+    )
     focus = Focus(context.settings.focus, context.trace)
-    judge = FreshnessJudge(context.snapshot.tree, thorough=True)
+    checker = FreshnessChecker(context.snapshot.tree, thorough=True)
     earlier = {it.id: practice for it in plan.features if (practice := practices.get(it.id))}
-    current = {id: it for id, it in earlier.items() if _is_current(context, judge, it)}
+    current = {id: it for id, it in earlier.items() if _is_current(context, checker, it)}
     done = {id: it for id, it in current.items() if not (grow and _may_go_further(context, it))}
     kept = [
         feature
@@ -48,11 +50,11 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
 
     missing = context.settings.tests - len(in_focus(kept)) if grow else 0
     if changed or missing > 0:
-        chooser = Chooser(context, codebase, focus, plan.model, kept)
+        chooser = FeatureChooser(context, codebase, focus, plan.model, kept)
         for feature in changed:
             centre = feature.candidates[0]
             if feature.id in earlier and (was := earlier[feature.id].watched.get(centre)):
-                centre = judge.locate(centre, was)
+                centre = checker.locate(centre, was)
             tests = sorted(context.trace.tests_reaching(centre), key=feature.test.__ne__)
             if context.trace.reach.get(centre) and (successor := chooser.around(centre, tests)):
                 kept.append(successor)
@@ -60,7 +62,7 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
                 context.funnel.drop("synth", "features whose code or test is gone", centre)
         missing = context.settings.tests - len(in_focus(kept)) if grow else 0
         kept += itertools.islice(chooser.features(), max(missing, 0))
-        plans.put(plan.model, Plan(plan.model, tuple(kept)))
+        plans.put(plan.model, FeaturePlan(plan.model, tuple(kept)))
     features = in_focus(kept)[: context.settings.tests if grow else None]
     return Agenda(tuple(features), done, grow)
 
@@ -69,10 +71,12 @@ def fingerprint_in(context: Context, entity: str) -> str:
     return fingerprint_of(entity, context.snapshot.read(split_name(entity)[0]) or b"") or ""
 
 
-def _is_current(context: Context, judge: FreshnessJudge, practice: Practice) -> bool:
+def _is_current(context: Context, checker: FreshnessChecker, practice: Practice) -> bool:
     """Code that has only moved, or has another name, would teach nothing new."""
     watched = practice.watched.items()
-    return all(fingerprint_in(context, judge.locate(entity, was)) == was for entity, was in watched)
+    return all(
+        fingerprint_in(context, checker.locate(entity, was)) == was for entity, was in watched
+    )
 
 
 def _may_go_further(context: Context, practice: Practice) -> bool:
@@ -80,7 +84,7 @@ def _may_go_further(context: Context, practice: Practice) -> bool:
     return _can_run(context, practice.feature) and (
         (practice.cut_off_at is not None and practice.cut_off_at < context.settings.reply_tokens)
         or TOO_LONG in practice.climbs[-1].unusable
-        or (practice.issue is not None and not context.store.shelf(ISSUES).get(practice.issue))
+        or (practice.issue is not None and not context.store.records(ISSUES).get(practice.issue))
     )
 
 

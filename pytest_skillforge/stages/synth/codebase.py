@@ -49,7 +49,9 @@ class Codebase:
             parts = importer.split("/")[: -statement.level] + parts
         stem = "/".join(parts)
         endings = (f"/{stem}.py", f"/{stem}/__init__.py")
-        matches = [path for path in self._context.trace.material if f"/{path}".endswith(endings)]
+        matches = [
+            path for path in self._context.trace.source_paths if f"/{path}".endswith(endings)
+        ]
         return min(matches, key=len, default=None)
 
     def _parsed(self, path: str) -> FileUnits | None:

@@ -8,7 +8,7 @@ from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.synth.agenda import Agenda
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.levels import RUNGS, exercise_on
+from pytest_skillforge.stages.synth.levels import LEVELS, exercise_on
 from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
 from pytest_skillforge.stages.synth.probe_issues import probe_bugs
 from pytest_skillforge.stages.synth.prompt import rewrite_messages
@@ -24,13 +24,13 @@ _VERIFYING = Usage(1_500, 300)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     files: tuple[str, ...]
     low: Usage  # every rewrite is right
     high: Usage  # every feature gives an issue on the last rung
 
 
-def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> Estimate:
+def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> CostEstimate:
     """`unfinished` issues exist already, and are yet to be learned from."""
     files: set[str] = set()
     done = [agenda.done[it.id] for it in agenda.features if it.id in agenda.done]
@@ -49,14 +49,14 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
         asked = estimate_tokens(*selection_request(context, feature, units).messages)
         certain += Usage(asked, _SELECTION_REPLY)
         selection = by_ranking(feature, units)
-        rungs = []
-        for rung in RUNGS:
+        levels = []
+        for rung in LEVELS:
             exercise = exercise_on(rung, behind if rung == 3 else units[:MOST_UNITS], selection)
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
-            rungs.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
-        certain = sum(rungs, certain)
-        learning += _STATEMENT + _learning_from_an_issue(context, rungs[0])
-    return Estimate(tuple(sorted(files)), certain, certain + learning)
+            levels.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
+        certain = sum(levels, certain)
+        learning += _STATEMENT + _learning_from_an_issue(context, levels[0])
+    return CostEstimate(tuple(sorted(files)), certain, certain + learning)
 
 
 def _learning_from_an_issue(context: Context, one_rewrite: Usage) -> Usage:

@@ -31,7 +31,7 @@ _SHORTLIST = 300
 _ONE_STATEMENT = 0.01
 
 
-class Chooser:
+class FeatureChooser:
     def __init__(
         self,
         context: Context,

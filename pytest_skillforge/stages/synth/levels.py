@@ -14,8 +14,8 @@ from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
 from pytest_skillforge.stages.synth.recall import is_recalled
 from pytest_skillforge.stages.synth.records import (
     PRACTICES,
-    Climb,
     Feature,
+    LevelResult,
     Practice,
     Result,
     Selection,
@@ -24,7 +24,7 @@ from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
 from pytest_skillforge.stages.synth.selection import MOST_UNITS, select
 from pytest_skillforge.stages.synth.shrink import shrink
 
-RUNGS = {
+LEVELS = {
     1: "one unit, with its docstring and neighbouring lines",
     2: "the feature's units together, without them",
     3: "the functions around those units, from the first line of their docstrings",
@@ -48,7 +48,7 @@ def practise_feature(
     model: Model,
     feature: Feature,
     *,
-    first_rung: int,
+    first_level: int,
     helpers: Mapping[str, Sequence[str]],
 ) -> Practice:
     selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
@@ -56,12 +56,12 @@ def practise_feature(
     unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
     behind = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
     climbs, issue = [], None
-    for rung in range(first_rung, len(RUNGS) + bool(behind)):
+    for rung in range(first_level, len(LEVELS) + bool(behind)):
         exercise = exercise_on(rung, behind if rung == 3 else units, selection)
         request = Request("rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=rung)
         attempt = rewrite(context, model, request, exercise.gaps)
         issue = _issue_from(context, model, feature, attempt, rung)
-        climbs.append(_climb(rung, attempt, issue))
+        climbs.append(_level_result(rung, attempt, issue))
         if climbs[-1].result != "passed":
             break
     watched = (units[0].entity, *(issue.entities if issue else ()))
@@ -74,7 +74,7 @@ def practise_feature(
         {entity: fingerprint_in(context, entity) for entity in watched},
         cut_off_at=context.settings.reply_tokens if cut_off else None,
     )
-    context.store.shelf(PRACTICES).put(feature.id, practice)
+    context.store.records(PRACTICES).put(feature.id, practice)
     return practice
 
 
@@ -88,7 +88,7 @@ def _issue_from(
     return file_issue(context, model, bug)
 
 
-def _climb(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> Climb:
+def _level_result(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> LevelResult:
     result: Result = "unusable"
     unusable = attempt.unusable
     if issue:
@@ -97,4 +97,4 @@ def _climb(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> Climb:
         result = "recalled" if is_recalled(attempt.edits) else "passed"
     elif attempt.verdict:
         unusable += ("failure not confirmed by a new process",)
-    return Climb(rung, result, attempt.tokens, unusable)
+    return LevelResult(rung, result, attempt.tokens, unusable)

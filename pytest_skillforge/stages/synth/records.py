@@ -19,7 +19,7 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FeaturePlan:
     """Stored before the first request, so that a resumed run asks about the same features."""
 
     model: str
@@ -35,7 +35,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Climb:
+class LevelResult:
     """One rung of the ladder, tried."""
 
     rung: int
@@ -48,7 +48,7 @@ class Climb:
 class Practice:
     feature: Feature
     selection: Selection
-    climbs: tuple[Climb, ...]
+    climbs: tuple[LevelResult, ...]
     issue: str | None
     # The feature is practised again when one of these entities no longer has this fingerprint.
     watched: dict[str, str]
@@ -59,5 +59,5 @@ class Practice:
         return self.climbs[-1].result
 
 
-PLANS = Format("plans", Plan, version=1)  # one for each model
+PLANS = Format("plans", FeaturePlan, version=1)  # one for each model
 PRACTICES = Format("practice", Practice, version=1)  # under the feature's id

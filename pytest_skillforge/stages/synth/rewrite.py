@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.excerpts import excerpt
 from pytest_skillforge.lab.protocol import Failure, Verdict
-from pytest_skillforge.languages.python.reply_parser import Unusable
+from pytest_skillforge.languages.python.reply_parser import UnusableRewrite
 from pytest_skillforge.languages.python.splice import Edits, apply_edits, edits_from
 from pytest_skillforge.languages.python.units import Unit
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
@@ -44,14 +44,14 @@ class Rewrite:
     unusable: tuple[str, ...]
 
 
-def judges_of(context: Context, entities: Iterable[str]) -> list[str]:
+def stable_tests_of(context: Context, entities: Iterable[str]) -> list[str]:
     reaching = {test for entity in entities for test in context.trace.tests_reaching(entity)}
     return context.baseline.stable([test for test in context.trace.passing if test in reaching])
 
 
 def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Unit]) -> Rewrite:
     """An unusable attempt is answered with what was wrong with it, never with a test's failure."""
-    tests = judges_of(context, (gap.entity for gap in gaps))
+    tests = stable_tests_of(context, (gap.entity for gap in gaps))
     tokens, unusable, opening = 0, list[str](), request.messages
     for turn in range(ATTEMPTS):
         try:
@@ -66,7 +66,7 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
                 apply_edits(edits), tests, seconds=context.baseline.seconds(tests)
             )
             _check_is_evidence(verdict, gaps)
-        except Unusable as problem:
+        except UnusableRewrite as problem:
             unusable.append(problem.reason)
             echo = Message("assistant", excerpt(reply.text, _ECHOED_CHARACTERS) or "(nothing)")
             advice = Message("user", f"{problem.advice} Send the whole answer again.")
@@ -84,7 +84,9 @@ def symptom_of(failure: Failure) -> str:
 
 def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
     if verdict.outcome == "inconclusive":
-        raise Unusable(verdict.reason, f"The tests could not run to the end: {verdict.reason}.")
+        raise UnusableRewrite(
+            verdict.reason, f"The tests could not run to the end: {verdict.reason}."
+        )
     paths = {gap.source.path for gap in gaps}
     names = {gap.name for gap in gaps}
     for failure in verdict.failures:
@@ -94,4 +96,4 @@ def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
         )
         symptom = symptom_of(failure)
         if raised_here and _GUESSED_NAME.match(symptom) and not _WRONG_TYPE.match(symptom):
-            raise Unusable("guessed a name", f"Your code raises {excerpt(symptom, 300)}.")
+            raise UnusableRewrite("guessed a name", f"Your code raises {excerpt(symptom, 300)}.")

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pytest_skillforge.lab.protocol import Failure, Verdict
-from pytest_skillforge.languages.line_edits import Edit
+from pytest_skillforge.languages.line_edits import LineEdit
 from pytest_skillforge.languages.python.splice import Edits, apply_edits
 from pytest_skillforge.languages.python.units import Unit, is_code
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.synth.rewrite import judges_of
+from pytest_skillforge.stages.synth.rewrite import stable_tests_of
 from skillforge_runtime.syntax.python.parsing import parse
 
 T = TypeVar("T")
-_Hunk = tuple[Unit, Edit]
+_Hunk = tuple[Unit, LineEdit]
 _Signature = set[tuple[str, str, str]]  # test, exception, message
 
 _MOST_TRIALS = 60
@@ -35,7 +35,7 @@ def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits
         for unit in (edits if len(edits) > 1 else ())
         if (own := _verdict(context, {unit: edits[unit]}, tests).failures)
     ]
-    shrunk: dict[Unit, Sequence[Edit]] = {}
+    shrunk: dict[Unit, Sequence[LineEdit]] = {}
     for mistake, its_failures in alone or [(dict(edits), tuple(failures))]:
         shrunk |= _shrink_hunks(context, mistake, its_failures)
     return shrunk
@@ -67,7 +67,7 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
     So a few tests must end exactly as under the whole rewrite, and any test that the result
     breaks differently joins them for another round.
     """
-    judges = judges_of(context, (unit.entity for unit in edits))
+    judges = stable_tests_of(context, (unit.entity for unit in edits))
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
     witnesses = {failure.test for failure in quickest[:_WITNESSES]}
     expected = _signature(failures)
@@ -87,7 +87,7 @@ def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _S
     hunks = [(unit, hunk) for unit in edits for hunk in _hunks(unit, edits[unit][0].lines)]
     # An original comment that explains the habit would hand a repairing agent the answer.
     comments = [
-        (unit, Edit(hunk.first, hunk.last, ()))
+        (unit, LineEdit(hunk.first, hunk.last, ()))
         for unit, hunk in hunks
         if _changes_no_code(unit, hunk) and "".join(unit.source.between(hunk.first, hunk.last))
     ]
@@ -109,7 +109,7 @@ def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _S
     return edits_of(minimise([it for it in hunks if not _changes_no_code(*it)], fails_alike))
 
 
-def _hunks(unit: Unit, written: Sequence[str]) -> list[Edit]:
+def _hunks(unit: Unit, written: Sequence[str]) -> list[LineEdit]:
     """Runs of changed lines. Where both sides have as many lines, each line is a hunk."""
     hunks, offset = [], unit.hidden[0]
     matcher = difflib.SequenceMatcher(None, unit.lines, written, autojunk=False)
@@ -118,13 +118,15 @@ def _hunks(unit: Unit, written: Sequence[str]) -> list[Edit]:
             continue
         if end - start == new_end - new_start:
             for number, line in enumerate(written[new_start:new_end], start=offset + start):
-                hunks.append(Edit(number, number, (line,)))
+                hunks.append(LineEdit(number, number, (line,)))
         else:
-            hunks.append(Edit(offset + start, offset + end - 1, tuple(written[new_start:new_end])))
+            hunks.append(
+                LineEdit(offset + start, offset + end - 1, tuple(written[new_start:new_end]))
+            )
     return hunks
 
 
-def _changes_no_code(unit: Unit, hunk: Edit) -> bool:
+def _changes_no_code(unit: Unit, hunk: LineEdit) -> bool:
     return not any(map(is_code, (*unit.source.between(hunk.first, hunk.last), *hunk.lines)))
 
 

@@ -39,19 +39,19 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
     done = dict(agenda.done)
     helpers = share_out_helpers(context, codebase, agenda.features) if agenda.waiting else {}
 
-    def practise(features: Sequence[Feature], first_rung: int) -> list[Practice]:
+    def practise(features: Sequence[Feature], first_level: int) -> list[Practice]:
         work = functools.partial(
-            practise_feature, context, codebase, model, first_rung=first_rung, helpers=helpers
+            practise_feature, context, codebase, model, first_level=first_level, helpers=helpers
         )
         waiting = {it.test: it for it in features if it.id not in done}
         for practice in run_paid(context, "synth", "Rewriting blind", work, waiting):
             done[practice.feature.id] = practice
         return [done[feature.id] for feature in features if feature.id in done]
 
-    pilot = practise(agenda.features[:PILOT], first_rung=1)
+    pilot = practise(agenda.features[:PILOT], first_level=1)
     rest = _worth_practising(context, model, pilot, agenda.features[PILOT:], done)
     too_easy = len(pilot) == PILOT and all(it.climbs[0].result != "broke" for it in pilot)
-    practices = pilot + practise(rest, first_rung=2 if too_easy else 1)
+    practices = pilot + practise(rest, first_level=2 if too_easy else 1)
     _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
 
@@ -92,17 +92,17 @@ def _with_probe_issues(
             context.funnel.drop("synth", "probes not confirmed by a new process")
             continue
         by_feature[issue.feature] = replace(by_feature[issue.feature], issue=issue.instance_id)
-        context.store.shelf(PRACTICES).put(issue.feature, by_feature[issue.feature])
+        context.store.records(PRACTICES).put(issue.feature, by_feature[issue.feature])
     return list(by_feature.values())
 
 
 def _count(context: Context, model: Model, practices: Sequence[Practice]) -> None:
     funnel = context.funnel
-    climbs = [climb for practice in practices for climb in practice.climbs]
-    for rung in sorted({climb.rung for climb in climbs}):
-        tried = [climb for climb in climbs if climb.rung == rung]
-        broke = sum(climb.result == "broke" for climb in tried)
-        tokens = sum(climb.tokens for climb in tried)
+    climbs = [result_at for practice in practices for result_at in practice.climbs]
+    for rung in sorted({result_at.rung for result_at in climbs}):
+        tried = [result_at for result_at in climbs if result_at.rung == rung]
+        broke = sum(result_at.result == "broke" for result_at in tried)
+        tokens = sum(result_at.tokens for result_at in tried)
         label = f"rewrites on rung {rung}: {broke} broke tests, {tokens:,} tokens"
         funnel.count("synth", label, len(tried))
     reasons = {
@@ -113,8 +113,8 @@ def _count(context: Context, model: Model, practices: Sequence[Practice]) -> Non
     for practice in practices:
         if not practice.selection.by_model:
             funnel.drop("synth", "unusable selections (the ranking decided)", practice.feature.test)
-        for climb in practice.climbs:
-            for reason in climb.unusable:
+        for result_at in practice.climbs:
+            for reason in result_at.unusable:
                 funnel.drop("synth", f"unusable attempts: {reason}", practice.selection.entities[0])
         if practice.result in reasons:
             funnel.drop("synth", reasons[practice.result], practice.selection.entities[0])

@@ -25,7 +25,7 @@ class Entity(NamedTuple):
     last: int
 
 
-class Outline(NamedTuple):
+class ParsedModule(NamedTuple):
     tree: ast.Module
     definitions: tuple[tuple[str, Definition], ...]
 
@@ -83,15 +83,15 @@ def statements_in(node: ast.AST) -> list[ast.AST]:
 
 
 @functools.lru_cache(maxsize=8)
-def outline(source: bytes | str) -> Outline | None:
+def parse_module(source: bytes | str) -> ParsedModule | None:
     """Shared, so that locating and judging an entity cost one parse. Do not alter the nodes."""
     tree = parse(source)
-    return None if tree is None else Outline(tree, tuple(definitions(tree)))
+    return None if tree is None else ParsedModule(tree, tuple(definitions(tree)))
 
 
 def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
     """The classes and functions of a Python file, or None when it does not parse."""
-    parsed = outline(source)
+    parsed = parse_module(source)
     if parsed is None:
         return None
     return [
