@@ -26,7 +26,8 @@ from pytest_skillforge.base.scratch import scratch_folder
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.machine import MachineLab
-from pytest_skillforge.languages.python.probes import Probe, probes_in
+from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.python.probes import probes_in
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.interpreter import find_python

@@ -10,21 +10,22 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
-from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import restore_learned, retire_stale
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo.snapshot import Snapshot, take_snapshot
+from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue, issues_of
 from pytest_skillforge.stages.measure.stage import measure
-from pytest_skillforge.stages.paid_work import is_complete
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace
-from skillforge_runtime.syntax.python.parsing import Entity, entities_in, split_name
+from skillforge_runtime.base import TestId
+from skillforge_runtime.syntax import Entity
 
 Stage = Literal["measure", "synth", "repair", "distill"]
 EVERY_STAGE: tuple[Stage, ...] = ("measure", "synth", "repair", "distill")
@@ -69,7 +70,7 @@ def practise(
         _practise_with(model, context, library, stages, changed_only, held_out)
     if changed_only:
         retire_stale(library, context.funnel)
-    return is_complete(context.funnel)
+    return not context.funnel.work_is_left
 
 
 def _practise_with(
@@ -104,12 +105,9 @@ def _practise_with(
 
 def _tripwire_candidates(
     snapshot: Snapshot, trace: TraceMap
-) -> Iterator[tuple[Entity, Sequence[str]]]:
+) -> Iterator[tuple[Entity, Sequence[TestId]]]:
     """Functions with the tests that reach them, the most reached first."""
     for name in sorted(trace.reach, key=lambda name: (-trace.reach[name], name)):
-        path, _ = split_name(name)
-        entities = [
-            it for it in entities_in(path, snapshot.read(path) or b"") or [] if it.name == name
-        ]
+        entities = source_in(snapshot, name.path).definitions(name.name)
         if len(entities) == 1:
             yield entities[0], trace.tests_reaching(name)

@@ -32,7 +32,7 @@ def _start(config: pytest.Config) -> None:
         return
     from pytest_skillforge.guest.recording.recorder import Recorder
     from pytest_skillforge.guest.recording.repository import Repository
-    from skillforge_runtime.base.paths import STORE_FOLDER, find_root, prepare_store
+    from skillforge_runtime.base import STORE_FOLDER, find_root, prepare_store
 
     # The repository around the current folder, as for the commands, unless the tests are elsewhere.
     root, pytest_root = find_root(config.invocation_params.dir), config.rootpath.resolve()

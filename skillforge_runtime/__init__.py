@@ -1,7 +1,13 @@
-"""Hands a coding agent the skills of a repository at the moment they matter."""
+"""Hands a coding agent the skills of a repository at the moment they matter.
+
+`SkillHook` and `adapters` are public. The other packages are internal: each lists in its
+`__init__` what `pytest_skillforge` may import from it.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from skillforge_runtime.hook.skill_hook import SkillHook
 
 __all__ = ["SkillHook"]
@@ -14,3 +20,15 @@ def __getattr__(name: str) -> "type[SkillHook]":
     from skillforge_runtime.hook.skill_hook import SkillHook
 
     return SkillHook
+
+
+def _lazy_exports(package: str, **names_by_module: str) -> "Callable[[str], object]":
+    """A `__getattr__` for a package's exports, so that the hook loads only what it uses."""
+
+    def load(name: str) -> object:
+        for module, names in names_by_module.items():
+            if name in names.split():
+                return getattr(__import__(f"{package}.{module}", fromlist=[name]), name)
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return load

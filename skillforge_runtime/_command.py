@@ -15,7 +15,8 @@ from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hoo
 from skillforge_runtime.hook.conversation import ConversationFile
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
 from skillforge_runtime.hook.precheck import needs_answer
-from skillforge_runtime.hosts.events import Event, host_module, text_at
+from skillforge_runtime.hosts.events import Event, text_at
+from skillforge_runtime.hosts.registry import host_module
 from skillforge_runtime.search.manifest import IndexState
 
 

@@ -1,4 +1,10 @@
-"""Cutting the middle out of long text. Stored replies are keyed by prompts that hold these cuts."""
+"""Shortening text for prompts. Stored replies are found by their prompts, so keep this stable."""
+
+import re
+
+_VOLATILE = re.compile(
+    r"(?<= at 0x)[0-9a-f]+|(?<=/pytest-)\d+|(?<=/tmp)\w{8}\b|(?<= id=')\d+(?='>)"
+)
 
 
 def excerpt(text: str, limit: int) -> str:
@@ -15,3 +21,8 @@ def clipped(text: str, limit: int) -> str:
     half = limit // 2
     mark = f"\n[... {len(text) - 2 * half:,} characters cut ...]\n"
     return text if len(text) <= limit + len(mark) else text[:half] + mark + text[-half:]
+
+
+def without_volatile(text: str) -> str:
+    """With `...` for what differs between two runs: addresses, mocks' ids and temporary names."""
+    return _VOLATILE.sub("...", text)

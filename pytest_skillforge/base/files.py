@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
-from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.base import decode_text
 
 
 def read_user_text(path: Path) -> str:

@@ -32,7 +32,7 @@ class FunnelRecord:
 
 
 # One record, under the key "latest": the most recent rows of each stage.
-FUNNELS = Format("funnel", FunnelRecord, version=1)
+FUNNELS = Format("funnel", FunnelRecord)
 
 
 class Funnel:
@@ -42,6 +42,9 @@ class Funnel:
         self._rows: dict[tuple[str, str], Row] = {}
         self._notes: dict[str, None] = {}
         self._lock = threading.Lock()
+        self.work_is_left = False  # the budget or a failed request left some for a later run
+        self.requests_failed = False
+        self.unprobed = 0  # functions for which the time limit left no time
 
     def count(self, stage: str, label: str, count: int = 1) -> None:
         """Something went in or came out: `count("synth", "practice issues")`."""

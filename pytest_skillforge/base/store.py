@@ -16,7 +16,8 @@ from pydantic import ConfigDict, TypeAdapter
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import write_atomically
-from skillforge_runtime.base.paths import STORE_FOLDER, prepare_store
+from pytest_skillforge.base.formats import FORMATS
+from skillforge_runtime.base import STORE_FOLDER, prepare_store
 
 R = TypeVar("R")
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
@@ -38,12 +39,15 @@ def digest(*parts: str | bytes, length: int = 12) -> str:
 
 @dataclass(frozen=True)
 class Format(Generic[R]):
-    """One kind of record. `migrations[n]` turns version n into version n + 1."""
+    """One kind of record in `FORMATS`. `migrations[n]` turns version n into version n + 1."""
 
     folder: str
     record: type[R]
-    version: int
     migrations: Mapping[int, Migration] = field(default_factory=dict)
+
+    @property
+    def version(self) -> int:
+        return FORMATS[f"{self.folder}/"].version
 
     @cached_property
     def adapter(self) -> TypeAdapter[R]:
@@ -68,7 +72,7 @@ class RecordFolder(Generic[R]):
     def put(self, key: str, record: R) -> None:
         body = {
             "format": self._format.version,
-            "record": self._format.adapter.dump_python(record, mode="json"),
+            "record": self._format.adapter.dump_python(record, mode="json", by_alias=True),
         }
         write_atomically(self._path(key), json.dumps(body).encode())
 

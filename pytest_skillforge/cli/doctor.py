@@ -12,7 +12,7 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import pytest_args_argument, with_settings
 from pytest_skillforge.cli.suite_command import SuiteCommand
-from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo.snapshot import take_snapshot

@@ -177,11 +177,10 @@ def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> N
 def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
     from pytest_skillforge.evaluate.stage import evaluate, set_up
     from pytest_skillforge.evaluate.summary import describe
-    from pytest_skillforge.stages.paid_work import had_failures
 
     with _accounted(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, budget)
-    if evaluation is None and had_failures(funnel):
+    if evaluation is None and funnel.requests_failed:
         raise SkillForgeError(
             "Failed requests left no task finished in every arm, so there is no result.",
             "Mend the cause named above, then run the same command again: no reply is lost.",

@@ -15,8 +15,8 @@ from pytest_skillforge.library.exchange.research_format import read_items, resea
 from pytest_skillforge.library.freshness import in_use, withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.settings import Settings
-from skillforge_runtime.base.text import printable
-from skillforge_runtime.search.ranking import Audience
+from skillforge_runtime.base import printable
+from skillforge_runtime.search import Audience
 
 _MISTAKES_SHOWN = 10
 

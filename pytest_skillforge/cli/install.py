@@ -8,9 +8,8 @@ import click
 from pytest_skillforge.cli.options import with_settings
 from pytest_skillforge.serve.install import hook_command, set_hook
 from pytest_skillforge.settings import Settings
-from skillforge_runtime.base.limits import GLOBAL_SKILLS
-from skillforge_runtime.base.paths import STORE_FOLDER
-from skillforge_runtime.hosts.events import HOSTS, host_module
+from skillforge_runtime.base import GLOBAL_SKILLS, STORE_FOLDER
+from skillforge_runtime.hosts import HOSTS, host_module
 
 
 @click.command("install")

@@ -14,7 +14,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo.git import prefix_of
 from pytest_skillforge.repo.patches import moved_under
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
-from skillforge_runtime.base.text import printable
+from skillforge_runtime.base import printable
 
 _SHORTEST_PREFIX = 4
 
@@ -69,7 +69,7 @@ def find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
 
 
 def issue_listing(issue: PracticeIssue) -> str:
-    origin = f"a rewrite on rung {issue.rung}" if issue.rung else "a probe"
+    origin = f"a rewrite on rung {issue.level}" if issue.level else "a probe"
     facts = [f"from {origin}", issue.model, f"failing tests: {len(issue.fail_to_pass)}"]
     facts += ["rejected"] * issue.rejected
     return printable(
@@ -99,6 +99,6 @@ def _as_json(issue: PracticeIssue, prefix: str) -> dict[str, object]:
         "entities": issue.entities,
         "origin": issue.origin,
         "model": issue.model,
-        "rung": issue.rung,
+        "rung": issue.level,
         "rejected": issue.rejected,
     }

@@ -9,13 +9,13 @@ import click
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import flags_given
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.repo.tree import Checkout, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from skillforge_runtime.base.paths import find_root
-from skillforge_runtime.hook.in_memory import in_memory_hook
-from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import entities_in, split_name
+from skillforge_runtime.base import find_root
+from skillforge_runtime.hook import InMemoryHook
+from skillforge_runtime.search import SkillIndex
+from skillforge_runtime.skills import Skill
 
 _SAMPLES_TRIED = 10
 
@@ -45,20 +45,19 @@ def print_next_steps(root: Path, settings: Settings) -> None:
 
 def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
     """Through the hook itself, which keeps no log of this."""
-    hook = in_memory_hook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
+    hook = InMemoryHook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
 
     def interest(skill: Skill) -> tuple[bool, ...]:
         is_learned = skill.origin == "learned" and skill.model == settings.model
         return skill.kind == "local", is_learned, skill.verified, bool(skill.related)
 
     for skill in sorted(skills, key=interest, reverse=True)[:_SAMPLES_TRIED]:
-        path, dotted = split_name(skill.entity)
+        path, dotted = skill.entity.path, skill.entity.name
         if skill.kind == "global":
             moment = f"is asked to change {dotted or path}"
             text = hook.on_task(f"Change {dotted or path}")
         else:
-            content = (root / path).read_bytes() if (root / path).is_file() else b""
-            found = [it for it in entities_in(path, content) or [] if it.name == skill.entity]
+            found = source_in(Checkout(root), path).definitions(dotted)
             first, last = (found[-1].first, found[-1].last) if found else (1, 1)
             moment = f"reads lines {first}-{last} of {path}"
             text = hook.on_file(path, lines=(first, last))

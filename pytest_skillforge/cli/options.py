@@ -18,7 +18,7 @@ from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.practice import PracticeSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from skillforge_runtime.base.paths import find_root
+from skillforge_runtime.base import find_root
 
 Command = Callable[..., Any]
 

@@ -8,7 +8,7 @@ from pytest_skillforge.stages.issues.records import issues_of
 from pytest_skillforge.stages.synth.agenda import make_agenda
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.estimate import estimate
-from skillforge_runtime.base.text import printable
+from skillforge_runtime.base import printable
 
 
 def preview(context: Context, *, changed_only: bool) -> str:

@@ -11,9 +11,9 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
 from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.library import SkillLibrary
-from skillforge_runtime.base.text import decode_text
-from skillforge_runtime.search.index import search_skills
-from skillforge_runtime.skills.skill import Kind
+from skillforge_runtime.base import decode_text
+from skillforge_runtime.search import search_skills
+from skillforge_runtime.skills import Kind
 
 
 class _TakesAnyText(click.Command):

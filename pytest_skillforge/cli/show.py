@@ -16,7 +16,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.repair.stage import trajectory_of
-from skillforge_runtime.base.text import printable
+from skillforge_runtime.base import printable
 
 
 @click.command("show")

@@ -14,8 +14,8 @@ from pytest_skillforge.library.curation import Action, curate, find_skill, rewri
 from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.targets import is_under, target_in
-from skillforge_runtime.search.ranking import Audience
+from pytest_skillforge.library.targets import target_in
+from skillforge_runtime.search import Audience
 
 _DONE = {
     "pin": "Pinned",
@@ -82,7 +82,7 @@ def _list(
     skills = library.skills()
     matches = with_freshness(filter(audience.is_served_by, skills), library.root)
     if wanted := [target_in(library.root, target) for target in targets]:
-        matches = [it for it in matches if any(is_under(it.entity, name) for name in wanted)]
+        matches = [it for it in matches if any(it.entity.is_within(name) for name in wanted)]
     for match in matches:
         if as_json:
             print_json(json_of(match))

@@ -22,7 +22,6 @@ from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.stages.issues.records import ISSUES, issues_of
-from pytest_skillforge.stages.paid_work import had_failures
 
 dry_run_option = click.option(
     "--dry-run",
@@ -124,7 +123,7 @@ def _run(
         records = store.records(FUNNELS)
         records.put("latest", funnel.record().over(records.get("latest")))
         print_funnel(funnel, model.spending() if model else None)
-        if model and had_failures(funnel) and not model.spending().stages:
+        if model and funnel.requests_failed and not model.spending().stages:
             raise SkillForgeError(
                 "The model answered no request.",
                 "Mend the cause named above, then run the same command again.",

@@ -16,14 +16,14 @@ from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
+from pytest_skillforge.repo.tree import Checkout, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.base.text import printable
-from skillforge_runtime.hook.log_summary import summarise_log
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import printable
+from skillforge_runtime.hook import summarise_log
+from skillforge_runtime.skills import Skill
 
 _MOST_NAMED = 5
 
@@ -70,11 +70,11 @@ def _by_stage(spending: Spending) -> dict[str, Any]:
 
 def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]:
     trace = stored_trace(root, settings, store)
-    reached = {split_name(entity)[0] for entity in trace.reach}
+    reached = {entity.path for entity in trace.reach}
     unreached = [
         path
         for path in (trace.source_paths if trace.tests and not trace.outdated else ())
-        if path not in reached and b"def " in (root / path).read_bytes()
+        if path not in reached and source_in(Checkout(root), path).functions
     ]
     return {
         "tests": len(trace.tests),

@@ -8,7 +8,7 @@ import click
 from pytest_skillforge.base.funnel import Funnel, FunnelRecord
 from pytest_skillforge.models.prices import format_cost
 from pytest_skillforge.models.spending import Spending, StageCost
-from skillforge_runtime.base.text import printable, shortened
+from skillforge_runtime.base import printable, shortened
 
 _EXAMPLE_CHARACTERS = 100
 

@@ -21,6 +21,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace, stored_trace
+from skillforge_runtime.base import EntityId, TestId
 
 
 @click.command("trace", cls=SuiteCommand)
@@ -63,25 +64,21 @@ def spans_command(
             f"Left out, because the code has changed since: {len(trace.outdated)} of "
             f"{len(trace.outdated) + len(trace.tests)} tests. `skillforge-synth trace` renews them."
         )
-    chosen = list(trace.tests_reaching(entity) if entity else trace.tests)
+    tests = tuple(name.removeprefix("./").rstrip("/") for name in tests)
+    chosen = list(trace.tests_reaching(EntityId(entity)) if entity else trace.tests)
     for name in tests:
-        if not any(_is_within(test, name) for test in (*trace.tests, *trace.outdated)):
+        if not any(test.is_within(name) for test in (*trace.tests, *trace.outdated)):
             raise SkillForgeError(
                 f"No traced test matches {name!r}.", "Write it as from the repository's root."
             )
     if entity and not chosen:
         say(f"No passing test reaches {entity}.")
     for test in chosen:
-        if not tests or any(_is_within(test, name) for name in tests):
+        if not tests or any(test.is_within(name) for name in tests):
             (_print_as_json if as_json else _print_as_text)(trace, test)
 
 
-def _is_within(test: str, name: str) -> bool:
-    name = name.removeprefix("./").rstrip("/")
-    return test == name or test.startswith((name + "/", name + "::", name + "["))
-
-
-def _print_as_json(trace: TraceMap, test: str) -> None:
+def _print_as_json(trace: TraceMap, test: TestId) -> None:
     record = trace.tests[test]
     print_json(
         {
@@ -96,18 +93,18 @@ def _print_as_json(trace: TraceMap, test: str) -> None:
     )
 
 
-def _print_as_text(trace: TraceMap, test: str) -> None:
+def _print_as_text(trace: TraceMap, test: TestId) -> None:
     record = trace.tests[test]
     remarks = [record.outcome, f"{record.seconds:.3f} s"]
     remarks += ["flaky"] * record.flaky
     remarks += [f"partly traced: {record.partial}"] * bool(record.partial)
     printable = test.encode(errors="backslashreplace").decode()
     click.echo(f"{printable}  ({', '.join(remarks)})")
-    entities = [entity.split("::", 1) for entity in trace.entities_of(test)]
+    entities = trace.entities_of(test)
     for path, lines in trace.lines_of(test).items():
         ranges = (str(a) if a == b else f"{a}-{b}" for a, b in _ranges(lines))
         click.echo(f"  {path}: {', '.join(ranges)}")
-        if names := [name for owner, name in entities if owner == path]:
+        if names := [it.name for it in entities if it.path == path]:
             click.echo(f"    {', '.join(names)}")
 
 

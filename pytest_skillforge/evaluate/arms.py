@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from pytest_skillforge.base.errors import SkillForgeError
-from skillforge_runtime.skills.skill import Kind, Origin, Skill
+from skillforge_runtime.skills import Kind, Origin, Skill
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.records import TRAJECTORIES
-from skillforge_runtime.base.text import printable
+from skillforge_runtime.base import EntityId, printable
 
 _ASSUMED_ATTEMPT = Usage(100_000, 4_000)
 
@@ -20,7 +20,7 @@ class Candidate:
     id: str
     fail_to_pass: int
     pass_to_pass: int
-    entities: tuple[str, ...]  # those that the true fix changes
+    entities: tuple[EntityId, ...]  # those that the true fix changes
 
 
 @dataclass(frozen=True)

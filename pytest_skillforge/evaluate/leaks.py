@@ -9,10 +9,8 @@ from pytest_skillforge.library.exchange import agent_skills
 from pytest_skillforge.repo.file_patterns import is_never_copied
 from pytest_skillforge.repo.history import is_ancestor
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
-from skillforge_runtime.base.text import decode_text
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import split_name
+from pytest_skillforge.repo.tree import Overlay, source_in
+from skillforge_runtime.skills import Skill
 
 _IN_A_DOT_PATH = re.compile(r"(^|/)\.")
 _CALLS_US = re.compile(rb"skillforge[-_](hook|synth|runtime)")
@@ -53,6 +51,6 @@ def exclusions(skills: Iterable[Skill], task: Task, snapshot: Snapshot) -> dict[
 
 def _quotes_the_fix(skill: Skill, start: Overlay) -> bool:
     """Skills are made on the code without the bug. A mere name is no quotation."""
-    source = decode_text(start.read(split_name(skill.entity)[0]) or b"")
+    source = "\n".join(source_in(start, skill.entity.path).lines)
     quoted = _QUOTED.findall(skill.text)
     return any(it not in source and not it.replace(".", "").isidentifier() for it in quoted)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import TaskSource
-from skillforge_runtime.base.paths import prepare_store
+from skillforge_runtime.base import prepare_store
 
 STAGE = "eval"
 

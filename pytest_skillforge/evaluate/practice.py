@@ -20,8 +20,7 @@ from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.practice import PracticeSettings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
-from pytest_skillforge.stages.measure.stage import POSTPONED
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills import Skill
 
 FREE = Cost(0, 0.0)
 
@@ -37,9 +36,9 @@ class Finish:
 
 
 # Practice that ran to its end is not taken further, or a resumed arm would get other skills.
-FINISHED = Format("finished", Finish, version=1)
+FINISHED = Format("finished", Finish)
 # By practice issue: whether it is kept for the evaluation.
-HELD_OUT = Format("held-out", HeldOut, version=1)
+HELD_OUT = Format("held-out", HeldOut)
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,13 @@ class SplitPractice:
         """Stays unfinished when the budget or a failed request leaves work for later."""
         if self.is_finished:
             return
-        earlier = self._unprobed_so_far()
+        earlier = self.context.funnel.unprobed  # several practices share the funnel
         with budget.model(self.context, self.store) if self.author else nullcontext() as model:
             is_complete = practise(self.context, model, held_out=self._is_held_out(task_ids))
         if is_complete:
-            self.store.records(FINISHED).put(self._key, Finish(self._unprobed_so_far() - earlier))
+            self.store.records(FINISHED).put(
+                self._key, Finish(self.context.funnel.unprobed - earlier)
+            )
 
     def held_out_issues(self) -> list[PracticeIssue]:
         marks = self.store.records(HELD_OUT)
@@ -103,10 +104,6 @@ class SplitPractice:
             Cost(spent.usage.tokens, spent.cost) if arm.needs_practice else FREE,
             finish.unprobed if (finish := self.store.records(FINISHED).get(self._key)) else 0,
         )
-
-    def _unprobed_so_far(self) -> int:
-        """Several practices share the funnel."""
-        return sum(it.count for it in self.context.funnel.record().rows if it.label == POSTPONED)
 
     def _is_held_out(self, task_ids: Set[str]) -> Callable[[PracticeIssue], bool]:
         """Every other issue, for good: one that was ever practised on can never be a task."""

@@ -106,4 +106,4 @@ class Evaluation:
 
 
 # In the repository's main store, by id.
-EVALUATIONS = Format("evaluations", Evaluation, version=1)
+EVALUATIONS = Format("evaluations", Evaluation)

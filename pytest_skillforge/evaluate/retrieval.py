@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.evaluate.later_commits import LaterFix
+from pytest_skillforge.evaluate.later_fixes import LaterFix
 from pytest_skillforge.repo.snapshot import Snapshot
-from skillforge_runtime.base.text import decode_text
-from skillforge_runtime.hook.in_memory import in_memory_hook, skills_shown
-from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import entities_in
+from pytest_skillforge.repo.tree import source_in
+from skillforge_runtime.hook import InMemoryHook
+from skillforge_runtime.search import SkillIndex
+from skillforge_runtime.skills import Skill
 
 _TOP = 5
 
@@ -42,9 +41,9 @@ def evaluate_retrieval(
     }
     hits = baseline_hits = reachable = silent = 0
     for fix in fixes:
-        hook = in_memory_hook(snapshot.tree, index, k=_TOP)
+        hook = InMemoryHook(snapshot.tree, index, k=_TOP)
         silent += not hook.on_task(fix.query)
-        hits += any(match.entity in fix.functions for match in skills_shown(hook))
+        hits += any(match.entity in fix.functions for match in hook.shown())
         baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))
         reachable += not fix.functions.isdisjoint(with_skills)
     tasks = len(fixes)
@@ -61,12 +60,9 @@ class SourceSearch:
 
         texts: dict[str, list[str]] = {}
         for path in paths:
-            source = snapshot.read(path) or b""
-            lines = decode_text(source).split("\n")
-            for entity in entities_in(path, source) or ():
-                if entity.kind == "function":
-                    words = texts.setdefault(entity.name, _words(entity.name.partition("::")[2]))
-                    words += _words("\n".join(lines[entity.first - 1 : entity.last]))
+            file = source_in(snapshot, path)
+            for function in file.functions:
+                texts[function] = _words(function.name) + _words(file.code_of(function.name))
         self._functions = list(texts)
         self._ranking = BM25Okapi(list(texts.values())) if texts else None
 

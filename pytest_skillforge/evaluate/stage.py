@@ -11,7 +11,7 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.evaluate import task_sources
 from pytest_skillforge.evaluate.budget import SharedBudget
-from pytest_skillforge.evaluate.later_commits import later_fixes
+from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan, Folders
 from pytest_skillforge.evaluate.practice import ArmSkills, SplitPractice, practices_for

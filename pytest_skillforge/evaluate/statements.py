@@ -15,11 +15,12 @@ from pytest_skillforge.repo.git import commit_of
 from pytest_skillforge.repo.patches import make_patch
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.trace.file_roles import FileRoles
+from skillforge_runtime.base import TestId
 
 _NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
 
@@ -30,7 +31,7 @@ class Statement:
 
 
 # Written once, so that every arm, and every model evaluated later, gets the same words.
-STATEMENTS = Format("statements", Statement, version=1)
+STATEMENTS = Format("statements", Statement)
 
 
 def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
@@ -77,16 +78,16 @@ def with_statements(
     return [task for task in stated if task.statement]
 
 
-def _test_sources(task: Task, snapshot: Snapshot) -> dict[str, str]:
+def _test_sources(task: Task, snapshot: Snapshot) -> dict[TestId, str]:
     """Where a test's code stayed the same, what is new about it lies in its data."""
     before = Overlay(snapshot, task.start)
-    after, layout = Overlay(before, task.hidden), FileRoles(snapshot)
-    data = {path: it for path, it in task.hidden.items() if not layout.is_test_file(path)}
+    after, roles = Overlay(before, task.hidden), FileRoles(snapshot)
+    data = {path: it for path, it in task.hidden.items() if not roles.is_test_file(path)}
     new_data = re.sub(r"(?m)^(diff --git |--- a/).*\n", "", make_patch(before.read, data))
     sources = {}
     for failure in task.failures:
-        source = source_of_test(after, failure.test)
-        if new_data and source == source_of_test(before, failure.test):
+        source = runner_for(after).source_of(failure.test)
+        if new_data and source == runner_for(before).source_of(failure.test):
             source = (
                 f"# The expected data differs from the present behaviour like this:\n{new_data}"
             )

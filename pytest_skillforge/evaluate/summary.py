@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pytest_skillforge.evaluate.records import ArmFigures, Comparison, Cost, Evaluation
 from pytest_skillforge.evaluate.retrieval import RetrievalResult
 from pytest_skillforge.models.prices import format_cost
-from skillforge_runtime.base.text import printable
+from skillforge_runtime.base import printable
 
 _SOURCES = {
     "history": "later fixes",

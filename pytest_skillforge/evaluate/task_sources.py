@@ -9,24 +9,21 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.parallel import run_all
 from pytest_skillforge.base.store import RecordFolder
-from pytest_skillforge.evaluate.later_commits import (
-    Commit,
-    changes_between,
-    contents,
-    later_commits,
-)
 from pytest_skillforge.evaluate.leaks import stripped
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
+from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import history
 from pytest_skillforge.repo.git import commit_of, prefix_of
-from pytest_skillforge.repo.patches import Changes, make_patch
+from pytest_skillforge.repo.history import Commit, changes_between, contents, later_commits
+from pytest_skillforge.repo.patches import Changes, apply_patch, make_patch
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.trace.file_roles import FileRoles
+from skillforge_runtime.base import TestId
 
 _CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MULTILINE)
 _NOT_AFTER_SPLIT = "its base does not descend from the split"
@@ -56,7 +53,7 @@ def _task_of_commit(
     seen: set[str],
 ) -> Task | str:
     tests = set(filter(is_test, commit.files))
-    sources = [path for path in commit.files if path.endswith(".py") and path not in tests]
+    sources = [path for path in commit.files if language_of(path) and path not in tests]
     if not tests or not sources:
         return "does not change both source and tests"
     if not history.is_ancestor(root, split, commit.parent):
@@ -125,8 +122,8 @@ def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Tas
         fix=fix,
         hidden=hidden,
         statement=instance.problem_statement,
-        fail_to_pass=instance.FAIL_TO_PASS,
-        pass_to_pass=instance.PASS_TO_PASS,
+        fail_to_pass=tuple(map(TestId, instance.FAIL_TO_PASS)),
+        pass_to_pass=tuple(map(TestId, instance.PASS_TO_PASS)),
         bug_patch=make_patch(at_base.read, bug, exact=True),
         # The file does not say how a planted bug was made, so assume the way that could leak.
         from_probe=bool(bug),
@@ -139,7 +136,7 @@ def _applied(patch: str, files: Overlay, prefix: str) -> Changes | None:
     def read(path: str) -> bytes | None:
         return files.read(path.removeprefix(prefix)) if path.startswith(prefix) else None
 
-    changes = history.apply_patch(read, patch)
+    changes = apply_patch(read, patch)
     if changes is None or not all(path.startswith(prefix) for path in changes):
         return None
     return {path.removeprefix(prefix): content for path, content in changes.items()}

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base.store import Format, RecordFolder, digest
 from pytest_skillforge.evaluate.plan import STAGE
-from pytest_skillforge.lab.protocol import Failure
+from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.records import RepairTask
 from pytest_skillforge.trace.file_roles import FileRoles
+from skillforge_runtime.base import EntityId, TestId
 
 _SECONDS_FOR_NEARBY_FILES = 30.0
 _SECONDS_TO_COLLECT_A_FILE = 0.5
@@ -32,8 +34,8 @@ class Task:
     fix: Changes  # the true one
     hidden: Changes = field(default_factory=dict)  # the fix's tests
     statement: str = ""
-    fail_to_pass: tuple[str, ...] = ()
-    pass_to_pass: tuple[str, ...] = ()
+    fail_to_pass: tuple[TestId, ...] = ()
+    pass_to_pass: tuple[TestId, ...] = ()
     failures: tuple[Failure, ...] = ()
     fix_commit: str | None = None
     bug_patch: str = ""  # of a practice issue, whose `start` plants a bug on `base`
@@ -45,8 +47,8 @@ class Task:
         contents = (part for path, content in files for part in (path, content or b""))
         return digest(self.id, self.base or "", self.bug_patch, *contents)
 
-    def fixed_entities(self, snapshot: Snapshot) -> set[str]:
-        return changed_entities(Overlay(snapshot, self.start).read, self.fix)
+    def fixed_entities(self, snapshot: Snapshot) -> set[EntityId]:
+        return set(changed_entities(Overlay(snapshot, self.start).read, self.fix))
 
     def for_repair(self, context: Context) -> RepairTask:
         seconds = _usual_seconds(context, self.fail_to_pass + self.pass_to_pass)
@@ -57,13 +59,13 @@ class Task:
 @dataclass(frozen=True)
 class Check:
     rejected: str = ""
-    fail_to_pass: tuple[str, ...] = ()
-    pass_to_pass: tuple[str, ...] = ()
+    fail_to_pass: tuple[TestId, ...] = ()
+    pass_to_pass: tuple[TestId, ...] = ()
     failures: tuple[Failure, ...] = ()
 
 
 # Kept so that a resumed evaluation has the same tasks, graded by the same tests.
-CHECKS = Format("checks", Check, version=1)
+CHECKS = Format("checks", Check)
 
 
 def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task | str:
@@ -93,7 +95,7 @@ def _check(task: Task, context: Context) -> Check:
     lab, before = context.lab, {**task.start, **task.hidden}
     after = {**before, **task.fix}
     files = _test_files(task, context)
-    known = [test for test in context.trace.passing if _file_of(test) in files]
+    known = [test for test in context.trace.passing if test.path in files]
     timeout = _SECONDS_TO_START + 10 * _usual_seconds(context, known)
     passing = [test for test, ok in lab.outcomes(after, files, timeout=timeout).items() if ok]
     if not passing:
@@ -122,16 +124,16 @@ def _check(task: Task, context: Context) -> Check:
 
 def _test_files(task: Task, context: Context) -> list[str]:
     """The files that the task lists or changes, and those whose tests run the fixed code."""
-    files = [_file_of(test) for test in task.fail_to_pass + task.pass_to_pass]
-    layout = FileRoles(context.snapshot)
-    files += filter(layout.is_test_file, task.hidden)
+    files = [test.path for test in task.fail_to_pass + task.pass_to_pass]
+    roles = FileRoles(context.snapshot)
+    files += filter(roles.is_test_file, task.hidden)
     if not task.fail_to_pass:
-        files += _nearby_files(task, context, layout)
+        files += _nearby_files(task, context, roles)
     graded = Overlay(context.snapshot, {**task.start, **task.hidden})
-    return [path for path in dict.fromkeys(files) if path.endswith(".py") and graded.read(path)]
+    return [path for path in dict.fromkeys(files) if language_of(path) and graded.read(path)]
 
 
-def _nearby_files(task: Task, context: Context, layout: FileRoles) -> Iterator[str]:
+def _nearby_files(task: Task, context: Context, roles: FileRoles) -> Iterator[str]:
     """As much of the suite as runs quickly, starting with the tests that reach the fixed code.
 
     A fix that changes only the tests' data is noticed here, and so is a fix that does harm.
@@ -139,9 +141,9 @@ def _nearby_files(task: Task, context: Context, layout: FileRoles) -> Iterator[s
     trace, fixed = context.trace, sorted(task.fixed_entities(context.snapshot))
     seconds_of: defaultdict[str, float] = defaultdict(float)
     for test, seconds in trace.passing.items():
-        seconds_of[_file_of(test)] += seconds
-    reaching = (_file_of(test) for entity in fixed for test in trace.tests_reaching(entity))
-    newer = filter(layout.is_test_file, task.start)
+        seconds_of[test.path] += seconds
+    reaching = (test.path for entity in fixed for test in trace.tests_reaching(entity))
+    newer = filter(roles.is_test_file, task.start)
     left = _SECONDS_FOR_NEARBY_FILES
     for path in dict.fromkeys((*reaching, *newer, *seconds_of)):
         yield path
@@ -150,19 +152,15 @@ def _nearby_files(task: Task, context: Context, layout: FileRoles) -> Iterator[s
             return
 
 
-def _listed(tests: Sequence[str], names: Iterable[str]) -> list[str]:
+def _listed(tests: Sequence[TestId], names: Iterable[str]) -> list[TestId]:
     wanted = set(names)
     return [test for test in tests if wanted & _names_of(test)]
 
 
-def _names_of(test: str) -> set[str]:
+def _names_of(test: TestId) -> set[str]:
     """Published lists hold some ids cut off at a space, and some bare function names."""
     return {test, test.split()[0], test.rpartition("::")[2]}
 
 
-def _file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-def _usual_seconds(context: Context, tests: Iterable[str]) -> float:
+def _usual_seconds(context: Context, tests: Iterable[TestId]) -> float:
     return sum(context.trace.passing.get(test, _SECONDS_FOR_AN_UNKNOWN_TEST) for test in tests)

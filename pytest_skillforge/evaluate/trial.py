@@ -16,18 +16,17 @@ from pytest_skillforge.models.legacy_keys import REPAIR_SETTINGS
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo.tree import Overlay, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.attempt import attempt
-from pytest_skillforge.stages.repair.mirror import entities_edited, open_mirror
+from pytest_skillforge.stages.repair.mirror import open_mirror
 from pytest_skillforge.stages.repair.records import TRAJECTORIES, Trajectory, trajectory_id
-from skillforge_runtime.hook.in_memory import in_memory_hook
-from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.skills.freshness import FreshnessChecker
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import entities_in, split_name
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.hook import InMemoryHook
+from skillforge_runtime.search import SkillIndex
+from skillforge_runtime.skills import FreshnessChecker, Skill
 
 _RUNS_TESTS = re.compile(
     r"(^|[;&|(]|\s-m|\brun|\benv|\btimeout\s+\S+)\s*(\w+=\S*\s+)*(\S*/)?"
@@ -79,7 +78,7 @@ class Trial:
                 settings=self.settings,
                 hook=None
                 if index is None
-                else in_memory_hook(tree, index, model=author, k=self.arm.k),
+                else InMemoryHook(tree, index, model=author, k=self.arm.k),
             )
 
     def outcome(self, trajectory: Trajectory, snapshot: Snapshot) -> Outcome:
@@ -120,17 +119,14 @@ def count_test_runs(command: str) -> int:
     return len(_RUNS_TESTS.findall(command))
 
 
-def unrelated_edits(task: Task, edited: Sequence[str], snapshot: Snapshot) -> int:
+def unrelated_edits(task: Task, edited: Sequence[EntityId], snapshot: Snapshot) -> int:
     """Existing functions and classes, and whole files, that the true fix left alone."""
-    read = Overlay(snapshot, task.start).read
-    fixed = {it for path, new in task.fix.items() for it in entities_edited(path, read(path), new)}
-    unrelated = 0
-    for entity in set(edited) - fixed:
-        path = split_name(entity)[0]
-        existing = {it.name for it in entities_in(path, read(path) or b"") or ()}
-        # An import or a new helper beside the fix is another way to write it.
-        unrelated += entity in existing or path not in task.fix
-    return unrelated
+    start = Overlay(snapshot, task.start)
+    # An import or a new helper beside the fix is another way to write it.
+    return sum(
+        entity.name in source_in(start, entity.path).names or entity.path not in task.fix
+        for entity in set(edited) - task.fixed_entities(snapshot)
+    )
 
 
 def times_misled(trajectory: Trajectory, skills: Sequence[Skill], checker: FreshnessChecker) -> int:
@@ -143,8 +139,5 @@ def times_misled(trajectory: Trajectory, skills: Sequence[Skill], checker: Fresh
     for skill in (it for it in skills if it.id in first_step_after):
         freshness, entity = checker.check(skill)
         edited = (name for step in steps[first_step_after[skill.id] :] for name in step.edited)
-        inside = (f"{entity}.", f"{entity}::")
-        misled += freshness != "fresh" and any(
-            it == entity or it.startswith(inside) for it in edited
-        )
+        misled += freshness != "fresh" and any(it.is_within(entity) for it in edited)
     return misled

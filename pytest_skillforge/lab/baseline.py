@@ -10,6 +10,7 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Format, Store
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS, remedy_for
+from skillforge_runtime.base import TestId
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.
 _SECONDS_CHECKED_ALONG = 5.0
@@ -28,20 +29,20 @@ class Trouble:
 @dataclass(frozen=True)
 class BaselineRecord:
     conditions: str
-    stable: tuple[str, ...] = ()
-    unstable: dict[str, Trouble] = field(default_factory=dict)
+    stable: tuple[TestId, ...] = ()
+    unstable: dict[TestId, Trouble] = field(default_factory=dict)
     copy_is_tested: bool = False
 
 
 # One record, under the key "latest".
-BASELINES = Format("baseline", BaselineRecord, version=1)
+BASELINES = Format("baseline", BaselineRecord)
 
 
 class Baseline:
     """Thread-safe. Tests are checked when first asked for, and the answers are stored."""
 
     def __init__(
-        self, lab: Lab, store: Store, funnel: Funnel, seconds_of: Mapping[str, float]
+        self, lab: Lab, store: Store, funnel: Funnel, seconds_of: Mapping[TestId, float]
     ) -> None:
         self._lab = lab
         self._funnel = funnel
@@ -50,24 +51,24 @@ class Baseline:
         record = self._records.get("latest")
         if record is None or record.conditions != lab.conditions:
             record = BaselineRecord(lab.conditions)
-        self._findings: dict[str, Trouble | None] = {
+        self._findings: dict[TestId, Trouble | None] = {
             **dict.fromkeys(record.stable),
             **record.unstable,
         }
         self.copy_is_tested = record.copy_is_tested
         self._positions = {test: position for position, test in enumerate(seconds_of)}
-        self._under_way: set[str] = set()
-        self._reported: set[str] = set()
+        self._under_way: set[TestId] = set()
+        self._reported: set[TestId] = set()
         self._changed = threading.Condition()
 
-    def seconds(self, tests: Iterable[str]) -> float:
+    def seconds(self, tests: Iterable[TestId]) -> float:
         return sum(self._seconds_of.get(test, 0.0) for test in tests)
 
-    def stable(self, tests: Iterable[str]) -> list[str]:
+    def stable(self, tests: Iterable[TestId]) -> list[TestId]:
         """Those that pass together, then file by file, then backwards; in the order given."""
         tests = [test for test in tests if test in self._seconds_of]
         while batch := self._claim(tests):
-            findings: Mapping[str, Trouble | None] = {}
+            findings: Mapping[TestId, Trouble | None] = {}
             try:
                 findings = self._check(batch)
             finally:
@@ -79,7 +80,7 @@ class Baseline:
         self._report(tests)
         return [test for test in tests if self._findings[test] is None]
 
-    def may_recover(self, tests: Iterable[str]) -> bool:
+    def may_recover(self, tests: Iterable[TestId]) -> bool:
         """Whether a later run would check any of them again."""
         with self._changed:
             troubles = (self._findings.get(test) for test in tests)
@@ -94,7 +95,7 @@ class Baseline:
         self.copy_is_tested = True
         self._save()
 
-    def _claim(self, tests: Sequence[str]) -> list[str]:
+    def _claim(self, tests: Sequence[TestId]) -> list[TestId]:
         """What this thread should check; nothing once all of `tests` are known."""
         with self._changed:
             while unknown := {test for test in tests if test not in self._findings}:
@@ -105,13 +106,13 @@ class Baseline:
                 self._changed.wait()
             return []
 
-    def _companions(self, batch: set[str]) -> list[str]:
+    def _companions(self, batch: set[TestId]) -> list[TestId]:
         taken = batch | self._under_way
         rest = [it for it in self._seconds_of if it not in self._findings and it not in taken]
         if self.seconds(rest) <= _SECONDS_CHECKED_ALONG:
             return rest
-        files = {test.partition("::")[0] for test in batch}
-        nearby = [test for test in rest if test.partition("::")[0] in files]
+        files = {test.path for test in batch}
+        nearby = [test for test in rest if test.path in files]
         chosen, left = [], _SECONDS_CHECKED_ALONG
         for test in sorted(nearby, key=self._seconds_of.__getitem__):
             left -= self._seconds_of[test]
@@ -119,11 +120,11 @@ class Baseline:
                 chosen.append(test)
         return chosen
 
-    def _check(self, batch: list[str]) -> dict[str, Trouble | None]:
+    def _check(self, batch: list[TestId]) -> dict[TestId, Trouble | None]:
         troubles = self._troubles(batch, fresh=True)
-        by_file: dict[str, list[str]] = {}
+        by_file: dict[str, list[TestId]] = {}
         for test in batch:
-            by_file.setdefault(test.partition("::")[0], []).append(test)
+            by_file.setdefault(test.path, []).append(test)
         # Alone, a file cannot lean on what another one imported.
         repeats = [(batch[::-1], False), *((tests, True) for tests in by_file.values())]
         pool = ThreadPoolExecutor(os.cpu_count())  # the lab lets only `jobs` of them run at once
@@ -138,8 +139,8 @@ class Baseline:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait
         return {test: troubles.get(test) for test in batch}
 
-    def _troubles(self, tests: list[str], *, fresh: bool) -> dict[str, Trouble]:
-        troubles: dict[str, Trouble] = {}
+    def _troubles(self, tests: list[TestId], *, fresh: bool) -> dict[TestId, Trouble]:
+        troubles: dict[TestId, Trouble] = {}
         while tests:
             verdict = self._lab.verdict({}, tests, seconds=self.seconds(tests), fresh=fresh)
             said = {it.test: f"{it.exception}: {it.message}" for it in verdict.failures}
@@ -156,7 +157,7 @@ class Baseline:
             troubles |= {test: Trouble(_FAILS, remedies[text]) for test, text in said.items()}
         return troubles
 
-    def _report(self, tests: Sequence[str]) -> None:
+    def _report(self, tests: Sequence[TestId]) -> None:
         with self._changed:
             for test in tests:
                 if (trouble := self._findings[test]) and test not in self._reported:

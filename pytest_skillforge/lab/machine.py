@@ -1,39 +1,28 @@
-"""The lab on this machine, and the choice between it and a cluster."""
+"""The lab on this machine."""
 
 import contextlib
-import importlib
 import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.lab.protocol import Lab, Verdict, Workspace
+from pytest_skillforge.lab.protocol import Workspace
 from pytest_skillforge.lab.workspace import CopyWorkspace
 from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.runners.pytest.pool import WorkerPool
-from pytest_skillforge.runners.pytest.suite import rebased
+from pytest_skillforge.runners.protocol import Verdicts
+from pytest_skillforge.runners.registry import runner_arguments, runner_for
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.access import allowed_access, shares_a_service
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.session import SandboxSession, open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from skillforge_runtime.base import TestId
 
 _SECONDS_TO_WIND_DOWN = 5
-
-
-@contextlib.contextmanager
-def open_lab(snapshot: Snapshot, settings: SandboxSettings) -> Iterator[Lab]:
-    """Nothing is copied or started until the first run."""
-    if settings.ray:
-        cluster = importlib.import_module("pytest_skillforge.lab.cluster.lab")
-        with cluster.open_cluster_lab(snapshot, settings) as lab:
-            yield lab
-    else:
-        with contextlib.closing(MachineLab(snapshot, settings)) as lab:
-            yield lab
 
 
 def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
@@ -57,12 +46,12 @@ class MachineLab:
         self._turn = threading.Semaphore(self._jobs)
         self._opening = threading.Lock()
         self._resources = contextlib.ExitStack()
-        self._opened: tuple[SandboxSession, WorkerPool] | None = None
+        self._opened: tuple[SandboxSession, Verdicts] | None = None
 
     def verdict(
         self,
         changes: Changes,
-        tests: Sequence[str],
+        tests: Sequence[TestId],
         *,
         seconds: float,
         fresh: bool = False,
@@ -76,7 +65,7 @@ class MachineLab:
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float
-    ) -> Mapping[str, bool]:
+    ) -> Mapping[TestId, bool]:
         _, pool = self._open()
         with self._turn:
             return pool.outcomes(changes, paths, timeout)
@@ -100,14 +89,14 @@ class MachineLab:
                     self._turn.acquire(timeout=_SECONDS_TO_WIND_DOWN / self._jobs)
                 self._turn.release(self._jobs)
 
-    def _open(self) -> tuple[SandboxSession, WorkerPool]:
+    def _open(self) -> tuple[SandboxSession, Verdicts]:
         with self._opening:
             if self._opened is None:
                 backend = choose_backend(self._settings)
                 session = self._resources.enter_context(
                     open_session(backend, self.snapshot, self._settings)
                 )
-                arguments = rebased(self._settings.pytest_args, self.snapshot.root)
-                self._opened = session, WorkerPool(session, arguments)
+                arguments = runner_arguments(self._settings, self.snapshot.root)
+                self._opened = session, runner_for(self.snapshot).verdicts(session, arguments)
             self._opened[0].check_open()
             return self._opened

@@ -7,7 +7,10 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS
-from skillforge_runtime.syntax.python.parsing import Entity, parse, split_name
+from pytest_skillforge.languages.registry import language_for
+from pytest_skillforge.repo.tree import source_in
+from skillforge_runtime.base import TestId
+from skillforge_runtime.syntax import Entity
 
 _CANDIDATES = 40
 _PLANTINGS = 5  # a test may expect any exception at all, or swallow it
@@ -16,7 +19,7 @@ _MARK = "planted by SkillForge"
 
 
 def prove_copy_is_tested(
-    lab: Lab, baseline: Baseline, candidates: Iterable[tuple[Entity, Sequence[str]]]
+    lab: Lab, baseline: Baseline, candidates: Iterable[tuple[Entity, Sequence[TestId]]]
 ) -> None:
     """Plant a `raise` in functions that those tests reach, until a test notices."""
     if baseline.copy_is_tested:
@@ -24,8 +27,8 @@ def prove_copy_is_tested(
     unnoticed: list[str] = []
     left_out: list[str] = []
     for entity, reaching in itertools.islice(candidates, _CANDIDATES):
-        path, _ = split_name(entity.name)
-        planted = _with_raise(lab.snapshot.read(path) or b"", entity)
+        path = entity.id.path
+        planted = language_for(path).with_error(source_in(lab.snapshot, path), entity, _MARK)
         if planted is None:
             continue
         tests = baseline.stable(reaching[:_TESTS_EACH])
@@ -44,7 +47,7 @@ def prove_copy_is_tested(
                 "Remove that copy from the environment, or the sys.path entry that leads to it, "
                 "and install the project with `pip install -e .`.",
             )
-        unnoticed.append(entity.name)
+        unnoticed.append(entity.id)
         if len(unnoticed) == _PLANTINGS:
             break
     if unnoticed:
@@ -57,14 +60,3 @@ def prove_copy_is_tested(
             f"Tests that pass outside the sandbox do not pass inside it, such as {left_out[0]}.",
             " ".join(baseline.remedies()[:3]) or HOW_TO_ALLOW_ACCESS,
         )
-
-
-def _with_raise(source: bytes, entity: Entity) -> bytes | None:
-    lines = source.splitlines(keepends=True)
-    if not entity.first < entity.body_first <= len(lines):
-        return None
-    first = lines[entity.body_first - 1]
-    indent = first[: len(first) - len(first.lstrip())]
-    lines.insert(entity.body_first - 1, indent + f"raise RuntimeError({_MARK!r})\n".encode())
-    planted = b"".join(lines)
-    return planted if parse(planted) else None

@@ -2,47 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.protocol import Access, Execution
-
-Outcome = Literal["passed", "failed", "inconclusive"]
-
-
-@dataclass(frozen=True)
-class Frame:
-    path: str  # from the repository's root
-    line: int
-    function: str
-
-
-@dataclass(frozen=True)
-class Failure:
-    test: str
-    exception: str  # the class's name
-    message: str
-    frames: tuple[Frame, ...]  # the repository's own frames, outermost first
-    report: str = ""  # pytest's account, bounded; from fresh runs only
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """Passed needs an explicit pass from every test; a skip or an xfail is no pass."""
-
-    outcome: Outcome
-    passed: tuple[str, ...] = ()
-    failures: tuple[Failure, ...] = ()
-    # Why it is inconclusive: timeout, crash, memory, missing test, skipped, collection error.
-    reason: str = ""
-    detail: str = ""
-    warm: bool = False
-    skipped: Mapping[str, str] = field(default_factory=dict)  # test -> why
-    unfinished: str = ""  # the test that was running at a timeout or a crash
-    imported_elsewhere: tuple[str, ...] = ()  # files imported in place of the changed ones
+from skillforge_runtime.base import TestId
 
 
 class Workspace(Protocol):
@@ -85,7 +52,7 @@ class Lab(Protocol):
     def verdict(
         self,
         changes: Changes,
-        tests: Sequence[str],
+        tests: Sequence[TestId],
         *,
         seconds: float,
         fresh: bool = False,
@@ -99,7 +66,7 @@ class Lab(Protocol):
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float
-    ) -> Mapping[str, bool]:
+    ) -> Mapping[TestId, bool]:
         """For tests not known by id: whether each test in these files passes, in a new process.
 
         A file that cannot be collected contributes no tests.

@@ -11,8 +11,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to_checkout
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.written_list import WRITTEN_LIST
-from skillforge_runtime.skills.skill import Proof, Skill
-from skillforge_runtime.skills.validation import MAX_TEXT, clean_text
+from skillforge_runtime.skills import MAX_TEXT, Proof, Skill, clean_text
 
 Action = Literal["pin", "unpin", "disable", "enable", "delete"]
 _SHORTEST_PREFIX = 4

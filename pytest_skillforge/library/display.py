@@ -5,8 +5,8 @@ from typing import Any
 
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
-from skillforge_runtime.search.ranking import Match
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.search import Match
+from skillforge_runtime.skills import Skill
 
 _FRESHNESS = {
     "fresh": "fresh",

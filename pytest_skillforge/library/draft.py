@@ -14,9 +14,7 @@ from pytest_skillforge.library.written_list import (
     read_written_list,
     written_list_text,
 )
-from skillforge_runtime.skills.files import SkillBlock, SkillFile, skill_file_for, skills_in
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.skills import Skill, SkillBlock, SkillFile, skill_file_for, skills_in
 
 
 class LibraryDraft:
@@ -47,7 +45,7 @@ class LibraryDraft:
         path, block = self._blocks.get(skill.id, ("", None))
         if block and block.skill.entity == skill.entity:
             return path
-        return skill_file_for(self._folder, skill.entity)
+        return skill_file_for(self._folder, skill.entity.path)
 
     def can_change(self, skill: Skill) -> bool:
         """A file with a mistake in it is left exactly as it is, for a person to mend."""
@@ -110,4 +108,11 @@ class LibraryDraft:
 
 
 def reading_order(skill: Skill) -> tuple[str, ...]:
-    return (*split_name(skill.entity), skill.kind, skill.origin, skill.model or "", skill.id)
+    return (
+        skill.entity.path,
+        skill.entity.name,
+        skill.kind,
+        skill.origin,
+        skill.model or "",
+        skill.id,
+    )

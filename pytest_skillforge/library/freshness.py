@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillforge_runtime.base.model_names import same_model
-from skillforge_runtime.search.packing import author_of
-from skillforge_runtime.search.ranking import Audience, Match
-from skillforge_runtime.skills.freshness import FreshnessChecker
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.base import same_model
+from skillforge_runtime.search import Audience, Match, author_of
+from skillforge_runtime.skills import FreshnessChecker, Skill
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """A skill's id has two parts: one for its entity, one for its place among that entity's skills."""
 
 from pytest_skillforge.base.store import digest
-from skillforge_runtime.base.model_names import model_key
-from skillforge_runtime.skills.skill import Kind, Origin
+from skillforge_runtime.base import EntityId, model_key
+from skillforge_runtime.skills import Kind, Origin
 
 _ENTITY_PART = 10
 _PLACE_PART = 6
 
 
-def skill_id(kind: Kind, entity: str, origin: Origin, model: str | None, key: str) -> str:
+def skill_id(kind: Kind, entity: EntityId, origin: Origin, model: str | None, key: str) -> str:
     return id_at(entity, digest(kind, origin, model_key(model or ""), key, length=_PLACE_PART))
 
 

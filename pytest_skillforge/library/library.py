@@ -13,10 +13,9 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.draft import LibraryDraft, reading_order
 from pytest_skillforge.library.merge import WAITING, Batch, merge
 from pytest_skillforge.library.moves import follow
-from skillforge_runtime.base.paths import prepare_store
-from skillforge_runtime.search.index import refresh_index
-from skillforge_runtime.skills.files import Problem, SkillFile, load_skill_file, skill_file_paths
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.base import EntityId, prepare_store
+from skillforge_runtime.search import refresh_index
+from skillforge_runtime.skills import Problem, Skill, SkillFile, load_skill_file, skill_file_paths
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +58,7 @@ class SkillLibrary:
             log.warning("%d skills wait until their file is mended.", len(waiting.skills))
         return written
 
-    def follow_moves(self) -> dict[str, str]:
+    def follow_moves(self) -> dict[EntityId, EntityId]:
         """File skills under their entities' present names. Returns old name -> new name."""
         with self.changing() as draft:
             return follow(draft, self.root)

@@ -9,9 +9,8 @@ from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.ids import id_at
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.written_list import WrittenSkill
-from skillforge_runtime.base.text import printable
-from skillforge_runtime.skills.skill import Proof, Skill
-from skillforge_runtime.skills.validation import checksum, clean_text, is_entity_name
+from skillforge_runtime.base import printable
+from skillforge_runtime.skills import Proof, Skill, checksum, clean_text, is_entity_name
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ class Batch:
 
 
 # One record, under the key "batch": changes that wait for a skill file to be mended.
-WAITING = Format("waiting-skills", Batch, version=1)
+WAITING = Format("waiting-skills", Batch)
 
 
 def merge(draft: LibraryDraft, batch: Batch) -> tuple[list[Skill], Batch]:

@@ -1,34 +1,29 @@
 """Tying skills to their code, and filing them under the names that it has now."""
 
-import functools
 from pathlib import Path
 
 from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.ids import id_at
-from skillforge_runtime.skills.freshness import FreshnessChecker
-from skillforge_runtime.skills.moves import lookalikes_in
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
-
-_source_file = functools.lru_cache(maxsize=64)(SourceFile)
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.skills import FreshnessChecker, Skill, lookalikes_in
+from skillforge_runtime.syntax import SourceFiles, source_file
 
 
 def tied_to(source: bytes | None, skill: Skill) -> Skill:
     """The skill as a description of this version of its file, if its entity is there."""
-    path, dotted = split_name(skill.entity)
-    file = None if source is None else _source_file(path, source)
+    path, dotted = skill.entity.path, skill.entity.name
+    file = None if source is None else source_file(path, source)
     if file is None or (fingerprint := file.fingerprint(dotted)) is None:
         return skill
     return skill._replace(fingerprint=fingerprint, lookalikes=lookalikes_in(file, dotted))
 
 
 def tied_to_checkout(root: Path, skill: Skill) -> Skill:
-    file = SourceFiles(root).file(split_name(skill.entity)[0])
+    file = SourceFiles(root).file(skill.entity.path)
     return tied_to(file.content if file else None, skill)
 
 
-def follow(draft: LibraryDraft, root: Path) -> dict[str, str]:
+def follow(draft: LibraryDraft, root: Path) -> dict[EntityId, EntityId]:
     """Old name -> new name, for the entities whose skills moved."""
     checker = FreshnessChecker(root, thorough=True)
     moves = {}

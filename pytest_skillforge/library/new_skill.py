@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.moves import tied_to
 from pytest_skillforge.library.terms import search_terms
-from skillforge_runtime.skills.skill import Kind, Origin, Skill
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.skills import Kind, Origin, Skill
 
 if TYPE_CHECKING:
     from pytest_skillforge.repo.snapshot import Snapshot
@@ -21,13 +21,13 @@ def make_skill(
     trace: TraceMap,
     *,
     kind: Kind,
-    entity: str,
+    entity: EntityId,
     text: str,
     origin: Origin,
     model: str | None = None,
     key: str = "",
     issues: Iterable[str] = (),
-    related: Iterable[str] = (),
+    related: Iterable[EntityId] = (),
     symptoms: str = "",
 ) -> Skill:
     """`key` tells apart skills that agree in kind, entity, origin and model."""
@@ -43,5 +43,5 @@ def make_skill(
         related=tuple(related),
         terms=search_terms(snapshot, trace, entity, symptoms),
     )
-    path, _ = split_name(entity)
+    path = entity.path
     return tied_to(snapshot.read(path), skill)

@@ -7,7 +7,7 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Format, Store
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills import Skill
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class SkillBackup:
     skill: Skill
 
 
-BACKUPS = Format("learned", SkillBackup, version=1)  # under the skill's id
+BACKUPS = Format("learned", SkillBackup)  # under the skill's id
 
 
 def back_up_learned(store: Store, skills: Iterable[Skill]) -> None:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.skills.validation import checksum, is_entity_name
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.skills import Skill, checksum, is_entity_name
 
 WRITTEN_LIST = "written.txt"
 _FORMAT = 1
@@ -28,7 +28,7 @@ _LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+
 
 
 class WrittenSkill(NamedTuple):
-    entity: str
+    entity: EntityId
     text_checksum: str
     fingerprint: str  # whole, so that a deletion follows code that is both edited and moved
 
@@ -54,7 +54,7 @@ def read_written_list(path: Path) -> dict[str, WrittenSkill]:
             "Upgrade SkillForge. The file was left as it is.",
         )
     entries = [
-        (id, WrittenSkill(entity, text_checksum, "" if code == "-" else code))
+        (id, WrittenSkill(EntityId(entity), text_checksum, "" if code == "-" else code))
         for id, text_checksum, code, entity in _LINE.findall(text)
         if is_entity_name(entity)
     ]

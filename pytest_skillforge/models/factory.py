@@ -14,7 +14,7 @@ from pytest_skillforge.models.paid import PaidModel
 from pytest_skillforge.models.protocol import Message, Request, RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.settings.model import ModelSettings
-from skillforge_runtime.base.paths import STORE_FOLDER
+from skillforge_runtime.base import STORE_FOLDER
 
 _CHECK = Request("select", "doctor", (Message("user", "Reply with the word OK."),))
 _CHECK_TOKENS = 16

@@ -21,8 +21,8 @@ class StoredReply:
     cost: float | None  # at the prices configured when it was bought
 
 
-REPLIES = Format("replies", StoredReply, version=1)
-TIMEOUTS = Format("timeouts", Usage, version=1)  # the most that each may be charged for
+REPLIES = Format("replies", StoredReply)
+TIMEOUTS = Format("timeouts", Usage)  # the most that each may be charged for
 
 _NOTHING = Usage()
 

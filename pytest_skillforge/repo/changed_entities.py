@@ -1,43 +1,43 @@
 """Which entities a set of changes touches."""
 
-import ast
-from collections import defaultdict
+import difflib
 from collections.abc import Callable
 
 from pytest_skillforge.repo.patches import Changes
-from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile, innermost, source_file
 
 
-def changed_entities(read_before: Callable[[str], bytes | None], changes: Changes) -> set[str]:
-    """The innermost entities whose code differs. Comments and formatting are no change."""
-    changed = set()
-    for path, after in changes.items():
-        before = read_before(path)
+def changed_entities(
+    read_before: Callable[[str], bytes | None], changes: Changes
+) -> tuple[EntityId, ...]:
+    """The innermost entities around the lines that differ, in order, or the file for other lines.
+
+    Comments and formatting are no change.
+    """
+    changed: list[EntityId] = []
+    for path in sorted(changes):
+        before, after = read_before(path), changes[path]
         if before == after:
             continue
-        old, new = _own_code(path, before), _own_code(path, after)
-        if old is None or new is None:
-            changed.add(path)
+        if before is None or after is None:
+            changed.append(EntityId(path))
         else:
-            changed |= {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
-    return changed
+            changed += _changed_in(source_file(path, before), source_file(path, after))
+    return tuple(changed)
 
 
-def _own_code(path: str, source: bytes | None) -> dict[str, list[str]] | None:
-    """Each entity's code without the definitions inside it. None for what is not Python."""
-    tree = parse(source) if source is not None and path.endswith(".py") else None
-    if tree is None:
-        return None
-    nodes: list[tuple[str, ast.AST]] = [(path, tree)]
-    nodes += [(f"{path}::{dotted}", node) for dotted, node in definitions(tree)]
-    code = defaultdict(list)
-    for name, node in nodes:
-        code[name].append(ast.dump(_DropDefinitions().generic_visit(node)))
-    return code
-
-
-class _DropDefinitions(ast.NodeTransformer):
-    def visit(self, node: ast.AST) -> ast.AST | None:
-        if isinstance(node, Definition):
-            return None
-        return node if isinstance(node, ast.expr) else self.generic_visit(node)
+def _changed_in(old: SourceFile, new: SourceFile) -> list[EntityId]:
+    whole = EntityId(old.path)
+    if not (old.entities or new.entities):
+        return [whole]
+    lines = {file: file.content.splitlines() for file in (old, new)}
+    found = []
+    for action, *spans in difflib.SequenceMatcher(None, lines[old], lines[new]).get_opcodes():
+        for file, (first, end) in ((old, spans[:2]), (new, spans[2:])):
+            if action != "equal" and file.parses:
+                numbers = (at + 1 for at in range(first, end) if lines[file][at].strip())
+                around = (innermost(file.entities, number) for number in numbers)
+                found += [entity.id if entity else whole for entity in around]
+    candidates = dict.fromkeys(found or [whole])
+    return [it for it in candidates if old.fingerprint(it.name) != new.fingerprint(it.name)]

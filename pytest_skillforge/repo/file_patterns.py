@@ -7,8 +7,7 @@ from collections.abc import Callable
 
 from pathspec import GitIgnoreSpec
 
-from skillforge_runtime.base.paths import STORE_FOLDER
-from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.base import STORE_FOLDER, decode_text
 
 
 def _any_of(patterns: str) -> Callable[[str], object]:

@@ -1,8 +1,9 @@
-"""What git knows about a checkout. Nothing here writes to it."""
+"""Running git, and reading files through it. Nothing here writes to the repository."""
 
+import io
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,44 @@ class File(NamedTuple):
     content: bytes  # of a link, where it leads
 
 
-def names(root: Path, *options: str) -> list[str] | None:
-    """`git ls-files`, or None where there is no git or no repository."""
+def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """The output of a command that must succeed."""
+    variables = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
+    try:
+        result = subprocess.run(command, cwd=root, env=variables, input=stdin, capture_output=True)
+    except OSError:
+        raise SkillForgeError("git is not installed.", "Install it and try again.") from None
+    if result.returncode:
+        raise SkillForgeError(
+            f"`git {arguments[0]}` failed in {root}: "
+            f"{result.stderr.decode(errors='replace').strip()}",
+            "This needs a git checkout with its history.",
+        )
+    return result.stdout
+
+
+def git_output(root: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """None where git fails or is not installed."""
+    try:
+        return git(root, *arguments, stdin=stdin)
+    except SkillForgeError:
+        return None
+
+
+def read_blobs(root: Path, blobs: Sequence[str]) -> dict[str, bytes]:
+    """The content of each object that the repository has."""
+    asked = "".join(f"{blob}\n" for blob in blobs).encode()
+    output, found = io.BytesIO(git(root, "cat-file", "--batch", stdin=asked)), {}
+    for blob in blobs:
+        if (size := output.readline().split()[-1]).isdigit():
+            found[blob] = output.read(int(size))
+            output.readline()
+    return found
+
+
+def ls_files(root: Path, *options: str) -> list[str] | None:
+    """None where there is no git or no repository."""
     output = git_output(root, "ls-files", "-z", *options)
     return None if output is None else [os.fsdecode(name) for name in output.split(b"\0") if name]
 
@@ -49,50 +86,17 @@ def files_at(root: Path, commit: str) -> Iterator[File]:
         path = os.fsdecode(name)
         if int(mode, 8) != _SUBMODULE:
             if not is_never_copied(path):
-                blobs.append((path, int(mode, 8), blob))
+                blobs.append((path, int(mode, 8), blob.decode()))
         elif (root / path / ".git").exists():
             for file in files_at(root / path, blob.decode()):
                 yield file._replace(path=f"{path}/{file.path}")
-    contents = git_output(
-        root, "cat-file", "--batch", stdin=b"".join(it[2] + b"\n" for it in blobs)
-    )
-    answers = batch_answers(contents or b"")
-    for path, file_mode, _ in blobs:
-        if (content := next(answers, None)) is None:
+    contents = read_blobs(root, [blob for _, _, blob in blobs])
+    for path, file_mode, id in blobs:
+        if (content := contents.get(id)) is None:
             raise SkillForgeError(
                 f"git cannot read {path} at {commit[:12]}.", "Fetch that commit in full."
             )
         yield File(path, file_mode, content)
-
-
-def batch_answers(output: bytes) -> Iterator[bytes | None]:
-    """Each object in the output of `git cat-file --batch`; None for one that is missing."""
-    position = 0
-    while position < len(output):
-        header_end = output.index(b"\n", position)
-        size = output[position:header_end].split()[-1]
-        position = header_end + 1
-        if size.isdigit():
-            yield output[position : position + int(size)]
-            position += int(size) + 1
-        else:
-            yield None
-
-
-def run_git(root: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    """An `OSError` where git is not installed."""
-    variables = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
-    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(command, cwd=root, env=variables, input=stdin, capture_output=True)
-
-
-def git_output(root: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """None where git fails or is not installed."""
-    try:
-        result = run_git(root, *arguments, stdin=stdin)
-    except OSError:
-        return None
-    return result.stdout if result.returncode == 0 else None
 
 
 def prefix_of(root: Path) -> str:

@@ -1,45 +1,30 @@
 """Reading a repository's history. Nothing here writes to the repository."""
 
 import functools
-import os
 import re
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import write_atomically
-from pytest_skillforge.repo.git import batch_answers, commit_of, run_git
+from pytest_skillforge.repo.git import commit_of, git, git_output, read_blobs
 from pytest_skillforge.repo.patches import Changes
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 
 
-def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    result = try_git(root, *arguments, stdin=stdin)
-    if result.returncode:
-        raise SkillForgeError(
-            f"`git {arguments[0]}` failed in {root}: "
-            f"{result.stderr.decode(errors='replace').strip()}",
-            "An evaluation needs a git checkout with its history.",
-        )
-    return result.stdout
-
-
-def try_git(root: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    try:
-        return run_git(root, *arguments, stdin=stdin)
-    except FileNotFoundError:
-        raise SkillForgeError("git is not installed.", "Install it and try again.") from None
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
+_REGULAR_FILE = "100"
+# Path -> its blob before and after; None where there is no regular file.
+Blobs = Mapping[str, tuple[str | None, str | None]]
 
 
 @functools.lru_cache(maxsize=4096)
 def is_ancestor(root: Path, earlier: str, later: str) -> bool:
     """A commit is its own ancestor. One that the repository does not have is nobody's."""
     asked = ("--is-ancestor", "--end-of-options", earlier, later)
-    return try_git(root, "merge-base", *asked).returncode == 0
+    return git_output(root, "merge-base", *asked) is not None
 
 
 def resolve_split(root: Path, split: str) -> str:
@@ -75,42 +60,60 @@ def _moment_of(split: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def read_blobs(root: Path, blobs: list[str]) -> dict[str, bytes]:
-    """The content of each object that the repository has."""
-    output = git(root, "cat-file", "--batch", stdin="".join(f"{it}\n" for it in blobs).encode())
-    answers = zip(blobs, batch_answers(output), strict=True)
-    return {blob: content for blob, content in answers if content is not None}
-
-
 def file_at(root: Path, revision: str, path: str) -> bytes | None:
-    listed = try_git(root, "--literal-pathspecs", "ls-tree", revision, "--", path).stdout.split()
+    listed = (
+        git_output(root, "--literal-pathspecs", "ls-tree", revision, "--", path) or b""
+    ).split()
     return git(root, "cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
 
 
 def common_ancestor(root: Path, commits: Iterable[str]) -> str | None:
-    return try_git(root, "merge-base", "--octopus", *commits).stdout.decode().strip() or None
+    return (git_output(root, "merge-base", "--octopus", *commits) or b"").decode().strip() or None
 
 
-def apply_patch(read_before: Callable[[str], bytes | None], patch: str) -> Changes | None:
-    """What `git apply` makes of the files, in a folder of its own. None if it does not apply."""
-    if not patch.strip():
-        return {}
-    text = patch.encode(errors="replace") + (b"" if patch.endswith("\n") else b"\n")
-    with tempfile.TemporaryDirectory(prefix="skillforge-patch-") as name:
-        folder = Path(name)
-        git(folder, "init", "--quiet")
-        listed = try_git(folder, "apply", "--numstat", "-z", stdin=text).stdout.split(b"\0")
-        paths = {os.fsdecode(line.split(b"\t", 2)[-1]) for line in listed if line}
-        paths |= set(re.findall(r"^(?:rename|copy) from (.+)$", patch, re.MULTILINE))
-        if any(Path(path).is_absolute() or ".." in Path(path).parts for path in paths):
-            return None
-        for path in paths:
-            if (content := read_before(path)) is not None:
-                write_atomically(folder / path, content)
-        verbatim = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
-        if try_git(folder, *verbatim, "apply", "--whitespace=nowarn", stdin=text).returncode:
-            return None
-        return {
-            path: (folder / path).read_bytes() if (folder / path).is_file() else None
-            for path in sorted(paths)
-        }
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parent: str
+    subject: str
+    files: Blobs
+
+
+def later_commits(root: Path, split: str) -> list[Commit]:
+    """Every commit of HEAD that the split lacks, merges aside, oldest first."""
+    output = git(
+        root,
+        *("log", "--reverse", "--date-order", "--no-merges", "--no-show-signature"),
+        *("--format=%x00commit %H %P%n%s", *_RAW, f"{split}..HEAD", "--"),
+    )
+    commits = []
+    for entry in re.split(rb"\0commit (?=[0-9a-f]{40})", output)[1:]:
+        header, *fields = entry.split(b"\0")
+        ids, _, subject = header.decode(errors="replace").partition("\n")
+        commit, _, parent = ids.partition(" ")
+        if parent:
+            commits.append(Commit(commit, parent, subject, _blobs(fields)))
+    return commits
+
+
+def changes_between(root: Path, earlier: str, later: str) -> Changes:
+    fields = git(root, "diff", *_RAW, earlier, later, "--").split(b"\0")
+    return contents(root, _blobs(fields))[1]
+
+
+def contents(root: Path, files: Blobs) -> tuple[Changes, Changes]:
+    """What these files held before and after."""
+    read = read_blobs(root, [blob for pair in files.values() for blob in pair if blob])
+    before = {path: read.get(old or "") for path, (old, _) in files.items()}
+    return before, {path: read.get(new or "") for path, (_, new) in files.items()}
+
+
+def _blobs(fields: list[bytes]) -> Blobs:
+    files = {}
+    for header, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old, new, _ = header.decode().lstrip("\n:").split()
+        files[path.decode(errors="surrogateescape")] = (
+            old if old_mode.startswith(_REGULAR_FILE) else None,
+            new if new_mode.startswith(_REGULAR_FILE) else None,
+        )
+    return {path: pair for path, pair in files.items() if pair[0] != pair[1]}

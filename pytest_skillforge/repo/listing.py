@@ -16,6 +16,7 @@ from pytest_skillforge.repo.file_patterns import (
     is_test_data,
     may_be_secret,
 )
+from skillforge_runtime.base import is_environment, walk
 
 _BUILD_FOLDERS = ("build", "_build", "dist", "wheelhouse")
 _BUILT = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll|mo)$|\.(egg|dist)-info/")
@@ -31,8 +32,8 @@ class Listing:
 
 
 def list_files(root: Path) -> Listing:
-    tracked = git.names(root, "--cached")
-    new = git.names(root, "--others", "--exclude-standard") if tracked is not None else None
+    tracked = git.ls_files(root, "--cached")
+    new = git.ls_files(root, "--others", "--exclude-standard") if tracked is not None else None
     if not tracked and not new:  # no repository, or a folder that the repository around it ignores
         own, ignored = _walk_plain_folder(root)
         return Listing(own, _needed(root, own, ignored), in_git=False)
@@ -49,7 +50,7 @@ def list_files(root: Path) -> Listing:
             inner = list_files(root / path)
             own += [f"{path}/{it}" for it in inner.own]
             generated += [f"{path}/{it}" for it in inner.generated]
-    ignored = git.names(root, "--others", "--ignored", "--exclude-standard", "--directory") or []
+    ignored = git.ls_files(root, "--others", "--ignored", "--exclude-standard", "--directory") or []
     return Listing(own, generated + _needed(root, own, ignored), in_git=True)
 
 
@@ -71,21 +72,22 @@ class _Unwanted:
             return True
         if name in _BUILD_FOLDERS and os.path.isdir(path):
             return not any(os.path.exists(it / "__init__.py") for it in (path, path.parent))
-        return any(os.path.exists(path / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+        return is_environment(path)
 
 
 def _walk_plain_folder(root: Path) -> tuple[list[str], list[str]]:
     rules = IgnoreFiles(lambda path: _content(root / path))
     unwanted = _Unwanted(root)
-    own: list[str] = []
     ignored: list[str] = []
-    waiting = [""]
-    while waiting:
-        for name in _children(root, waiting.pop()):
-            if not unwanted(name.rstrip("/")):
-                kept = waiting if name.endswith("/") else own
-                (ignored if rules.ignores(name) else kept).append(name)
-    return sorted(own), sorted(ignored)
+
+    def keep(path: str) -> bool:
+        if unwanted(path.rstrip("/")):
+            return False
+        if is_ignored := rules.ignores(path):
+            ignored.append(path)
+        return not is_ignored
+
+    return sorted(walk(root, keep)), sorted(ignored)
 
 
 def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
@@ -125,21 +127,13 @@ def _is_importable(root: Path, name: str) -> bool:
 
 
 def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
-    if unwanted(name.rstrip("/")):
-        return
-    if name.endswith("/"):
-        for child in _children(root, name):
-            yield from _files_below(root, child, unwanted)
-    elif os.path.isfile(root / name) and os.path.getsize(root / name) <= _LARGEST_GENERATED:
-        yield name
+    def keep(path: str) -> bool:
+        return not unwanted(path.rstrip("/"))
 
-
-def _children(root: Path, folder: str) -> list[str]:
-    try:
-        with os.scandir(root / folder) as entries:
-            return [folder + it.name + "/" * it.is_dir(follow_symlinks=False) for it in entries]
-    except OSError:
-        return []
+    if keep(name):
+        for path in walk(root, keep, start=name) if name.endswith("/") else [name]:
+            if os.path.isfile(root / path) and os.path.getsize(root / path) <= _LARGEST_GENERATED:
+                yield path
 
 
 def _words_in(root: Path, modules: list[str]) -> set[bytes]:

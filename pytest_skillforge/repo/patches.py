@@ -1,13 +1,19 @@
-"""Unified diffs that `git apply` accepts, from file contents."""
+"""Making and applying unified diffs, as `git apply` reads them."""
 
 import base64
 import difflib
 import hashlib
 import io
+import os
 import re
 import string
+import tempfile
 import zlib
 from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from pytest_skillforge.base.files import write_atomically
+from pytest_skillforge.repo.git import git, git_output
 
 # Path from the root -> new content, or None for a deleted file.
 Changes = Mapping[str, bytes | None]
@@ -41,6 +47,31 @@ def moved_under(prefix: str, patch: str) -> str:
         )
 
     return _HEADER.sub(moved, patch)
+
+
+def apply_patch(read_before: Callable[[str], bytes | None], patch: str) -> Changes | None:
+    """What `git apply` makes of the files, in a folder of its own. None if it does not apply."""
+    if not patch.strip():
+        return {}
+    text = patch.encode(errors="replace") + (b"" if patch.endswith("\n") else b"\n")
+    with tempfile.TemporaryDirectory(prefix="skillforge-patch-") as name:
+        folder = Path(name)
+        git(folder, "init", "--quiet")
+        listed = (git_output(folder, "apply", "--numstat", "-z", stdin=text) or b"").split(b"\0")
+        paths = {os.fsdecode(line.split(b"\t", 2)[-1]) for line in listed if line}
+        paths |= set(re.findall(r"^(?:rename|copy) from (.+)$", patch, re.MULTILINE))
+        if any(Path(path).is_absolute() or ".." in Path(path).parts for path in paths):
+            return None
+        for path in paths:
+            if (content := read_before(path)) is not None:
+                write_atomically(folder / path, content)
+        verbatim = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
+        if git_output(folder, *verbatim, "apply", "--whitespace=nowarn", stdin=text) is None:
+            return None
+        return {
+            path: (folder / path).read_bytes() if (folder / path).is_file() else None
+            for path in sorted(paths)
+        }
 
 
 def _file_patch(path: str, before: bytes | None, after: bytes | None, exact: bool) -> str:

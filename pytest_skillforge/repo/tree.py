@@ -1,6 +1,6 @@
 """Files to read by path: a snapshot, the working tree, or either with changes on top."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,8 @@ from typing import Protocol
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.repo.patches import Changes
+from skillforge_runtime.base import EntityId, walk
+from skillforge_runtime.syntax import SourceFile, source_file
 
 
 class Tree(Protocol):
@@ -44,14 +46,11 @@ class Checkout:
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        found: list[str] = []
-        for folder, folders, names in os.walk(self.root):
-            if "pyvenv.cfg" in names or "conda-meta" in folders:
-                folders.clear()
-                continue
-            folders[:] = [it for it in folders if it[0] != "." and it != "node_modules"]
-            found += (Path(folder, name).relative_to(self.root).as_posix() for name in names)
-        return sorted(found)
+        def keep(path: str) -> bool:
+            name = posixpath.basename(path.rstrip("/"))
+            return not (path.endswith("/") and (name[0] == "." or name == "node_modules"))
+
+        return sorted(walk(self.root, keep))
 
     def read(self, path: str) -> bytes | None:
         try:
@@ -62,3 +61,13 @@ class Checkout:
             raise SkillForgeError(
                 f"Cannot read {self.root / path}: {error.strerror}.", "Check its permissions."
             ) from None
+
+
+def source_in(tree: Tree, path: str) -> SourceFile:
+    """An empty file where there is none."""
+    return source_file(path, tree.read(path) or b"")
+
+
+def fingerprint_in(tree: Tree, entity: EntityId) -> str:
+    """Empty where there is no such entity."""
+    return source_in(tree, entity.path).fingerprint(entity.name) or ""

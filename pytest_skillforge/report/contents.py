@@ -17,8 +17,8 @@ from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.search.ranking import Match
-from skillforge_runtime.skills.files import Problem
+from skillforge_runtime.search import Match
+from skillforge_runtime.skills import Problem
 
 
 @dataclass(frozen=True)

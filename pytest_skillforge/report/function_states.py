@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime.search.ranking import Match
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import entities_in, split_name
-from skillforge_runtime.syntax.source_file import SourceFiles
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.search import Match
+from skillforge_runtime.skills import Skill
+from skillforge_runtime.syntax import SourceFiles
 
 State = Literal["learned", "measured", "tested", "unreached", "untraced"]
 STATES: dict[State, str] = {
@@ -43,22 +43,21 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
     for skill, freshness, entity, _ in matches:
         if freshness != "stale" and not skill.disabled:
             skills_of[entity].append(skill)
-            in_file[split_name(entity)[0]] += 1
+            in_file[entity.path] += 1
     # With records missing or outdated, absence from the trace is no proof of a blind spot.
     unseen: State = "unreached" if trace.tests and not trace.outdated else "untraced"
 
-    def mapped(entity: str) -> Function:
+    def mapped(entity: EntityId) -> Function:
         tests, found = trace.reach.get(entity, 0), skills_of.get(entity, [])
         state: State = "tested" if tests else unseen
         if origins := {skill.origin for skill in found if not _rests_on_the_trace_alone(skill)}:
             state = "learned" if "learned" in origins else "measured"
-        return Function(split_name(entity)[1], state, tests, len(found))
+        return Function(entity.name, state, tests, len(found))
 
     files, sources = [], SourceFiles(root)
     for path in sorted({*trace.source_paths, *in_file}):
         source = sources.file(path)
-        entities = entities_in(path, source.content) if source else None
-        functions = (it.name for it in entities or () if it.kind == "function")
+        functions = source.functions if source else ()
         names = dict.fromkeys(it for it in functions if not trace.is_part_of_a_test(it))
         if names or path in in_file:
             files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))

@@ -21,8 +21,8 @@ from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.prices import format_cost
 from pytest_skillforge.report.contents import Contents
 from pytest_skillforge.report.function_states import STATES
-from skillforge_runtime.base.text import printable
-from skillforge_runtime.search.ranking import Match
+from skillforge_runtime.base import printable
+from skillforge_runtime.search import Match
 
 _LONGEST_OUTPUT = 3000
 

@@ -2,13 +2,11 @@
 
 import contextlib
 import functools
-import importlib
 import logging
 import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Literal
 
 from pytest_skillforge.base.errors import SkillForgeError
@@ -45,9 +43,11 @@ def choose_backend(settings: SandboxSettings) -> Backend:
         return "bwrap"
     if settings.sandbox == "bwrap":
         raise SkillForgeError(f"bubblewrap cannot be used: {problem}.", _REMEDIES)
-    if (docker_problem := _docker().docker_problem()) is None:
+    from pytest_skillforge.sandbox.docker.sandbox import docker_problem  # slow to import
+
+    if (docker_cause := docker_problem()) is None:
         return "docker"
-    cause = f"No sandbox works here. bubblewrap: {problem}. Docker: {docker_problem}."
+    cause = f"No sandbox works here. bubblewrap: {problem}. Docker: {docker_cause}."
     if _user_accepts_no_isolation(cause):
         return "local"
     raise SkillForgeError(cause, _REMEDIES)
@@ -65,7 +65,9 @@ def open_sandbox(
     if backend != "bwrap" and not names_an_image(settings):
         _check_files_above(snapshot.root)
     if backend == "docker":
-        with _docker().open_docker(snapshot, settings, trusted=trusted) as sandbox:
+        from pytest_skillforge.sandbox.docker.sandbox import open_docker
+
+        with open_docker(snapshot, settings, trusted=trusted) as sandbox:
             yield sandbox
     else:
         kind = BwrapSandbox if backend == "bwrap" else LocalSandbox
@@ -89,10 +91,6 @@ def _check_files_above(root: Path) -> None:
     if any(file.name == "conftest.py" for file in files):
         raise SkillForgeError(cause, next_step)
     logging.getLogger(__name__).warning("%s %s", cause, next_step)
-
-
-def _docker() -> ModuleType:
-    return importlib.import_module("pytest_skillforge.sandbox.docker.sandbox")
 
 
 def _user_accepts_no_isolation(cause: str) -> bool:

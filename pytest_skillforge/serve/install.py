@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text, write_atomically
-from skillforge_runtime.hosts.events import host_module
+from skillforge_runtime.hosts import host_module
 
 Json = dict[str, Any]
 

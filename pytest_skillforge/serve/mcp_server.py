@@ -14,16 +14,16 @@ from pydantic import Field
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.library.targets import is_under, target_in
+from pytest_skillforge.library.targets import target_in
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.hook.formatting import format_skill
-from skillforge_runtime.search.index import search_skills as search_index
-from skillforge_runtime.search.ranking import Audience, Match
-from skillforge_runtime.skills.freshness import FreshnessChecker
-from skillforge_runtime.skills.validation import is_entity_name
-from skillforge_runtime.syntax.python.parsing import entities_in, split_name
-from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.hook import format_skill, skills_at
+from skillforge_runtime.search import Audience
+from skillforge_runtime.search import search_skills as search_index
+from skillforge_runtime.skills import is_entity_name
+from skillforge_runtime.syntax import SourceFiles
+from skillforge_runtime.touches import Touch
 
 Limit = Annotated[int, Field(ge=1, le=50, description="At most this many.")]
 Line = Annotated[int | None, Field(ge=1)]
@@ -55,36 +55,25 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
         path: Target, first_line: Line = None, last_line: Line = None, limit: Limit = 10
     ) -> str:
         """What to respect when changing a file, some of its lines, a class or a function."""
-        target, file = _existing(root, path)
+        target = _existing(root, path)
         try:
             skills = library.skills()
         except SkillForgeError as error:
             raise ToolError(str(error)) from None
-        checker, sources = FreshnessChecker(root), SourceFiles(root)
-        # Only a skill of this file, or one that may have moved here, is worth judging.
-        matches = [
-            Match(skill, *checker.check(skill))
-            for skill in skills
-            if not skill.disabled
-            and audience.is_served_by(skill)
-            and _may_be_in(file, skill.entity, sources)
-        ]
-        spanned = _spanned(file, *sorted((first_line or 1, last_line or sys.maxsize)))
+        first, last = sorted((first_line or 1, last_line or sys.maxsize))
+        touch = Touch(target.path, ((first, last),), "read")
         matches = [
             it
-            for it in matches
-            if it.freshness != "stale"
-            and (it.entity in spanned or not file.parses)
-            and (is_under(it.entity, target) or is_under(target, it.entity))
+            for it in skills_at(str(root), touch, skills, audience)
+            if it.entity.is_within(target) or target.is_within(it.entity)
         ]
-        matches.sort(key=_precedence)
         place = f"those lines of {target}" if first_line or last_line else target
         return _listed(list(map(format_skill, matches)), limit) or f"There are no notes on {place}."
 
     @tool
     def tests_for_entity(entity: Target, limit: Limit = 20) -> str:
         """The passing tests that run a function, class or file, the most specific first."""
-        target, _ = _existing(root, entity)
+        target = _existing(root, entity)
         try:
             trace = stored_trace(root, settings, store)
         except SkillForgeError as error:
@@ -103,34 +92,15 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
     return server
 
 
-def _existing(root: Path, name: str) -> tuple[str, SourceFile]:
+def _existing(root: Path, name: str) -> EntityId:
     target = target_in(root, name)
-    path, dotted = split_name(target)
+    path, dotted = target.path, target.name
     file = SourceFiles(root).file(path) if is_entity_name(path) else None
     if file is None:
         raise ToolError(f"{name} is not a file of this repository. Give its path from the root.")
-    if dotted and file.parses and dotted not in file.names:
+    if dotted and file.parses and not file.has(dotted):
         raise ToolError(f"{path} has no {dotted}. It defines: {', '.join(file.names[:40])}.")
-    return target, file
-
-
-def _may_be_in(file: SourceFile, entity: str, sources: SourceFiles) -> bool:
-    path, dotted = split_name(entity)
-    if path == file.path:
-        return True
-    own_names = {name.rpartition(".")[2] for name in file.names}
-    named = not dotted or dotted.rpartition(".")[2] in own_names
-    return named and sources.fingerprint(entity) is None
-
-
-def _spanned(file: SourceFile, first: int, last: int) -> set[str]:
-    entities = entities_in(file.path, file.content) or ()
-    return {file.path, *(it.name for it in entities if it.first <= last and first <= it.last)}
-
-
-def _precedence(match: Match) -> tuple[bool, ...]:
-    skill = match.skill
-    return not skill.pinned, skill.kind != "local", skill.origin != "learned", not skill.verified
+    return target
 
 
 def _listed(items: Sequence[str], limit: int) -> str:

@@ -3,25 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.parallel import run_all
 from pytest_skillforge.models.protocol import BudgetSpent, Refused, RequestFailed
 from pytest_skillforge.stages.context import Context
 
+Name = TypeVar("Name", bound=str)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_LATER = "left for later"
-_FAILED = f"{_LATER}: a request failed"
-_REFUSED = "refused by the endpoint"
-
-
-def is_complete(funnel: Funnel) -> bool:
-    return not any(row.label.startswith(_LATER) for row in funnel.record().rows)
-
-
-def had_failures(funnel: Funnel) -> bool:
-    return any(row.label in (_FAILED, _REFUSED) for row in funnel.record().rows)
 
 
 def run_paid(
@@ -29,22 +17,25 @@ def run_paid(
     stage: str,
     title: str,
     work: Callable[[Item], Result],
-    items: Mapping[str, Item],
+    items: Mapping[Name, Item],
 ) -> list[Result]:
     """The results of the items that finished, in order. The funnel names the others."""
     reasons: dict[type[Exception], str] = {}
 
-    def guarded(name: str) -> list[Result]:
+    def guarded(name: Name) -> list[Result]:
         try:
             return [work(items[name])]
         except BudgetSpent as spent:
-            context.funnel.drop(stage, f"{_LATER}: the budget is spent", name)
+            context.funnel.work_is_left = True
+            context.funnel.drop(stage, "left for later: the budget is spent", name)
             reasons.setdefault(BudgetSpent, f"{spent} Run again, or raise it: no reply is lost.")
         except Refused as refusal:
-            context.funnel.drop(stage, _REFUSED, name)
+            context.funnel.requests_failed = True
+            context.funnel.drop(stage, "refused by the endpoint", name)
             reasons.setdefault(Refused, f"A request was refused: {refusal}")
         except RequestFailed as failure:
-            context.funnel.drop(stage, _FAILED, name)
+            context.funnel.work_is_left = context.funnel.requests_failed = True
+            context.funnel.drop(stage, "left for later: a request failed", name)
             reasons.setdefault(
                 RequestFailed, f"A request failed, and the next run asks again: {failure}"
             )

@@ -10,17 +10,17 @@ from pytest_skillforge.base.progress import progress
 from pytest_skillforge.base.store import Format, Store, digest
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.runners.protocol import TracedRun
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.load import load_map
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.traced_run import SuiteRun, trace_in_copy
+from pytest_skillforge.trace.traced_run import trace_in_copy
+from skillforge_runtime.base import TestId
 
 _MOST_RUNS = 6  # each test that kills its interpreter costs one
-_OUTPUT_LINES = 20
-_BAD_USAGE = 4  # pytest's exit code
 _LEFT_OUT = {
     "failed": "tests that fail",
     "error": "tests whose setup or teardown fails",
@@ -36,11 +36,11 @@ class CollectedTests:
     """What some pytest arguments selected in one snapshot."""
 
     snapshot: str
-    tests: tuple[str, ...]
+    tests: tuple[TestId, ...]
     uncollected: tuple[str, ...]
 
 
-SELECTIONS = Format("selections", CollectedTests, version=1)
+SELECTIONS = Format("selections", CollectedTests)
 
 
 def ensure_trace(
@@ -51,27 +51,30 @@ def ensure_trace(
     *,
     force: bool = False,
 ) -> TraceMap:
-    """Trace what is missing or outdated. When nothing is, pytest does not even start."""
-    layout = FileRoles(snapshot, settings.exclude)
+    """Trace what is missing or outdated. When nothing is, the runner does not even start."""
+    roles = FileRoles(snapshot, settings.exclude)
     where = (settings.python, settings.image, settings.dockerfile)
     key = digest(repr((where, settings.pytest_args)))
     selection = None if force else store.records(SELECTIONS).get(key)
     if selection and selection.snapshot == snapshot.digest:
-        trace = load_map(store, snapshot, layout, selection.tests)
+        trace = load_map(store, snapshot, roles, selection.tests)
         if trace.passing and len(trace.tests) == len(selection.tests):
             _report(funnel, selection, trace, traced=0)
             return trace
 
-    current = set() if force else _worth_keeping(load_map(store, snapshot, layout, None))
-    traced: set[str] = set()
+    current = set() if force else _worth_keeping(load_map(store, snapshot, roles, None))
+    traced: set[TestId] = set()
     for _ in range(_MOST_RUNS):
         with progress("Tracing the tests"):
-            run = trace_in_copy(snapshot, settings, store, current | traced)
+            run = trace_in_copy(snapshot, roles.runner, settings, store, current | traced)
         if not run.selected:
-            raise _nothing_collected(run, settings, _python_of(snapshot, settings))
-        traced.update(run.traced)
-        trace = load_map(store, snapshot, layout, run.selected)
-        crashed = any(it.outcome == "crashed" for it in map(trace.tests.get, run.traced) if it)
+            raise roles.runner.why_no_tests(
+                run, settings.pytest_args, _python_of(snapshot, settings)
+            )
+        ran = list(map(TestId, run.records.results))
+        traced.update(ran)
+        trace = load_map(store, snapshot, roles, run.selected)
+        crashed = any(it.outcome == "crashed" for it in map(trace.tests.get, ran) if it)
         if not crashed or (current | traced).issuperset(run.selected):
             break
     if not trace.passing:
@@ -88,7 +91,7 @@ def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
     return load_map(store, checkout, FileRoles(checkout, settings.exclude), None)
 
 
-def _worth_keeping(stored: TraceMap) -> set[str]:
+def _worth_keeping(stored: TraceMap) -> set[TestId]:
     """What failed, or was partly traced, may depend on a file that no trace sees."""
     return {
         test.id
@@ -114,7 +117,7 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
             "you have mended a data file instead, delete .skillforge/trace.sqlite."
         )
     if selection.uncollected:
-        funnel.drop("trace", "files that pytest could not collect", *selection.uncollected)
+        funnel.drop("trace", "test files that could not be loaded", *selection.uncollected)
         funnel.note(
             "After installing what a test file lacks, run `skillforge-synth trace --force`."
         )
@@ -132,39 +135,10 @@ def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     return str(find_python(snapshot.root, settings))
 
 
-def _nothing_collected(run: SuiteRun, settings: SuiteSettings, python: str) -> SkillForgeError:
-    if settings.pytest_args and run.execution.exit_code == _BAD_USAGE:
-        return SkillForgeError(
-            f"pytest stopped before collecting:\n{_ending(run)}",
-            f"Check the arguments after `--`, and that pytest works with {python}.",
-        )
-    if run.selected is None or run.uncollected or run.execution.exit_code not in (0, 5):
-        return SkillForgeError(
-            f"pytest could not collect the tests:\n{_ending(run)}",
-            f"Make pytest work with {python}, or name the interpreter that has pytest and the "
-            "suite's dependencies with --python.",
-        )
-    if settings.pytest_args:
-        return SkillForgeError(
-            f"No tests match `{' '.join(settings.pytest_args)}`.", "Check the arguments after `--`."
-        )
-    return SkillForgeError(
-        "pytest found no tests.",
-        "SkillForge learns from tests. Run it in the repository (or pass --repo), and name the "
-        "tests after `--` if pytest does not find them by itself.",
-    )
-
-
-def _nothing_passes(run: SuiteRun, trace: TraceMap, python: str) -> SkillForgeError:
+def _nothing_passes(run: TracedRun, trace: TraceMap, python: str) -> SkillForgeError:
     flaky = any(test.flaky for test in trace.tests.values())
     return SkillForgeError(
         f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"
-        + _ending(run),
+        + run.ending,
         f"It ran with {python}. Mend the suite, or name the interpreter it needs with --python.",
     )
-
-
-def _ending(run: SuiteRun) -> str:
-    """The end of pytest's output. A user's own traceback is shown without its alarming title."""
-    lines = [it for it in run.execution.output.splitlines() if not it.startswith("Traceback (")]
-    return "\n".join("    " + line for line in lines[-_OUTPUT_LINES:] if line.strip())

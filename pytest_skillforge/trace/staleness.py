@@ -1,24 +1,24 @@
 """Which stored records still describe the code as it is now."""
 
-import ast
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable
 from functools import cache
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace, digest_of
+from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo.tree import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
-from skillforge_runtime.syntax.python.parsing import definitions, parse
+from skillforge_runtime.syntax import source_file
 
 
 class Staleness:
     """A record is current while the files that it ran, and all import-time code, are the same."""
 
     def __init__(
-        self, trace: Trace, tree: Tree, layout: FileRoles, old_source: Callable[[str], bytes | None]
+        self, trace: Trace, tree: Tree, roles: FileRoles, old_source: Callable[[str], bytes | None]
     ) -> None:
         self._trace = trace
         self._tree = tree
-        self._layout = layout
+        self._roles = roles
         self._old_source = old_source
         self.digest_now = cache(lambda path: digest_of(tree.read(path)))
         self.changed_spans = {
@@ -46,25 +46,11 @@ class Staleness:
         span: Span = self._trace.spans[id]
         if not span.lines:
             return False
-        if self._layout.is_test_file(span.path):
+        if self._roles.is_test_file(span.path):
             return True  # it outdates its own tests only
-        old = parse(self._old_source(span.digest) or b"\0")
-        new = parse(self._tree.read(span.path) or b"\0")
-        if old is None or new is None:
+        old, new = self._old_source(span.digest), self._tree.read(span.path)
+        language = language_of(span.path)
+        if old is None or new is None or language is None:
             return False
-        ran = set(_functions_that_ran(old, set(span.lines)))
-        return _outline(old, ran) == _outline(new, ran)
-
-
-def _functions_that_ran(module: ast.Module, lines: Set[int]) -> Iterable[str]:
-    for name, node in definitions(module):
-        if not lines.isdisjoint(range(node.body[0].lineno, (node.end_lineno or 0) + 1)):
-            yield name
-
-
-def _outline(module: ast.Module, ran: Set[str]) -> str:
-    """The module without the bodies of functions that the import did not call."""
-    for name, node in list(definitions(module)):
-        if name not in ran and not isinstance(node, ast.ClassDef):
-            node.body = []
-    return ast.dump(module)
+        versions = source_file(span.path, old), source_file(span.path, new)
+        return language.loads_alike(*versions, set(span.lines))

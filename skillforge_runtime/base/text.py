@@ -1,13 +1,5 @@
 """Decoding text files as people really save them, and making text safe to show."""
 
-import codecs
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # Listed by code point: Unicode categories change with the Python version.
 _UNSEEN = (
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -17,12 +9,12 @@ _UNSEEN = (
 
 
 def decode_text(content: bytes) -> str:
-    """Text with `\\n` line ends. What has no BOM and is not UTF-8 is read as Windows-1252."""
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8-sig")
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+    """A file that a person saved, with `\\n` line ends. Slow to import: not for the hook's path."""
+    if not content.strip(b"\xef\xbb\xbf\xff\xfe"):  # empty, but for a byte order mark
+        return ""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

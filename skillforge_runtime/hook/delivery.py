@@ -26,7 +26,7 @@ from skillforge_runtime.skills.skill import Skill
 if TYPE_CHECKING:
     from skillforge_runtime.hook.local_skills import LocalSkillFinder
     from skillforge_runtime.hook.parse_cache import ParseCache
-    from skillforge_runtime.touches import Touch
+    from skillforge_runtime.touches.touch import Touch
 
 _MOST_LOGGED = 20
 
@@ -97,20 +97,21 @@ class Delivery:
         cwd: str | None = None,
         reply_so_far: int = 0,
     ) -> str:
-        from skillforge_runtime.touches import touches_of_tool
+        from skillforge_runtime.touches.detect import touches_of_tool
 
         with self._journalled(name, arguments, output):
             touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
             return self._for_touches(touches, reply_so_far)
 
     def for_command(self, command: str, output: str) -> str:
-        from skillforge_runtime.touches import touches_of_command
+        from skillforge_runtime.touches.detect import touches_of_command
 
         with self._journalled("bash", {"command": command}, output):
             return self._for_touches(touches_of_command(self.workspace, command, output))
 
     def for_file(self, path: str, lines: tuple[int, int] | None) -> str:
-        from skillforge_runtime.touches import Touch, resolve_path
+        from skillforge_runtime.touches.detect import resolve_path
+        from skillforge_runtime.touches.touch import Touch
 
         with self._journalled("file", {"path": path, "lines": lines}, ""):
             resolved = resolve_path(self.workspace, path)

@@ -18,7 +18,7 @@ def format_skill(match: Match) -> str:
     if match.freshness == "drifted":
         labels.append("drifted: the code has changed since this was written")
     # The label gives the path, so a related entity in the same file need not repeat it.
-    same_file = f"Related: {match.entity.partition('::')[0]}::"
+    same_file = f"Related: {match.entity.path}::"
     lines = skill.text.strip().replace(same_file, "Related: ").splitlines()
     # Indented, so that no line of a skill can pass for another skill's label.
     text = "\n  ".join(lines)

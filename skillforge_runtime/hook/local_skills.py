@@ -1,17 +1,16 @@
 """Which local skills belong to what a tool call touched, nearest and best proven first."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.limits import LOCAL_SKILLS, MOST_FILES
 from skillforge_runtime.hook.moved_code import arrivals, names_defined
 from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match
-from skillforge_runtime.search.readers import IndexReader
+from skillforge_runtime.search.readers import IndexReader, MemoryReader
 from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import Entity, split_name
-from skillforge_runtime.touches import Touch, entities_touched
-
-Outliner = Callable[[str, bytes], Sequence[Entity]]
+from skillforge_runtime.touches.entities import Outliner, entities_touched
+from skillforge_runtime.touches.touch import Touch
 
 _URGENCY = {"edit": 0, "traceback": 1, "read": 2, "search": 3}
 # A touch of more entities than this says little about any of them. So does a search of more files.
@@ -85,7 +84,7 @@ class LocalSkillFinder:
         topics: Collection[str],
         wide_search: bool,
     ) -> Iterator[_Candidate]:
-        topic_paths = {split_name(entity)[0] for entity in topics}
+        topic_paths = {EntityId(entity).path for entity in topics}
         ordered = sorted(
             touches,
             key=lambda touch: (
@@ -97,7 +96,10 @@ class LocalSkillFinder:
         paths = list(dict.fromkeys(touch.path for touch in ordered))[
             : 2 if wide_search else MOST_FILES
         ]
-        placed = {path: self._skills_now_in(reader, path) for path in paths}
+        placed = {
+            path: skills_now_in(self._root, path, reader, self._checker, self._outline)
+            for path in paths
+        }
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
@@ -126,29 +128,44 @@ class LocalSkillFinder:
                         skill=skill,
                     )
 
-    def _drifted(self, placed: Sequence[tuple[str, Skill]]) -> list[str]:
+    def _drifted(self, placed: Sequence[tuple[EntityId, Skill]]) -> list[EntityId]:
         """Where an edit probably was. Nothing when all has drifted, as in a broken file."""
         drifted = [entity for entity, it in placed if self._checker.check(it)[0] == "drifted"]
         return drifted if len(drifted) < len(placed) else []
 
-    def _skills_now_in(self, reader: IndexReader, path: str) -> list[tuple[str, Skill]]:
-        """The skills of the code now in a file, with their entities, after moves and renames."""
-        skills = list(reader.local_skills(path))
-        names = names_defined(self._root, path)
-        for name, home in arrivals(self._root, path, names, reader.homes) if names else ():
-            skills += [
-                skill
-                for skill in reader.local_skills(home)
-                if split_name(skill.entity)[1].partition(".")[0] == name
-            ]
-        whole = Touch(path, None, "read")
-        in_place = set(entities_touched(self._root, whole, self._outline) if skills else ())
-        placed = []
-        for skill in skills:
-            entity = skill.entity if skill.entity in in_place else self._checker.check(skill)[1]
-            if split_name(entity)[0] == path:
-                placed.append((entity, skill))
-        return placed
+
+def skills_now_in(
+    root: str,
+    path: str,
+    reader: IndexReader,
+    checker: FreshnessCheck,
+    outline: Outliner | None = None,
+) -> list[tuple[EntityId, Skill]]:
+    """The skills of the code now in a file, with their entities, after moves and renames."""
+    skills = list(reader.local_skills(path))
+    names = names_defined(root, path)
+    for name, home in arrivals(root, path, names, reader.homes) if names else ():
+        skills += [it for it in reader.local_skills(home) if it.entity.top_name == name]
+    in_place = set(entities_touched(root, Touch(path, None, "read"), outline) if skills else ())
+    placed = ((it.entity if it.entity in in_place else checker.check(it)[1], it) for it in skills)
+    return [(entity, skill) for entity, skill in placed if entity.path == path]
+
+
+def skills_at(root: str, touch: Touch, skills: Iterable[Skill], audience: Audience) -> list[Match]:
+    """For an agent that asks: all that the hook could show for a touch, and global skills too."""
+    from skillforge_runtime.skills.freshness import FreshnessChecker
+
+    checker = FreshnessChecker(root)
+    reader = MemoryReader(filter(audience.is_served_by, skills), by_path=("local", "global"))
+    touched = set(entities_touched(root, touch))
+    placed = skills_now_in(root, touch.path, reader, checker)
+    matches = (Match(it, *checker.check(it)) for entity, it in placed if entity in touched)
+    return sorted((it for it in matches if it.freshness != "stale"), key=_precedence)
+
+
+def _precedence(match: Match) -> tuple[bool, ...]:
+    skill = match.skill
+    return not skill.pinned, skill.kind != "local", skill.origin != "learned", not skill.verified
 
 
 def _is_unplaced_edit(touch: Touch) -> bool:
@@ -156,22 +173,16 @@ def _is_unplaced_edit(touch: Touch) -> bool:
     return touch.action == "edit" and touch.spans is None
 
 
-def _distances(touched: Sequence[str]) -> dict[str, int]:
+def _distances(touched: Sequence[EntityId]) -> dict[EntityId, int]:
     """0 for the innermost entities touched, and one more for each step out to the file."""
-    chains = [_chain(entity) for entity in touched]
+    chains = [entity.lineage for entity in touched]
     enclosing = {entity for chain in chains for entity in chain[1:]}
-    distances: dict[str, int] = {}
+    distances: dict[EntityId, int] = {}
     for chain in chains:
         if chain[0] not in enclosing:
             for distance, entity in enumerate(chain):
                 distances[entity] = min(distance, distances.get(entity, distance))
     return distances
-
-
-def _chain(entity: str) -> list[str]:
-    path, dotted = split_name(entity)
-    parts = dotted.split(".") if dotted else []
-    return [f"{path}::{'.'.join(parts[:depth])}" for depth in range(len(parts), 0, -1)] + [path]
 
 
 def _first_of_each(candidates: Sequence[_Candidate]) -> list[_Candidate]:

@@ -10,7 +10,6 @@ from skillforge_runtime.base.fast_json import dumps
 
 LOG_FORMAT = 1
 LOG_NAME = "hook.log"
-BELOW_THE_FLOOR = "below the relevance floor"
 
 _ROTATE_AT = 1_000_000
 

@@ -2,24 +2,18 @@
 
 import os
 
+from skillforge_runtime.syntax.registry import syntax_of
+
 _MOST_ARRIVALS = 8
 _LARGEST_FILE = 2_000_000
 
 
 def names_defined(root: str, path: str) -> set[str]:
-    """Every word after `def` or `class`, and so now and then a word of a comment."""
-    if not path.endswith((".py", ".pyi")):
-        return set()
     try:
-        with open(os.path.join(root, path), encoding="utf-8", errors="replace") as file:
-            source = file.read(_LARGEST_FILE)
+        with open(os.path.join(root, path), "rb") as file:
+            return syntax_of(path).scan_names(file.read(_LARGEST_FILE))
     except OSError:
         return set()
-    pieces = source.split("def ")[1:] + source.split("class ")[1:]
-    return {
-        piece[:200].partition("(")[0].partition(":")[0].partition("[")[0].strip()
-        for piece in pieces
-    }
 
 
 def arrivals(

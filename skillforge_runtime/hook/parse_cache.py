@@ -11,11 +11,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Freshness, Skill
+from skillforge_runtime.syntax.protocol import Entity
+from skillforge_runtime.syntax.registry import syntax_of
 
 if TYPE_CHECKING:
     from skillforge_runtime.skills.freshness import FreshnessChecker
-    from skillforge_runtime.syntax.python.parsing import Entity
+
 
 _FORMAT = 1
 
@@ -29,8 +32,8 @@ class ParseCache:
         self._records: dict[str, dict[str, Any]] = {}
         self._changed: set[str] = set()
 
-    def check(self, skill: Skill) -> tuple[Freshness, str]:
-        path, _, dotted = skill.entity.partition("::")  # `_entities` would import `ast`
+    def check(self, skill: Skill) -> tuple[Freshness, EntityId]:
+        path, dotted = skill.entity.path, skill.entity.name
         content = self._content(path)
         if content is None:
             return self._checker.check(skill)
@@ -43,14 +46,12 @@ class ParseCache:
             self._changed.add(path)
         return verdict
 
-    def outline(self, path: str, content: bytes) -> "list[Entity]":
-        from skillforge_runtime.syntax.python.parsing import Entity, entities_in
-
+    def outline(self, path: str, content: bytes) -> list[Entity]:
         record = self._record(path, content)
         if "entities" not in record:
-            record["entities"] = entities_in(path, content) or []
+            record["entities"] = syntax_of(path).entities(path, content) or []
             self._changed.add(path)
-        return [Entity(*fields) for fields in record["entities"]]
+        return [Entity(EntityId(id), *fields) for id, *fields in record["entities"]]
 
     def save(self) -> None:
         """In place: a reader that meets half a file parses the source, as with no file."""

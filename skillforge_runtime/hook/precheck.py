@@ -18,8 +18,8 @@ def needs_answer(event: Event, options: Options, root: str, state: IndexState) -
 
 
 def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
-    from skillforge_runtime.hook.log import BELOW_THE_FLOOR, append_to_log
-    from skillforge_runtime.search.bm25 import PrecheckSearch
+    from skillforge_runtime.hook.log import append_to_log
+    from skillforge_runtime.search.bm25 import BELOW_THE_FLOOR, PrecheckSearch
 
     _, manifest = state.result()
     try:
@@ -38,7 +38,7 @@ def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
 
 def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
     from skillforge_runtime.hook.moved_code import arrivals, names_defined
-    from skillforge_runtime.touches import touches_of_tool
+    from skillforge_runtime.touches.detect import touches_of_tool
 
     touches = touches_of_tool(root, event.tool, event.arguments, event.output, event.cwd or None)
     paths = list(dict.fromkeys(touch.path for touch in touches))

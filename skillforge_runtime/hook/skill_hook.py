@@ -12,7 +12,46 @@ from skillforge_runtime.search.ranking import Audience
 from skillforge_runtime.touches.touch import CHARACTER_LIMIT
 
 
-class SkillHook:
+class Hook:
+    """Guards a `Delivery`: one call at a time, and no exception reaches the agent."""
+
+    def __init__(self, delivery: Delivery) -> None:
+        self._delivery = delivery
+        self._lock = threading.Lock()
+
+    def on_task(self, task: str) -> str:
+        """The global skills that bear on a task."""
+        return self._guarded(lambda: self._delivery.for_task(_text(task)))
+
+    def on_command(self, command: str, output: str = "") -> str:
+        """The local skills for what a shell command read, searched, changed or failed in."""
+        return self._guarded(lambda: self._delivery.for_command(_text(command), _text(output)))
+
+    def on_file(self, path: str | os.PathLike[str], lines: tuple[int, int] | None = None) -> str:
+        """The local skills for a file, or for its lines from first to last, counted from 1."""
+        return self._guarded(lambda: self._delivery.for_file(os.fspath(path), lines))
+
+    def on_tool(self, name: str, arguments: Mapping[str, object], output: str = "") -> str:
+        """The local skills for a call of any tool, after it has run."""
+        return self._guarded(lambda: self._delivery.for_tool(name, arguments, _text(output)))
+
+    def reset(self) -> None:
+        """Show skills again: call it when the conversation has been compacted."""
+        with self._lock:
+            self._delivery.conversation.forget()
+
+    def _guarded(self, answer: Callable[[], str]) -> str:
+        with self._lock:
+            try:
+                return answer()
+            except BaseException as error:
+                if not is_failure(error):
+                    raise
+                self._delivery.warn_of_failure(error)
+                return ""
+
+
+class SkillHook(Hook):
     """The skills of a repository, for one conversation with an agent.
 
     Each `on_` method returns text ready to append, or `""`, and shows a skill once. The methods
@@ -56,44 +95,9 @@ class SkillHook:
             log_store=store,
             on_warning=log_warning,
         )
-        self._serve(delivery)
+        super().__init__(delivery)
         if not os.path.isdir(os.path.join(store, "skills")):
             self._delivery.warn(f"{store} holds no skills. `skillforge-synth run` makes them.")
-
-    def on_task(self, task: str) -> str:
-        """The global skills that bear on a task."""
-        return self._guarded(lambda: self._delivery.for_task(_text(task)))
-
-    def on_command(self, command: str, output: str = "") -> str:
-        """The local skills for what a shell command read, searched, changed or failed in."""
-        return self._guarded(lambda: self._delivery.for_command(_text(command), _text(output)))
-
-    def on_file(self, path: str | os.PathLike[str], lines: tuple[int, int] | None = None) -> str:
-        """The local skills for a file, or for its lines from first to last, counted from 1."""
-        return self._guarded(lambda: self._delivery.for_file(os.fspath(path), lines))
-
-    def on_tool(self, name: str, arguments: Mapping[str, object], output: str = "") -> str:
-        """The local skills for a call of any tool, after it has run."""
-        return self._guarded(lambda: self._delivery.for_tool(name, arguments, _text(output)))
-
-    def reset(self) -> None:
-        """Show skills again: call it when the conversation has been compacted."""
-        with self._lock:
-            self._delivery.conversation.forget()
-
-    def _serve(self, delivery: Delivery) -> None:
-        self._delivery = delivery
-        self._lock = threading.Lock()
-
-    def _guarded(self, answer: Callable[[], str]) -> str:
-        with self._lock:
-            try:
-                return answer()
-            except BaseException as error:
-                if not is_failure(error):
-                    raise
-                self._delivery.warn_of_failure(error)
-                return ""
 
 
 def _text(value: object) -> str:

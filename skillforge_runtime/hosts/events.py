@@ -1,8 +1,4 @@
-"""What the hosts of command hooks have in common. Light to import, like the hosts' own modules.
-
-A host's module has `event_of(payload)`, `reply(event, text)`, `SETTINGS_FILE`, `NEXT_STEP` and
-`settings(command)`.
-"""
+"""What the hosts of command hooks have in common. Light to import, like the hosts' own modules."""
 
 from __future__ import annotations
 
@@ -14,7 +10,6 @@ if TYPE_CHECKING:
     # "compacted": what was shown is gone and the task goes on. "cleared": the task is gone too.
     Kind = Literal["task", "tool", "started", "compacted", "cleared"]
 
-HOSTS = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini", "cursor": "cursor"}
 TIMEOUT_SECONDS = 20
 
 _NO_MODEL = ("", "auto", "default", "unknown")
@@ -45,10 +40,6 @@ class Event:
         self.output = _plain_text(output)
         model = text_at(payload, "model")
         self.model = None if model.lower() in _NO_MODEL else model
-
-
-def host_module(host: str) -> Any:
-    return __import__(f"skillforge_runtime.hosts.{HOSTS[host]}", fromlist=["event_of"])
 
 
 def text_at(payload: Json, key: str) -> str:

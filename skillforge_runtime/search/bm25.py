@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Tests and symptoms have a field of their own: in one with the code they drown its words.
 FIELD_WEIGHTS = {"code": 1.0, "name": 0.6, "behaviour": 0.5}
 
+BELOW_THE_FLOOR = "below the relevance floor"
 _QUERY_WORDS = 32
 # Longer functions are changed more often, which BM25's correction for length overlooks.
 _SIZE_POWER = 0.15

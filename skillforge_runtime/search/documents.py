@@ -9,7 +9,6 @@ from skillforge_runtime.search.packing import author_of, pack
 from skillforge_runtime.search.terms import read_terms
 from skillforge_runtime.search.words import words_of
 from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.python.parsing import split_name
 
 # In words. Beyond it a class or a file would outrank every function in it.
 _LARGEST_SIZE = 600
@@ -38,7 +37,7 @@ def _schema() -> tantivy.Schema:
 
 
 def _document(skill: Skill) -> tantivy.Document:
-    path, dotted = split_name(skill.entity)
+    path, dotted = skill.entity.path, skill.entity.name
     name = stems(words_of(f"{path.rpartition('/')[2].partition('.')[0]} {dotted}"))
     code, behaviour = map(stems, read_terms(skill.terms))
     fields = {

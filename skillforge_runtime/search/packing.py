@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Proof, Skill
 
 
@@ -14,7 +15,10 @@ def unpack(packed: bytes) -> list[Skill]:
     skills = [Skill(*fields) for fields in loads(packed.decode())]
     return [
         skill._replace(
-            issues=tuple(skill.issues), related=tuple(skill.related), proof=Proof(*skill.proof)
+            entity=EntityId(skill.entity),
+            issues=tuple(skill.issues),
+            related=tuple(map(EntityId, skill.related)),
+            proof=Proof(*skill.proof),
         )
         for skill in skills
     ]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.limits import SPARE_HITS
-from skillforge_runtime.hook.log import BELOW_THE_FLOOR
+from skillforge_runtime.search.bm25 import BELOW_THE_FLOOR
 from skillforge_runtime.search.packing import author_of, unpack
 from skillforge_runtime.search.readers import IndexReader
 from skillforge_runtime.skills.skill import Freshness, Kind, Skill
@@ -16,13 +17,13 @@ _UNVERIFIED = 0.85
 
 
 class FreshnessCheck(Protocol):
-    def check(self, skill: Skill) -> tuple[Freshness, str]: ...
+    def check(self, skill: Skill) -> tuple[Freshness, EntityId]: ...
 
 
 class Match(NamedTuple):
     skill: Skill
     freshness: Freshness
-    entity: str  # where the skill's entity is now
+    entity: EntityId  # where the skill's entity is now
     score: float = 0.0
 
 

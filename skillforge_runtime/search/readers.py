@@ -14,7 +14,7 @@ from skillforge_runtime.search.manifest import (
     signature_of,
 )
 from skillforge_runtime.search.packing import author_of, pack, unpack
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.skill import Kind, Skill
 
 if TYPE_CHECKING:
     from skillforge_runtime.search.bm25 import TextSearch
@@ -41,16 +41,20 @@ class IndexReader(ABC):
 
 
 class MemoryReader(IndexReader):
-    def __init__(self, skills: Iterable[Skill], problems: Sequence[str] = ()) -> None:
-        from skillforge_runtime.syntax.python.parsing import split_name
+    def __init__(
+        self,
+        skills: Iterable[Skill],
+        problems: Sequence[str] = (),
+        by_path: tuple[Kind, ...] = ("local",),
+    ) -> None:
 
         self.skills = sorted((s for s in skills if not s.disabled), key=lambda skill: skill.id)
         self.models = sorted({author_of(skill) for skill in self.skills} - {""})
         self.problems = problems
         self._by_path: dict[str, list[Skill]] = {}
         for skill in self.skills:
-            if skill.kind == "local":
-                self._by_path.setdefault(split_name(skill.entity)[0], []).append(skill)
+            if skill.kind in by_path:
+                self._by_path.setdefault(skill.entity.path, []).append(skill)
         self.paths = self._by_path.keys()
 
     def local_skills(self, path: str) -> Sequence[Skill]:
@@ -58,11 +62,10 @@ class MemoryReader(IndexReader):
 
     @cached_property
     def homes(self) -> dict[str, list[str]]:
-        from skillforge_runtime.syntax.python.parsing import split_name
 
         homes: dict[str, list[str]] = {}
         for path, skills in self._by_path.items():
-            for name in {split_name(skill.entity)[1].partition(".")[0] for skill in skills} - {""}:
+            for name in {skill.entity.top_name for skill in skills} - {""}:
                 homes.setdefault(name, []).append(path)
         return homes
 

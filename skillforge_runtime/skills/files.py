@@ -53,14 +53,14 @@ def read_skill_file(path: str | os.PathLike[str]) -> tuple[list[Skill], list[Pro
     return skills_in([load_skill_file(os.fspath(path))])
 
 
-def skill_file_for(skills_folder: str | os.PathLike[str], entity: str) -> str:
-    """Where the skills of an entity are written. A source path is an entity too."""
-    return os.path.join(skills_folder, *(entity.partition("::")[0] + SUFFIX).split("/"))
+def skill_file_for(skills_folder: str | os.PathLike[str], path: str) -> str:
+    """Where the skills of a source file are written."""
+    return os.path.join(skills_folder, *(path + SUFFIX).split("/"))
 
 
 def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
     """Those that are still there. The whole folder is read only when one has left its file."""
-    homes = {skill_file_for(skills_folder, it.entity) for it in earlier}
+    homes = {skill_file_for(skills_folder, it.entity.path) for it in earlier}
     now = {skill.id: skill for home in homes for skill in read_skill_file(home)[0]}
     if any(skill.id not in now for skill in earlier):
         now = {skill.id: skill for skill in read_skills(skills_folder)[0]}

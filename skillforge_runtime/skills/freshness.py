@@ -3,10 +3,10 @@
 import os
 from typing import TYPE_CHECKING
 
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Freshness, Skill
 from skillforge_runtime.syntax.fingerprint import is_comparable, similarity
-from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFiles
+from skillforge_runtime.syntax.sources import SourceFiles
 
 if TYPE_CHECKING:
     from skillforge_runtime.skills.moves import MoveFinder
@@ -26,20 +26,20 @@ class FreshnessChecker:
         self._thorough = thorough
         self._moves: MoveFinder | None = None
 
-    def check(self, skill: Skill) -> tuple[Freshness, str]:
+    def check(self, skill: Skill) -> tuple[Freshness, EntityId]:
         """The freshness, and the entity's name now."""
         entity = self.locate(skill.entity, skill.fingerprint, skill.lookalikes)
-        path, dotted = split_name(entity)
+        path, dotted = entity.path, entity.name
         file = self._sources.file(path)
         if file and not file.parses:
             return "drifted", entity
         return _freshness(skill.fingerprint, file.fingerprint(dotted) if file else None), entity
 
-    def locate(self, entity: str, fingerprint: str, lookalikes: str = "") -> str:
+    def locate(self, entity: EntityId, fingerprint: str, lookalikes: str = "") -> EntityId:
         """The entity's name now. One that cannot be found keeps its name."""
-        path, dotted = split_name(entity)
+        path, dotted = entity.path, entity.name
         file = self._sources.file(path)
-        if file and (not dotted or dotted in file.names or not file.parses):
+        if file and (file.has(dotted) or not file.parses):
             return entity
         if self._moves is None:
             from skillforge_runtime.skills.moves import MoveFinder

@@ -4,10 +4,11 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.listing import walk
 from skillforge_runtime.base.paths import NOT_SOURCE
 from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity
-from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFile, SourceFiles
+from skillforge_runtime.syntax.sources import SourceFile, SourceFiles
 
 _ALIKE_UNDER_THE_SAME_NAME = 0.55
 # Under another name, code must be all but the same, and too detailed to be so by chance.
@@ -35,12 +36,12 @@ class MoveFinder:
         self._trusted_until = 0.0
         self._paths: list[str] = []
         self._files: dict[str, SourceFile | None] = {}
-        self._found: dict[tuple[str, str], str | None] = {}
+        self._found: dict[tuple[str, str], EntityId | None] = {}
         self._ignored: dict[str, bool] = {}
         self._by_digest: dict[str, dict[str, list[Candidate]]] = {}
 
-    def find(self, entity: str, fingerprint: str, lookalikes: list[str]) -> str | None:
-        path, _ = split_name(entity)
+    def find(self, entity: EntityId, fingerprint: str, lookalikes: list[str]) -> EntityId | None:
+        path = entity.path
         home = self._sources.file(path)
         nearby = [(home, name) for name in home.names if name not in lookalikes] if home else []
         if renamed := self._best(entity, fingerprint, nearby):
@@ -56,8 +57,10 @@ class MoveFinder:
             self._found[entity, fingerprint] = found
         return self._found.get((entity, fingerprint))
 
-    def _best(self, entity: str, fingerprint: str, candidates: Iterable[Candidate]) -> str | None:
-        path, dotted = split_name(entity)
+    def _best(
+        self, entity: EntityId, fingerprint: str, candidates: Iterable[Candidate]
+    ) -> EntityId | None:
+        path, dotted = entity.path, entity.name
         owner, _, name = dotted.rpartition(".")
         home = self._sources.file(path)
         owner_is_gone = bool(owner) and not (home and owner in home.names)
@@ -74,7 +77,7 @@ class MoveFinder:
                 fits = score >= _ALL_BUT_THE_SAME and detail_of(now) >= detail
             if fits and (file is home or not self._is_ignored(file.path, path)):
                 rank = (score, same_name, namesake, _nearness(path, file.path))
-                ranked.append((rank, file.entity(other)))
+                ranked.append((rank, EntityId.of(file.path, other)))
         ranked.sort(reverse=True)
         if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
             return None
@@ -86,17 +89,19 @@ class MoveFinder:
             self._ignored[name] = _git_ignores(self._sources.root, name)
         return self._ignored[other] and not self._ignored[path]
 
-    def _namesakes(self, entity: str) -> Iterator[Candidate]:
-        path, dotted = split_name(entity)
+    def _namesakes(self, entity: EntityId) -> Iterator[Candidate]:
+        path, dotted = entity.path, entity.name
         name = dotted.rpartition(".")[2]
         # The outermost name is the rarer one: many files define `__init__`.
-        wanted = (name if self._thorough else dotted.partition(".")[0]).encode()
+        wanted = name if self._thorough else dotted.partition(".")[0]
         parsed_bytes = 0
         for file in self._files_like(path):
             if file.path == path:
                 continue
             if dotted:
-                if b"def " + wanted not in file.content and b"class " + wanted not in file.content:
+                if wanted.encode() not in file.content or wanted not in file.syntax.scan_names(
+                    file.content
+                ):
                     continue
                 yield from ((file, it) for it in file.names if it.rpartition(".")[2] == name)
             elif _base(file.path) == _base(path):
@@ -135,7 +140,9 @@ class MoveFinder:
         if time.monotonic() < self._trusted_until:
             return
         self._files, self._found = {}, {}
-        self._paths = list(_walk(self._sources.root, None if self._thorough else _MAX_FOLDERS))
+        self._paths = list(
+            _source_paths(self._sources.root, None if self._thorough else _MAX_FOLDERS)
+        )
         if self._thorough:
             self._trusted_until = float("inf")
         elif len(self._paths) > _FILES_WORTH_REMEMBERING:
@@ -171,25 +178,16 @@ def _nearness(path: str, other: str) -> tuple[bool, int]:
     return _base(path) == _base(other), shared_folders
 
 
-def _walk(root: str, max_folders: int | None) -> Iterator[str]:
-    """Shallow folders first, without environments, other checkouts and copies made by a build."""
-    folders = [""]
-    for visited, folder in enumerate(folders):
-        if visited == max_folders:
-            return
-        try:
-            with os.scandir(os.path.join(root, folder)) as listing:
-                entries = {entry.name: entry for entry in listing}
-        except OSError:
-            continue
-        if folder and not entries.keys().isdisjoint(("pyvenv.cfg", "conda-meta", ".git")):
-            continue
-        if _base(folder[:-1]) in _BUILD_OUTPUT and "__init__.py" not in entries:
-            continue
-        for name, entry in sorted(entries.items()):
-            if name.startswith(".") or name in NOT_SOURCE:
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(f"{folder}{name}/")
-            elif entry.is_file(follow_symlinks=False):
-                yield folder + name
+def _source_paths(root: str, max_folders: int | None) -> Iterator[str]:
+    """Without hidden files, other checkouts and copies made by a build."""
+
+    def keep(path: str) -> bool:
+        name, inside = _base(path.rstrip("/")), os.path.join(root, path)
+        if name.startswith(".") or name in NOT_SOURCE:
+            return False
+        if not path.endswith("/"):
+            return not os.path.islink(inside)
+        is_built = name in _BUILD_OUTPUT and not os.path.exists(f"{inside}__init__.py")
+        return not (is_built or os.path.exists(f"{inside}.git"))
+
+    return walk(root, keep, max_folders=max_folders)

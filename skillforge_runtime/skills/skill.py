@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from skillforge_runtime.base.ids import EntityId
+
 Kind = Literal["global", "local"]
 Origin = Literal["learned", "measured"]
 Freshness = Literal["fresh", "drifted", "stale"]
@@ -18,14 +20,14 @@ class Proof(NamedTuple):
 class Skill(NamedTuple):
     id: str
     kind: Kind
-    entity: str
+    entity: EntityId
     text: str
     origin: Origin
     model: str | None = None
     commit: str | None = None
     fingerprint: str = ""
     issues: tuple[str, ...] = ()  # the practice issues that it came from
-    related: tuple[str, ...] = ()  # other entities that the text names
+    related: tuple[EntityId, ...] = ()  # other entities that the text names
     terms: str = ""  # words to find it by, beyond its text
     proof: Proof = Proof()
     pinned: bool = False

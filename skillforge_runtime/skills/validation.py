@@ -4,8 +4,10 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.text import printable, shortened
 from skillforge_runtime.skills.skill import Proof, Skill
+from skillforge_runtime.syntax.registry import syntax_of
 
 MAX_TEXT = 4000
 
@@ -39,7 +41,7 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
     for key in ("entity", "text"):
         if not printable(table.get(key, "")).strip():
             raise InvalidSkill(key, f"this skill has no {key}")
-    entity, text = table["entity"].strip(), clean_text(table["text"])
+    entity, text = EntityId(table["entity"].strip()), clean_text(table["text"])
     if not is_entity_name(entity):
         raise InvalidSkill("entity", "entity should be like 'path/from/root.py::Class.method'")
     skill = Skill(
@@ -52,7 +54,7 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         commit=table.get("commit") or None,
         fingerprint=table.get("fingerprint", ""),
         issues=tuple(table.get("issues", ())),
-        related=tuple(table.get("related", ())),
+        related=tuple(map(EntityId, table.get("related", ()))),
         terms=table.get("terms", ""),
         proof=Proof(**table.get("proof", {})),
         pinned=table.get("pinned", False),
@@ -69,15 +71,15 @@ def clean_text(text: str) -> str:
     return shortened("\n".join(line.rstrip() for line in lines), MAX_TEXT)
 
 
-def is_entity_name(entity: str) -> bool:
+def is_entity_name(text: str) -> bool:
     """Its path must stay inside the repository: it is read, and names a file of `skills/`."""
-    path, separator, dotted = entity.partition("::")
+    path, separator, dotted = text.partition("::")
     return (
-        entity.isprintable()
+        text.isprintable()
         and "\\" not in path
         and path[1:2] != ":"
         and not {"", ".", ".."}.intersection(path.split("/"))
-        and (not separator or all(name.isidentifier() for name in dotted.split(".")))
+        and (not separator or all(map(syntax_of(path).is_name, dotted.split("."))))
     )
 
 

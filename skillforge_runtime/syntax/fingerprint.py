@@ -10,31 +10,21 @@ import itertools
 import zlib
 from collections.abc import Iterable
 
-from skillforge_runtime.base.text import decode_text
-from skillforge_runtime.syntax.python.normaliser import OWN_NAME, statement_words
-from skillforge_runtime.syntax.python.parsing import parse_module, split_name
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax.protocol import OWN_NAME, Statement
+from skillforge_runtime.syntax.registry import syntax_of
 
 _VERSION = "1"
 _SKETCH_SIZE = 48
 
 
-def is_python(path: str) -> bool:
-    return path.endswith((".py", ".pyi", ".pyw"))
-
-
-def fingerprint_of(entity: str, source: bytes) -> str | None:
-    """None when the source does not parse or has no such entity. The entity's name is left out."""
-    path, dotted = split_name(entity)
-    if not is_python(path):
-        lines = (line.split() for line in decode_text(source).split("\n"))
-        return None if dotted else _fingerprint(words for words in lines if words)
-    parsed = parse_module(source)
-    if parsed is None:
+def fingerprint_of(entity: EntityId, source: bytes) -> str | None:
+    """None when the source does not parse or has no such entity; empty when its code is unknown."""
+    statements = syntax_of(entity.path).statements(source, entity.name)
+    if statements is None:
         return None
-    nodes = [node for name, node in parsed.definitions if name == dotted]
-    if dotted and not nodes:
-        return None
-    return _fingerprint(statement_words(nodes or [parsed.tree], dotted.rpartition(".")[2]))
+    known = list(statements)
+    return _fingerprint(known) if known or not entity.name else ""
 
 
 def similarity(a: str, b: str) -> float:
@@ -64,13 +54,13 @@ def detail_of(fingerprint: str) -> int:
     return len(_sketch(fingerprint))
 
 
-def _fingerprint(statements: Iterable[list[str]]) -> str:
+def _fingerprint(statements: Iterable[Statement]) -> str:
     digest = 0
     features: set[str] = set()
-    for words in statements:
+    for words, is_signature in statements:
         digest = zlib.crc32(_bytes("\0".join(words) + "\n"), digest)
         telling = [word for word in words if not word.startswith(" ") and word != OWN_NAME]
-        if words[0] in (" FunctionDef", " AsyncFunctionDef"):
+        if is_signature:
             # A rewrite keeps the signature, so a long one must not outweigh the body.
             features.add(" ".join(telling))
         else:

@@ -1,85 +1,24 @@
-"""What a tool call touched: files and their lines, worked out by parsing and never by running.
+"""What a tool call touched: files and their lines, found by parsing and never by running.
 
 A command hook imports this on every tool call, so the package leaves `re`, `typing` and `ast`
 alone until a call needs them.
 """
 
-from __future__ import annotations
-
-import os
-
-from skillforge_runtime.touches.repo_files import RepoFiles
-from skillforge_runtime.touches.touch import Touch, cut, merged
+from skillforge_runtime import _lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-
-    from skillforge_runtime.touches.entities import Outliner
-
-    Folder = str | os.PathLike[str]
-
-__all__ = ["Touch", "entities_touched", "resolve_path", "touches_of_command", "touches_of_tool"]
-
-
-def touches_of_command(
-    root: Folder, command: str, output: str, cwd: Folder | None = None
-) -> list[Touch]:
-    """One touch for each file and action: edits, then reads, tracebacks and search hits."""
-
-    def found() -> Iterator[Touch]:
-        from skillforge_runtime.touches.commands import touches_of_script
-
-        checkout = RepoFiles(root)
-        yield from touches_of_script(checkout, checkout.folder(cwd), command, cut(output))
-
-    return _collected(found())
-
-
-def touches_of_tool(
-    root: Folder,
-    name: str,
-    arguments: Mapping[str, object],
-    output: str,
-    cwd: Folder | None = None,
-) -> list[Touch]:
-    """The same for any tool, which is known by the words in its name and by its arguments."""
-
-    def found() -> Iterator[Touch]:
-        from skillforge_runtime.touches.tools import touches_of_call
-
-        checkout = RepoFiles(root)
-        yield from touches_of_call(checkout, checkout.folder(cwd), name, arguments, cut(output))
-
-    return _collected(found())
-
-
-def resolve_path(root: Folder, path: Folder) -> str | None:
-    """The path from the root, with `/`, of the repository's file that `path` means."""
-    try:
-        checkout = RepoFiles(root)
-        return checkout.resolve(os.fspath(path), checkout.folder(None))
-    except (OSError, TypeError, ValueError):
-        return None
-
-
-def entities_touched(root: Folder, touch: Touch, outline: Outliner | None = None) -> list[str]:
-    """Nearest first: what holds the lines, then what encloses that, and last the file itself.
-
-    `outline` gives the entities of a path and its content, for a caller with a cache of its own.
-    """
-    if touch.spans == () or not touch.path.endswith((".py", ".pyi")):
-        return [touch.path]
-    from skillforge_runtime.touches.entities import entities_at
-
-    return [*entities_at(RepoFiles(root), touch, outline), touch.path]
-
-
-def _collected(touches: Iterator[Touch]) -> list[Touch]:
-    found: list[Touch] = []
-    try:
-        for touch in touches:
-            found.append(touch)
-    except Exception:  # the host goes on, with what was understood so far
-        return merged(found)
-    return merged(found)
+    from skillforge_runtime.touches.detect import resolve_path, touches_of_tool
+    from skillforge_runtime.touches.entities import entities_touched
+    from skillforge_runtime.touches.shell_parser import parse_script
+    from skillforge_runtime.touches.touch import Touch
+    from skillforge_runtime.touches.wrappers import unwrapped
+else:
+    __getattr__ = _lazy_exports(
+        __name__,
+        detect="resolve_path touches_of_tool",
+        entities="entities_touched",
+        shell_parser="parse_script",
+        touch="Touch",
+        wrappers="unwrapped",
+    )

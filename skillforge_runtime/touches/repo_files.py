@@ -7,7 +7,6 @@ import posixpath
 import time
 
 from skillforge_runtime.base.paths import NOT_SOURCE
-from skillforge_runtime.base.text import decode_text
 
 MAX_FILES = 50
 _MAX_LOOKUPS = 400
@@ -73,7 +72,8 @@ class RepoFiles:
         if not self.spend(0):
             return []
         if path not in self._lines:
-            text = decode_text(self.content(path))
+            text = self.content(path).decode("utf-8-sig", "replace")  # as sed and grep read it
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
             self._lines[path] = text.removesuffix("\n").split("\n") if text else []
         self.spend(len(self._lines[path]))
         return self._lines[path]

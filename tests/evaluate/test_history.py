@@ -1,10 +1,10 @@
 import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.evaluate.later_commits import changes_between, later_commits, later_fixes
+from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.statements import read_issue_texts
 from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.history import resolve_split
+from pytest_skillforge.repo.history import changes_between, later_commits, resolve_split
 from support import git, write_files
 from support.history import commit, shop_with_history
 

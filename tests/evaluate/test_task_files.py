@@ -4,8 +4,7 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.evaluate.swebench import Instance, read_instances, write_instances
-from pytest_skillforge.repo.history import apply_patch
-from pytest_skillforge.repo.patches import make_patch, moved_under
+from pytest_skillforge.repo.patches import apply_patch, make_patch, moved_under
 
 TASK = {
     "instance_id": "shop-1",

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime.hook.in_memory import in_memory_hook, local_skills_of, skills_shown, work_in
+from skillforge_runtime.hook.in_memory import InMemoryHook
 from skillforge_runtime.hook.log_summary import summarise_log
 from skillforge_runtime.search.index import SkillIndex
 from support.shop import PARSE, ROUNDING_TASK, TOTAL_LINES, edit, ids, save, skill
@@ -103,16 +103,16 @@ def test_a_trial_resolves_touches_in_the_workspace_and_judges_the_clean_tree(sho
     edit(workspace / "shop/cart.py", "max(cents, 0)", "cents")
     edit(workspace / "shop/cart.py", "class Cart:", "\n" * 20 + "class Cart:")
     chosen = [skill(shop, "chosen"), skill(shop, "theirs", model="other")]
-    hook = in_memory_hook(shop, SkillIndex.of(chosen))
-    work_in(hook, workspace)
+    hook = InMemoryHook(shop, SkillIndex.of(chosen))
+    hook.work_in(workspace)
     assert hook.on_file("shop/cart.py", TOTAL_LINES) == ""
     assert ids(hook.on_file(workspace / "shop/cart.py", (30, 32))) == ["chosen"]
-    assert [(it.skill.id, it.freshness) for it in skills_shown(hook)] == [("chosen", "fresh")]
-    assert local_skills_of(hook) == chosen[:1]
+    assert [(it.skill.id, it.freshness) for it in hook.shown()] == [("chosen", "fresh")]
+    assert hook.local_skills() == chosen[:1]
     assert not (shop / ".skillforge/hook.log").exists()
 
 
 def test_a_trial_can_show_every_skill(shop):
     skills = [skill(shop, f"global-{n}", PARSE, "Unrelated. " * 100) for n in range(40)]
-    hook = in_memory_hook(shop, SkillIndex.of(skills), k=None)
+    hook = InMemoryHook(shop, SkillIndex.of(skills), k=None)
     assert len(ids(hook.on_task("Write a haiku"))) == 40

@@ -1,7 +1,7 @@
 """Search terms from a real trace, and the retrieval check that is built on them."""
 
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.evaluate.later_commits import LaterFix
+from pytest_skillforge.evaluate.later_fixes import LaterFix
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo.snapshot import take_snapshot

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.lab.protocol import Frame
+from pytest_skillforge.runners.verdict import Frame
 from support import write_files
 from support.lab import edited, eventually, lab_on, processes_with, unique_pause
 

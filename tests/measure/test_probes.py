@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 
-from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE, PythonProbes, probes_in
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.languages.python.probes import PythonProbes, probes_in
 
 EVERY_LINE = range(100_000)
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.stages.measure.quotes import shorten_code, tidy_message
+from pytest_skillforge.languages.probes import shorten_code
+from pytest_skillforge.stages.measure.quotes import tidy_message
 from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
 from pytest_skillforge.stages.measure.skill_text import global_skill, local_skill
 from pytest_skillforge.stages.measure.symptoms import outlets_among

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
+from pytest_skillforge.base.code_blocks import fenced_blocks
 from pytest_skillforge.models.backend import TemporaryFault
-from pytest_skillforge.models.code_blocks import fenced_blocks
 from pytest_skillforge.models.completions import read_completion
 from pytest_skillforge.models.http_errors import Refusal
 from pytest_skillforge.models.protocol import Reply

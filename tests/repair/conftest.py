@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings import Settings

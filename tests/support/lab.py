@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_skillforge.lab.machine import open_lab
+from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.settings.sandbox import SandboxSettings

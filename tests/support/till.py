@@ -1,7 +1,7 @@
 """A repository of two modules with one bug, for an agent to repair."""
 
 from pytest_skillforge.stages.repair.records import RepairTask
-from skillforge_runtime.hook.in_memory import in_memory_hook
+from skillforge_runtime.hook.in_memory import InMemoryHook
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
@@ -63,4 +63,4 @@ def hook_for(tree):
         Skill("playbook", "global", text="A price comes to cents in one place.", **known),
         Skill("pitfall", "local", text="Truncating a float loses a penny.", **known),
     ]
-    return in_memory_hook(tree, SkillIndex.of(skills), model="scripted")
+    return InMemoryHook(tree, SkillIndex.of(skills), model="scripted")

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.lab.protocol import Failure, Frame
 from pytest_skillforge.models.factory import open_model
+from pytest_skillforge.runners.verdict import Failure, Frame
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
 from pytest_skillforge.stages.synth.rewrite import symptom_of

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_skillforge.languages.line_edits import LineEdit, Source
-from pytest_skillforge.languages.python.reply_parser import UnusableRewrite
-from pytest_skillforge.languages.python.splice import apply_edits, edits_from
-from pytest_skillforge.languages.python.units import FileUnits, Unreadable
+from pytest_skillforge.languages.line_edits import Source
+from pytest_skillforge.languages.python.splice import edits_from
+from pytest_skillforge.languages.python.units import FileUnits
+from pytest_skillforge.languages.registry import apply_edits
+from pytest_skillforge.languages.units import LineEdit, Unreadable, UnusableRewrite
 from pytest_skillforge.models.protocol import Reply
 
 EVERY_LINE = range(10_000)

@@ -6,7 +6,7 @@ Rows are (command, answer) or (command, output, answer). Line numbers are those 
 
 import pytest
 
-from skillforge_runtime.touches import touches_of_command, touches_of_tool
+from skillforge_runtime.touches.detect import touches_of_command, touches_of_tool
 from support.touches import described
 
 C, T = "src/shop/cart.py", "src/shop/tax.py"

@@ -1,6 +1,8 @@
 import pytest
 
-from skillforge_runtime.touches import Touch, entities_touched, resolve_path, touches_of_command
+from skillforge_runtime.touches.detect import resolve_path, touches_of_command
+from skillforge_runtime.touches.entities import entities_touched
+from skillforge_runtime.touches.touch import Touch
 from support import git
 from support.touches import described, write_shop
 

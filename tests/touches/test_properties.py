@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillforge_runtime.touches import resolve_path, touches_of_command, touches_of_tool
 from skillforge_runtime.touches.commands import touches_of_script
+from skillforge_runtime.touches.detect import resolve_path, touches_of_command, touches_of_tool
 from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.tools import touches_of_call
 from skillforge_runtime.touches.touch import CHARACTER_LIMIT

@@ -3,7 +3,7 @@
 
 import pytest
 
-from skillforge_runtime.touches import touches_of_tool
+from skillforge_runtime.touches.detect import touches_of_tool
 from support.touches import described
 
 C, T = "src/shop/cart.py", "src/shop/tax.py"

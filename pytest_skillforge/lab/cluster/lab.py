@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.cluster.payload import pack
 from pytest_skillforge.lab.machine import MachineLab
-from pytest_skillforge.lab.protocol import Lab, Verdict, Workspace
+from pytest_skillforge.lab.protocol import Lab, Workspace
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from skillforge_runtime.base import TestId
 
 if TYPE_CHECKING:
     from pytest_skillforge.lab.cluster.nodes import Nodes
@@ -51,7 +53,7 @@ class ClusterLab:
     def verdict(
         self,
         changes: Changes,
-        tests: Sequence[str],
+        tests: Sequence[TestId],
         *,
         seconds: float,
         fresh: bool = False,
@@ -63,7 +65,7 @@ class ClusterLab:
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float
-    ) -> Mapping[str, bool]:
+    ) -> Mapping[TestId, bool]:
         return dict(self._nodes.anywhere("outcomes", dict(changes), list(paths), timeout=timeout))
 
     @contextlib.contextmanager

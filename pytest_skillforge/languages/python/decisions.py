@@ -2,18 +2,18 @@
 
 import ast
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from pytest_skillforge.languages.probes import DecisionKind
 from skillforge_runtime.syntax.python.parsing import Definition
 
-Kind = Literal["branch", "refusal", "clause", "handler", "call", "write", "step", "argument"]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _LOGGERS = {"log", "logger", "logging"}
 
 
 class Decision(NamedTuple):
-    kind: Kind
+    kind: DecisionKind
     line: int  # a test can notice the edit only if it runs this line
     subject: ast.AST  # what a skill quotes
     wording: str  # with {} for the subject
@@ -75,7 +75,7 @@ _ALWAYS = "(({}) or True)"
 
 def _branch(node: ast.If) -> Iterator[Decision]:
     test, first = node.test, node.body[0]
-    kind: Kind = "refusal" if isinstance(node.body[-1], ast.Raise) else "branch"
+    kind: DecisionKind = "refusal" if isinstance(node.body[-1], ast.Raise) else "branch"
     taken = first.lineno > (test.end_lineno or 0)
     yield Decision(kind, first.lineno, test, "the `if {}` branch", test, test, _NEVER, taken)
     if isinstance(test, ast.BoolOp):
@@ -88,7 +88,7 @@ def _branch(node: ast.If) -> Iterator[Decision]:
 
 def _kind_of_assignment(
     node: ast.AST, target: ast.expr, value: ast.expr, constructor: bool
-) -> Kind | None:
+) -> DecisionKind | None:
     """Only assignments whose absence leaves a value in place: others just raise on a name."""
     if isinstance(target, ast.Name):
         reads_itself = any(

@@ -1,13 +1,13 @@
 """Where a repository's habits are likely to live."""
 
 import ast
-import functools
 import math
 
-from pytest_skillforge.languages.python.nodes import own_nodes
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.nodes import definitions_in, own_nodes
 from pytest_skillforge.languages.python.outline import imports_from_repository
-from pytest_skillforge.stages.synth.codebase import Codebase
-from skillforge_runtime.syntax.python.parsing import definitions
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
 
 _ORDERING = {"sorted", "sort", "reversed", "reverse", "insert", "appendleft", "popleft", "pop"}
 _MUTATING = {"append", "add", "clear", "update", "remove", "discard", "setdefault", "extend"}
@@ -17,19 +17,15 @@ _MOST_OF_ONE_SIGN = 3
 _TEACHABLE_STATEMENTS = 16
 
 
-@functools.lru_cache(maxsize=4096)
-def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
+def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
     """For each function with enough in it to get wrong, a positive score."""
-    tree = codebase.tree(path)
-    if tree is None:
-        return {}
     imported = {
         alias.asname or alias.name
-        for _, statement in imports_from_repository(codebase, path)
+        for _, statement in imports_from_repository(file, project)
         for alias in statement.names
     }
-    scores: dict[str, float] = {}
-    for dotted, node in definitions(tree):
+    scores: dict[EntityId, float] = {}
+    for entity, node in definitions_in(file):
         nodes = list(own_nodes(node))
         statements = sum(isinstance(child, ast.stmt) for child in nodes)
         statements -= ast.get_docstring(node) is not None
@@ -40,7 +36,7 @@ def habit_scores(codebase: Codebase, path: str) -> dict[str, float]:
         # A constructor that only keeps its arguments looks like state and teaches nothing.
         score = 1.0 if node.name == "__init__" else 1 + math.log1p(weight)
         score *= min(1, _TEACHABLE_STATEMENTS / statements)
-        scores[f"{path}::{dotted}"] = max(score, scores.get(f"{path}::{dotted}", 0))
+        scores[entity] = max(score, scores.get(entity, 0))
     return scores
 
 

@@ -1,12 +1,13 @@
-"""Reading Python source the way that several stages need it."""
+"""Small questions about Python source and its syntax tree."""
 
 import ast
 import io
-import re
 import tokenize
 from collections.abc import Iterator
 
-from skillforge_runtime.syntax.python.parsing import Definition, entities_in, split_name
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
+from skillforge_runtime.syntax.python.parsing import Definition, parse_module
 
 
 def encoding_of(source: bytes) -> str:
@@ -14,19 +15,6 @@ def encoding_of(source: bytes) -> str:
     # `tokenize` would refuse a stray byte in a comment, which `ast` lets pass.
     head = b"\n".join(source.splitlines()[:2]).decode(errors="replace").encode()
     return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
-
-
-def lines_of(source: bytes, errors: str = "strict") -> list[str]:
-    """Split where Python splits: `str.splitlines` would also break at a form feed."""
-    lines = re.split(r"\r\n|\r|\n", source.decode(encoding_of(source), errors))
-    return lines if lines[-1] else lines[:-1]
-
-
-def definitions_text(entity: str, source: bytes) -> str:
-    """Every definition of that name, such as a getter and its setter. Empty if there is none."""
-    found = [it for it in entities_in(split_name(entity)[0], source) or () if it.name == entity]
-    lines = lines_of(source, errors="replace") if found else []
-    return "\n".join(line for it in found for line in lines[it.first - 1 : it.last])
 
 
 def own_nodes(definition: Definition | ast.Module) -> Iterator[ast.AST]:
@@ -37,3 +25,18 @@ def own_nodes(definition: Definition | ast.Module) -> Iterator[ast.AST]:
         yield node
         if not isinstance(node, Definition):
             waiting += reversed(list(ast.iter_child_nodes(node)))
+
+
+def is_code(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith("#")
+
+
+def statements_of_file(file: SourceFile) -> list[ast.stmt]:
+    parsed = parse_module(file.content)
+    return parsed.tree.body if parsed else []
+
+
+def definitions_in(file: SourceFile) -> list[tuple[EntityId, Definition]]:
+    parsed = parse_module(file.content)
+    found = parsed.definitions if parsed else ()
+    return [(EntityId.of(file.path, name), node) for name, node in found]

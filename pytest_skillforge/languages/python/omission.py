@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from pytest_skillforge.languages.python.probes import Probe
+from pytest_skillforge.languages.probes import Probe
 
 _MARK = "SKILLFORGE_OMITTED"
 

@@ -7,8 +7,11 @@ import ast
 import copy
 from collections.abc import Iterator, Sequence
 
-from pytest_skillforge.languages.python.units import Unit
-from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.nodes import statements_of_file
+from pytest_skillforge.languages.units import Unit
+from pytest_skillforge.repo.tree import source_in
+from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition
 
 _OUTLINE_CHARACTERS = 5000
@@ -20,10 +23,9 @@ _MEMBERS_OF_AN_IMPORTED_CLASS = 12
 _Item = tuple[int, str, bool]
 
 
-def outline(codebase: Codebase, path: str, gaps: Sequence[Unit], masked: Sequence[Unit]) -> str:
+def outline(file: SourceFile, gaps: Sequence[Unit], masked: Sequence[Unit]) -> str:
     """Of a long file, the imports and what is nearest to the gaps."""
-    tree = codebase.tree(path)
-    items = list(_items(tree.body if tree else [], "", masked))
+    items = list(_items(statements_of_file(file), "", masked))
 
     def distance(item: _Item) -> int:
         return 0 if item[2] else min(abs(item[0] - gap.function[0]) for gap in gaps)
@@ -37,23 +39,26 @@ def outline(codebase: Codebase, path: str, gaps: Sequence[Unit], masked: Sequenc
     return "\n".join([*(item[1] for item in items if item in kept), *cut])
 
 
-def imports_from_repository(codebase: Codebase, path: str) -> Iterator[tuple[str, ast.ImportFrom]]:
+def imports_from_repository(
+    file: SourceFile, project: Project
+) -> Iterator[tuple[str, ast.ImportFrom]]:
     """The file's `from` imports of other source files, each with the file that it names."""
-    tree = codebase.tree(path)
-    for statement in tree.body if tree else []:
-        if isinstance(statement, ast.ImportFrom) and (
-            origin := codebase.imported_file(path, statement)
-        ):
-            yield origin, statement
+    for statement in statements_of_file(file):
+        if isinstance(statement, ast.ImportFrom):
+            parts = statement.module.split(".") if statement.module else []
+            if statement.level:
+                parts = file.path.split("/")[: -statement.level] + parts
+            endings = tuple(f"/{'/'.join(parts)}{end}" for end in (".py", "/__init__.py"))
+            if matches := [it for it in project.source_paths if f"/{it}".endswith(endings)]:
+                yield min(matches, key=len), statement
 
 
-def imported_signatures(codebase: Codebase, path: str, masked: Sequence[Unit]) -> str:
+def imported_signatures(file: SourceFile, project: Project, masked: Sequence[Unit]) -> str:
     lines: list[str] = []
-    for origin, statement in imports_from_repository(codebase, path):
-        module = codebase.tree(origin)
+    for origin, statement in imports_from_repository(file, project):
         names = {alias.name for alias in statement.names}
         masked_there = [unit for unit in masked if unit.source.path == origin]
-        for node in module.body if module else []:
+        for node in statements_of_file(source_in(project.tree, origin)):
             if isinstance(node, Definition) and node.name in names:
                 texts = [text for _, text, _ in _items([node], "", masked_there)]
                 if len(texts) > _MEMBERS_OF_AN_IMPORTED_CLASS:

@@ -1,27 +1,26 @@
-"""Probes: edits that switch off one decision and keep every other byte and line number."""
+"""Making probes for Python functions."""
 
 import ast
 import codecs
 import itertools
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, BaseCall, Probe, shorten_code
 from pytest_skillforge.languages.python.decisions import (
     Decision,
     Function,
-    Kind,
     decisions_in,
     statements_of,
 )
 from pytest_skillforge.languages.python.nodes import encoding_of
-from pytest_skillforge.stages.measure.quotes import shorten_code
-from skillforge_runtime.syntax.python.parsing import parse_module
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import Entity
+from skillforge_runtime.syntax.python.parsing import parse, parse_module
 
 # Not an Exception, so that no handler on the way hides who called.
-TRIPWIRE_MESSAGE = "SkillForge tripwire"
 _TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
 _SIMPLE = (
     ast.Return
@@ -34,30 +33,22 @@ _SIMPLE = (
     | ast.Assert
     | ast.Pass
 )
+# `self.x.clear()` changes `x`; `self.x.visit()` need not.
+_MUTATORS = (
+    "add",
+    "append",
+    "clear",
+    "discard",
+    "extend",
+    "insert",
+    "pop",
+    "remove",
+    "reset",
+    "set",
+    "sort",
+    "update",
+)
 _LINE_END = re.compile(rb"\r\n|\r|\n")
-
-
-@dataclass(frozen=True)
-class Probe:
-    entity: str
-    key: str  # names it within its function, wherever that stands and however it is formatted
-    kind: Kind | Literal["tripwire"]
-    line: int  # a test can notice the probe only if it runs this line
-    description: str  # what is switched off, to follow "without"
-    start: int
-    end: int
-    replacement: bytes
-    taken: bool = True  # running `line` proves that the decision was taken
-    may_hang: bool = False
-
-    def apply(self, source: bytes) -> bytes:
-        return source[: self.start] + self.replacement + source[self.end :]
-
-
-def probes_in(path: str, source: bytes, executed: Container[int]) -> list[Probe]:
-    """The probes of every function in a file whose lines ran. None if it does not parse."""
-    file = PythonProbes(path, source)
-    return [probe for name in file.functions for probe in file.probes(name, executed)]
 
 
 class PythonProbes:
@@ -67,12 +58,12 @@ class PythonProbes:
         self.source = source
         self.functions: dict[str, list[Function]] = {}
         parsed = parse_module(source)
-        self.parses = parsed is not None
+
         for dotted, node in parsed.definitions if parsed else ():
             if not isinstance(node, ast.ClassDef):
                 self.functions.setdefault(f"{path}::{dotted}", []).append(node)
 
-    def probes(self, entity: str, executed: Container[int]) -> list[Probe]:
+    def probes(self, entity: EntityId, executed: Container[int]) -> list[Probe]:
         found = [it for function in self.functions[entity] for it in decisions_in(function)]
         descriptions = [it.wording.format(self._quote(it.subject)) for it, _ in found]
         probes = []
@@ -85,7 +76,7 @@ class PythonProbes:
                 probes.append(self._probe(entity, key, description, decision, may_hang))
         return probes
 
-    def tripwire(self, entity: str, executed: Container[int]) -> Probe | None:
+    def tripwire(self, entity: EntityId, executed: Container[int]) -> Probe | None:
         """A `raise` early in the function: its traceback tells who calls it."""
         for node in self._simple_statements(entity):
             if node.lineno in executed:
@@ -93,7 +84,7 @@ class PythonProbes:
                 return Probe(entity, "tripwire", "tripwire", node.lineno, "", at, at, _TRIPWIRE)
         return None
 
-    def _simple_statements(self, entity: str) -> Iterator[ast.stmt]:
+    def _simple_statements(self, entity: EntityId) -> Iterator[ast.stmt]:
         """Those that every call runs come first."""
         for function in self.functions[entity]:
             body = _body_of(function)
@@ -101,7 +92,7 @@ class PythonProbes:
             yield from (node for node in (*body, *nested) if isinstance(node, _SIMPLE))
 
     def _probe(
-        self, entity: str, key: str, description: str, decision: Decision, may_hang: bool
+        self, entity: EntityId, key: str, description: str, decision: Decision, may_hang: bool
     ) -> Probe:
         start, end = self._span(decision.replaced)
         kept_start, kept_end = self._span(decision.kept) if decision.kept else (end, end)
@@ -117,7 +108,7 @@ class PythonProbes:
         )
         return Probe(
             entity, key, decision.kind, decision.line, description,
-            start, end, replacement, decision.taken, may_hang,
+            start, end, replacement, decision.taken, may_hang, *_effects_of(decision),
         )  # fmt: skip
 
     def _quote(self, node: Any) -> str:
@@ -157,3 +148,33 @@ def _is_block(node: ast.stmt) -> bool:
 def _body_of(function: Function) -> list[ast.stmt]:
     documented = ast.get_docstring(function, clean=False) is not None
     return function.body[1:] if documented else function.body
+
+
+def _effects_of(decision: Decision) -> tuple[str, str, BaseCall]:
+    """The `state`, `assigned` and `base_constructor` of its probe."""
+    target: ast.expr | None = None
+    assigned = ""
+    match decision.subject:
+        case ast.Assign(targets=[ast.expr() as target]) | ast.AnnAssign(target=target):
+            assigned = target.attr if isinstance(target, ast.Attribute) else ""
+        case ast.AugAssign(target=target):
+            pass
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method)) as call):
+            if method == "__init__" and ast.unparse(owner).startswith("super("):
+                return "", "", "with arguments" if call.args or call.keywords else "bare"
+            target = owner if method.startswith(_MUTATORS) else None
+    match target:
+        case ast.Attribute(value=ast.Name(id="self"), attr=state):
+            return state, assigned, ""
+    return "", assigned, ""
+
+
+def with_error(source: bytes, entity: Entity, message: str) -> bytes | None:
+    lines = source.splitlines(keepends=True)
+    if not entity.first < entity.body_first <= len(lines):
+        return None
+    first = lines[entity.body_first - 1]
+    indent = first[: len(first) - len(first.lstrip())]
+    lines.insert(entity.body_first - 1, indent + f"raise RuntimeError({message!r})\n".encode())
+    planted = b"".join(lines)
+    return planted if parse(planted) else None

@@ -8,7 +8,7 @@ from libcst import matchers
 
 from pytest_skillforge.languages.python.nodes import own_nodes
 from pytest_skillforge.languages.python.reply_parser import Statements
-from pytest_skillforge.languages.python.units import Unit
+from pytest_skillforge.languages.units import Unit
 from skillforge_runtime.syntax.python.parsing import Definition, parse
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from pytest_skillforge.languages.python.units import is_code
-from pytest_skillforge.models.code_blocks import fenced_blocks
-from pytest_skillforge.stages.synth.prompt import GAP_MARK, HIDDEN_MARK
+from pytest_skillforge.base.code_blocks import fenced_blocks
+from pytest_skillforge.languages.python.nodes import is_code
+from pytest_skillforge.languages.units import GAP_MARK, HIDDEN_MARK, UnusableRewrite
 
 Statements = Sequence[cst.BaseStatement]
 
@@ -17,15 +17,6 @@ _UNCLOSED = re.compile(r"^`{3,}\w*[ \t]*\n(.*?)`*\s*\Z", re.DOTALL | re.MULTILIN
 _FUNCTION_IN_PROSE = re.compile(
     r"^(?:(?:@|import |from \S+ import |(?:async )?def ).*\n(?:(?:[ \t)].*)?\n)*)+", re.MULTILINE
 )
-
-
-class UnusableRewrite(Exception):
-    """A reply that is no attempt at the code. `advice` is what the model is told."""
-
-    def __init__(self, reason: str, advice: str) -> None:
-        super().__init__(reason, advice)
-        self.reason = reason
-        self.advice = advice
 
 
 def blocks_in(reply: str) -> list[Statements]:

@@ -1,20 +1,24 @@
 """From a model's reply to edits that fit the gaps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import libcst as cst
 from libcst import matchers
 
-from pytest_skillforge.languages.line_edits import LineEdit
+from pytest_skillforge.languages.python.nodes import encoding_of
 from pytest_skillforge.languages.python.reply_helpers import needed_by
-from pytest_skillforge.languages.python.reply_parser import Statements, UnusableRewrite, blocks_in
-from pytest_skillforge.languages.python.units import Unit, is_docstring
-from pytest_skillforge.models.protocol import Reply
+from pytest_skillforge.languages.python.reply_parser import Statements, blocks_in
+from pytest_skillforge.languages.python.units import indent_step, is_docstring
+from pytest_skillforge.languages.units import (
+    Edits,
+    LineEdit,
+    Unit,
+    UnusableRewrite,
+    by_file,
+    edited,
+)
+from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import compiling_alone
-
-Edits = Mapping[Unit, Sequence[LineEdit]]
-
-CUT_OFF = "cut-off reply"
 
 _NOT_IMPLEMENTED = matchers.Name("NotImplementedError")
 _EFFECT = matchers.Call() | matchers.Await() | matchers.Yield()
@@ -28,12 +32,8 @@ _PLACEHOLDER = matchers.SimpleStatementLine(
 )
 
 
-def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[LineEdit]]:
-    if reply.cut_off:
-        raise UnusableRewrite(CUT_OFF, "Your reply was cut off. Send the code alone.")
-    if not reply.text.strip():
-        raise UnusableRewrite("empty reply", "Your reply was empty.")
-    blocks = blocks_in(reply.text)
+def edits_from(reply: str, gaps: Sequence[Unit]) -> Edits:
+    blocks = blocks_in(reply)
     while len(blocks) > len(gaps) and _is_example(blocks[-1], [gap.name for gap in gaps]):
         blocks.pop()
     edits = {}
@@ -45,14 +45,8 @@ def edits_from(reply: Reply, gaps: Sequence[Unit]) -> dict[Unit, list[LineEdit]]
     return edits
 
 
-def apply_edits(edits: Edits) -> dict[str, bytes]:
-    sources = {unit.source.path: unit.source for unit in edits}
-    return {
-        path: source.edited(
-            edit for unit in edits if unit.source.path == path for edit in edits[unit]
-        )
-        for path, source in sorted(sources.items())
-    }
+def splice(file: SourceFile, edits: Sequence[LineEdit]) -> bytes:
+    return edited(file.content, edits, encoding_of(file.content).removesuffix("-sig"))
 
 
 def _is_example(block: Statements, names: Sequence[str]) -> bool:
@@ -127,7 +121,7 @@ def _indented(statements: Statements, gap: Unit) -> tuple[str, ...]:
     """libcst indents the statements and leaves the insides of strings alone."""
     first = statements[0].with_changes(leading_lines=())
     block = cst.IndentedBlock([first, *statements[1:]], indent=gap.indent)
-    module = cst.Module([cst.If(cst.Name("True"), block)], default_indent=gap.indent_step)
+    module = cst.Module([cst.If(cst.Name("True"), block)], default_indent=indent_step(gap))
     code = module.visit(_BareBlankLines()).code
     return tuple(code.split("\n")[1:-1])
 
@@ -141,9 +135,9 @@ class _BareBlankLines(cst.CSTTransformer):
 
 def _check_compiles(edits: Edits) -> None:
     try:
-        for path, content in apply_edits(edits).items():
+        for file, its_edits in by_file(edits).items():
             with compiling_alone():
-                compile(content, path, "exec", dont_inherit=True)
+                compile(splice(file, its_edits), file.path, "exec", dont_inherit=True)
     except UnicodeEncodeError as error:
         raise UnusableRewrite(
             "syntax error", f"The file is {error.encoding}: use escapes."

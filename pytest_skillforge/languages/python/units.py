@@ -1,73 +1,21 @@
-"""Functional units: the function bodies, or parts of long ones, that a model can rewrite."""
+"""Finding the units of a Python file, with libcst, which knows where comments belong."""
 
 import re
-import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import decode_source
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
 
-from pytest_skillforge.languages.line_edits import Source
-from skillforge_runtime.syntax.python.parsing import split_name
+from pytest_skillforge.languages.python.nodes import is_code
+from pytest_skillforge.languages.units import Span, Unit, Unreadable
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
 
 LONGEST_BODY = 60
 LONGEST_BLOCK = 40
-
-Span = tuple[int, int]
-
-
-class Unreadable(Exception):
-    """The file cannot be parsed, so it gives no units."""
-
-
-@dataclass(frozen=True)
-class Unit:
-    entity: str
-    source: Source
-    function: Span  # decorators included
-    signature_last: int
-    body_first: int  # after the docstring
-    hidden: Span  # the lines to rewrite, their comments included
-    is_block: bool
-    enclosing: Span | None  # the function that gives a block or a closure its variables
-
-    @property
-    def name(self) -> str:
-        return split_name(self.entity)[1].rpartition(".")[2]
-
-    @property
-    def lines(self) -> list[str]:
-        return self.source.between(*self.hidden)
-
-    @property
-    def header(self) -> str:
-        """Decorators, signature and docstring."""
-        return textwrap.dedent(
-            "\n".join(self.source.between(self.function[0], self.body_first - 1))
-        )
-
-    @property
-    def summary(self) -> str:
-        """The first line of the docstring."""
-        docstring = self.source.between(self.signature_last + 1, self.body_first - 1)
-        words = (re.sub(r"^[ruRU]?(\"+|'+)|(\"{3}|'{3})$", "", it.strip()) for it in docstring)
-        return next((it.strip() for it in words if is_code(it)), "")
-
-    @property
-    def indent(self) -> str:
-        return _indent_of(next(line for line in self.lines if is_code(line)))
-
-    @property
-    def indent_step(self) -> str:
-        lines = self.source.lines
-        inner = _indent_of(next(filter(is_code, lines[self.body_first - 1 :])))
-        return inner.removeprefix(_indent_of(lines[self.function[0] - 1])) or "    "
-
-    def overlaps(self, other: "Unit") -> bool:
-        return self.source.path == other.source.path and (
-            self.function[0] <= other.function[1] and other.function[0] <= self.function[1]
-        )
 
 
 @dataclass(frozen=True)
@@ -82,11 +30,11 @@ class _Function:
 class FileUnits:
     """The functions of one file whose bodies stand on lines of their own."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         collector = _Collector(source)
         try:
-            module = cst.parse_module(source.text)
+            module = cst.parse_module(decode_source(source.content).removesuffix("\n") + "\n")
             MetadataWrapper(module, unsafe_skip_copy=True).visit(collector)
         except (KeyboardInterrupt, SystemExit):
             raise
@@ -94,13 +42,13 @@ class FileUnits:
             raise Unreadable(source.path) from error
         self._functions = collector.functions
 
-    def unit(self, entity: str, executed: Collection[int]) -> Unit | None:
+    def unit(self, entity: EntityId, executed: Collection[int]) -> Unit | None:
         """Among definitions that share a name, such as a getter and setter, the one that ran."""
 
         def ran(span: Span) -> int:
             return sum(line in executed for line in range(span[0], span[1] + 1))
 
-        named = self._functions.get(split_name(entity)[1], [])
+        named = self._functions.get(entity, [])
         function = max(named, key=lambda function: ran(function.body), default=None)
         if function is None or not ran(function.body):
             return None
@@ -111,6 +59,7 @@ class FileUnits:
             enclosing = enclosing or function.span
         if not ran(hidden):
             return None
+        docstring = self.source.between(function.signature_last + 1, function.body[0] - 1)
         return Unit(
             entity,
             self.source,
@@ -120,11 +69,12 @@ class FileUnits:
             hidden,
             is_block,
             enclosing,
+            _first_line_of(docstring),
+            _indent_of(self.source.between(*hidden)),
         )
 
 
-def is_code(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith("#")
+units_of = lru_cache(maxsize=512)(FileUnits)
 
 
 def is_docstring(statement: cst.CSTNode) -> bool:
@@ -136,8 +86,21 @@ def is_docstring(statement: cst.CSTNode) -> bool:
     )
 
 
-def _indent_of(line: str) -> str:
-    return re.split(r"[^ \t]", line.lstrip("\f"), maxsplit=1)[0]
+def indent_step(unit: Unit) -> str:
+    """One level of indentation, as this function has it."""
+    lines = unit.source.lines
+    outer = _indent_of(lines[unit.function[0] - 1 :])
+    return _indent_of(lines[unit.body_first - 1 :]).removeprefix(outer) or "    "
+
+
+def _indent_of(lines: Sequence[str]) -> str:
+    """Of the first line of code."""
+    return re.split(r"[^ \t]", next(filter(is_code, lines)).lstrip("\f"), maxsplit=1)[0]
+
+
+def _first_line_of(docstring: Sequence[str]) -> str:
+    words = (re.sub(r"^[ruRU]?(\"+|'+)|(\"{3}|'{3})$", "", it.strip()) for it in docstring)
+    return next((it.strip() for it in words if is_code(it)), "")
 
 
 def _length(span: Span) -> int:
@@ -155,39 +118,32 @@ def _blocks(suites: Sequence[Sequence[Span]]) -> Iterator[Span]:
 class _Collector(cst.CSTVisitor):
     METADATA_DEPENDENCIES = (WhitespaceInclusivePositionProvider,)
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__()
         self.functions: dict[str, list[_Function]] = {}
         self._source = source
-        self._names: list[str] = []
-        self._open: list[tuple[Span, list[tuple[Span, ...]]]] = []
-
-    def visit_ClassDef(self, node: cst.ClassDef) -> None:
-        self._names.append(node.name.value)
-
-    def leave_ClassDef(self, original_node: cst.ClassDef) -> None:
-        self._names.pop()
+        self._ids = (it.id for it in source.entities if it.kind == "function")  # in our order
+        self._open: list[tuple[str, Span, list[tuple[Span, ...]]]] = []
 
     def visit_FunctionDef(self, node: cst.FunctionDef) -> None:
-        self._names.append(node.name.value)
+
         first, last = self._exact_span(node)
-        self._open.append(((first + len(node.leading_lines), last), []))
+        self._open.append((next(self._ids, ""), (first + len(node.leading_lines), last), []))
 
     def visit_IndentedBlock(self, node: cst.IndentedBlock) -> None:
         if self._open:
             statements = [self._span(child) for child in node.body if not is_docstring(child)]
-            self._open[-1][1].append(tuple(statements))
+            self._open[-1][2].append(tuple(statements))
 
     def leave_FunctionDef(self, original_node: cst.FunctionDef) -> None:
-        span, suites = self._open.pop()
+        entity, span, suites = self._open.pop()
         if isinstance(original_node.body, cst.IndentedBlock) and suites[0]:
             opening = self._exact_span(original_node.body.body[0])[0]
-            enclosing = self._open[-1][0] if self._open else None
+            enclosing = self._open[-1][1] if self._open else None
             function = _Function(
                 span, opening - 1, (suites[0][0][0], span[1]), tuple(suites), enclosing
             )
-            self.functions.setdefault(".".join(self._names), []).append(function)
-        self._names.pop()
+            self.functions.setdefault(entity, []).append(function)
 
     def _exact_span(self, node: cst.CSTNode) -> Span:
         position = self.get_metadata(WhitespaceInclusivePositionProvider, node)

@@ -12,10 +12,9 @@ from pathlib import Path
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text, write_atomically
 from pytest_skillforge.library.pruning import prune
-from skillforge_runtime.base.text import shortened
-from skillforge_runtime.hook.formatting import format_skill
-from skillforge_runtime.search.ranking import Match
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import shortened
+from skillforge_runtime.hook import format_skill
+from skillforge_runtime.search import Match
 
 NAME = "skillforge-notes"
 _MARK = "<!-- Written by `skillforge-synth export agent-skills`, which replaces this file. -->"
@@ -48,7 +47,7 @@ def export_agent_skills(matches: Sequence[Match], project: str, skills_folder: P
 def _files(matches: Sequence[Match], project: str) -> dict[str, str]:
     by_file: dict[str, list[Match]] = defaultdict(list)
     for match in sorted(matches, key=lambda it: (it.entity, it.skill.origin, it.skill.kind)):
-        by_file[split_name(match.entity)[0]].append(match)
+        by_file[match.entity.path].append(match)
     notes = {
         path: f"## {path}\n\n{''.join(map(format_skill, found))}" for path, found in by_file.items()
     }

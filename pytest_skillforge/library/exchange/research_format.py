@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from pytest_skillforge.base.files import json_values
-from skillforge_runtime.search.ranking import Match
-from skillforge_runtime.skills.skill import Kind
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.search import Match
+from skillforge_runtime.skills import Kind
 
 _PLAYBOOK = "Playbook: "
 _RELATED = "Related: "
@@ -130,18 +130,18 @@ def _first_fault(error: ValidationError) -> str:
     return f"{field}: {message}" if field else message
 
 
-def _api_path(entity: str) -> str:
-    path, dotted = split_name(entity)
+def _api_path(entity: EntityId) -> str:
+    path, dotted = entity.path, entity.name
     return "::".join([path, *dotted.split(".")]) if dotted else path
 
 
-def _parts(text: str, related: Sequence[str]) -> dict[str, object]:
+def _parts(text: str, related: Sequence[EntityId]) -> dict[str, object]:
     reasons = dict.fromkeys(related, "")
     kept = []
     for line in text.split("\n"):
         entity, _, reason = line.removeprefix(_RELATED).partition(" - ")
         if line.startswith(_RELATED) and entity in reasons:
-            reasons[entity] = reason
+            reasons[EntityId(entity)] = reason
         else:
             kept.append(line)
     purpose, _, playbook = "\n".join(["", *kept]).partition(f"\n{_PLAYBOOK}")

@@ -12,11 +12,10 @@ from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.terms import search_terms
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime.search.ranking import Audience
-from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.skills.validation import MAX_TEXT, checksum, clean_text, is_entity_name
-from skillforge_runtime.syntax.python.parsing import split_name
-from skillforge_runtime.syntax.source_file import SourceFiles
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.search import Audience
+from skillforge_runtime.skills import MAX_TEXT, Skill, checksum, clean_text, is_entity_name
+from skillforge_runtime.syntax import SourceFiles
 from skillforge_runtime.touches import resolve_path
 
 STAGE = "import"
@@ -29,10 +28,10 @@ def import_items(
     checkout, sources, redact = Checkout(library.root), SourceFiles(library.root), Redactor()
 
     @cache
-    def entity_of(api_path: str) -> str | None:
-        path, dotted = split_name(api_path.strip())
-        entity = resolve_path(str(library.root), path) or ""
-        entity += f"::{dotted.replace('::', '.').removesuffix('()')}" if dotted else ""
+    def entity_of(api_path: str) -> EntityId | None:
+        named = EntityId(api_path.strip())
+        path = resolve_path(str(library.root), named.path) or ""
+        entity = EntityId.of(path, named.name.replace("::", ".").removesuffix("()"))
         return entity if is_entity_name(entity) and sources.fingerprint(entity) else None
 
     held = {_content(it) for it in library.skills() if Audience(model).is_served_by(it)}
@@ -66,7 +65,7 @@ def import_items(
             issues=tuple(filter(None, [clean_text(redact(item.issue))])),
             terms=search_terms(checkout, trace, entity, item.issue),
         )
-        skills.append(tied_to(checkout.read(split_name(entity)[0]), skill))
+        skills.append(tied_to(checkout.read(entity.path), skill))
     written = len(library.save(skills)) if skills else 0
     if unwritten := max(len(skills) - written, 0):
         funnel.drop(STAGE, "items that a person deleted, edited or must mend", count=unwritten)

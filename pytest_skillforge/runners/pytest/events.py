@@ -6,8 +6,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
 from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
+from skillforge_runtime.base import TestId
 
 GuestMessage = dict[str, Any]
 
@@ -49,7 +50,7 @@ class Limits:
 class RunRequest:
     changes: Changes
     files: Sequence[str]
-    tests: Sequence[str] | None  # None for every test in the files
+    tests: Sequence[TestId] | None  # None for every test in the files
     limits: Limits
     max_failures: int | None = None
     explain: bool = False
@@ -78,7 +79,7 @@ class Run:
 
     def add(self, event: GuestMessage) -> None:
         if event["event"] == "test":
-            self.tests.append(event)
+            self.tests.append(event | {"test": TestId(event["test"])})
         else:
             self.events[event["event"]] = event
 
@@ -91,7 +92,7 @@ class Run:
         """The most processor time that one test took."""
         return max((it["processor"] for it in self.tests), default=0.0)
 
-    def verdict(self, tests: Sequence[str], own_files: Container[str]) -> Verdict:
+    def verdict(self, tests: Sequence[TestId], own_files: Container[str]) -> Verdict:
         def having(outcome: str) -> list[GuestMessage]:
             return [it for it in self.tests if it["outcome"] == outcome]
 
@@ -100,8 +101,8 @@ class Run:
         missing = self.events.get("collected", {}).get("missing", [])
         settled = {it["test"] for it in self.tests}.union(missing)
         cut_short = "collected" in self.events and "done" not in self.events
-        unfinished = next((it for it in tests if it not in settled), "") if cut_short else ""
-        reason, detail = self._trouble(failures, missing, unfinished)
+        unfinished = next((it for it in tests if it not in settled), None) if cut_short else None
+        reason, detail = self._trouble(failures, missing, unfinished or "")
         if not reason and not failures and skipped:
             reason, detail = "skipped", "{}: {}".format(*next(iter(skipped.items())))
         return Verdict(

@@ -5,11 +5,12 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from pytest_skillforge.lab.protocol import Verdict
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.runners.pytest.events import Limits, Run, RunRequest
 from pytest_skillforge.runners.pytest.workers import ColdWorker, Declined, ForkWorker, WarmWorker
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.session import SandboxSession
+from skillforge_runtime.base import TestId
 
 _HEADROOM = 3  # a limit is fair when the unaltered code needs at most a third of it
 _SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run again
@@ -37,13 +38,13 @@ class WorkerPool:
     def verdict(
         self,
         changes: Changes,
-        tests: Sequence[str],
+        tests: Sequence[TestId],
         seconds: float,
         fresh: bool,
         max_failures: int | None,
     ) -> Verdict:
         tests = list(dict.fromkeys(tests))
-        files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
+        files = list(dict.fromkeys(test.path for test in tests))
         generous = Limits.generous(seconds)
         control = RunRequest({}, files, tests, generous, max_failures, explain=fresh)
         if not changes:
@@ -59,7 +60,7 @@ class WorkerPool:
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], timeout: float
-    ) -> Mapping[str, bool]:
+    ) -> Mapping[TestId, bool]:
         limits = Limits(processor=timeout, each_test=timeout, seconds=timeout, startup=timeout / 4)
         run = self._run(RunRequest(changes, list(paths), None, limits), fresh=True)
         return {it["test"]: it["outcome"] == "passed" for it in run.tests}
@@ -69,7 +70,7 @@ class WorkerPool:
         if new := [path for path in files if path not in self._compiled]:
             self._run(RunRequest({}, new, [], Limits.generous(0)), fresh=True)
 
-    def _limits(self, tests: Sequence[str], seconds: float) -> Limits:
+    def _limits(self, tests: Sequence[TestId], seconds: float) -> Limits:
         times = [self._processor_of[test] for test in tests if test in self._processor_of]
         if len(times) == len(tests):
             return Limits.scaled(sum(times), max(times), seconds, self._startup)

@@ -5,18 +5,22 @@ import re
 import textwrap
 from collections.abc import Mapping
 from functools import lru_cache
-from importlib.util import decode_source
 
-from pytest_skillforge.repo.tree import Tree
-from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse
+from pytest_skillforge.languages.python.nodes import definitions_in
+from pytest_skillforge.repo.tree import Tree, source_in
+from skillforge_runtime.base import TestId
+from skillforge_runtime.syntax import SourceFile
+from skillforge_runtime.syntax.python.parsing import Definition
 
 
-def source_of_test(snapshot: Tree, test: str) -> str:
+def source_of_test(tree: Tree, test: TestId) -> str:
     """The test's function with its decorators, or the docstring of a doctest; else `""`."""
-    path, _, name = test.partition("::")
-    source = snapshot.read(path) if path.endswith(".py") else None
-    lines, found = _read(source or b"")
-    dotted = name.partition("[")[0].replace("::", ".")
+    path = test.path
+    if not path.endswith(".py"):
+        return ""
+    file = source_in(tree, path)
+    lines, found = file.lines, _definitions(file)
+    dotted = test.without_parameters.name.replace("::", ".")
     node = _method_or_function(found, dotted)
     if node is not None:
         first = min(part.lineno for part in (node, *node.decorator_list))
@@ -41,8 +45,5 @@ def _method_or_function(found: Mapping[str, Definition], dotted: str) -> Definit
 
 
 @lru_cache(maxsize=256)
-def _read(source: bytes) -> tuple[list[str], dict[str, Definition]]:
-    module = parse(source)
-    if module is None:
-        return [], {}
-    return decode_source(source).split("\n"), dict(definitions(module))
+def _definitions(file: SourceFile) -> dict[str, Definition]:
+    return {entity.name: node for entity, node in definitions_in(file)}

@@ -22,7 +22,8 @@ _NOT_SHARED, _NO_PYTHON = 97, 98
 _SCRIPT = f"""
 [ -f {_INSIDE}/inspect_image.py ] || exit {_NOT_SHARED}
 for python; do
-    "$python" -B -c '{_SUITABLE}' 2>/dev/null && exec "$python" -B {_INSIDE}/inspect_image.py {_INSIDE}
+    "$python" -B -c '{_SUITABLE}' 2>/dev/null &&
+        exec "$python" -B {_INSIDE}/inspect_image.py {_INSIDE}
 done
 exit {_NO_PYTHON}
 """

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from skillforge_runtime.base.model_names import same_model
-from skillforge_runtime.search.terms import read_terms, write_terms
-from skillforge_runtime.search.words import words_of
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.base import same_model
+from skillforge_runtime.search import read_terms, words_of, write_terms
+from skillforge_runtime.skills import Skill
 
 # The share of the new skill's words that the old one already has.
 _SAYS_THE_SAME = 0.7

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.languages.python.nodes import definitions_text
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import Step, Trajectory
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId
 
 _PATCH_CHARACTERS = 9000
 _CODE_CHARACTERS = 9000
@@ -17,13 +17,12 @@ _STEPS_CHARACTERS = 6000
 _MOST_ENTITIES = 15
 
 
-def code_of(snapshot: Snapshot, entity: str) -> str | None:
-    """None when there is no such entity."""
-    path, dotted = split_name(entity)
-    content = snapshot.read(path) if path in snapshot.paths else None
-    if content is None or not dotted:
-        return None if content is None else ""
-    return definitions_text(entity, content) or None
+def code_of(snapshot: Snapshot, name: str) -> str | None:
+    """None when there is no such entity, and empty for a file. A model may have made it up."""
+    entity = EntityId(name)
+    if entity.path not in snapshot.paths:
+        return None
+    return (source_in(snapshot, entity.path).code_of(entity.name) or None) if entity.name else ""
 
 
 def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> dict[str, Any]:
@@ -46,23 +45,23 @@ def _step(step: Step, room: int) -> dict[str, str]:
     return {
         "thought": excerpt(step.thought, room // 3),
         "command": excerpt(step.command, room // 3),
-        "read": ", ".join(split_name(it)[1] or it for it in step.read[:6]),
+        "read": ", ".join(it.name or it for it in step.read[:6]),
         "edited": ", ".join(step.edited),
         "output": "" if step.read and not step.exit_code else excerpt(step.observation, room // 3),
     }
 
 
-def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> list[str]:
+def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> list[EntityId]:
     """Entities worth naming: those that the agent edited, and those that the failing tests run."""
     trace = context.trace
     failing = [test for test in issue.fail_to_pass[:5] if test in trace.tests]
     run = {entity for test in failing for entity in trace.entities_of(test)}
     read = {entity for step in trajectory.steps for entity in step.read}
-    names = [split_name(entity)[1].rpartition(".")[2] for entity in issue.entities]
+    names = [entity.short_name for entity in issue.entities]
     own_code = "\n".join(code_of(context.snapshot, it) or "" for it in issue.entities)
 
-    def nearness(entity: str) -> tuple[bool, bool, int, str]:
-        called = split_name(entity)[1].rpartition(".")[2] in own_code
+    def nearness(entity: EntityId) -> tuple[bool, bool, int, str]:
+        called = entity.short_name in own_code
         calls = any(f"{name}(" in (code_of(context.snapshot, entity) or "") for name in names)
         return not (called or calls), entity not in read, trace.reach.get(entity, 0), entity
 
@@ -71,7 +70,9 @@ def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> l
     return _existing(context, (*trajectory.edited, *nearest), issue)[:_MOST_ENTITIES]
 
 
-def _existing(context: Context, entities: Iterable[str], issue: PracticeIssue) -> list[str]:
+def _existing(
+    context: Context, entities: Iterable[EntityId], issue: PracticeIssue
+) -> list[EntityId]:
     return [
         entity
         for entity in dict.fromkeys(entities)

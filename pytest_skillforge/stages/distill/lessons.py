@@ -17,7 +17,8 @@ from pytest_skillforge.stages.distill.evidence import code_of, evidence_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.synth.rewrite import TOO_LONG
-from skillforge_runtime.skills.skill import Kind, Skill
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.skills import Kind, Skill
 
 LESSON_WORDS = 90
 _LONGEST_TEXT = 1200
@@ -25,7 +26,7 @@ _MOST_GLOBAL = 2
 _MOST_RELATED = 3
 # Shorter lines, such as `return None`, turn up in a sentence without being quoted.
 _SHORTEST_QUOTED_LINE = 16
-_NAMED_ENTITY = re.compile(r"[\w./-]+\.py::\w+(?:\.\w+)*")
+_NAMED_ENTITY = re.compile(r"[\w./-]+\.\w+::\w+(?:\.\w+)*")
 
 
 class _Related(BaseModel):
@@ -100,7 +101,7 @@ def distil(
     return list(skills.values()), refused
 
 
-def problem_with(snapshot: Snapshot, kind: Kind, entity: str, text: str) -> str | None:
+def problem_with(snapshot: Snapshot, kind: Kind, entity: EntityId, text: str) -> str | None:
     code = code_of(snapshot, entity)
     if code is None or any(code_of(snapshot, it) is None for it in _NAMED_ENTITY.findall(text)):
         return "names an entity that does not exist"
@@ -118,14 +119,16 @@ def local_text(when: str, lesson: str) -> str:
     return f"When {when}: {lesson.strip()}" if when and lesson.strip() else lesson.strip()
 
 
-def _drafts(snapshot: Snapshot, reply: _Skills) -> Iterator[tuple[Kind, str, str, list[str]]]:
+def _drafts(
+    snapshot: Snapshot, reply: _Skills
+) -> Iterator[tuple[Kind, EntityId, str, list[EntityId]]]:
     for skill in reply.global_skills[:_MOST_GLOBAL]:
         related = [it for it in skill.related if code_of(snapshot, it.entity) is not None]
         related = [it for it in related if it.entity != skill.entity][:_MOST_RELATED]
         text = global_text(skill.role, skill.playbook, [(it.entity, it.why) for it in related])
-        yield "global", skill.entity, text, [it.entity for it in related]
+        yield "global", EntityId(skill.entity), text, [EntityId(it.entity) for it in related]
     for lesson in reply.local_skills:
-        yield "local", lesson.entity, local_text(lesson.when, lesson.lesson), []
+        yield "local", EntityId(lesson.entity), local_text(lesson.when, lesson.lesson), []
 
 
 def _lines_quoted(code: str, text: str) -> int:

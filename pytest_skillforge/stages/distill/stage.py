@@ -6,6 +6,7 @@ from pytest_skillforge.base.store import Format
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import back_up_learned
 from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.repo.tree import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.duplicates import merged
 from pytest_skillforge.stages.distill.lessons import NoAnswer, distil
@@ -13,9 +14,8 @@ from pytest_skillforge.stages.distill.verification import LessonTrial, Verifier,
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.repair.stage import trajectory_of
-from pytest_skillforge.stages.synth.agenda import fingerprint_in
 from pytest_skillforge.stages.synth.codebase import Codebase
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills import Skill
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Distillation:
     refused: tuple[str, ...]
 
 
-DISTILLATIONS = Format("distilled", Distillation, version=1)  # under the issue's id
+DISTILLATIONS = Format("distilled", Distillation)  # under the issue's id
 
 
 def distil_issues(
@@ -86,7 +86,7 @@ def _verify(
         if skill.kind == "local"
         and not (skill.edited or skill.disabled)
         and skill.proof.pairs < context.settings.verify_pairs
-        and skill.fingerprint == fingerprint_in(context, skill.entity)
+        and skill.fingerprint == fingerprint_in(context.snapshot, skill.entity)
         and (trial := trial_for(context, codebase, skill))
     }
     verifier = Verifier(context, codebase, model)

@@ -18,8 +18,8 @@ from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.levels import exercise_on
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
 from pytest_skillforge.stages.synth.records import PRACTICES
-from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite, symptom_of
-from skillforge_runtime.skills.skill import Proof, Skill
+from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
+from skillforge_runtime.skills import Proof, Skill
 
 _LEVEL_FOR_PROBES = 2
 
@@ -49,7 +49,7 @@ def trial_for(context: Context, codebase: Codebase, skill: Skill) -> LessonTrial
         return None
     others = codebase.units(practice.selection.entities, practice.feature.test)
     masked = [unit, *(other for other in others if not other.overlaps(unit))]
-    exercise = exercise_on(issue.rung or _LEVEL_FOR_PROBES, masked, practice.selection)
+    exercise = exercise_on(issue.level or _LEVEL_FOR_PROBES, masked, practice.selection)
     return LessonTrial(skill, replace(exercise, gaps=[unit]))
 
 
@@ -99,7 +99,7 @@ class Verifier:
             written="\n".join(
                 line for edits in attempt.edits.values() for edit in edits for line in edit.lines
             ),
-            symptoms=[excerpt(symptom_of(failure), 500) for failure in failures],
+            symptoms=[excerpt(failure.symptom, 500) for failure in failures],
             words=LESSON_WORDS,
         )
 

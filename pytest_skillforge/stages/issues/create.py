@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from pytest_skillforge.base.excerpts import excerpt
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.lab.protocol import Verdict
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo.patches import Changes, exact_if_different, make_patch
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue, hunks_of
 from pytest_skillforge.stages.issues.statement import (
@@ -16,18 +15,17 @@ from pytest_skillforge.stages.issues.statement import (
     plain_statement,
     write_statement,
 )
-from pytest_skillforge.stages.synth.records import Feature
-from pytest_skillforge.stages.synth.rewrite import stable_tests_of, symptom_of
+from skillforge_runtime.base import EntityId, TestId
 
 _SYMPTOM_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
 class Bug:
-    feature: Feature
+    feature: str  # its id
     changes: Changes
-    entities: Sequence[str]
-    rung: int | None  # None for a probe
+    entities: Sequence[EntityId]
+    level: int | None  # None for a probe
 
 
 def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None:
@@ -35,15 +33,15 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
     snapshot, issues = context.snapshot, context.store.records(ISSUES)
     hunks = hunks_of(snapshot, bug.changes)
     written = (line for hunk in hunks for line in hunk.after)
-    instance_id = f"practice-{digest(bug.feature.id, *written, length=8)}"
+    instance_id = f"practice-{digest(bug.feature, *written, length=8)}"
     if known := issues.get(instance_id):
         return known
     verdict = _confirmed(context, bug)
     if verdict is None:
         return None
     failures = distinct_failures(verdict.failures)
-    sources = {failure.test: source_of_test(snapshot, failure.test) for failure in failures}
-    statement = write_statement(model, bug.feature.id, failures, sources, bug.entities)
+    sources = {failure.test: context.runner.source_of(failure.test) for failure in failures}
+    statement = write_statement(model, bug.feature, failures, sources, bug.entities)
     if statement is None:
         context.funnel.drop("synth", "unusable statements (the evidence stands in)", instance_id)
     failing = tuple(failure.test for failure in verdict.failures)
@@ -57,11 +55,11 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
         fail_to_pass=failing,
         pass_to_pass=verdict.passed,
         entities=tuple(bug.entities),
-        origin="rewrite" if bug.rung else "probe",
+        origin="rewrite" if bug.level else "probe",
         model=model.name,
-        rung=bug.rung,
-        feature=bug.feature.id,
-        symptoms=tuple(excerpt(symptom_of(it), _SYMPTOM_CHARACTERS) for it in failures),
+        level=bug.level,
+        feature=bug.feature,
+        symptoms=tuple(excerpt(it.symptom, _SYMPTOM_CHARACTERS) for it in failures),
         seconds=context.baseline.seconds([*failing, *verdict.passed]),
         hunks=hunks,
         exact_patch=exact_if_different(bug.changes.get, fix),
@@ -73,7 +71,7 @@ def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None
 
 def _confirmed(context: Context, bug: Bug) -> Verdict | None:
     """The bug's verdict on those of its tests that pass, run the same way, without it."""
-    tests: Sequence[str] = stable_tests_of(context, bug.entities)
+    tests: Sequence[TestId] = context.stable_tests_of(bug.entities)
     seconds = context.baseline.seconds(tests)
     tests = context.lab.verdict({}, tests, seconds=seconds, fresh=True).passed
     if not tests:

@@ -2,14 +2,14 @@
 
 import difflib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import with_config
+from pydantic import Field, with_config
 
 from pytest_skillforge.base.store import HOLDS_BYTES, Format, Store
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
-from skillforge_runtime.base.model_names import same_model
+from skillforge_runtime.base import EntityId, TestId, same_model
 
 _CONTEXT_LINES = 2
 
@@ -33,12 +33,12 @@ class PracticeIssue:
     problem_statement: str
     patch: str  # the fix
     bug_patch: str
-    fail_to_pass: tuple[str, ...]
-    pass_to_pass: tuple[str, ...]
-    entities: tuple[str, ...]  # those that the bug changes
+    fail_to_pass: tuple[TestId, ...]
+    pass_to_pass: tuple[TestId, ...]
+    entities: tuple[EntityId, ...]  # those that the bug changes
     origin: Literal["rewrite", "probe"]
     model: str
-    rung: int | None  # None for a probe
+    level: Annotated[int | None, Field(alias="rung")]  # None for a probe
     feature: str
     symptoms: tuple[str, ...]  # how the first failing tests fail
     seconds: float  # how long its tests usually take
@@ -62,7 +62,7 @@ class PracticeIssue:
         return {path: b"".join(lines) for path, lines in sorted(files.items())}
 
 
-ISSUES = Format("issues", PracticeIssue, version=1)
+ISSUES = Format("issues", PracticeIssue)
 
 
 def issues_of(store: Store, model: str) -> list[PracticeIssue]:

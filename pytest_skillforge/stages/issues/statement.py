@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.lab.protocol import Failure
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.prompts import render
-from pytest_skillforge.stages.synth.rewrite import symptom_of
-from skillforge_runtime.syntax.python.parsing import split_name
+from pytest_skillforge.runners.verdict import Failure
+from skillforge_runtime.base import EntityId, TestId
 
 _CASES = 4
 _SOURCE_CHARACTERS = 1800
@@ -28,8 +27,8 @@ def write_statement(
     model: Model,
     job: str,
     failures: Sequence[Failure],
-    test_sources: Mapping[str, str],
-    secret_entities: Sequence[str],
+    test_sources: Mapping[TestId, str],
+    secret_entities: Sequence[EntityId],
 ) -> str | None:
     """None when the model gives no usable statement in two turns."""
     secrets = _secrets(secret_entities, test_sources)
@@ -58,7 +57,9 @@ def write_statement(
 
 
 def plain_statement(
-    failures: Sequence[Failure], test_sources: Mapping[str, str], secret_entities: Sequence[str]
+    failures: Sequence[Failure],
+    test_sources: Mapping[TestId, str],
+    secret_entities: Sequence[EntityId],
 ) -> str:
     """The evidence itself, for when no model puts it into words."""
     secrets = _secrets(secret_entities, test_sources)
@@ -67,7 +68,7 @@ def plain_statement(
 
 def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
     """A few, from different test functions and with different errors where there is a choice."""
-    by_function = {it.test.partition("[")[0]: it for it in reversed(failures)}
+    by_function = {it.test.without_parameters: it for it in reversed(failures)}
     ordered = [it for it in failures if it in by_function.values()]
     first_of_kind = {it.exception: it for it in reversed(ordered)}
     step = max(len(ordered) // _CASES, 1)
@@ -75,33 +76,33 @@ def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
 
 
 def _cases(
-    failures: Sequence[Failure], test_sources: Mapping[str, str], secrets: re.Pattern[str]
+    failures: Sequence[Failure], test_sources: Mapping[TestId, str], secrets: re.Pattern[str]
 ) -> list[dict[str, str]]:
     """No traceback: its frames would point at the cause, and its lines would show the code."""
     return [
         {
             "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),
             "line": _failing_line(failure, test_sources.get(failure.test, "")),
-            "parameters": excerpt(failure.test.partition("[")[2].removesuffix("]"), 300),
-            "symptom": secrets.sub(_WITHHELD, excerpt(symptom_of(failure), _SYMPTOM_CHARACTERS)),
+            "parameters": excerpt(failure.test.parameters, 300),
+            "symptom": secrets.sub(_WITHHELD, excerpt(failure.symptom, _SYMPTOM_CHARACTERS)),
         }
         for failure in distinct_failures(failures)
     ]
 
 
 def _failing_line(failure: Failure, test_source: str) -> str:
-    """The line of the test itself at which it stopped, which pytest marks with `>`."""
+    """The line of the test itself at which it stopped."""
     marked = (line[1:].strip() for line in failure.report.splitlines() if line.startswith(">"))
     return next((line for line in marked if line and line in test_source), "")
 
 
-def _secrets(entities: Sequence[str], test_sources: Mapping[str, str]) -> re.Pattern[str]:
+def _secrets(entities: Sequence[EntityId], test_sources: Mapping[TestId, str]) -> re.Pattern[str]:
     """The changed files, and the changed functions unless they are what a user would call."""
     used = set(re.findall(r"\w+", "\n".join(test_sources.values())))
     patterns = {r"(?!)"}
-    for path, dotted in map(split_name, entities):
-        patterns.add(rf"[\w./-]*\b{re.escape(path.rpartition('/')[2])}\b")
-        name = dotted.rpartition(".")[2]
+    for entity in entities:
+        patterns.add(rf"[\w./-]*\b{re.escape(entity.path.rpartition('/')[2])}\b")
+        name = entity.short_name
         if name and name not in used:
             # A name that is also an English word counts only where it is written as code.
             is_word = name.isalpha() and name.islower()

@@ -6,7 +6,8 @@ from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbePlan
 from pytest_skillforge.stages.measure.records import Measurement
 from pytest_skillforge.stages.measure.skill_text import tests_named_in
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.base import TestId
+from skillforge_runtime.skills import Skill
 
 
 class StoredSkillCheck:
@@ -17,7 +18,7 @@ class StoredSkillCheck:
         self._selected = {
             name
             for test in context.trace.tests
-            for name in (test, test.partition("[")[0], test.partition("::")[0])
+            for name in (test, test.without_parameters, test.path)
         }
 
     def knows_more(self, skills: Sequence[Skill], measurement: Measurement) -> bool:
@@ -34,14 +35,14 @@ class StoredSkillCheck:
     def has_lost_a_test(self, skills: Sequence[Skill]) -> bool:
         return any(map(self._is_gone, set(_named(skills)) - self._selected))
 
-    def _is_gone(self, test: str) -> bool:
+    def _is_gone(self, test: TestId) -> bool:
         """By the outermost name alone where a method may be inherited from another file."""
-        path, _, name = test.partition("::")
+        path, name = test.path, test.name
         source = self._context.snapshot.read(path)
         names = name.replace("::", ".").split(".")
         wanted = names[0] if "::" in name and self._context.settings.pytest_args else names[-1]
         return source is None or wanted.encode() not in source
 
 
-def _named(skills: Sequence[Skill]) -> list[str]:
+def _named(skills: Sequence[Skill]) -> list[TestId]:
     return [test for it in skills if it.kind == "global" for test in tests_named_in(it.text)]

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.languages.python.probes import Probe, PythonProbes
+from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo.git import git_output
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime.syntax.fingerprint import fingerprint_of
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.syntax import SourceFile
 
 # A probe runs on every test that reaches it if they are this few and this quick, else on a sample.
 _ALL_TESTS, _ALL_SECONDS = 60, 0.25
@@ -38,13 +40,13 @@ _WEIGHTS = {
 @dataclass(frozen=True)
 class ProbeRun:
     probe: Probe
-    tests: tuple[str, ...]  # in the order in which to run them
+    tests: tuple[TestId, ...]  # in the order in which to run them
     complete: bool  # no other test runs the probe's line
 
 
 @dataclass(frozen=True)
 class Target:
-    entity: str
+    entity: EntityId
     fingerprint: str
     trials: tuple[ProbeRun, ...]  # most telling first; the tripwire is last
     value: float
@@ -53,22 +55,22 @@ class Target:
 @dataclass(frozen=True)
 class ProbePlan:
     targets: list[Target]  # most valuable first
-    functions: frozenset[str]  # every function in the source, reached or not
+    functions: frozenset[EntityId]  # every function in the source, reached or not
     unparsed: frozenset[str]  # paths
 
-    def has_lost(self, entity: str) -> bool:
+    def has_lost(self, entity: EntityId) -> bool:
         """A file that does not parse, as in the middle of an edit, has lost nothing yet."""
-        return entity not in self.functions and split_name(entity)[0] not in self.unparsed
+        return entity not in self.functions and entity.path not in self.unparsed
 
 
 def make_plan(snapshot: Snapshot, trace: TraceMap) -> ProbePlan:
     changes = _recent_changes(snapshot)
     doubtful = _lines_of_other_tests(trace)
     targets: list[Target] = []
-    functions: set[str] = set()
+    functions: set[EntityId] = set()
     unparsed: set[str] = set()
     for path in trace.source_paths:
-        file = PythonProbes(path, snapshot.read(path) or b"")
+        file = source_in(snapshot, path)
         if not file.parses:
             unparsed.add(path)
         functions.update(file.functions)
@@ -84,9 +86,9 @@ class _Running:
 
     def __init__(self, trace: TraceMap, path: str) -> None:
         self._trace, self._path = trace, path
-        self._tests: dict[int, Sequence[str]] = {}
+        self._tests: dict[int, Sequence[TestId]] = {}
 
-    def __getitem__(self, line: int) -> Sequence[str]:
+    def __getitem__(self, line: int) -> Sequence[TestId]:
         if line not in self._tests:
             self._tests[line] = self._trace.tests_running(self._path, line)
         return self._tests[line]
@@ -96,12 +98,16 @@ class _Running:
 
 
 def _target(
-    entity: str, file: PythonProbes, trace: TraceMap, doubtful: set[tuple[str, int]], changes: int
+    entity: EntityId,
+    file: SourceFile,
+    trace: TraceMap,
+    doubtful: set[tuple[str, int]],
+    changes: int,
 ) -> Target:
-    path, _ = split_name(entity)
+    path = entity.path
     running = _Running(trace, path)
-    probes = file.probes(entity, running)
-    tripwire = file.tripwire(entity, running)
+    probes = language_for(path).probes(file, entity, running)
+    tripwire = language_for(path).tripwire(file, entity, running)
     reach = trace.reach[entity]
 
     def promise(probe: Probe) -> float:
@@ -132,18 +138,18 @@ def _target(
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
     if chosen and not warm:
         value /= _COST_AT_IMPORT
-    return Target(entity, fingerprint_of(entity, file.source) or "", tuple(trials), value)
+    return Target(entity, file.fingerprint(entity.name) or "", tuple(trials), value)
 
 
-def neighbours_of(trial: ProbeRun, trace: TraceMap) -> list[str]:
+def neighbours_of(trial: ProbeRun, trace: TraceMap) -> list[TestId]:
     """Tests that skip the probe's line, but may need what it left for the whole process.
 
     Only the first test to ask runs a cached or set-up-once line. Those that ask later are most
     likely tests of the same function, or in the same files.
     """
-    files = {test.partition("::")[0] for test in trial.tests}
+    files = {test.path for test in trial.tests}
     reaching = trace.tests_reaching(trial.probe.entity)
-    beside = (test for test in trace.passing if test.partition("::")[0] in files)
+    beside = (test for test in trace.passing if test.path in files)
     others = [test for test in dict.fromkeys((*reaching, *beside)) if test not in trial.tests]
     chosen, left = [], _NEIGHBOURS_SECONDS
     for test in itertools.islice(_spread(others), _ALL_TESTS):
@@ -165,12 +171,12 @@ def _varied(probes: list[Probe]) -> list[Probe]:
     return list(first.values())
 
 
-def _spread(tests: Sequence[str]) -> Iterator[str]:
+def _spread(tests: Sequence[TestId]) -> Iterator[TestId]:
     """One case of each parametrised test, then the other cases."""
     seen: set[str] = set()
     later = []
     for test in tests:
-        name = test.partition("[")[0]
+        name = test.without_parameters
         if name in seen:
             later.append(test)
         else:
@@ -179,10 +185,10 @@ def _spread(tests: Sequence[str]) -> Iterator[str]:
     yield from later
 
 
-def _sample(tests: Sequence[str], trace: TraceMap, size: int) -> list[str]:
+def _sample(tests: Sequence[TestId], trace: TraceMap, size: int) -> list[TestId]:
     """The most specific tests that fit the time, and at least one."""
     candidates = list(itertools.islice(_spread(tests), 4 * _SAMPLE_TESTS))
-    sample: list[str] = []
+    sample: list[TestId] = []
     seconds = 0.0
     for test in candidates:
         if len(sample) < size and seconds + trace.passing[test] <= _SAMPLE_SECONDS:

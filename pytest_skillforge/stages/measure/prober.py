@@ -4,15 +4,17 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_skillforge.lab.protocol import Failure, Frame, Verdict
-from pytest_skillforge.languages.python.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
 from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbeRun, neighbours_of
 from pytest_skillforge.stages.measure.quotes import tidy_message
-from pytest_skillforge.stages.measure.records import Effect, Finding, Symptom
+from pytest_skillforge.stages.measure.records import NO_ENTITY, Effect, Finding, Symptom
 from pytest_skillforge.stages.measure.validity import FindingValidity
-from skillforge_runtime.syntax.python.parsing import Entity, entities_in, innermost, split_name
+from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.syntax import innermost
 
 _MAX_FAILURES = 2
 _MAX_DEPTH = 60
@@ -24,8 +26,8 @@ class Prober:
     def __init__(self, context: Context, evidence: FindingValidity) -> None:
         self._context, self._evidence = context, evidence
         self._sources = frozenset(context.trace.source_paths)
-        self._entities: dict[str, list[Entity]] = {}
-        self._passing: set[tuple[str, ...]] = set()  # tests seen to pass in just this order
+
+        self._passing: set[tuple[TestId, ...]] = set()  # tests seen to pass in just this order
 
     def try_probe(self, trial: ProbeRun) -> Finding | None:
         """None when no stable test runs the probe's line."""
@@ -33,7 +35,7 @@ class Prober:
         if not tests:
             return None
         probe = trial.probe
-        path, _ = split_name(probe.entity)
+        path = probe.entity.path
         changes = {path: probe.apply(self._context.snapshot.read(path) or b"")}
         verdict = self._verdict(changes, tests)
         if verdict.outcome == "inconclusive":
@@ -58,14 +60,14 @@ class Prober:
         tests = self._context.baseline.stable(neighbours_of(trial, self._context.trace))
         return not tests or self._verdict(changes, tests).outcome == "passed"
 
-    def _verdict(self, changes: Changes, tests: Sequence[str]) -> Verdict:
+    def _verdict(self, changes: Changes, tests: Sequence[TestId]) -> Verdict:
         seconds = self._context.baseline.seconds(tests)
         return self._context.lab.verdict(
             changes, tests, seconds=seconds, max_failures=_MAX_FAILURES
         )
 
     def _caused_by(
-        self, trial: ProbeRun, failures: Sequence[Failure], tests: list[str]
+        self, trial: ProbeRun, failures: Sequence[Failure], tests: list[TestId]
     ) -> Sequence[Failure]:
         if trial.probe.kind == "tripwire":
             return [it for it in failures if TRIPWIRE_MESSAGE in it.message]
@@ -77,34 +79,30 @@ class Prober:
             self._note_passing(ran)
         return failures if ran in self._passing else ()
 
-    def _note_passing(self, tests: Sequence[str]) -> None:
+    def _note_passing(self, tests: Sequence[TestId]) -> None:
         self._passing.update(tuple(tests[:end]) for end in range(1, len(tests) + 1))
 
     def _symptom(self, failure: Failure) -> Symptom:
         functions = [self._function_at(frame) for frame in failure.frames]
         # Where the stack runs out is chance.
-        site = functions[-1] if functions and failure.exception != "RecursionError" else ""
+        site = functions[-1] if functions and failure.exception != "RecursionError" else NO_ENTITY
         stack = tuple(name for name, _ in itertools.groupby(filter(None, functions)))[:_MAX_DEPTH]
         message = tidy_message(failure.message, self._context.snapshot.root)
         return Symptom(failure.test, failure.exception, message, stack, site)
 
-    def _function_at(self, frame: Frame) -> str:
+    def _function_at(self, frame: Frame) -> EntityId:
         if frame.path not in self._sources:
-            return ""
-        entity = innermost(self._entities_in(frame.path), frame.line)
+            return NO_ENTITY
+        entity = innermost(source_in(self._context.snapshot, frame.path).entities, frame.line)
         if entity is None or entity.kind != "function":
-            return ""
-        return "" if self._context.trace.is_part_of_a_test(entity.name) else entity.name
-
-    def _entities_in(self, path: str) -> list[Entity]:
-        if path not in self._entities:
-            source = self._context.snapshot.read(path) or b""
-            self._entities[path] = entities_in(path, source) or []
-        return self._entities[path]
+            return NO_ENTITY
+        return NO_ENTITY if self._context.trace.is_part_of_a_test(entity.id) else entity.id
 
     def _finding(
-        self, trial: ProbeRun, effect: Effect, tests: Sequence[str], **rest: Any
+        self, trial: ProbeRun, effect: Effect, tests: Sequence[TestId], **rest: Any
     ) -> Finding:
         probe = trial.probe
         digests = {test: self._evidence.digest_of(test) for test in tests}
-        return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)
+        return Finding(
+            probe.key, probe.kind, probe.description, effect, tests=digests, **rest
+        ).about(probe)

@@ -14,7 +14,8 @@ from pytest_skillforge.stages.measure.records import STAGE, Measurement
 from pytest_skillforge.stages.measure.skill_text import SkillText, global_skill, local_skill
 from pytest_skillforge.stages.measure.symptoms import outlets_among
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime.skills.skill import Kind, Skill
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.skills import Kind, Skill
 
 _QUICK_FILE_SECONDS = 10.0
 
@@ -34,7 +35,7 @@ def publish(
     before = {(skill.entity, skill.kind): skill for skill in measured_skills(library)}
     standing = StoredSkillCheck(context, plan)
 
-    def stored(entity: str) -> list[Skill]:
+    def stored(entity: EntityId) -> list[Skill]:
         return list(filter(None, (before.get((entity, "global")), before.get((entity, "local")))))
 
     retired = {
@@ -59,7 +60,9 @@ def publish(
         callers, callees = links.callers_of(entity), links.callees_of(entity)
         reliances = reliances_of(targets[entity], measurement, context.trace, links)
         drafts: dict[Kind, SkillText | None] = {
-            "global": global_skill(measurement, a_test, sound_files, outlets, callers, callees),
+            "global": global_skill(
+                measurement, a_test, context.runner, sound_files, outlets, callers, callees
+            ),
             "local": local_skill(measurement, outlets, reliances),
         }
         for kind, draft in drafts.items():
@@ -80,14 +83,14 @@ def _sound_files(trace: TraceMap) -> set[str]:
     seconds: dict[str, float] = defaultdict(float)
     troubled = set()
     for test in trace.tests.values():
-        file = test.id.partition("::")[0]
+        file = test.id.path
         seconds[file] += test.seconds
         if test.flaky or test.outcome in ("failed", "error", "crashed"):
             troubled.add(file)
     return {file for file in seconds if seconds[file] <= _QUICK_FILE_SECONDS} - troubled
 
 
-def _skill_of(context: Context, kind: Kind, entity: str, draft: SkillText) -> Skill:
+def _skill_of(context: Context, kind: Kind, entity: EntityId, draft: SkillText) -> Skill:
     return make_skill(
         context.snapshot,
         context.trace,

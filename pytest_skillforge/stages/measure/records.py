@@ -1,16 +1,18 @@
 """What the probes of each function showed, as stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pytest_skillforge.base.store import Format, Store
-from pytest_skillforge.languages.python.probes import Probe, PythonProbes
+from pytest_skillforge.languages.probes import BaseCall, Probe
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
-from skillforge_runtime.syntax.fingerprint import fingerprint_of
-from skillforge_runtime.syntax.python.parsing import split_name
+from pytest_skillforge.repo.tree import source_in
+from skillforge_runtime.base import EntityId, TestId
 
 STAGE = "measure"
+NO_ENTITY = EntityId("")
 
 # broke: tests failed that pass without the probe. unnoticed: every test that runs the line passed.
 # survived: those that were tried passed. inconclusive: a timeout, a crash, an unreliable test.
@@ -19,15 +21,15 @@ Effect = Literal["broke", "unnoticed", "survived", "inconclusive"]
 
 @dataclass(frozen=True)
 class Symptom:
-    test: str
+    test: TestId
     exception: str
     message: str
-    stack: tuple[str, ...] = ()  # the source functions in the traceback, outermost first
-    site: str = ""  # the one that raised; empty where a test did
+    stack: tuple[EntityId, ...] = ()  # the source functions in the traceback, outermost first
+    site: EntityId = NO_ENTITY  # the one that raised; empty where a test did
 
     @property
     def test_name(self) -> str:
-        return self.test.partition("[")[0].rpartition("::")[2]
+        return self.test.short_name
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,25 @@ class Finding:
     effect: Effect
     symptoms: tuple[Symptom, ...] = ()
     # The tests that it rests on, each with a digest of its code.
-    tests: dict[str, str] = field(default_factory=dict)
+    tests: dict[TestId, str] = field(default_factory=dict)
     reason: str = ""  # why it is inconclusive
     passed: int = 0  # how many of the tests that were tried passed with the probe
     scope: str = ""  # for `unnoticed`, which tests were selected
     setting: str = ""  # for `unnoticed`, a digest of its tests' files, fixtures and data
+    # As on `Probe`.
+    state: str = ""
+    assigned: str = ""
+    base_constructor: BaseCall = ""
+
+    def about(self, probe: Probe) -> "Finding":
+        """With the probe's facts, which an older record may lack."""
+        facts = ("state", "assigned", "base_constructor")
+        return replace(self, **{name: getattr(probe, name) for name in facts})
 
 
 @dataclass(frozen=True)
 class Measurement:
-    entity: str
+    entity: EntityId
     fingerprint: str
     findings: tuple[Finding, ...] = ()  # most telling first
 
@@ -57,7 +68,7 @@ class Measurement:
 
 
 # One record for each function, under its entity.
-MEASUREMENTS = Format("probes", Measurement, version=1)
+MEASUREMENTS = Format("probes", Measurement)
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class BreakingProbe:
     """A probe that broke tests, placed in the function as it stands now."""
 
     probe: Probe
-    failing_tests: tuple[str, ...]  # those seen to fail: a run stops after the first few
+    failing_tests: tuple[TestId, ...]  # those seen to fail: a run stops after the first few
 
     @property
     def line(self) -> int:
@@ -78,23 +89,20 @@ class BreakingProbe:
 
     def changes(self, snapshot: Snapshot) -> Changes:
         """The file as if its author had forgotten the decision. Run the tests on it again."""
-        from pytest_skillforge.languages.python.omission import omit
-
-        path, _ = split_name(self.probe.entity)
-        return {path: omit(self.probe, snapshot.read(path) or b"")}
+        path = self.probe.entity.path
+        return {path: language_for(path).omit(source_in(snapshot, path), self.probe)}
 
 
-def breaking_probes(store: Store, snapshot: Snapshot, entity: str) -> list[BreakingProbe]:
+def breaking_probes(store: Store, snapshot: Snapshot, entity: EntityId) -> list[BreakingProbe]:
     """Most telling first. Empty when the function has changed since it was probed."""
     measurement = store.records(MEASUREMENTS).get(entity)
     if measurement is None:
         return []
-    path, _ = split_name(entity)
-    source = snapshot.read(path) or b""
-    if fingerprint_of(entity, source) != measurement.fingerprint:
+    file = source_in(snapshot, entity.path)
+    if file.fingerprint(entity.name) != measurement.fingerprint:
         return []
-    every_line = range(len(source) + 1)
-    probes = {probe.key: probe for probe in PythonProbes(path, source).probes(entity, every_line)}
+    every_line = range(len(file.content) + 1)
+    probes = {it.key: it for it in language_for(file.path).probes(file, entity, every_line)}
     return [
         BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
         for finding in measurement.breaking

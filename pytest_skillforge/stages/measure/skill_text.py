@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
+from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.stages.measure.dependents import Reliance
 from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
 from pytest_skillforge.stages.measure.symptoms import (
@@ -16,7 +17,7 @@ from pytest_skillforge.stages.measure.symptoms import (
     is_hidden_dependency,
     lessons_of,
 )
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId, TestId
 
 _MAX_SYMPTOMS = 3
 _MAX_SUBTLE = 2
@@ -24,28 +25,26 @@ _MAX_CALLERS = 2
 _MAX_DEPENDENTS = 2
 _MAX_UNNOTICED = 2
 _MAX_CHECKS = 3
-_DOCTESTS = "--doctest-modules"
 # A comparison that pytest did not have to shorten, and that holds more than numbers.
 _READABLE_ASSERTION = re.compile(r"assert (?!.*\.\.\.)(?=.*['\"]).* (==|in) .*")
-_CUSTOMARY = re.compile(r"`super\([^()]*\)\.__init__\(\)`")
 
 
 @dataclass(frozen=True)
 class SkillText:
     text: str
-    related: tuple[str, ...] = ()
+    related: tuple[EntityId, ...] = ()
     symptoms: str = ""  # more to find it by than the text has room for
 
 
 class _Names:
     """Names other functions, with a path where it differs from the one before."""
 
-    def __init__(self, subject: str) -> None:
-        self._home = self._latest = split_name(subject)[0]
-        self.used: dict[str, None] = {}
+    def __init__(self, subject: EntityId) -> None:
+        self._home = self._latest = subject.path
+        self.used: dict[EntityId, None] = {}
 
-    def __call__(self, entity: str) -> str:
-        path, dotted = split_name(entity)
+    def __call__(self, entity: EntityId) -> str:
+        path, dotted = entity.path, entity.name
         known = path in (self._home, self._latest) or entity in self.used
         self._latest = path
         self.used[entity] = None
@@ -54,11 +53,12 @@ class _Names:
 
 def global_skill(
     measurement: Measurement,
-    a_test: str,
+    a_test: TestId,
+    runner: Runner,
     sound_files: Container[str] = (),
     outlets: Container[str] = (),
-    callers: Iterable[str] = (),
-    callees: Iterable[str] = (),
+    callers: Iterable[EntityId] = (),
+    callees: Iterable[EntityId] = (),
 ) -> SkillText:
     """`a_test` reaches the function. `sound_files` are test files that are quick and pass.
 
@@ -71,10 +71,10 @@ def global_skill(
     if not any(lines) and (called := list(itertools.islice(callees, _MAX_CALLERS))):
         lines.append(f"Calls {' and '.join(map(name, called))}.")
     if measurement.breaking:
-        lines.append(f"Check: {_check(measurement.breaking, sound_files)}")
+        lines.append(f"Check: {_check(measurement.breaking, sound_files, runner)}")
     else:
         seen = (it.test for finding in measurement.findings for it in finding.symptoms)
-        lines.append(f"Run by: {_command([_without_parameters(next(seen, a_test))])}")
+        lines.append(f"Run by: {runner.command([next(seen, a_test).without_parameters])}")
     symptoms = (it for finding in measurement.breaking for it in finding.symptoms)
     words = dict.fromkeys(f"{it.test_name} {_error(it)}" for it in symptoms)
     return SkillText("\n".join(filter(None, lines)), tuple(name.used), "\n".join(words))
@@ -95,22 +95,24 @@ def local_skill(
     unnoticed = [
         it
         for it in measurement.findings
-        if it.effect == "unnoticed" and not _CUSTOMARY.fullmatch(it.description)
+        if it.effect == "unnoticed" and it.base_constructor != "bare"
     ]
     lines += map(_unnoticed_line, unnoticed[:_MAX_UNNOTICED])
     return SkillText("\n".join(lines), tuple(name.used)) if lines else None
 
 
-def tests_named_in(global_text: str) -> list[str]:
+def tests_named_in(global_text: str) -> list[TestId]:
     """The ids and files in the command that ends a global skill."""
     _, found, arguments = global_text.rpartition("\n")[2].partition(": pytest ")
     try:
-        return [it for it in shlex.split(arguments) if it != _DOCTESTS] if found else []
+        return (
+            [TestId(it) for it in shlex.split(arguments) if not it.startswith("-")] if found else []
+        )
     except ValueError:  # edited by a person
         return []
 
 
-def _role(paths: Sequence[tuple[str, ...]], name: _Names) -> str:
+def _role(paths: Sequence[tuple[EntityId, ...]], name: _Names) -> str:
     if not paths:
         return ""
     callers = list(dict.fromkeys(path[-1] for path in paths))[:_MAX_CALLERS]
@@ -128,7 +130,7 @@ def _shown(measurement: Measurement, outlets: Container[str]) -> list[Lesson]:
     return (distant + subtle)[:_MAX_SYMPTOMS] or plain[:1]
 
 
-def _symptom_line(entity: str, lesson: Lesson, name: _Names) -> str:
+def _symptom_line(entity: EntityId, lesson: Lesson, name: _Names) -> str:
     _, finding, symptom = lesson
     start = f"Without {finding.description},"
     if symptom.site:
@@ -174,20 +176,22 @@ def _error(symptom: Symptom) -> str:
     return f"{symptom.exception}: {symptom.message}" if symptom.message else symptom.exception
 
 
-def _check(breaking: Sequence[Finding], sound_files: Container[str]) -> str:
+def _check(breaking: Sequence[Finding], sound_files: Container[str], runner: Runner) -> str:
     """The one test that notices every probe, or else the fewest files that do."""
-    noticing = [[_without_parameters(it.test) for it in each.symptoms] for each in breaking]
+    noticing = [[it.test.without_parameters for it in each.symptoms] for each in breaking]
     tests = _cover(noticing)
     if len(tests) > 1:
-        files = {test: test.partition("::")[0] for each in noticing for test in each}
+        files = {test: TestId(test.path) for each in noticing for test in each}
         wider = {
-            it: file for it, file in files.items() if file in sound_files and not _is_doctest(it)
+            it: file
+            for it, file in files.items()
+            if file in sound_files and not runner.is_inline(it)
         }
         tests = _cover([[wider.get(test, test) for test in each] for each in noticing])
-    return _command(tests[:_MAX_CHECKS])
+    return runner.command(tests[:_MAX_CHECKS])
 
 
-def _cover(groups: Sequence[Sequence[str]]) -> list[str]:
+def _cover(groups: Sequence[Sequence[TestId]]) -> list[TestId]:
     """Few items, one of which is in each group."""
     chosen = []
     while groups:
@@ -195,20 +199,3 @@ def _cover(groups: Sequence[Sequence[str]]) -> list[str]:
         chosen.append(best)
         groups = [group for group in groups if best not in group]
     return chosen
-
-
-def _without_parameters(test: str) -> str:
-    """The id is shorter, lasts longer, and still runs that case."""
-    path, separator, name = test.partition("::")
-    return path + separator + name.partition("[")[0]
-
-
-def _command(tests: Sequence[str]) -> str:
-    options = [_DOCTESTS] if any(map(_is_doctest, tests)) else []
-    return shlex.join(["pytest", *options, *tests])
-
-
-def _is_doctest(test: str) -> bool:
-    """Its name starts with its module's."""
-    path, _, name = test.partition("::")
-    return path.endswith(".py") and ("." in name or f"/{path}".endswith(f"/{name}.py"))

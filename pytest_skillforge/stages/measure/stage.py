@@ -14,14 +14,14 @@ from pytest_skillforge.stages.measure.prober import Prober
 from pytest_skillforge.stages.measure.publish import measured_skills, publish
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, STAGE, Finding, Measurement
 from pytest_skillforge.stages.measure.validity import FindingValidity
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.skills import Skill
 
 # The stability of tests is checked for many functions at once, since each check starts processes.
 # A batch ends when its tests take this long, so that a short run does not check the whole suite.
 _BATCH_SECONDS = 10.0
 _BATCH_SECONDS_PER_MINUTE = 2.0
 
-POSTPONED = "functions not probed yet (--max-minutes)"
 _REACHED = "functions that tests reach"
 _UNCHANGED = "functions unchanged since the last run"
 _LABELS = {
@@ -53,7 +53,7 @@ class _Finished:
     functions: int
 
 
-_FINISHED = Format("probes/finished", _Finished, version=1)
+_FINISHED = Format("probes/finished", _Finished)
 
 
 def measure(context: Context, library: SkillLibrary) -> None:
@@ -101,7 +101,8 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
     deadline = time.monotonic() + 60 * context.settings.max_minutes
     postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
     if postponed:
-        funnel.drop(STAGE, POSTPONED, *postponed)
+        funnel.unprobed += len(postponed)
+        funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
         funnel.note(
             f"Probing stopped at --max-minutes {context.settings.max_minutes:g}, most valuable "
             "functions first. To carry on, run the same command again; in `eval`, raise the limit."
@@ -128,13 +129,16 @@ def _resume(context: Context, plan: ProbePlan, evidence: FindingValidity) -> lis
         trials = {trial.probe.key: trial for trial in target.trials}
         reaching = set(context.trace.tests_reaching(target.entity) if findings else ())
         kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key), reaching)}
+        kept |= {key: it.about(trials[key].probe) for key, it in kept.items() if key in trials}
         works.append(_Work(target, kept))
         if before and len(kept) < len(before.findings):
             records.put(target.entity, works[-1].measurement())
     return works
 
 
-def _probe_until(deadline: float, context: Context, prober: Prober, works: list[_Work]) -> set[str]:
+def _probe_until(
+    deadline: float, context: Context, prober: Prober, works: list[_Work]
+) -> set[EntityId]:
     """Returns the functions for which there was no time."""
     records, funnel = context.store.records(MEASUREMENTS), context.funnel
     postponed = {work.target.entity for work in works}
@@ -161,7 +165,7 @@ def _probe_until(deadline: float, context: Context, prober: Prober, works: list[
     return postponed
 
 
-def _count(context: Context, entity: str, finding: Finding) -> None:
+def _count(context: Context, entity: EntityId, finding: Finding) -> None:
     context.funnel.count(STAGE, "probes run")
     if finding.effect == "inconclusive":
         context.funnel.drop(STAGE, f"inconclusive probes ({finding.reason})", entity)
@@ -177,10 +181,10 @@ class _Batches:
     def check_tests_of(self, work: _Work) -> None:
         self._context.baseline.stable(self._tests[work.target.entity])
 
-    def _divide(self, works: list[_Work]) -> Iterator[tuple[str, list[str]]]:
+    def _divide(self, works: list[_Work]) -> Iterator[tuple[str, list[TestId]]]:
         limit = min(_BATCH_SECONDS, _BATCH_SECONDS_PER_MINUTE * self._context.settings.max_minutes)
         seen: set[str] = set()
-        batch: list[str] = []
+        batch: list[TestId] = []
         seconds = 0.0
         for work in works:
             if seconds > limit:

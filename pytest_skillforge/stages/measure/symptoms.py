@@ -7,8 +7,9 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
-from skillforge_runtime.syntax.python.parsing import split_name
+from pytest_skillforge.languages.registry import is_constructor
+from pytest_skillforge.stages.measure.records import NO_ENTITY, Finding, Measurement, Symptom
+from skillforge_runtime.base import EntityId
 
 _SOURCES_OF_AN_OUTLET = 6
 _PASSES_FOR_A_FAILURE = 2
@@ -43,7 +44,9 @@ def lessons_of(measurement: Measurement, outlets: Container[str]) -> list[Lesson
     """One for each distinct way in which the function broke, the most telling first."""
     lessons = []
     for finding in measurement.breaking:
-        symptoms = (replace(it, site="") if it.site in outlets else it for it in finding.symptoms)
+        symptoms = (
+            replace(it, site=NO_ENTITY) if it.site in outlets else it for it in finding.symptoms
+        )
         options = (Lesson(_worth(measurement.entity, finding, it), finding, it) for it in symptoms)
         lessons.append(max(options, key=lambda lesson: lesson.worth))
     distinct: dict[tuple[str, ...], Lesson] = {}
@@ -54,7 +57,7 @@ def lessons_of(measurement: Measurement, outlets: Container[str]) -> list[Lesson
     return list(distinct.values())
 
 
-def call_paths(measurement: Measurement) -> list[tuple[str, ...]]:
+def call_paths(measurement: Measurement) -> list[tuple[EntityId, ...]]:
     """The functions above this one when its tripwire fired, outermost first.
 
     Other tracebacks will not do: handlers catch, wrap and even rewrite them.
@@ -72,10 +75,10 @@ def is_rarely_noticed(finding: Finding) -> bool:
     return finding.passed >= _PASSES_FOR_A_FAILURE * len(finding.symptoms)
 
 
-def is_hidden_dependency(entity: str, lesson: Lesson, callers: Container[str]) -> bool:
+def is_hidden_dependency(entity: EntityId, lesson: Lesson, callers: Container[str]) -> bool:
     """Whether another function needs the decision in a way that is easy to miss."""
     worth, finding, symptom = lesson
-    if entity.endswith(".__init__"):  # that others need what it stores is no news
+    if is_constructor(entity):  # that others need what it stores is no news
         return False
     if worth == Worth.IN_OTHER_MODULE:
         return finding.passed > 0 or finding.kind == "step"
@@ -85,19 +88,19 @@ def is_hidden_dependency(entity: str, lesson: Lesson, callers: Container[str]) -
     )
 
 
-def is_self_evident(entity: str, finding: Finding, symptom: Symptom) -> bool:
+def is_self_evident(entity: EntityId, finding: Finding, symptom: Symptom) -> bool:
     if finding.kind == "handler" and entity in symptom.stack:  # what it caught is no longer caught
         return True
     missing = _MISSING_ATTRIBUTE.search(symptom.message)
-    if missing and re.match(rf"`[\w.]+\.{missing[1]}(:| =)", finding.description):
+    if missing and missing[1] == finding.assigned:
         return True  # what it no longer sets is missing
     return bool(_SELF_EVIDENT.search(f"{symptom.exception}: {symptom.message}"))
 
 
-def _worth(entity: str, finding: Finding, symptom: Symptom) -> Worth:
+def _worth(entity: EntityId, finding: Finding, symptom: Symptom) -> Worth:
     if is_self_evident(entity, finding, symptom):
         return Worth.SELF_EVIDENT
-    if finding.description.startswith("`super().__init__(") and not finding.passed:
+    if finding.base_constructor and not finding.passed:
         return Worth.SELF_EVIDENT
     if not symptom.site:
         return Worth.SUBTLE if finding.passed else Worth.PLAIN
@@ -105,5 +108,5 @@ def _worth(entity: str, finding: Finding, symptom: Symptom) -> Worth:
         return Worth.PLAIN
     if entity in symptom.stack:
         return Worth.IN_CALLEE
-    elsewhere = split_name(symptom.site)[0] != split_name(entity)[0]
+    elsewhere = symptom.site.path != entity.path
     return Worth.IN_OTHER_MODULE if elsewhere else Worth.AFTER_RETURN

@@ -5,12 +5,13 @@ from collections.abc import Collection, Container
 from functools import cache, cached_property
 
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun
 from pytest_skillforge.stages.measure.records import Finding
 from pytest_skillforge.trace.file_roles import FileRoles
-from skillforge_runtime.syntax.fingerprint import fingerprint_of, is_python
+from skillforge_runtime.base import TestId
 
 _LONGEST_SELECTION = 40  # characters of pytest arguments that are worth repeating in a skill
 
@@ -21,25 +22,25 @@ class FindingValidity:
         self._functions = plan.functions
         self._digests: dict[str, str] = {}
         self._selection = shlex.join(context.settings.pytest_args)
-        self._layout = FileRoles(self._snapshot)
+        self._roles = FileRoles(self._snapshot)
         self._file_digest = cache(self._digest_of_file)
         self.scope = ""
         if len(self._selection) > _LONGEST_SELECTION:
             self.scope = " among those selected"
         elif self._selection:
-            self.scope = f" of `pytest {self._selection}`"
+            self.scope = f" of `{context.runner.name} {self._selection}`"
 
-    def digest_of(self, test: str) -> str:
-        name = test.partition("[")[0]
+    def digest_of(self, test: TestId) -> str:
+        name = test.without_parameters
         if name not in self._digests:
-            self._digests[name] = digest(source_of_test(self._snapshot, test), length=8)
+            self._digests[name] = digest(self._trace.runner.source_of(test), length=8)
         return self._digests[name]
 
-    def setting_of(self, tests: Collection[str]) -> str:
+    def setting_of(self, tests: Collection[TestId]) -> str:
         """A test can come to notice more through a fixture, a table of cases or a data file."""
-        files = {test.partition("::")[0] for test in tests}
-        is_inherited = not all(source_of_test(self._snapshot, test) for test in tests)
-        files.update(it for it in self._suite if is_inherited or not self._layout.is_test_file(it))
+        files = {test.path for test in tests}
+        is_inherited = not all(self._trace.runner.source_of(test) for test in tests)
+        files.update(it for it in self._suite if is_inherited or not self._roles.is_test_file(it))
         return digest(*map(self._file_digest, sorted(files)), length=8)
 
     def holds(self, finding: Finding, trial: ProbeRun | None, reaching: Container[str]) -> bool:
@@ -62,13 +63,12 @@ class FindingValidity:
 
     @cached_property
     def _suite(self) -> list[str]:
-        return list(filter(self._layout.is_test_or_config, self._snapshot.paths))
+        return list(filter(self._roles.is_test_or_config, self._snapshot.paths))
 
     def _digest_of_file(self, path: str) -> str:
-        content = self._snapshot.read(path) or b""
-        code = fingerprint_of(path, content) if is_python(path) else None
-        return digest(path, code or content)
+        file = source_in(self._snapshot, path)
+        return digest(path, (language_of(path) and file.fingerprint("")) or file.content)
 
-    def _unchanged(self, test: str, code: str) -> bool:
+    def _unchanged(self, test: TestId, code: str) -> bool:
         deselected = bool(self._selection) and test not in self._trace.tests
         return (test in self._trace.passing or deselected) and self.digest_of(test) == code

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pytest_skillforge.stages.repair.mirror import Mirror
-from skillforge_runtime import SkillHook
-from skillforge_runtime.hook.in_memory import skills_shown, work_in
+from skillforge_runtime.hook import InMemoryHook
 
 
 class Advice(NamedTuple):
@@ -16,11 +15,11 @@ class Advice(NamedTuple):
 class Adviser:
     """Without a hook it has nothing to say."""
 
-    def __init__(self, hook: SkillHook | None, mirror: Mirror) -> None:
+    def __init__(self, hook: InMemoryHook | None, mirror: Mirror) -> None:
         self.hook = hook
         self._mirror = mirror
         if hook:
-            work_in(hook, mirror.folder)
+            hook.work_in(mirror.folder)
 
     def on_task(self, statement: str) -> Advice:
         return self._asked(lambda hook: hook.on_task(statement))
@@ -29,9 +28,9 @@ class Adviser:
         local = self._mirror.localised
         return self._asked(lambda hook: hook.on_command(local(command), local(output)))
 
-    def _asked(self, ask: Callable[[SkillHook], str]) -> Advice:
+    def _asked(self, ask: Callable[[InMemoryHook], str]) -> Advice:
         if self.hook is None:
             return Advice()
-        earlier = len(skills_shown(self.hook))
+        earlier = len(self.hook.shown())
         text = ask(self.hook)
-        return Advice(text, tuple(match.skill.id for match in skills_shown(self.hook)[earlier:]))
+        return Advice(text, tuple(match.skill.id for match in self.hook.shown()[earlier:]))

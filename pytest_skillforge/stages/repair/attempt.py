@@ -5,6 +5,7 @@ import functools
 from pytest_skillforge.base.store import Store, digest
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.models.protocol import Model
+from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.patches import exact_if_different, make_patch
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.advice import Adviser
@@ -12,7 +13,7 @@ from pytest_skillforge.stages.repair.agent import BuiltInAgent
 from pytest_skillforge.stages.repair.grading import Guards, grade
 from pytest_skillforge.stages.repair.journal import JOURNALS, Journal
 from pytest_skillforge.stages.repair.messages import rules_for
-from pytest_skillforge.stages.repair.mirror import entities_of_patch, open_mirror
+from pytest_skillforge.stages.repair.mirror import open_mirror
 from pytest_skillforge.stages.repair.outside_agent import OutsideAgent
 from pytest_skillforge.stages.repair.records import (
     TRAJECTORIES,
@@ -20,7 +21,7 @@ from pytest_skillforge.stages.repair.records import (
     Trajectory,
     trajectory_id,
 )
-from skillforge_runtime import SkillHook
+from skillforge_runtime.hook import InMemoryHook
 
 
 def attempt(
@@ -31,7 +32,7 @@ def attempt(
     model: Model,
     store: Store,
     settings: Settings,
-    hook: SkillHook | None = None,
+    hook: InMemoryHook | None = None,
     guards: Guards | None = None,
 ) -> Trajectory:
     """The stored trajectory of this task, job and model, made or finished first if need be.
@@ -57,7 +58,7 @@ def attempt(
             )
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
-            rules = rules_for(task, settings, lab.snapshot.root)
+            rules = rules_for(task, settings, lab.snapshot)
             agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
@@ -76,7 +77,7 @@ def attempt(
         ended=journal.ended,
         usage=journal.usage,
         exact_patch=exact_if_different(read_start, graded.source),
-        edited=entities_of_patch(read_start, graded.source),
+        edited=changed_entities(read_start, graded.source),
         ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
         why_unresolved=graded.why_unresolved,
         failing_tests=graded.failing_tests,

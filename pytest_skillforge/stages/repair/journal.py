@@ -38,6 +38,6 @@ class Journal:
         return tuple(turn.step for turn in self.turns if turn.step)
 
 
-JOURNALS = Format("journals", Journal, version=1)
+JOURNALS = Format("journals", Journal)
 
 Save = Callable[[Journal], None]

@@ -2,15 +2,14 @@
 
 import dataclasses
 import re
-import shlex
-from pathlib import Path
 
 from pytest_skillforge.base.excerpts import clipped
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
-from pytest_skillforge.runners.pytest.suite import rebased
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.journal import Journal
 from pytest_skillforge.stages.repair.records import RepairTask
@@ -21,17 +20,17 @@ _SHORT_REPLY = 600
 _RECENT_TURNS = 3
 
 
-def suite_command(settings: Settings, root: Path) -> str:
+def suite_command(settings: Settings, snapshot: Snapshot) -> str:
     """With the user's pytest arguments, or an agent would run the tests that they left out."""
-    return shlex.join(["python", "-m", "pytest", "-q", *rebased(settings.pytest_args, root)])
+    return runner_for(snapshot).suite_command(runner_arguments(settings, snapshot.root))
 
 
-def rules_for(task: RepairTask, settings: Settings, root: Path) -> str:
+def rules_for(task: RepairTask, settings: Settings, snapshot: Snapshot) -> str:
     return render(
         "repair_system",
         turns=settings.max_steps,
         hidden_tests=bool(task.hidden),
-        test_command=suite_command(settings, root),
+        test_command=suite_command(settings, snapshot),
     )
 
 

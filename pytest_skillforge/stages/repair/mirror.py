@@ -1,19 +1,19 @@
 """The agent's files as they stand, outside the sandbox, for naming what a step read and edited."""
 
 import contextlib
-import difflib
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pytest_skillforge.models.secrets import secret_values
+from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
-from skillforge_runtime.syntax.python.parsing import entities_in, innermost
+from skillforge_runtime.base import EntityId
 from skillforge_runtime.touches import Touch, entities_touched, touches_of_tool
 
 
@@ -33,20 +33,20 @@ class Mirror:
         """The file as the agent was handed it."""
         return self._start.read(path)
 
-    def follow(self, changes: Changes) -> tuple[str, ...]:
+    def follow(self, changes: Changes) -> tuple[EntityId, ...]:
         """Take on the agent's changes so far. Returns the entities edited since the last call."""
         wanted = {
             path: content
             for path, content in changes.items()
             if self._is_worth_keeping(path, content)
         }
-        edited: list[str] = []
+        edited: list[EntityId] = []
         for path in sorted({*self._changes, *wanted}):
             start = self.read_start(path)
             before, after = self._changes.get(path, start), wanted.get(path, start)
             if before != after:
                 self._write(path, after)
-                edited += entities_edited(path, before, after)
+                edited += changed_entities({path: before}.get, {path: after})
         self._changes = wanted
         return tuple(edited)
 
@@ -65,7 +65,7 @@ class Mirror:
         }
         return touches_of_tool(self.folder, tool, local, self.localised(output))
 
-    def entities(self, touches: list[Touch], *actions: str) -> tuple[str, ...]:
+    def entities(self, touches: list[Touch], *actions: str) -> tuple[EntityId, ...]:
         wanted = (touch for touch in touches if touch.action in actions and touch.spans != ())
         found = (entity for touch in wanted for entity in entities_touched(self.folder, touch))
         return tuple(dict.fromkeys(found))
@@ -103,27 +103,3 @@ def open_mirror(snapshot: Snapshot, start: Changes) -> Iterator[Mirror]:
     # Beside the snapshot, so that it is as private, and is swept with it after a kill.
     with tempfile.TemporaryDirectory(prefix="mirror-", dir=snapshot.tree.parent) as folder:
         yield Mirror(snapshot, start, Path(folder).resolve())
-
-
-def entities_of_patch(
-    read_before: Callable[[str], bytes | None], changes: Changes
-) -> tuple[str, ...]:
-    edits = (entities_edited(path, read_before(path), changes[path]) for path in sorted(changes))
-    return tuple(entity for entities in edits for entity in entities)
-
-
-def entities_edited(path: str, before: bytes | None, after: bytes | None) -> list[str]:
-    """The innermost entities around the lines that differ; the file for lines outside any."""
-    if not path.endswith(".py") or before is None or after is None:
-        return [path]
-    old, new = before.splitlines(), after.splitlines()
-    old_entities, new_entities = entities_in(path, before), entities_in(path, after)
-    found = []
-    for action, *spans in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        sides = ((old, old_entities, spans[:2]), (new, new_entities, spans[2:]))
-        for lines, entities, (first, end) in sides:
-            if action != "equal" and entities is not None:
-                numbers = (index + 1 for index in range(first, end) if lines[index].strip())
-                around = (innermost(entities, number) for number in numbers)
-                found += [entity.name if entity else path for entity in around]
-    return list(dict.fromkeys(found)) or [path]

@@ -17,17 +17,18 @@ from pytest_skillforge.models.backend import one_line
 from pytest_skillforge.models.protocol import RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
+from pytest_skillforge.repo.changed_entities import changed_entities
+from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.advice import Adviser
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn
 from pytest_skillforge.stages.repair.messages import observation_of, suite_command
-from pytest_skillforge.stages.repair.mirror import Mirror, entities_of_patch
+from pytest_skillforge.stages.repair.mirror import Mirror
 from pytest_skillforge.stages.repair.outside_logs import Call, Report, read_report
 from pytest_skillforge.stages.repair.records import Ending, RepairTask, Step
-from skillforge_runtime.hook.in_memory import local_skills_of
-from skillforge_runtime.touches.shell_parser import parse_script
-from skillforge_runtime.touches.wrappers import unwrapped
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.touches import parse_script, unwrapped
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class OutsideAgent:
         """Its holes are open for its own command alone, and never for the grading."""
         if self.settings.budget_usd is not None or self.settings.budget_tokens is not None:
             _warn_once_of_the_budget()
-        exchange = self._exchange_files(journal, lab.snapshot.root)
+        exchange = self._exchange_files(journal, lab.snapshot)
         with lab.workspace({**self.task.start, **exchange}) as workspace:
             self.mirror.sandbox_root = workspace.root
             script = f'exec <"$SKILLFORGE_TASK"\n{self.command}'
@@ -79,7 +80,7 @@ class OutsideAgent:
                 save(replace(journal, false_start=True))
                 raise
         # Steps are placed in the code as handed over: the states between edits are not known.
-        edited = entities_of_patch(self.mirror.read_start, changes)
+        edited = changed_entities(self.mirror.read_start, changes)
         steps = [self._step_of(call, edited) for call in report.calls]
         self.mirror.follow(changes)
         if not steps:
@@ -103,7 +104,7 @@ class OutsideAgent:
         variables |= {"SKILLFORGE_MODEL": self.model_name, "SKILLFORGE_JOB": self.job}
         return agent_access(self.settings) | Access(variables)
 
-    def _exchange_files(self, journal: Journal, checkout: Path) -> dict[str, bytes]:
+    def _exchange_files(self, journal: Journal, snapshot: Snapshot) -> dict[str, bytes]:
         """Global skills come with the statement, and local ones through the agent's own hook."""
         statement = self.task.statement.strip() + journal.task_advice
         task = render(
@@ -111,10 +112,10 @@ class OutsideAgent:
             statement=statement,
             exchange=_EXCHANGE,
             hidden_tests=bool(self.task.hidden),
-            test_command=suite_command(self.settings, checkout),
+            test_command=suite_command(self.settings, snapshot),
         )
         files = {_TASK: f"{task}\n".encode(errors="replace")}
-        skills = local_skills_of(self.adviser.hook) if self.adviser.hook else []
+        skills = self.adviser.hook.local_skills() if self.adviser.hook else []
         if skills:
             with tempfile.TemporaryDirectory(dir=self.mirror.folder.parent) as name:
                 library = SkillLibrary(Store(Path(name)), self.mirror.folder)
@@ -134,7 +135,7 @@ class OutsideAgent:
         if execution.exit_code:
             raise RequestFailed(cause)
 
-    def _step_of(self, call: Call, edited: tuple[str, ...]) -> Step:
+    def _step_of(self, call: Call, edited: tuple[EntityId, ...]) -> Step:
         touches = self.mirror.touches(call.tool, call.arguments, call.output)
         aimed_at = self.mirror.entities(touches, "edit")
         return Step(

@@ -6,7 +6,7 @@ from typing import Literal
 from pytest_skillforge.base.store import Format, digest
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.repo.patches import Changes
-from skillforge_runtime.base.model_names import model_key
+from skillforge_runtime.base import EntityId, TestId, model_key
 
 Ending = Literal[
     "submitted",
@@ -25,8 +25,8 @@ class RepairTask:
     id: str
     statement: str
     start: Changes  # what turns the snapshot into the code that the agent is handed
-    fail_to_pass: tuple[str, ...]
-    pass_to_pass: tuple[str, ...]
+    fail_to_pass: tuple[TestId, ...]
+    pass_to_pass: tuple[TestId, ...]
     seconds: float  # how long those tests usually take
     hidden: Changes = field(default_factory=dict)  # tests added at grading
 
@@ -37,8 +37,8 @@ class Step:
     command: str
     exit_code: int | None  # None after a timeout, or when an outside agent did not say
     observation: str  # the output as the agent saw it, without skills
-    read: tuple[str, ...] = ()  # entities
-    edited: tuple[str, ...] = ()
+    read: tuple[EntityId, ...] = ()  # entities
+    edited: tuple[EntityId, ...] = ()
     skills: tuple[str, ...] = ()  # the ids of those shown after this step
 
 
@@ -55,10 +55,10 @@ class Trajectory:
     ended: Ending
     usage: Usage = field(default_factory=Usage)
     exact_patch: str = ""  # where a file of that patch is not UTF-8 text
-    edited: tuple[str, ...] = ()  # the entities of that patch
+    edited: tuple[EntityId, ...] = ()  # the entities of that patch
     ignored_paths: tuple[str, ...] = ()  # changed tests and configuration, left out of grading
     why_unresolved: str = ""
-    failing_tests: tuple[str, ...] = ()
+    failing_tests: tuple[TestId, ...] = ()
     task_skills: tuple[str, ...] = ()  # the ids of those shown with the statement
     networked: bool = False  # it could have downloaded a published fix
     outside_agent: bool = False  # its usage is known only as far as it reported any
@@ -73,7 +73,7 @@ class Trajectory:
         return self.task_skills + tuple(skill for step in self.steps for skill in step.skills)
 
 
-TRAJECTORIES = Format("trajectories", Trajectory, version=1)
+TRAJECTORIES = Format("trajectories", Trajectory)
 
 
 def trajectory_id(task_id: str, job: str, model: str) -> str:

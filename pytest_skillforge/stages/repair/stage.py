@@ -16,7 +16,7 @@ from pytest_skillforge.stages.repair.records import (
     Trajectory,
     trajectory_id,
 )
-from pytest_skillforge.stages.synth.rewrite import stable_tests_of
+from skillforge_runtime.base import EntityId, TestId
 
 
 def task_of(issue: PracticeIssue, snapshot: Snapshot) -> RepairTask | None:
@@ -74,11 +74,10 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             funnel.note("The agent had the network, so it could have downloaded the original code.")
 
 
-def _tests_reaching(context: Context, edited: Sequence[str]) -> dict[str, float]:
+def _tests_reaching(context: Context, edited: Sequence[EntityId]) -> dict[TestId, float]:
     """An issue lists the tests of its bug, but an agent may break something else on the way."""
-    inside = tuple(f"{entity}{mark}" for entity in edited for mark in ("::", "."))
-    functions = [it for it in context.trace.reach if it in edited or it.startswith(inside)]
-    return {test: context.trace.passing[test] for test in stable_tests_of(context, functions)}
+    functions = [it for it in context.trace.reach if any(map(it.is_within, edited))]
+    return {test: context.trace.passing[test] for test in context.stable_tests_of(functions)}
 
 
 def _job(instance_id: str) -> str:

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
+from pytest_skillforge.repo.tree import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.synth.codebase import Codebase
@@ -10,10 +11,8 @@ from pytest_skillforge.stages.synth.features import FeatureChooser
 from pytest_skillforge.stages.synth.focus import Focus
 from pytest_skillforge.stages.synth.records import PLANS, PRACTICES, Feature, FeaturePlan, Practice
 from pytest_skillforge.stages.synth.rewrite import TOO_LONG
-from skillforge_runtime.base.model_names import same_model
-from skillforge_runtime.skills.freshness import FreshnessChecker
-from skillforge_runtime.syntax.fingerprint import fingerprint_of
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import same_model
+from skillforge_runtime.skills import FreshnessChecker
 
 
 @dataclass(frozen=True)
@@ -67,15 +66,12 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
     return Agenda(tuple(features), done, grow)
 
 
-def fingerprint_in(context: Context, entity: str) -> str:
-    return fingerprint_of(entity, context.snapshot.read(split_name(entity)[0]) or b"") or ""
-
-
 def _is_current(context: Context, checker: FreshnessChecker, practice: Practice) -> bool:
     """Code that has only moved, or has another name, would teach nothing new."""
     watched = practice.watched.items()
     return all(
-        fingerprint_in(context, checker.locate(entity, was)) == was for entity, was in watched
+        fingerprint_in(context.snapshot, checker.locate(entity, was)) == was
+        for entity, was in watched
     )
 
 
@@ -83,7 +79,7 @@ def _may_go_further(context: Context, practice: Practice) -> bool:
     """A limit stopped it that may be higher now, or its issue is lost. Its replies are replayed."""
     return _can_run(context, practice.feature) and (
         (practice.cut_off_at is not None and practice.cut_off_at < context.settings.reply_tokens)
-        or TOO_LONG in practice.climbs[-1].unusable
+        or TOO_LONG in practice.results[-1].unusable
         or (practice.issue is not None and not context.store.records(ISSUES).get(practice.issue))
     )
 

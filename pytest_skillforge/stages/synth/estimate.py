@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pytest_skillforge.languages.python.outline import imports_from_repository
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.context import Context
@@ -41,17 +41,17 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
     helpers = share_out_helpers(context, codebase, agenda.features)
     for feature in agenda.waiting:
         units = codebase.units(feature.candidates, feature.test)
-        files.add(feature.test.partition("::")[0])
+        files.add(feature.test.path)
         behind = codebase.units(helpers[feature.id], feature.test)
         for unit in (*units, *behind):
             path = unit.source.path
-            files |= {path, *(origin for origin, _ in imports_from_repository(codebase, path))}
+            files |= {path, *language_for(path).imported_paths(unit.source, codebase.project)}
         asked = estimate_tokens(*selection_request(context, feature, units).messages)
         certain += Usage(asked, _SELECTION_REPLY)
         selection = by_ranking(feature, units)
         levels = []
-        for rung in LEVELS:
-            exercise = exercise_on(rung, behind if rung == 3 else units[:MOST_UNITS], selection)
+        for level in LEVELS:
+            exercise = exercise_on(level, behind if level == 3 else units[:MOST_UNITS], selection)
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
             levels.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
         certain = sum(levels, certain)

@@ -8,17 +8,15 @@ from collections.abc import Iterator, Sequence
 from rank_bm25 import BM25Plus
 
 from pytest_skillforge.base.store import digest
-from pytest_skillforge.languages.python.habits import habit_scores
-from pytest_skillforge.languages.python.units import Unit
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.records import breaking_probes
 from pytest_skillforge.stages.synth.claims import Claims
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.focus import Focus
 from pytest_skillforge.stages.synth.records import Feature
-from skillforge_runtime.search.words import words_of
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.search import words_of
 
 _CANDIDATES = 7
 _TESTS_TRIED = 3
@@ -44,9 +42,9 @@ class FeatureChooser:
         self._codebase = codebase
         self._focus = focus
         self._model = model
-        self._habits: dict[str, float] = {}
-        for path in sorted({split_name(entity)[0] for entity in context.trace.reach}):
-            self._habits |= habit_scores(codebase, path)
+        self._habits: dict[EntityId, float] = {}
+        for path in sorted({entity.path for entity in context.trace.reach}):
+            self._habits |= codebase.habit_scores(path)
         self._tests: set[str] = set()
         self._claims = Claims()
         self._per_file: Counter[str] = Counter()
@@ -57,12 +55,12 @@ class FeatureChooser:
         """New features, best first, until the code runs out."""
         worth = self._worth()
         while worth := {it: value for it, value in worth.items() if self._claims.is_free(it)}:
-            centre = max(worth, key=lambda it: worth[it] / (1 + self._per_file[split_name(it)[0]]))
+            centre = max(worth, key=lambda it: worth[it] / (1 + self._per_file[it.path]))
             del worth[centre]
             if feature := self.around(centre, self._focus.tests_for(centre)):
                 yield feature
 
-    def around(self, centre: str, tests: Sequence[str]) -> Feature | None:
+    def around(self, centre: EntityId, tests: Sequence[TestId]) -> Feature | None:
         """The feature of the first of these tests that is stable and not yet used."""
         unused = (test for test in tests if test not in self._tests)
         for test in itertools.islice(unused, _TESTS_TRIED):
@@ -80,9 +78,9 @@ class FeatureChooser:
         self._tests.add(feature.test)
         for entity in feature.candidates:
             self._claims.add(entity)
-        self._per_file[split_name(feature.candidates[0])[0]] += 1
+        self._per_file[feature.candidates[0].path] += 1
 
-    def _worth(self) -> dict[str, float]:
+    def _worth(self) -> dict[EntityId, float]:
         context, worth = self._context, {}
         habits = self._habits
         if context.settings.focus or habits.keys().isdisjoint(context.trace.reach):
@@ -100,7 +98,7 @@ class FeatureChooser:
             worth[entity] *= 1 + min(broke, 4) / 4
         return worth
 
-    def _with_companions(self, centre: Unit, test: str) -> list[Unit]:
+    def _with_companions(self, centre: Unit, test: TestId) -> list[Unit]:
         trace = self._context.trace
         widest = max(_ALWAYS_SPECIFIC_ENOUGH, _LESS_SPECIFIC * trace.reach[centre.entity])
         others = [
@@ -119,12 +117,12 @@ class FeatureChooser:
                 break
         return units
 
-    def _ranked(self, entities: Sequence[str], test: str, centre: Unit) -> list[str]:
+    def _ranked(self, entities: Sequence[EntityId], test: TestId, centre: Unit) -> list[EntityId]:
         """By how few other tests reach them, their habits, and words shared with the test."""
         if not entities:
             return []
         trace = self._context.trace
-        query = words_of("\n".join([source_of_test(self._context.snapshot, test), *centre.lines]))
+        query = words_of("\n".join([trace.runner.source_of(test), *centre.lines]))
         names = BM25Plus([words_of(entity) or [entity] for entity in entities], delta=0)
         shared = names.get_scores(sorted(set(query)))
         most_shared = max(*shared, 1e-9)

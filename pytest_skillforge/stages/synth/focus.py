@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.trace.map import TraceMap
+from skillforge_runtime.base import EntityId, TestId
 
 
 class Focus:
@@ -14,8 +15,10 @@ class Focus:
         self._tests: set[str] = set()
         self._entities: set[str] = set()
         for target in targets:
-            tests = {test for test in trace.passing if _covers(target, test)}
-            entities = {entity for entity in trace.reach if _covers(target, entity)}
+            named = EntityId(target)
+            place = EntityId.of(posixpath.normpath(named.path.replace("\\", "/")), named.name)
+            tests = {test for test in trace.passing if test.is_within(place)}
+            entities = {entity for entity in trace.reach if entity.is_within(place)}
             if not tests and not entities:
                 raise SkillForgeError(
                     f"--focus {target} names no passing test and no code that one reaches.",
@@ -25,19 +28,11 @@ class Focus:
             self._tests |= tests
             self._entities |= entities
 
-    def is_named(self, entity: str) -> bool:
+    def is_named(self, entity: EntityId) -> bool:
         return self._everything or entity in self._entities
 
-    def includes(self, test: str, entity: str) -> bool:
+    def includes(self, test: TestId, entity: EntityId) -> bool:
         return self.is_named(entity) or test in self._tests
 
-    def tests_for(self, entity: str) -> list[str]:
+    def tests_for(self, entity: EntityId) -> list[TestId]:
         return [test for test in self._trace.tests_reaching(entity) if self.includes(test, entity)]
-
-
-def _covers(target: str, name: str) -> bool:
-    path, separator, rest = target.partition("::")
-    path = posixpath.normpath(path.replace("\\", "/"))
-    target = path + separator + rest
-    inside = tuple(target + mark for mark in (("::", ".", "[") if rest else ("/", "::")))
-    return target in (".", name) or name.startswith(inside)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from pytest_skillforge.languages.python.splice import CUT_OFF, apply_edits
-from pytest_skillforge.languages.python.units import Unit
+from pytest_skillforge.languages.registry import apply_edits
+from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.models.protocol import Model, Request
+from pytest_skillforge.repo.tree import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import Bug, file_issue
 from pytest_skillforge.stages.issues.records import PracticeIssue
-from pytest_skillforge.stages.synth.agenda import fingerprint_in
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
 from pytest_skillforge.stages.synth.recall import is_recalled
@@ -20,9 +20,10 @@ from pytest_skillforge.stages.synth.records import (
     Result,
     Selection,
 )
-from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
+from pytest_skillforge.stages.synth.rewrite import CUT_OFF, Rewrite, rewrite
 from pytest_skillforge.stages.synth.selection import MOST_UNITS, select
 from pytest_skillforge.stages.synth.shrink import shrink
+from skillforge_runtime.base import EntityId
 
 LEVELS = {
     1: "one unit, with its docstring and neighbouring lines",
@@ -31,14 +32,14 @@ LEVELS = {
 }
 
 
-def exercise_on(rung: int, units: Sequence[Unit], selection: Selection) -> Exercise:
-    roles = {unit.entity: unit.summary for unit in units} if rung == 3 else selection.roles
+def exercise_on(level: int, units: Sequence[Unit], selection: Selection) -> Exercise:
+    roles = {unit.entity: unit.summary for unit in units} if level == 3 else selection.roles
     return Exercise(
-        gaps=units[:1] if rung == 1 else units,
+        gaps=units[:1] if level == 1 else units,
         masked=units,
         purpose=selection.purpose,
-        roles={} if rung == 1 else roles,
-        show_surroundings=rung == 1,
+        roles={} if level == 1 else roles,
+        show_surroundings=level == 1,
     )
 
 
@@ -49,29 +50,31 @@ def practise_feature(
     feature: Feature,
     *,
     first_level: int,
-    helpers: Mapping[str, Sequence[str]],
+    helpers: Mapping[str, Sequence[EntityId]],
 ) -> Practice:
     selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
     units = codebase.units(selection.entities, feature.test)
     unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
     behind = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
-    climbs, issue = [], None
-    for rung in range(first_level, len(LEVELS) + bool(behind)):
-        exercise = exercise_on(rung, behind if rung == 3 else units, selection)
-        request = Request("rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=rung)
+    results, issue = [], None
+    for level in range(first_level, len(LEVELS) + bool(behind)):
+        exercise = exercise_on(level, behind if level == 3 else units, selection)
+        request = Request(
+            "rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=level
+        )
         attempt = rewrite(context, model, request, exercise.gaps)
-        issue = _issue_from(context, model, feature, attempt, rung)
-        climbs.append(_level_result(rung, attempt, issue))
-        if climbs[-1].result != "passed":
+        issue = _issue_from(context, model, feature, attempt, level)
+        results.append(_level_result(level, attempt, issue))
+        if results[-1].result != "passed":
             break
     watched = (units[0].entity, *(issue.entities if issue else ()))
-    cut_off = climbs[-1].result == "unusable" and CUT_OFF in climbs[-1].unusable
+    cut_off = results[-1].result == "unusable" and CUT_OFF in results[-1].unusable
     practice = Practice(
         feature,
         selection,
-        tuple(climbs),
+        tuple(results),
         issue.instance_id if issue else None,
-        {entity: fingerprint_in(context, entity) for entity in watched},
+        {entity: fingerprint_in(context.snapshot, entity) for entity in watched},
         cut_off_at=context.settings.reply_tokens if cut_off else None,
     )
     context.store.records(PRACTICES).put(feature.id, practice)
@@ -79,16 +82,16 @@ def practise_feature(
 
 
 def _issue_from(
-    context: Context, model: Model, feature: Feature, attempt: Rewrite, rung: int
+    context: Context, model: Model, feature: Feature, attempt: Rewrite, level: int
 ) -> PracticeIssue | None:
     if attempt.verdict is None or attempt.verdict.outcome != "failed":
         return None
     edits = shrink(context, attempt.edits, attempt.verdict.failures)
-    bug = Bug(feature, apply_edits(edits), [unit.entity for unit in edits], rung)
+    bug = Bug(feature.id, apply_edits(edits), [unit.entity for unit in edits], level)
     return file_issue(context, model, bug)
 
 
-def _level_result(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> LevelResult:
+def _level_result(level: int, attempt: Rewrite, issue: PracticeIssue | None) -> LevelResult:
     result: Result = "unusable"
     unusable = attempt.unusable
     if issue:
@@ -97,4 +100,4 @@ def _level_result(rung: int, attempt: Rewrite, issue: PracticeIssue | None) -> L
         result = "recalled" if is_recalled(attempt.edits) else "passed"
     elif attempt.verdict:
         unusable += ("failure not confirmed by a new process",)
-    return LevelResult(rung, result, attempt.tokens, unusable)
+    return LevelResult(level, result, attempt.tokens, unusable)

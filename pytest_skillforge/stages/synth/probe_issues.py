@@ -30,7 +30,7 @@ def probe_bugs(context: Context, practices: Sequence[Practice], agenda: Agenda) 
         if len(bugs) >= wanted:
             break
         possible = [
-            Bug(practice.feature, probe.changes(context.snapshot), [entity], None)
+            Bug(practice.feature.id, probe.changes(context.snapshot), [entity], None)
             for entity in practice.selection.entities
             for probe in breaking_probes(context.store, context.snapshot, entity)[:_PROBES_TRIED]
         ]

@@ -1,9 +1,12 @@
 """What a model is to practise, and how each feature went."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from pytest_skillforge.base.store import Format
+from skillforge_runtime.base import EntityId, TestId
 
 # broke: stable tests failed. recalled: they passed, with all but the original text.
 Result = Literal["broke", "passed", "recalled", "unusable"]
@@ -14,8 +17,8 @@ class Feature:
     """A test with the functions that may carry its behaviour, most specific first."""
 
     id: str
-    test: str
-    candidates: tuple[str, ...]
+    test: TestId
+    candidates: tuple[EntityId, ...]
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,17 @@ class FeaturePlan:
 
 @dataclass(frozen=True)
 class Selection:
-    entities: tuple[str, ...]
+    entities: tuple[EntityId, ...]
     purpose: str  # what the test is for
-    roles: dict[str, str]  # what each entity is for
+    roles: dict[EntityId, str]  # what each entity is for
     by_model: bool
 
 
 @dataclass(frozen=True)
 class LevelResult:
-    """One rung of the ladder, tried."""
+    """How the rewrite at one context level went."""
 
-    rung: int
+    level: Annotated[int, Field(alias="rung")]
     result: Result
     tokens: int
     unusable: tuple[str, ...] = ()  # why each earlier attempt was none
@@ -48,16 +51,16 @@ class LevelResult:
 class Practice:
     feature: Feature
     selection: Selection
-    climbs: tuple[LevelResult, ...]
+    results: Annotated[tuple[LevelResult, ...], Field(alias="climbs")]
     issue: str | None
     # The feature is practised again when one of these entities no longer has this fingerprint.
-    watched: dict[str, str]
+    watched: dict[EntityId, str]
     cut_off_at: int | None = None  # the limit on replies that left it without a usable rewrite
 
     @property
     def result(self) -> Result:
-        return self.climbs[-1].result
+        return self.results[-1].result
 
 
-PLANS = Format("plans", FeaturePlan, version=1)  # one for each model
-PRACTICES = Format("practice", Practice, version=1)  # under the feature's id
+PLANS = Format("plans", FeaturePlan)  # one for each model
+PRACTICES = Format("practice", Practice)  # under the feature's id

@@ -1,37 +1,19 @@
 """One blind rewrite, judged by every stable test that reaches its units."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.lab.protocol import Failure, Verdict
-from pytest_skillforge.languages.python.reply_parser import UnusableRewrite
-from pytest_skillforge.languages.python.splice import Edits, apply_edits, edits_from
-from pytest_skillforge.languages.python.units import Unit
-from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
+from pytest_skillforge.languages.registry import apply_edits, language_for
+from pytest_skillforge.languages.units import Edits, Unit, UnusableRewrite
+from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
+from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.stages.context import Context
 
 ATTEMPTS = 3
+CUT_OFF = "cut-off reply"
 TOO_LONG = "prompt too long for the model"
 _ECHOED_CHARACTERS = 6000
-
-# Errors that running the code once would show. They say that a name was guessed, not that a
-# habit was missed.
-_GUESSED_NAME = re.compile(
-    r"(NameError|UnboundLocalError|ImportError|ModuleNotFoundError): "
-    r"|AttributeError: (?!'NoneType')"
-    r"|TypeError: .*(unexpected keyword|positional argument|required keyword)"
-)
-# A list taken for a dict, or bytes for text, is a wrong idea of the data and not of a name.
-_PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
-_WRONG_TYPE = re.compile(
-    rf"AttributeError: '({'|'.join(it.__name__ for it in _PLAIN_TYPES)})' object has no attribute "
-    rf"'({'|'.join({name for it in _PLAIN_TYPES for name in dir(it)})})'"
-)
-_VOLATILE = re.compile(
-    r"(?<= at 0x)[0-9a-f]+|(?<=/pytest-)\d+|(?<=/tmp)\w{8}\b|(?<= id=')\d+(?='>)"
-)
 
 
 @dataclass(frozen=True)
@@ -44,14 +26,9 @@ class Rewrite:
     unusable: tuple[str, ...]
 
 
-def stable_tests_of(context: Context, entities: Iterable[str]) -> list[str]:
-    reaching = {test for entity in entities for test in context.trace.tests_reaching(entity)}
-    return context.baseline.stable([test for test in context.trace.passing if test in reaching])
-
-
 def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Unit]) -> Rewrite:
     """An unusable attempt is answered with what was wrong with it, never with a test's failure."""
-    tests = stable_tests_of(context, (gap.entity for gap in gaps))
+    tests = context.stable_tests_of(gap.entity for gap in gaps)
     tokens, unusable, opening = 0, list[str](), request.messages
     for turn in range(ATTEMPTS):
         try:
@@ -61,7 +38,7 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
             break
         tokens += reply.usage.tokens
         try:
-            edits = edits_from(reply, gaps)
+            edits = edits_in(reply, gaps)
             verdict = context.lab.verdict(
                 apply_edits(edits), tests, seconds=context.baseline.seconds(tests)
             )
@@ -76,10 +53,12 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
     return Rewrite({}, None, tokens, tuple(unusable))
 
 
-def symptom_of(failure: Failure) -> str:
-    """The same on every run, since a stored reply is found by its prompt."""
-    message = failure.message.removeprefix(f"{failure.exception}: ")
-    return f"{failure.exception}: {_VOLATILE.sub('...', message)}"
+def edits_in(reply: Reply, gaps: Sequence[Unit]) -> Edits:
+    if reply.cut_off:
+        raise UnusableRewrite(CUT_OFF, "Your reply was cut off. Send the code alone.")
+    if not reply.text.strip():
+        raise UnusableRewrite("empty reply", "Your reply was empty.")
+    return language_for(gaps[0].source.path).edits_from(reply.text, gaps)
 
 
 def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
@@ -94,6 +73,6 @@ def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
             frame.path in paths and (frame.function in names or frame.function.startswith("<"))
             for frame in failure.frames[-1:]
         )
-        symptom = symptom_of(failure)
-        if raised_here and _GUESSED_NAME.match(symptom) and not _WRONG_TYPE.match(symptom):
+        symptom = failure.symptom
+        if raised_here and language_for(gaps[0].source.path).guessed_a_name(symptom):
             raise UnusableRewrite("guessed a name", f"Your code raises {excerpt(symptom, 300)}.")

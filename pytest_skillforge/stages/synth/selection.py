@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.languages.python.units import Unit
+from pytest_skillforge.languages.registry import language_for
+from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.synth.records import Feature, Selection
+from skillforge_runtime.base import EntityId
 
 MOST_UNITS = 5
 _TEST_CHARACTERS = 2500
@@ -32,8 +33,9 @@ class _Picks(BaseModel):
 def selection_request(context: Context, feature: Feature, units: Sequence[Unit]) -> Request:
     prompt = render(
         "select",
+        language=language_for(feature.candidates[0].path).name,
         test=excerpt(feature.test, _SENTENCE_CHARACTERS),
-        source=excerpt(source_of_test(context.snapshot, feature.test), _TEST_CHARACTERS),
+        source=excerpt(context.runner.source_of(feature.test), _TEST_CHARACTERS),
         candidates=[(unit.entity, excerpt(unit.header, _HEADER_CHARACTERS)) for unit in units],
         most=MOST_UNITS,
     )
@@ -47,7 +49,7 @@ def select(context: Context, model: Model, feature: Feature, units: Sequence[Uni
         reply = None
     offered = {unit.entity for unit in units}
     roles = {
-        pick.entity: excerpt(pick.role, _SENTENCE_CHARACTERS)
+        EntityId(pick.entity): excerpt(pick.role, _SENTENCE_CHARACTERS)
         for pick in (reply.units if reply else [])
         if pick.entity in offered
     }
@@ -59,6 +61,6 @@ def select(context: Context, model: Model, feature: Feature, units: Sequence[Uni
 
 
 def by_ranking(feature: Feature, units: Sequence[Unit]) -> Selection:
-    name = feature.test.partition("[")[0].rpartition("::")[2]
+    name = feature.test.short_name
     purpose = name.removeprefix("test").replace("_", " ").strip()
     return Selection(tuple(unit.entity for unit in units[:MOST_UNITS]), purpose, {}, by_model=False)

@@ -1,17 +1,16 @@
 """Delta debugging: from whole rewrites to the hunks that cause the failures."""
 
 import difflib
-import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from pytest_skillforge.lab.protocol import Failure, Verdict
-from pytest_skillforge.languages.line_edits import LineEdit
-from pytest_skillforge.languages.python.splice import Edits, apply_edits
-from pytest_skillforge.languages.python.units import Unit, is_code
+from pytest_skillforge.base.excerpts import without_volatile
+from pytest_skillforge.languages.registry import apply_edits, has_code
+from pytest_skillforge.languages.units import Edits, LineEdit, Unit
+from pytest_skillforge.runners.verdict import Failure, Verdict
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.synth.rewrite import stable_tests_of
-from skillforge_runtime.syntax.python.parsing import parse
+from skillforge_runtime.base import TestId
+from skillforge_runtime.syntax import SourceFile
 
 T = TypeVar("T")
 _Hunk = tuple[Unit, LineEdit]
@@ -23,8 +22,6 @@ _WITNESSES = 12
 _SLOW_SECONDS = 0.5
 # A mixture can loop for ever, and each one that does costs a whole time limit.
 _MOST_TIMEOUTS = 2
-# What differs between two runs of one failure: addresses and temporary folders.
-_VOLATILE = re.compile(r"0x[0-9a-f]+|pytest-\d+|tmp\w+")
 
 
 def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
@@ -67,7 +64,7 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
     So a few tests must end exactly as under the whole rewrite, and any test that the result
     breaks differently joins them for another round.
     """
-    judges = stable_tests_of(context, (unit.entity for unit in edits))
+    judges = context.stable_tests_of(unit.entity for unit in edits)
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
     witnesses = {failure.test for failure in quickest[:_WITNESSES]}
     expected = _signature(failures)
@@ -83,7 +80,9 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
     return edits
 
 
-def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _Signature) -> Edits:
+def _smallest(
+    context: Context, edits: Edits, tests: Sequence[TestId], expected: _Signature
+) -> Edits:
     hunks = [(unit, hunk) for unit in edits for hunk in _hunks(unit, edits[unit][0].lines)]
     # An original comment that explains the habit would hand a repairing agent the answer.
     comments = [
@@ -99,7 +98,7 @@ def _smallest(context: Context, edits: Edits, tests: Sequence[str], expected: _S
 
     def fails_alike(chosen: Sequence[_Hunk]) -> bool:
         trial = edits_of(chosen)
-        parses = all(parse(content) for content in apply_edits(trial).values())
+        parses = all(SourceFile(*file).parses for file in apply_edits(trial).items())
         if not parses or reasons.count("timeout") >= _MOST_TIMEOUTS:
             return False
         verdict = _verdict(context, trial, tests)
@@ -127,12 +126,12 @@ def _hunks(unit: Unit, written: Sequence[str]) -> list[LineEdit]:
 
 
 def _changes_no_code(unit: Unit, hunk: LineEdit) -> bool:
-    return not any(map(is_code, (*unit.source.between(hunk.first, hunk.last), *hunk.lines)))
+    return not has_code(unit, (*unit.source.between(hunk.first, hunk.last), *hunk.lines))
 
 
-def _verdict(context: Context, edits: Edits, tests: Sequence[str]) -> Verdict:
+def _verdict(context: Context, edits: Edits, tests: Sequence[TestId]) -> Verdict:
     return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
 
 
 def _signature(failures: Sequence[Failure]) -> _Signature:
-    return {(it.test, it.exception, _VOLATILE.sub("", it.message)) for it in failures}
+    return {(it.test, it.exception, without_volatile(it.message)) for it in failures}

@@ -16,7 +16,6 @@ from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
 from pytest_skillforge.stages.synth.probe_issues import probe_bugs
 from pytest_skillforge.stages.synth.records import PRACTICES, Feature, Practice
 from pytest_skillforge.stages.synth.selection import select
-from skillforge_runtime.syntax.python.parsing import split_name
 
 PILOT = 8
 _MOSTLY = 0.75
@@ -50,7 +49,7 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
 
     pilot = practise(agenda.features[:PILOT], first_level=1)
     rest = _worth_practising(context, model, pilot, agenda.features[PILOT:], done)
-    too_easy = len(pilot) == PILOT and all(it.climbs[0].result != "broke" for it in pilot)
+    too_easy = len(pilot) == PILOT and all(it.results[0].result != "broke" for it in pilot)
     practices = pilot + practise(rest, first_level=2 if too_easy else 1)
     _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
@@ -64,15 +63,15 @@ def _worth_practising(
 ) -> list[Feature]:
     """Leaves out the files that the model wrote from memory, or all when it mostly does."""
     recalled = [it for it in pilot if it.result == "recalled"]
-    files = {split_name(it.selection.entities[0])[0] for it in recalled}
-    files -= {split_name(it.selection.entities[0])[0] for it in pilot if it.result == "broke"}
+    files = {it.selection.entities[0].path for it in recalled}
+    files -= {it.selection.entities[0].path for it in pilot if it.result == "broke"}
     knows_all = len(recalled) >= _MOSTLY * PILOT
     known = [
         feature
         for feature in rest
         if feature.id not in done
         and not context.settings.focus
-        and (knows_all or split_name(feature.candidates[0])[0] in files)
+        and (knows_all or feature.candidates[0].path in files)
     ]
     if known:
         context.funnel.drop(
@@ -98,12 +97,12 @@ def _with_probe_issues(
 
 def _count(context: Context, model: Model, practices: Sequence[Practice]) -> None:
     funnel = context.funnel
-    climbs = [result_at for practice in practices for result_at in practice.climbs]
-    for rung in sorted({result_at.rung for result_at in climbs}):
-        tried = [result_at for result_at in climbs if result_at.rung == rung]
-        broke = sum(result_at.result == "broke" for result_at in tried)
-        tokens = sum(result_at.tokens for result_at in tried)
-        label = f"rewrites on rung {rung}: {broke} broke tests, {tokens:,} tokens"
+    results = [attempt for practice in practices for attempt in practice.results]
+    for level in sorted({attempt.level for attempt in results}):
+        tried = [attempt for attempt in results if attempt.level == level]
+        broke = sum(attempt.result == "broke" for attempt in tried)
+        tokens = sum(attempt.tokens for attempt in tried)
+        label = f"rewrites on rung {level}: {broke} broke tests, {tokens:,} tokens"
         funnel.count("synth", label, len(tried))
     reasons = {
         "passed": "features rewritten correctly on every rung",
@@ -113,8 +112,8 @@ def _count(context: Context, model: Model, practices: Sequence[Practice]) -> Non
     for practice in practices:
         if not practice.selection.by_model:
             funnel.drop("synth", "unusable selections (the ranking decided)", practice.feature.test)
-        for result_at in practice.climbs:
-            for reason in result_at.unusable:
+        for attempt in practice.results:
+            for reason in attempt.unusable:
                 funnel.drop("synth", f"unusable attempts: {reason}", practice.selection.entities[0])
         if practice.result in reasons:
             funnel.drop("synth", reasons[practice.result], practice.selection.entities[0])

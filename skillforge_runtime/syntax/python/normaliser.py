@@ -1,27 +1,37 @@
 """Code as words: what it does, without comments, docstrings, layout or position.
 
 Fingerprints are committed, so the words must be the same on every Python, today and later.
-Any change to them needs a new version in `_fingerprint`.
+Any change to them needs a new version in `fingerprint.py`.
 """
 
 import ast
 from collections.abc import Iterator, Sequence
 
-from skillforge_runtime.syntax.python.parsing import BLOCKS, Definition
+from skillforge_runtime.syntax.protocol import OWN_NAME, Statement
+from skillforge_runtime.syntax.python.parsing import BLOCKS, Definition, parse_module
 
-OWN_NAME = "<own name>"
 _IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment", "type_ignores", "simple", "str"})
 
 
-def statement_words(nodes: Sequence[ast.AST], own_name: str) -> Iterator[list[str]]:
-    """One list for each statement. Words that start with a space only give the shape."""
+def normalised(source: bytes, name: str) -> Iterator[Statement] | None:
+    parsed = parse_module(source)
+    if parsed is None:
+        return None
+    nodes = [node for dotted, node in parsed.definitions if dotted == name]
+    if name and not nodes:
+        return None
+    return _statements(nodes or [parsed.tree], name.rpartition(".")[2])
+
+
+def _statements(nodes: Sequence[ast.AST], own_name: str) -> Iterator[Statement]:
     waiting: list[ast.AST | str] = list(reversed(nodes))
     while waiting:
         node = waiting.pop()
         if isinstance(node, str):
-            yield [node]
+            yield Statement([node])
             continue
-        yield list(_words(node, own_name))
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        yield Statement(list(_words(node, own_name)), is_signature=is_function)
         for field in reversed(node._fields):
             if field in BLOCKS and (block := [s for s in getattr(node, field) if not _is_idle(s)]):
                 waiting += [" end", *reversed(block), f" {field}"]

@@ -1,13 +1,17 @@
-"""Entities: a file, class or function, named `path/from/root.py::Class.method`."""
+"""Parsing Python, and finding its classes and functions."""
 
 import _thread
 import ast
 import contextlib
 import functools
 import gc
+import itertools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax.protocol import Entity
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 BLOCKS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
@@ -15,25 +19,9 @@ BLOCKS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
 _COMPILING = _thread.allocate_lock()  # `threading` is slow to import
 
 
-class Entity(NamedTuple):
-    """One definition. A getter and its setter, or overloads, are several with one name."""
-
-    name: str
-    kind: Literal["class", "function"]
-    first: int  # the first decorator, if there is one
-    body_first: int
-    last: int
-
-
 class ParsedModule(NamedTuple):
     tree: ast.Module
     definitions: tuple[tuple[str, Definition], ...]
-
-
-def split_name(entity: str) -> tuple[str, str]:
-    """The path and the dotted name, which is empty for a file."""
-    path, _, dotted = entity.partition("::")
-    return path, dotted
 
 
 @contextlib.contextmanager
@@ -82,7 +70,7 @@ def statements_in(node: ast.AST) -> list[ast.AST]:
     return [child for name in node._fields if name in BLOCKS for child in getattr(node, name)]
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=16)
 def parse_module(source: bytes | str) -> ParsedModule | None:
     """Shared, so that locating and judging an entity cost one parse. Do not alter the nodes."""
     tree = parse(source)
@@ -96,7 +84,7 @@ def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
         return None
     return [
         Entity(
-            f"{path}::{dotted}",
+            EntityId.of(path, dotted),
             "class" if isinstance(node, ast.ClassDef) else "function",
             _first_line(node),
             _first_line(node.body[0]),
@@ -106,9 +94,25 @@ def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
     ]
 
 
-def innermost(entities: Iterable[Entity], line: int) -> Entity | None:
-    around = [entity for entity in entities if entity.first <= line <= entity.last]
-    return max(around, key=lambda entity: entity.first, default=None)
+def entities_by_indentation(path: str, text: str) -> list[Entity]:
+    """For a file that does not parse, as in the middle of an edit."""
+    entities: list[Entity] = []
+    around: list[tuple[int, int]] = []  # the depth of each open definition, and its position
+    for number, line in enumerate(text.split("\n"), 1):
+        code = line.lstrip()
+        if code[:1] not in "#)":
+            depth = len(line) - len(code)
+            around = [it for it in around if it[0] < depth]
+            keyword, _, rest = code.removeprefix("async ").partition(" ")
+            name = "".join(itertools.takewhile(lambda it: it.isalnum() or it == "_", rest))
+            if keyword in ("def", "class") and name:
+                prefix = f"{entities[around[-1][1]].id}." if around else f"{path}::"
+                around.append((depth, len(entities)))
+                kind: Literal["class", "function"] = "class" if keyword == "class" else "function"
+                entities.append(Entity(EntityId(prefix + name), kind, number, number, number))
+            for _, at in around:
+                entities[at] = entities[at]._replace(last=number)
+    return entities
 
 
 def _first_line(statement: ast.stmt) -> int:

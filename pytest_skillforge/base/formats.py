@@ -1,0 +1,43 @@
+"""Everything that is stored in `.skillforge/`. The table in docs/formats.md is made from this."""
+
+from typing import Literal, NamedTuple
+
+
+class StoredFormat(NamedTuple):
+    version: int
+    # Committed and paid data is migrated, never dropped. A cache costs only time.
+    kind: Literal["committed", "paid", "cache"]
+    content: str
+
+
+FORMATS = {
+    "skills/PATH.toml": StoredFormat(1, "committed", "the skills of one source file"),
+    "skills/written.txt": StoredFormat(
+        1, "committed", "the skills written so far, which shows what a person deleted"
+    ),
+    "replies/": StoredFormat(1, "paid", "a model's reply, its tokens and cost; never the prompt"),
+    "timeouts/": StoredFormat(1, "paid", "the most that a timed-out request may be charged for"),
+    "plans/": StoredFormat(1, "paid", "the features chosen for one model"),
+    "practice/": StoredFormat(1, "paid", "a feature's units, and its result at each context level"),
+    "issues/": StoredFormat(1, "paid", "a practice issue, and whether it was rejected"),
+    "journals/": StoredFormat(1, "paid", "a repair under way"),
+    "trajectories/": StoredFormat(1, "paid", "a finished repair"),
+    "distilled/": StoredFormat(1, "paid", "an issue whose skills were saved"),
+    "learned/": StoredFormat(1, "paid", "a learned skill, so that it can return to `skills/`"),
+    "waiting-skills/": StoredFormat(1, "paid", "skills that wait for a skill file to be fixed"),
+    "evaluations/": StoredFormat(1, "paid", "a result of `eval`"),
+    "checks/": StoredFormat(1, "paid", "under `eval/`: the tests that grade a task"),
+    "statements/": StoredFormat(1, "paid", "under `eval/`: a task's problem statement"),
+    "finished/": StoredFormat(1, "paid", "under `eval/`: practice that ran to its end"),
+    "held-out/": StoredFormat(1, "paid", "under `eval/`: whether an issue is kept as a task"),
+    "trace.sqlite": StoredFormat(1, "cache", "each test's lines, outcomes and history"),
+    "selections/": StoredFormat(1, "cache", "the tests that some runner arguments selected"),
+    "baseline/": StoredFormat(1, "cache", "which tests are stable in the sandbox"),
+    "probes/": StoredFormat(1, "cache", "what one function's probes showed"),
+    "probes/finished/": StoredFormat(1, "cache", "that nothing is left to probe"),
+    "funnel/": StoredFormat(1, "cache", "the latest funnel of each stage"),
+    "index/": StoredFormat(2, "cache", "the search index, rebuilt when outdated or damaged"),
+    "parsed/": StoredFormat(1, "cache", "what command hooks worked out about a source file"),
+    "hook.log": StoredFormat(1, "cache", "what the hook showed or withheld, a JSON object a line"),
+    "conversations/": StoredFormat(1, "cache", "what a command hook showed in one conversation"),
+}

@@ -1,0 +1,64 @@
+"""Commits after a split that look like fixes, for measuring retrieval."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.repo.changed_entities import changed_entities
+from pytest_skillforge.repo.history import Commit, contents, file_at, later_commits
+from skillforge_runtime.base import EntityId, decode_text
+from skillforge_runtime.syntax import source_file
+
+_CHANGELOG = re.compile(
+    r"(^|/)(change(s|s?[-_]?log)|history|news(fragments)?|release[-_]?notes)(\.[a-z]+)?(/|$)",
+    re.IGNORECASE,
+)
+_MOST_FUNCTIONS = 4
+
+
+@dataclass(frozen=True)
+class LaterFix:
+    commit: str
+    query: str  # the subject, and the lines added to the changelog
+    functions: frozenset[EntityId]  # those that it changed and that exist at the split
+
+
+def later_fixes(root: Path, split: str, is_test: Callable[[str], bool]) -> Iterator[LaterFix]:
+    """Later commits that change a test and one to four of the split's functions."""
+    functions_in: dict[str, set[EntityId]] = {}
+    for commit in later_commits(root, split):
+        code = list(filter(language_of, commit.files))
+        sources = [path for path in code if not is_test(path)]
+        if not 0 < len(sources) < len(code):
+            continue
+        for path in set(sources) - functions_in.keys():
+            functions_in[path] = _functions_at(root, split, path)
+        before, after = contents(root, {path: commit.files[path] for path in sources})
+        functions = frozenset(
+            name for name in changed_entities(before.get, after) if name in functions_in[name.path]
+        )
+        if 0 < len(functions) <= _MOST_FUNCTIONS:
+            query = "\n".join([commit.subject, *_changelog_lines(root, commit)])
+            yield LaterFix(commit.id, query, functions)
+
+
+def _functions_at(root: Path, revision: str, path: str) -> set[EntityId]:
+    source = file_at(root, revision, path) or b""
+    return set(source_file(path, source).functions)
+
+
+def _changelog_lines(root: Path, commit: Commit) -> Iterator[str]:
+    logs = {
+        path: pair
+        for path, pair in commit.files.items()
+        if _CHANGELOG.search(path) and not language_of(path)
+    }
+    before, after = contents(root, logs) if logs else ({}, {})
+    for path in logs:
+        old, new = (decode_text(side[path] or b"").splitlines() for side in (before, after))
+        for action, _, _, first, last in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            if action != "equal":
+                yield from filter(None, map(str.strip, new[first:last]))

@@ -1,0 +1,89 @@
+"""What the stages must know of a programming language, beyond the runtime's `Syntax`."""
+
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
+from typing import Literal, NamedTuple, Protocol
+
+from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
+from pytest_skillforge.repo.tree import Tree
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import Entity, SourceFile
+
+
+class Project(NamedTuple):
+    """The files that imports are resolved against."""
+
+    tree: Tree
+    source_paths: Sequence[str]
+
+
+class Use(NamedTuple):
+    """A function calls something of this name, or reads this attribute of its own object."""
+
+    entity: EntityId
+    line: int
+    kind: Literal["call", "read"]
+    name: str
+
+
+class Language(Protocol):
+    """Stateless and thread-safe. `executed` holds the lines of the file that tests ran."""
+
+    name: str  # as a prompt says it
+    comment: str  # what starts a comment that runs to the end of the line
+
+    def is_constructor(self, entity: EntityId) -> bool: ...
+
+    def loads_alike(self, old: SourceFile, new: SourceFile, executed: Set[int]) -> bool:
+        """Whether loading the new version does what the old did, which ran these lines."""
+
+    def uses(self, file: SourceFile) -> Iterable[Use]: ...
+
+    # Probing
+
+    def probes(
+        self, file: SourceFile, entity: EntityId, executed: Container[int]
+    ) -> list[Probe]: ...
+
+    def tripwire(
+        self, file: SourceFile, entity: EntityId, executed: Container[int]
+    ) -> Probe | None:
+        """A probe that fails with `TRIPWIRE_MESSAGE` early in the function, to show its callers."""
+
+    def omit(self, file: SourceFile, probe: Probe) -> bytes:
+        """The file as if its author had forgotten the decision. Lines may move."""
+
+    def with_error(self, file: SourceFile, entity: Entity, message: str) -> bytes | None:
+        """The file with this function failing at once. None where that cannot be written."""
+
+    # Blind rewrites
+
+    def habit_scores(self, file: SourceFile, project: Project) -> Mapping[EntityId, float]:
+        """For each function with enough in it to get wrong, a positive score."""
+
+    def unit(self, file: SourceFile, entity: EntityId, executed: Collection[int]) -> Unit | None:
+        """The part of a function to mask, if any of it ran. Raises `Unreadable`."""
+
+    def outline(self, file: SourceFile, gaps: Sequence[Unit], masked: Sequence[Unit]) -> str:
+        """Imports, constants and signatures near the gaps, with nothing from a masked line."""
+
+    def imported_paths(self, file: SourceFile, project: Project) -> list[str]: ...
+
+    def imported_signatures(
+        self, file: SourceFile, project: Project, masked: Sequence[Unit]
+    ) -> str: ...
+
+    def documentation(self, file: SourceFile) -> list[Span]:
+        """The lines of its docstrings."""
+
+    def calls_to(self, unit: Unit) -> list[int]:
+        """Lines of the unit's file that show how it is called."""
+
+    def edits_from(self, reply: str, gaps: Sequence[Unit]) -> Edits:
+        """A model's code for each gap. Raises `UnusableRewrite`."""
+
+    def splice(self, file: SourceFile, edits: Sequence[LineEdit]) -> bytes:
+        """The file with the edits, and every other byte as it was."""
+
+    def guessed_a_name(self, symptom: str) -> bool:
+        """Whether an error says that a name was guessed, rather than that a habit was missed."""

@@ -1,0 +1,101 @@
+"""The `Language` for Python. libcst is slow to import, so only the methods that need it do."""
+
+import ast
+import re
+from collections.abc import Collection, Container, Sequence
+from functools import lru_cache
+
+from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.habits import habit_scores
+from pytest_skillforge.languages.python.import_time import loads_alike
+from pytest_skillforge.languages.python.nodes import definitions_in
+from pytest_skillforge.languages.python.outline import (
+    imported_signatures,
+    imports_from_repository,
+    outline,
+)
+from pytest_skillforge.languages.python.probes import PythonProbes, with_error
+from pytest_skillforge.languages.python.uses import uses_in
+from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import Entity, SourceFile
+
+# Errors that running the code once would show. They say that a name was guessed, not that a
+# habit was missed.
+_GUESSED_NAME = re.compile(
+    r"(NameError|UnboundLocalError|ImportError|ModuleNotFoundError): "
+    r"|AttributeError: (?!'NoneType')"
+    r"|TypeError: .*(unexpected keyword|positional argument|required keyword)"
+)
+# A list taken for a dict, or bytes for text, is a wrong idea of the data and not of a name.
+_PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
+_WRONG_TYPE = re.compile(
+    rf"AttributeError: '({'|'.join(it.__name__ for it in _PLAIN_TYPES)})' object has no attribute "
+    rf"'({'|'.join({name for it in _PLAIN_TYPES for name in dir(it)})})'"
+)
+
+_probes_of = lru_cache(maxsize=16)(PythonProbes)
+
+
+class Python:
+    name = "Python"
+    comment = "#"
+
+    loads_alike = staticmethod(loads_alike)
+    uses = staticmethod(uses_in)
+    habit_scores = staticmethod(habit_scores)
+    outline = staticmethod(outline)
+    imported_signatures = staticmethod(imported_signatures)
+
+    def is_constructor(self, entity: EntityId) -> bool:
+        return entity.name.endswith(".__init__")
+
+    def probes(self, file: SourceFile, entity: EntityId, executed: Container[int]) -> list[Probe]:
+        return _probes_of(file.path, file.content).probes(entity, executed)
+
+    def tripwire(
+        self, file: SourceFile, entity: EntityId, executed: Container[int]
+    ) -> Probe | None:
+        return _probes_of(file.path, file.content).tripwire(entity, executed)
+
+    def omit(self, file: SourceFile, probe: Probe) -> bytes:
+        from pytest_skillforge.languages.python.omission import omit
+
+        return omit(probe, file.content)
+
+    def with_error(self, file: SourceFile, entity: Entity, message: str) -> bytes | None:
+        return with_error(file.content, entity, message)
+
+    def unit(self, file: SourceFile, entity: EntityId, executed: Collection[int]) -> Unit | None:
+        from pytest_skillforge.languages.python.units import units_of
+
+        return units_of(file).unit(entity, executed)
+
+    def imported_paths(self, file: SourceFile, project: Project) -> list[str]:
+        return [path for path, _ in imports_from_repository(file, project)]
+
+    def documentation(self, file: SourceFile) -> list[Span]:
+        return [
+            (node.body[0].lineno, node.body[0].end_lineno or 0)
+            for _, node in definitions_in(file)
+            if ast.get_docstring(node) is not None and node.body[0].lineno > node.lineno
+        ]
+
+    def calls_to(self, unit: Unit) -> list[int]:
+        call = re.compile(rf"(?<!def )\b{re.escape(unit.name)}\(.*\)")
+        lines = () if unit.name.startswith("__") else enumerate(unit.source.lines, start=1)
+        return [number for number, line in lines if call.search(line) and ">>>" not in line]
+
+    def edits_from(self, reply: str, gaps: Sequence[Unit]) -> Edits:
+        from pytest_skillforge.languages.python.splice import edits_from
+
+        return edits_from(reply, gaps)
+
+    def splice(self, file: SourceFile, edits: Sequence[LineEdit]) -> bytes:
+        from pytest_skillforge.languages.python.splice import splice
+
+        return splice(file, edits)
+
+    def guessed_a_name(self, symptom: str) -> bool:
+        return bool(_GUESSED_NAME.match(symptom)) and not _WRONG_TYPE.match(symptom)

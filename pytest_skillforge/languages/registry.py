@@ -1,0 +1,36 @@
+"""The `Language` for a path."""
+
+import posixpath
+from collections.abc import Iterable
+
+from pytest_skillforge.languages.protocol import Language
+from pytest_skillforge.languages.python.language import Python
+from pytest_skillforge.languages.units import Edits, Unit, by_file
+from skillforge_runtime.base import EntityId
+
+LANGUAGES: dict[str, Language] = {".py": Python()}
+
+
+def language_of(path: str) -> Language | None:
+    """None for a file that is not source code in a language that we know."""
+    return LANGUAGES.get(posixpath.splitext(path)[1])
+
+
+def language_for(source_path: str) -> Language:
+    return LANGUAGES[posixpath.splitext(source_path)[1]]
+
+
+def is_constructor(entity: EntityId) -> bool:
+    return language_for(entity.path).is_constructor(entity)
+
+
+def has_code(unit: Unit, lines: Iterable[str]) -> bool:
+    """Whether any of these lines, in the unit's language, is more than a comment."""
+    comment = language_for(unit.source.path).comment
+    return any(line.strip() and not line.lstrip().startswith(comment) for line in lines)
+
+
+def apply_edits(edits: Edits) -> dict[str, bytes]:
+    return {
+        file.path: language_for(file.path).splice(file, its) for file, its in by_file(edits).items()
+    }

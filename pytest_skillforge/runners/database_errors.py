@@ -1,0 +1,23 @@
+"""Turning the trace database's errors into messages for the user."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.guest.recording.database import Database, NewerFormatError
+
+
+@contextlib.contextmanager
+def explained(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except NewerFormatError as error:
+        raise SkillForgeError(
+            f"{error}.", "Upgrade SkillForge. The file was left as it is."
+        ) from None
+    except (sqlite3.Error, OSError) as error:
+        raise SkillForgeError(
+            f"Cannot use {database.path}: {error}.",
+            "Free some space or mend the permissions, then run the same command again.",
+        ) from None

@@ -1,0 +1,101 @@
+"""What the stages must know of a test runner."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.guest.recording.records import Trace
+from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.runners.verdict import Verdict
+from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.sandbox.session import SandboxSession
+from skillforge_runtime.base import TestId
+
+_OUTPUT_LINES = 20
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    """One run of the suite that recorded each test's lines."""
+
+    execution: Execution
+    selected: tuple[TestId, ...] | None  # None when the runner did not get as far as collecting
+    records: Trace = field(default_factory=Trace)  # of the tests that ran
+    uncollected: tuple[str, ...] = ()  # files that could not be loaded
+    whole_files: Mapping[str, Sequence[str]] = field(default_factory=dict)  # path -> all its tests
+
+    @property
+    def ending(self) -> str:
+        """The end of the output. A user's own traceback is shown without its alarming title."""
+        lines = [
+            it for it in self.execution.output.splitlines() if not it.startswith("Traceback (")
+        ]
+        return "\n".join("    " + line for line in lines[-_OUTPUT_LINES:] if line.strip())
+
+
+class Verdicts(Protocol):
+    """Runs tests on altered copies in one sandbox session. Thread-safe; see `Lab` for details."""
+
+    def verdict(
+        self,
+        changes: Changes,
+        tests: Sequence[TestId],
+        seconds: float,
+        fresh: bool,
+        max_failures: int | None,
+    ) -> Verdict: ...
+
+    def outcomes(
+        self, changes: Changes, paths: Sequence[str], timeout: float
+    ) -> Mapping[TestId, bool]: ...
+
+    @property
+    def fallbacks(self) -> Counter[str]:
+        """Why runs took the slow way, for benchmarks."""
+
+
+class Runner(Protocol):
+    """Made for one tree. Outcomes come from the runner's own results, never from console text.
+
+    `arguments` are the user's, from after `--`, with paths from the root.
+    """
+
+    name: str
+
+    def is_test_file(self, path: str) -> bool:
+        """The path need not exist yet."""
+
+    def is_config(self, path: str) -> bool:
+        """Whether the file changes how tests are found or run."""
+
+    def source_of(self, test: TestId) -> str:
+        """Its code, or `""` where that cannot be found."""
+
+    def is_inline(self, test: TestId) -> bool:
+        """Whether it is an example inside documentation, as a doctest is."""
+
+    def command(self, tests: Sequence[TestId]) -> str:
+        """What a person types to run these tests."""
+
+    def suite_command(self, arguments: Sequence[str]) -> str:
+        """What an agent in the sandbox types to run the suite."""
+
+    def is_injected(self, new_path: str) -> bool:
+        """Whether a file that an agent added could alter the runner itself."""
+
+    def is_tampered_with(self, path: str, before: bytes, after: bytes) -> bool:
+        """Whether an edit makes source code reach into the runner."""
+
+    def trace(
+        self, session: SandboxSession, arguments: Sequence[str], current: Iterable[TestId]
+    ) -> TracedRun:
+        """Collect what the arguments select, and run all of it but the `current` tests."""
+
+    def why_no_tests(
+        self, run: TracedRun, arguments: Sequence[str], program: str
+    ) -> SkillForgeError:
+        """The cause and the remedy, for a run that selected nothing. `program` ran it."""
+
+    def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> Verdicts: ...

@@ -1,0 +1,93 @@
+"""The `Runner` for pytest."""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from pytest_skillforge.guest.recording.repository import CONFIG_FILES
+from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.runners.protocol import Verdicts
+from pytest_skillforge.runners.pytest import tracing
+from pytest_skillforge.runners.pytest.config import globs_of_tests
+from pytest_skillforge.runners.pytest.pool import WorkerPool
+from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.sandbox.session import SandboxSession
+from skillforge_runtime.base import TestId
+
+_CONFIG_ANYWHERE = {*CONFIG_FILES, "sitecustomize.py", "usercustomize.py", ".coveragerc"}
+_PROJECT_SCRIPTS = {"setup.py", "noxfile.py", "versioneer.py", "hatch_build.py"}
+_IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:pytest|unittest|django\.test)\b")
+_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
+_START_UP_MODULES = {"sitecustomize", "usercustomize"}
+_BUILD_PRODUCT = re.compile(r"\.(dist-info|egg-info)/|__pycache__/|\.(pyc|pyo|so|pyd|orig|rej)$")
+_RUNNER_MENTION = re.compile(
+    rb"""(?:\b(?:import|from)\s+|["'])(_?pytest|pluggy|skillforge_guest)\b|(PYTEST_CURRENT_TEST)"""
+)
+
+
+class PytestRunner:
+    name = "pytest"
+
+    trace = staticmethod(tracing.trace)
+    why_no_tests = staticmethod(tracing.why_no_tests)
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def is_test_file(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        # Django's apps keep their tests under this name, and Jinja keeps source.
+        if name == "tests.py" and _IMPORTS_A_FRAMEWORK.search(self._tree.read(path) or b""):
+            return True
+        return any(
+            fnmatchcase("/" + path, "*/" + glob) if "/" in glob else fnmatchcase(name, glob)
+            for glob in self._globs
+        )
+
+    def is_config(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        if name in _PROJECT_SCRIPTS:
+            return self._tree.read(f"{folder}/__init__.py") is None if folder else True
+        return name in _CONFIG_ANYWHERE or name.endswith(".pth")
+
+    def source_of(self, test: TestId) -> str:
+        return source_of_test(self._tree, test)
+
+    def is_inline(self, test: TestId) -> bool:
+        """A doctest's name starts with its module's."""
+        path, name = test.path, test.without_parameters.name
+        return path.endswith(".py") and ("." in name or f"/{path}".endswith(f"/{name}.py"))
+
+    def command(self, tests: Sequence[TestId]) -> str:
+        options = ["--doctest-modules"] if any(map(self.is_inline, tests)) else []
+        return shlex.join(["pytest", *options, *tests])
+
+    def suite_command(self, arguments: Sequence[str]) -> str:
+        return shlex.join(["python", "-m", "pytest", "-q", *arguments])
+
+    def is_injected(self, new_path: str) -> bool:
+        """A new file can register a plugin, or stand in for a module that pytest imports."""
+        return bool(_BUILD_PRODUCT.search(new_path)) or _top_module(new_path) in self._foreign
+
+    def is_tampered_with(self, path: str, before: bytes, after: bytes) -> bool:
+        mentions = set(_RUNNER_MENTION.findall(after)) - set(_RUNNER_MENTION.findall(before))
+        return path.endswith(".py") and bool(mentions)
+
+    def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> Verdicts:
+        return WorkerPool(session, arguments)
+
+    @cached_property
+    def _globs(self) -> list[str]:
+        return globs_of_tests(self._tree)
+
+    @cached_property
+    def _foreign(self) -> set[str]:
+        own = set(map(_top_module, self._tree.paths))
+        return (_RUNNER_MODULES | _START_UP_MODULES | sys.stdlib_module_names) - own
+
+
+def _top_module(path: str) -> str:
+    return path.removeprefix("src/").partition("/")[0].partition(".")[0]
