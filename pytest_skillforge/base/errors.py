@@ -2,7 +2,7 @@
 
 
 class SkillForgeError(Exception):
-    """Something the user can mend: what went wrong, and the next step."""
+    """Something the user can fix: what went wrong, and the next step."""
 
     def __init__(self, cause: str, next_step: str) -> None:
         super().__init__(cause, next_step)

@@ -48,6 +48,6 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise SkillForgeError(
             f"Cannot write {path}: {error.strerror}.",
-            "Free some space or mend the permissions, then run the same command again. "
+            "Free some space or fix the permissions, then run the same command again. "
             "What was stored before is intact.",
         ) from None

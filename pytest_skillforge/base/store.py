@@ -136,7 +136,7 @@ class Store:
         except OSError as error:
             raise SkillForgeError(
                 f"Cannot write to {self.folder}: {error.strerror}.",
-                "Free some space or mend the permissions.",
+                "Free some space or fix the permissions.",
             ) from None
         try:
             yield

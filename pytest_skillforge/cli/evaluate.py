@@ -183,7 +183,7 @@ def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> 
     if evaluation is None and funnel.requests_failed:
         raise SkillForgeError(
             "Failed requests left no task finished in every arm, so there is no result.",
-            "Mend the cause named above, then run the same command again: no reply is lost.",
+            "Fix the cause named above, then run the same command again: no reply is lost.",
         )
     if evaluation is None:
         click.echo("\nNo task is finished in every arm yet, so there is no result.", err=as_json)

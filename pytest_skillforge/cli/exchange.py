@@ -57,7 +57,7 @@ def import_command(
         raise SkillForgeError(
             "\n".join(shown) or f"No items in {', '.join(map(str, files))}.",
             'Each line should be {"repo_id": ..., "kind": "env_knowledge" or "keypoints", '
-            '"items": [...]}. Importing a mended file again adds only what is new.',
+            '"items": [...]}. Importing a fixed file again adds only what is new.',
         )
 
 

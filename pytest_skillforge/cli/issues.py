@@ -69,7 +69,7 @@ def find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
 
 
 def issue_listing(issue: PracticeIssue) -> str:
-    origin = f"a rewrite on rung {issue.level}" if issue.level else "a probe"
+    origin = f"a rewrite at context level {issue.level}" if issue.level else "a probe"
     facts = [f"from {origin}", issue.model, f"failing tests: {len(issue.fail_to_pass)}"]
     facts += ["rejected"] * issue.rejected
     return printable(

@@ -126,7 +126,7 @@ def _run(
         if model and funnel.requests_failed and not model.spending().stages:
             raise SkillForgeError(
                 "The model answered no request.",
-                "Mend the cause named above, then run the same command again.",
+                "Fix the cause named above, then run the same command again.",
             )
 
 

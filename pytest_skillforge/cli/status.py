@@ -123,7 +123,7 @@ def _check(
     library: SkillLibrary, skills: list[Skill], freshness: FreshnessCounts, most_stale: float
 ) -> None:
     if problems := library.problems():
-        raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Mend that line.")
+        raise SkillForgeError(f"A skill file has a mistake: {problems[0]}.", "Fix that line.")
     redact = Redactor()
     if exposed := [skill.id for skill in skills if redact(skill.text) != skill.text]:
         raise SkillForgeError(

@@ -69,9 +69,7 @@ def forecast(setup: Setup) -> Forecast:
 def describe_forecast(expected: Forecast, settings: Settings) -> str:
     lines = [f"Tasks: {len(expected.tasks) or 'every other issue that practice makes'}"]
     for task in expected.tasks:
-        lines.append(
-            f"  {task.id}  tests: {task.fail_to_pass} to mend, {task.pass_to_pass} to keep"
-        )
+        lines.append(f"  {task.id}  tests: {task.fail_to_pass} to fix, {task.pass_to_pass} to keep")
         lines += [f"      {entity}" for entity in task.entities if "::" in entity]
     basis = f"assuming {_ASSUMED_ATTEMPT.tokens:,} tokens an attempt"
     if expected.earlier_attempts:

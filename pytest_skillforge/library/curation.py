@@ -56,7 +56,7 @@ def find_skill(draft: LibraryDraft, id: str) -> Skill:
     if found:
         raise SkillForgeError(f"Several skills start with {id}.", f"Choose: {', '.join(found)}.")
     if draft.problems:
-        raise SkillForgeError(f"No readable skill has the id {id!r}.", f"Mend {draft.problems[0]}.")
+        raise SkillForgeError(f"No readable skill has the id {id!r}.", f"Fix {draft.problems[0]}.")
     if id in draft.deleted:
         raise SkillForgeError(
             f"Skill {id} was deleted.",
@@ -70,7 +70,7 @@ def _changeable(draft: LibraryDraft, id: str) -> Skill:
     skill = find_skill(draft, id)
     if not draft.can_change(skill):
         problem = next(it for it in draft.problems if it.path == draft.file_of(skill))
-        raise SkillForgeError(f"{problem}.", "Mend that first. Nothing was changed.")
+        raise SkillForgeError(f"{problem}.", "Fix that first. Nothing was changed.")
     return skill
 
 

@@ -48,7 +48,7 @@ class LibraryDraft:
         return skill_file_for(self._folder, skill.entity.path)
 
     def can_change(self, skill: Skill) -> bool:
-        """A file with a mistake in it is left exactly as it is, for a person to mend."""
+        """A file with a mistake in it is left exactly as it is, for a person to fix."""
         home, _ = self._blocks.get(skill.id, ("", None))
         return not self._faulty or self._faulty.isdisjoint((home, self.file_of(skill)))
 

@@ -43,7 +43,7 @@ class SkillLibrary:
 
         Returns the skills that are new or changed, as stored. What a person edited, pinned,
         disabled or deleted stays so. Skills for a file with a mistake wait in the store, and
-        are written by the first save after it is mended.
+        are written by the first save after it is fixed.
         """
         batch = Batch(tuple(skills), tuple(retire))
         records = self.store.records(WAITING)
@@ -55,7 +55,7 @@ class SkillLibrary:
         if waiting == Batch():
             records.remove("batch")
         elif waiting != waited:
-            log.warning("%d skills wait until their file is mended.", len(waiting.skills))
+            log.warning("%d skills wait until their file is fixed.", len(waiting.skills))
         return written
 
     def follow_moves(self) -> dict[EntityId, EntityId]:
@@ -70,7 +70,7 @@ class SkillLibrary:
         for problem in draft.problems:
             if problem not in self._reported:
                 self._reported.add(problem)
-                log.warning("%s. That part is not in use until it is mended.", problem)
+                log.warning("%s. That part is not in use until it is fixed.", problem)
         return draft
 
     @contextlib.contextmanager
@@ -84,7 +84,7 @@ class SkillLibrary:
             except OSError as error:
                 raise SkillForgeError(
                     f"Cannot write to {self.store.folder}: {error.strerror}.",
-                    "Free some space or mend the permissions.",
+                    "Free some space or fix the permissions.",
                 ) from None
             try:
                 draft = self.read()

@@ -26,7 +26,7 @@ class Batch:
         return Batch((*kept, *later.skills), tuple(sorted({*self.retire, *later.retire})))
 
 
-# One record, under the key "batch": changes that wait for a skill file to be mended.
+# One record, under the key "batch": changes that wait for a skill file to be fixed.
 WAITING = Format("waiting-skills", Batch)
 
 

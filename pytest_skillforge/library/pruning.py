@@ -12,7 +12,7 @@ def prune(path: Path, top: Path) -> None:
         path.unlink(missing_ok=True)
     except OSError as error:
         raise SkillForgeError(
-            f"Cannot remove {path}: {error.strerror}.", "Mend the permissions."
+            f"Cannot remove {path}: {error.strerror}.", "Fix the permissions."
         ) from None
     with contextlib.suppress(OSError):  # raised at the first folder that is not empty
         while (path := path.parent) != top:

@@ -78,7 +78,7 @@ def _read(root: Path, path: str) -> git.File | None:
         if path.endswith(".py"):
             raise SkillForgeError(
                 f"Cannot read {source}: {error.strerror}.",
-                "Mend its permissions, or move it out of the repository.",
+                "Fix its permissions, or move it out of the repository.",
             ) from None
         log.warning("%s is left out of the copy: %s.", path, error.strerror)
         return None

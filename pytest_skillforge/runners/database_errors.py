@@ -19,5 +19,5 @@ def explained(database: Database) -> Iterator[None]:
     except (sqlite3.Error, OSError) as error:
         raise SkillForgeError(
             f"Cannot use {database.path}: {error}.",
-            "Free some space or mend the permissions, then run the same command again.",
+            "Free some space or fix the permissions, then run the same command again.",
         ) from None

@@ -80,7 +80,7 @@ def _describe(python: Path, root: Path) -> str:
     )
     # The working folder is the root, for version managers' shims; no module of it may be imported.
     script = f"import sys; sys.path[:] = filter(None, sys.path)\n{script}"
-    mend = f"Make the environment again, or {_ANOTHER}."
+    fix = f"Make the environment again, or {_ANOTHER}."
     try:
         result = subprocess.run(
             [python, "-B", "-c", script],
@@ -94,15 +94,15 @@ def _describe(python: Path, root: Path) -> str:
     except OSError as error:
         broken_link = python.is_symlink() and not python.exists()
         why = f"it links to {python.resolve()}, which is gone" if broken_link else error.strerror
-        raise SkillForgeError(f"Cannot run the interpreter {python}: {why}.", mend) from None
+        raise SkillForgeError(f"Cannot run the interpreter {python}: {why}.", fix) from None
     except subprocess.TimeoutExpired:
-        raise SkillForgeError(f"The interpreter {python} hangs as it starts.", mend) from None
+        raise SkillForgeError(f"The interpreter {python} hangs as it starts.", fix) from None
     for line in reversed(result.stdout.splitlines()):
         with contextlib.suppress(ValueError, TypeError):
             if "version" in json.loads(line):
                 return line
     said = result.stderr.strip().splitlines()[-1:] or [f"exit code {result.returncode}"]
-    raise SkillForgeError(f"{python} is not a working Python interpreter: {said[0]}", mend)
+    raise SkillForgeError(f"{python} is not a working Python interpreter: {said[0]}", fix)
 
 
 def _require_pytest(python: Path, origin: str | None) -> None:

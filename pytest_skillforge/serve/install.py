@@ -68,7 +68,7 @@ def _parse(path: Path, text: str, wanted: Json) -> Json:
         if wanted["hooks"]
         else "delete the entries that run skillforge-hook by hand."
     )
-    next_step = f"It was left as it is. Mend it and run this again, or {by_hand}"
+    next_step = f"It was left as it is. Fix it and run this again, or {by_hand}"
     try:
         settings = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:

@@ -46,7 +46,7 @@ def _from_pyproject(path: Path) -> dict[str, tuple[Any, str]]:
     try:
         tool = tomllib.loads(read_user_text(path)).get("tool")
     except tomllib.TOMLDecodeError as error:
-        raise SkillForgeError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None
+        raise SkillForgeError(f"{path} is not valid TOML: {error}.", "Fix that line.") from None
     table = tool.get("skillforge", {}) if isinstance(tool, dict) else {}
     if not isinstance(table, dict):
         raise SkillForgeError(
@@ -60,7 +60,7 @@ def _from_pyproject(path: Path) -> dict[str, tuple[Any, str]]:
         if DECLARED[name].user_only:
             raise SkillForgeError(
                 f"[tool.skillforge] sets {key!r}, but a repository's files may not choose "
-                "endpoints, commands or holes in the sandbox.",
+                "endpoints, commands or what the sandbox lets in.",
                 f"Remove it, and pass {flag_of(name)} or set {variable_of(name)}.",
             )
         single = _is_repeatable(name) and isinstance(value, str)

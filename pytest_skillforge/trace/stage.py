@@ -114,7 +114,7 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
     if "flaky tests" in left_out:
         funnel.note(
             "A flaky test counts again after five passes in a row, or once its code changes. If "
-            "you have mended a data file instead, delete .skillforge/trace.sqlite."
+            "you have fixed a data file instead, delete .skillforge/trace.sqlite."
         )
     if selection.uncollected:
         funnel.drop("trace", "test files that could not be loaded", *selection.uncollected)
@@ -140,5 +140,5 @@ def _nothing_passes(run: TracedRun, trace: TraceMap, python: str) -> SkillForgeE
     return SkillForgeError(
         f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"
         + run.ending,
-        f"It ran with {python}. Mend the suite, or name the interpreter it needs with --python.",
+        f"It ran with {python}. Fix the suite, or name the interpreter it needs with --python.",
     )

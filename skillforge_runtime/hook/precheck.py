@@ -28,7 +28,7 @@ def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
         search = state.text_search = PrecheckSearch.open(generation_path(state.store, manifest))
         groups = [[author] for author in ("", *manifest["models"])]
         found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
-    except BaseException:  # a damaged index, which answering will mend
+    except BaseException:  # a damaged index, which answering will fix
         return True
     if not found.relevant:
         best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]

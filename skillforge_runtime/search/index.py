@@ -1,4 +1,4 @@
-"""The skill index: a cache of `skills/` that mends itself when missing, outdated or damaged."""
+"""The skill index: a cache of `skills/` that repairs itself when missing, outdated or damaged."""
 
 import _thread
 import os

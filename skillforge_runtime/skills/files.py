@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     path: str
     line: int
     message: str
-    newer: bool = False  # nothing to mend: a later SkillForge wrote it
+    newer: bool = False  # nothing to fix: a later SkillForge wrote it
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}: {self.message}"

@@ -173,7 +173,7 @@ def test_each_mistake_names_its_fix(root, tmp_path, client):
             "--python": {"python": "/no/python"},
             "Leave one out": {"dockerfile": "Dockerfile"},
             "Cannot read": {"image": None, "dockerfile": "Absent"},
-            "(?s)no-luck.*Mend": {
+            "(?s)no-luck.*Fix": {
                 "image": None,
                 "dockerfile": dockerfile(tmp_path, "RUN echo no-luck && false"),
             },

@@ -88,7 +88,7 @@ def test_right_answers_lead_up_the_ladder(root):
     assert "Split an amount in proportion" in first.text
     assert "Split an amount in proportion" not in second.text
     assert first.job == second.job == third.job
-    assert "rewrites on rung 3: 0 broke tests" in result.stdout
+    assert "rewrites at context level 3: 0 broke tests" in result.stdout
 
 
 @pytest.mark.slow

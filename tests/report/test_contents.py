@@ -91,7 +91,7 @@ def test_a_fresh_clone_has_a_report_of_its_skills(fill, tmp_path):
     page = page_of(clone, "--output", tmp_path / "out" / "report.html")
     assert "Money is whole" in page
     assert "No trace is stored" in page
-    assert "mended: .skillforge/skills/shop/cart.py.toml, line 7" in page
+    assert "fixed: .skillforge/skills/shop/cart.py.toml, line 7" in page
     assert str(tmp_path) not in page
 
 

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 
-from skillforge_runtime.syntax.python.parsing import definitions, parse, split_name
+from skillforge_runtime.syntax.python.parsing import definitions, parse
 from support.model_server import SUBMIT, shell
 from support.student import fenced, gaps_in
 
@@ -44,7 +44,7 @@ class Forgetful:
         return json.dumps({"global_skills": [], "local_skills": lessons})
 
     def _code(self, entity, forgets):
-        path, dotted = split_name(entity)
+        path, dotted = entity.partition("::")[::2]
         node = dict(definitions(parse((self.root / path).read_bytes())))[dotted]
         node.decorator_list = []
         if forgets and (guards := [it for it in node.body if isinstance(it, ast.If)]):

@@ -15,6 +15,7 @@ from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from skillforge_runtime.base.ids import TestId
 from support.engine import engine_image
 
 PYTHON = os.environ.get("SKILLFORGE_TEST_PYTHON", sys.executable)
@@ -33,7 +34,7 @@ import calc
 def test_double():
     assert calc.double(3) == 6
 """
-DOUBLE = "tests/test_calc.py::test_double"
+DOUBLE = TestId("tests/test_calc.py::test_double")
 
 
 def usable(backend):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support import clean_environment, write_files
@@ -51,7 +52,8 @@ FILES = {
 
 def skill(root, id, entity=TOTAL, text="Discounts round half to even.", **fields):
     """Local and measured, unless its id starts with `global` or it is given a model."""
-    source = (root / entity.partition("::")[0]).read_bytes()
+    entity = EntityId(entity)
+    source = (root / entity.path).read_bytes()
     return Skill(
         id=id,
         kind="global" if id.startswith("global") else "local",

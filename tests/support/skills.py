@@ -12,6 +12,7 @@ from pytest_skillforge.cli import main
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to_checkout
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Skill
 from support import clean_environment, write_files
 
@@ -53,6 +54,7 @@ def shop_library(root):
 
 
 def skill_for(library, entity, text, *, kind="local", model=None, key="", **fields):
+    entity = EntityId(entity)
     origin = "learned" if model else "measured"
     skill = Skill(skill_id(kind, entity, origin, model, key), kind, entity, text, origin, model)
     return tied_to_checkout(library.root, skill._replace(**fields))

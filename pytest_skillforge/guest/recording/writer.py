@@ -101,7 +101,7 @@ class Writer:
 
 
 def _environment() -> str:
-    """A test that passes once a package is installed is mended, not flaky."""
+    """A test that passes once a package is installed is fixed, not flaky."""
     names = [name for entry in sys.path if os.path.isdir(entry) for name in _listing(entry)]
     packages = sorted({name for name in names if name.endswith(".dist-info")})
     return digest_of(ascii((sys.version, packages)).encode())

@@ -68,7 +68,7 @@ def import_items(
         skills.append(tied_to(checkout.read(entity.path), skill))
     written = len(library.save(skills)) if skills else 0
     if unwritten := max(len(skills) - written, 0):
-        funnel.drop(STAGE, "items that a person deleted, edited or must mend", count=unwritten)
+        funnel.drop(STAGE, "items that a person deleted, edited or must fix", count=unwritten)
     funnel.count(STAGE, "skills imported", written)
     return missing
 

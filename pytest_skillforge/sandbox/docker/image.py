@@ -62,8 +62,8 @@ def _from_dockerfile(
         shutil.copytree(snapshot.tree, folder, symlinks=True)
 
     tag = f"skillforge-dockerfile:{digest(str(snapshot.root), name)[:16]}"
-    mend = "Mend the Dockerfile. If it needs BuildKit, build it yourself and use --image."
-    return _built(client, tag, digest(text, snapshot.digest), text, folder, prepare, mend)
+    fix = "Fix the Dockerfile. If it needs BuildKit, build it yourself and use --image."
+    return _built(client, tag, digest(text, snapshot.digest), text, folder, prepare, fix)
 
 
 def _from_packages(
@@ -88,10 +88,8 @@ def _from_packages(
     files = (f"{path} {state.st_size} {state.st_mtime_ns}" for path, state in states)
     inputs = digest(_present(client, base), script, *packages.compiled, *files)
     tag = f"skillforge-suite:{digest(str(interpreter.python), base)[:16]}"
-    mend = (
-        "Use a --base-image with python3 and pip, or bring your own with --dockerfile or --image."
-    )
-    return _built(client, tag, inputs, _DOCKERFILE.format(base=base), folder, prepare, mend)
+    fix = "Use a --base-image with python3 and pip, or bring your own with --dockerfile or --image."
+    return _built(client, tag, inputs, _DOCKERFILE.format(base=base), folder, prepare, fix)
 
 
 def _built(
@@ -101,10 +99,10 @@ def _built(
     dockerfile: str,
     folder: Path,
     prepare: Callable[[], None],
-    mend: str,
+    fix: str,
 ) -> str:
     """The image under `tag`, built anew unless it was made from the same inputs."""
-    with engine_errors("build the image", mend):
+    with engine_errors("build the image", fix):
         if found := client.api.images(quiet=True, filters={"label": f"{INPUTS_LABEL}={inputs}"}):
             return str(found[0])
         with disk_errors():
@@ -125,6 +123,6 @@ def _built(
             for step in steps:
                 said.extend(str(step.get("stream") or step.get("error") or "").strip().splitlines())
                 if "error" in step:
-                    raise SkillForgeError("\n".join(("Building the image failed:", *said)), mend)
+                    raise SkillForgeError("\n".join(("Building the image failed:", *said)), fix)
         remove(folder)
         return str(client.images.get(tag).id)

@@ -27,7 +27,7 @@ _VERIFYING = Usage(1_500, 300)
 class CostEstimate:
     files: tuple[str, ...]
     low: Usage  # every rewrite is right
-    high: Usage  # every feature gives an issue on the last rung
+    high: Usage  # every feature gives an issue on the last context level
 
 
 def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> CostEstimate:

@@ -1,4 +1,4 @@
-"""The functions around a feature's units, which the last rung practises."""
+"""The functions around a feature's units, which the last context level practises."""
 
 import re
 from collections.abc import Sequence

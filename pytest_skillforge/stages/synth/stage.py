@@ -75,7 +75,7 @@ def _worth_practising(
     ]
     if known:
         context.funnel.drop(
-            "synth", f"not bought: {model.name} already knows the code", *(it.test for it in known)
+            "synth", f"skipped: {model.name} already knows the code", *(it.test for it in known)
         )
     return [feature for feature in rest if feature not in known]
 
@@ -102,10 +102,10 @@ def _count(context: Context, model: Model, practices: Sequence[Practice]) -> Non
         tried = [attempt for attempt in results if attempt.level == level]
         broke = sum(attempt.result == "broke" for attempt in tried)
         tokens = sum(attempt.tokens for attempt in tried)
-        label = f"rewrites on rung {level}: {broke} broke tests, {tokens:,} tokens"
+        label = f"rewrites at context level {level}: {broke} broke tests, {tokens:,} tokens"
         funnel.count("synth", label, len(tried))
     reasons = {
-        "passed": "features rewritten correctly on every rung",
+        "passed": "features rewritten correctly at every context level",
         "recalled": "features written from memory",
         "unusable": "features with no usable rewrite",
     }
@@ -124,5 +124,5 @@ def _count(context: Context, model: Model, practices: Sequence[Practice]) -> Non
     if any(practice.result == "recalled" for practice in practices):
         funnel.note(
             f"{model.name} already knows some of this code: it wrote the original from memory, so "
-            "no more rewrites were bought there. --focus practises a part all the same."
+            "no more rewrites were asked for there. --focus practises a part all the same."
         )
