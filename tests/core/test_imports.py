@@ -1,65 +1,161 @@
-"""The layers of docs/architecture.md: a module imports only from its own layer and those below."""
+"""The layers and seams of docs/architecture.md, read from every import in the source."""
 
 import ast
+import functools
+import graphlib
+import importlib
+import re
 import sys
+
+import pytest
 
 from support import ROOT
 
-LAYERS = [
-    {"errors", "excerpts", "files", "funnel", "parallel", "patches", "progress", "prompts"}
-    | {"settings", "snapshot", "store", "scratch", "python_source", "tree"},
-    {"sandbox"},
-    {"lab"},
-    {"trace"},
-    {"library", "models"},
-    {"context", "paid_work"},
-    {"measure"},
-    {"synth"},
-    {"repair"},
-    {"distill"},
-    {"pipeline"},
-    {"evaluate"},
-    {"report", "installer"},
-    {"cli", "plugin"},
-]
-HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer} | {"guest": 0}
+PIPELINE, RUNTIME = "pytest_skillforge", "skillforge_runtime"
+# Lowest first. A module imports from its own folder and from the layers below it.
+LAYERS = {
+    PIPELINE: [
+        "base guest prompts",
+        "settings repo",
+        "languages sandbox",
+        "runners models",
+        "lab trace",
+        "library",
+        "stages.context",
+        "stages.paid_work",
+        "stages.measure stages.issues",
+        "stages.synth stages.repair",
+        "stages.distill",
+        "pipeline",
+        "evaluate",
+        "report serve",
+        "cli plugin",
+    ],
+    RUNTIME: ["base", "syntax hosts", "skills touches", "search", "hook", "adapters _command"],
+}
+PYTHON = (f"{PIPELINE}.languages.python", f"{RUNTIME}.syntax.python")
+PYTEST = (f"{PIPELINE}.runners.pytest", f"{PIPELINE}.guest", f"{PIPELINE}.plugin")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in LAYERS
+    for path in sorted((ROOT / package).rglob("*.py"))
+}
+_NAMED_IN_A_STRING = re.compile(rf"({PIPELINE}|{RUNTIME}|skillforge_guest)(\.\w+)+")
 
 
-def imports_under(folder):
-    for path in sorted((ROOT / folder).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from ((path.relative_to(ROOT), alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from (
-                    (path.relative_to(ROOT), f"{node.module}.{it.name}") for it in node.names
-                )
+def is_in(name, *packages):
+    return any(name == it or name.startswith(f"{it}.") for it in packages)
 
 
-def strangers(folder, allowed):
-    allowed = allowed | sys.stdlib_module_names
-    return [
-        (path, name) for path, name in imports_under(folder) if name.split(".")[0] not in allowed
+@functools.cache
+def imports_of(module):
+    """Dotted names: at the top, inside functions, for type checking, or spelled in a string."""
+    path, names = MODULES[module], set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
+            base = ".".join(filter(None, (*above, node.module)))
+            names.update(f"{base}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and _NAMED_IN_A_STRING.fullmatch(str(node.value)):
+            names.add(node.value.replace("skillforge_guest", f"{PIPELINE}.guest"))
+    return names
+
+
+def module_of(name):
+    while name and name not in MODULES:
+        name = name.rpartition(".")[0]
+    return name
+
+
+def importers(*packages):
+    return {it for it in MODULES if any(is_in(name, *packages) for name in imports_of(it))}
+
+
+def outside(modules, *packages):
+    return sorted(module for module in modules if not is_in(module, *packages))
+
+
+def layer_of(module):
+    package = module.partition(".")[0]
+    for height, layer in enumerate(LAYERS[package]):
+        for folder in layer.split():
+            if is_in(module, f"{package}.{folder}"):
+                return height, folder
+    assert module in (package, f"{PIPELINE}.stages"), f"{module} is in no layer"
+    return None
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_point_down(package):
+    wrong = [
+        (module, name)
+        for module in MODULES
+        if is_in(module, package) and (own := layer_of(module))
+        for name in imports_of(module)
+        if is_in(name, package) and (other := layer_of(module_of(name)))
+        if other != own and other[0] >= own[0]
     ]
+    assert wrong == []
 
 
-def test_stages_depend_one_way():
-    upward = [
-        (str(path), name)
-        for path, name in imports_under("pytest_skillforge")
-        if name.startswith("pytest_skillforge.")
-        and HEIGHT[name.split(".")[1]] > HEIGHT[path.parts[1].removesuffix(".py")]
-    ]
-    assert upward == []
+def test_there_is_no_import_circle():
+    # The runtime's root only lends its packages `_lazy_exports`.
+    graph = {it: set(map(module_of, imports_of(it))) - {"", it, RUNTIME} for it in MODULES}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_a_module_named_in_a_string_exists():
+    for module in MODULES:
+        for name in imports_of(module):
+            if is_in(name, *LAYERS):
+                assert name in MODULES or name.rpartition(".")[0] in MODULES, (module, name)
+
+
+def test_the_pipeline_takes_only_what_the_runtime_exports():
+    for module in MODULES:
+        for name in imports_of(module) if is_in(module, PIPELINE) else ():
+            if is_in(name, RUNTIME) and not is_in(name, *PYTHON):
+                package, _, export = name.rpartition(".")
+                assert package.count(".") <= 1 and name not in MODULES, (module, name)
+                assert hasattr(importlib.import_module(package), export), (module, name)
+
+
+def test_python_stays_behind_its_seams():
+    registries = (f"{PIPELINE}.languages.registry", f"{RUNTIME}.syntax.registry")
+    # This one reads the `python -c` commands of an agent, in a repository of any language.
+    inline = f"{RUNTIME}.touches.inline_python"
+    assert outside(importers("libcst"), *PYTHON) == []
+    assert outside(importers("ast", "tokenize"), *PYTHON, *PYTEST, inline) == []
+    assert outside(importers(*PYTHON), *PYTHON, *PYTEST, *registries, inline) == []
+
+
+def test_pytest_stays_behind_its_seam():
+    own = (f"{PIPELINE}.runners.pytest", f"{PIPELINE}.guest.verdicts")
+    assert outside(importers("pytest", "_pytest", "pluggy"), *PYTEST) == []
+    assert outside(importers(*own), *PYTEST, f"{PIPELINE}.runners.registry") == []
 
 
 def test_the_runtime_needs_only_tantivy_and_an_adapter_only_its_framework():
     frameworks = {"agents", "langchain", "langchain_core", "langgraph", "minisweagent", "openai"}
     frameworks |= {"anyio", "pydantic", "pydantic_ai"}
-    for path, name in strangers("skillforge_runtime", {"skillforge_runtime", "tantivy"}):
-        assert path.parts[1] == "adapters"
-        assert name.split(".")[0] in frameworks
+    for module in (it for it in MODULES if is_in(it, RUNTIME)):
+        allowed = {RUNTIME, "tantivy", *sys.stdlib_module_names}
+        allowed |= frameworks if is_in(module, f"{RUNTIME}.adapters") else set()
+        allowed |= {"bs4"} if module == f"{RUNTIME}.base.text" else set()
+        assert outside(imports_of(module), *allowed) == [], module
 
 
 def test_the_guest_needs_only_pytest_and_coverage():
-    assert strangers("pytest_skillforge/guest", {"pytest", "_pytest", "pluggy", "coverage"}) == []
+    guest = f"{PIPELINE}.guest"
+    allowed = {guest, "pytest", "_pytest", "pluggy", "coverage", *sys.stdlib_module_names}
+    for module in (it for it in MODULES if is_in(it, guest)):
+        assert outside(imports_of(module), *allowed) == [], module
+        assert PIPELINE not in MODULES[module].read_text(), "it is copied under another name"
+
+
+def test_no_class_name_is_used_twice():
+    sources = (path.read_text() for path in MODULES.values())
+    names = [name for text in sources for name in re.findall(r"(?m)^class ([A-Z]\w*)", text)]
+    assert sorted({name for name in names if names.count(name) > 1}) == []
