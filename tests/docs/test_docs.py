@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
+from pytest_skillforge.base.formats import FORMATS
 from pytest_skillforge.cli import main
 from pytest_skillforge.settings.loading import DECLARED, flag_of
 from support import NO_PLUGINS, ROOT, clean_environment, copy_fixture, git
@@ -92,9 +93,10 @@ def test_the_reference_pages_are_complete():
     }
 
 
-def test_every_stored_format_is_in_the_manual():
-    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
-    sources = "".join(it.read_text("utf-8") for it in (ROOT / "pytest_skillforge").rglob("*.py"))
-    folders = re.findall(r'= Format\("([\w/-]+)"', sources)
-    assert folders
-    assert [folder for folder in folders if f"`{folder}/`" not in page] == []
+def test_the_table_of_formats_is_made_from_the_code():
+    rows = [
+        f"| `{path}` | {it.version} | {it.kind} | {it.content} |" for path, it in FORMATS.items()
+    ]
+    table = "\n".join(["| Path | Version | Kind | Content |", "|---|--:|---|---|", *rows])
+    if f"\n\n{table}\n\n" not in (ROOT / "docs" / "formats.md").read_text(encoding="utf-8"):
+        pytest.fail(f"The table in docs/formats.md should be:\n\n{table}", pytrace=False)
