@@ -70,7 +70,12 @@ def commands_in(page):
     return re.findall(r"skillforge-synth ([a-z]+)((?:[^\n`#|']|'[^']*')*)", text)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_command_flag_and_link_of_a_page_exists(page):
     context = click.Context(main)
     for name, rest in commands_in(page):
@@ -79,8 +84,21 @@ def test_every_command_flag_and_link_of_a_page_exists(page):
         known = {it for option in command.params for it in option.opts + option.secondary_opts}
         ours = re.sub(r"'[^']*'", "", rest).split("   ")[0].partition(" -- ")[0]
         assert set(re.findall(r"--[a-z][a-z-]*", ours)) <= known | {"--help"}, name + rest
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    text = page.read_text(encoding="utf-8")
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors_in(linked), f"{target}#{anchor}"
+    for path in re.findall(r"`((?:pytest_skillforge|skillforge_runtime)/[\w/.]*)`", text):
+        assert (ROOT / path).exists(), path
+
+
+def test_the_contents_list_every_page_and_the_readme_follows_them():
+    contents = (ROOT / "docs" / "README.md").read_text(encoding="utf-8")
+    listed = re.findall(r"\]\(([\w-]+\.md)\)", contents)
+    assert sorted(listed) == sorted(it.name for it in PAGES if it.name != "README.md")
+    manual = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## Manual\n")[2]
+    assert re.findall(r"\]\(docs/([\w-]+\.md)\)", manual) == ["README.md", *listed]
 
 
 def test_the_reference_pages_are_complete():
