@@ -14,7 +14,8 @@ class PythonSyntax:
         from importlib.util import decode_source
 
         try:
-            return decode_source(source)
+            # It looks for `# coding:` in the first two lines, and a lone CR ends none for it.
+            return decode_source(source.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
         except (SyntaxError, ValueError, LookupError):  # `import` accepts a stray byte in a comment
             from skillforge_runtime.base.text import decode_text
 
