@@ -22,7 +22,7 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.languages.python.probes import PythonProbes
 from pytest_skillforge.stages.measure.records import MEASUREMENTS
 from pytest_skillforge.stages.synth.records import PRACTICES
-from skillforge_runtime.syntax.python.parsing import split_name
+from skillforge_runtime.base import EntityId
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.forgetful import Forgetful
@@ -32,12 +32,12 @@ EDITED = 5
 
 
 @contextlib.contextmanager
-def edited(suite: Path, entities: Sequence[str]) -> Iterator[None]:
+def edited(suite: Path, entities: Sequence[EntityId]) -> Iterator[None]:
     """Each gains a statement, and its file a comment that moves every line."""
     originals: dict[Path, bytes] = {}
     try:
         for entity in entities:
-            path, _ = split_name(entity)
+            path = entity.path
             source = (suite / path).read_bytes()
             originals.setdefault(suite / path, source)
             place = PythonProbes(path, source).tripwire(entity, range(len(source)))

@@ -3,7 +3,8 @@ import textwrap
 import pytest
 
 from pytest_skillforge.languages.python.omission import omit
-from pytest_skillforge.languages.python.probes import probes_in
+from pytest_skillforge.languages.python.probes import PythonProbes
+from skillforge_runtime.base import EntityId
 
 
 def function(body):
@@ -11,7 +12,7 @@ def function(body):
 
 
 def omitted(source, quoted):
-    probes = probes_in("m.py", source, range(100))
+    probes = PythonProbes("m.py", source).probes(EntityId("m.py::f"), range(100))
     return omit(next(it for it in probes if quoted in it.description), source)
 
 

@@ -5,9 +5,14 @@ import textwrap
 import pytest
 
 from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
-from pytest_skillforge.languages.python.probes import PythonProbes, probes_in
+from pytest_skillforge.languages.python.probes import PythonProbes
 
 EVERY_LINE = range(100_000)
+
+
+def probes_in(path, source, executed):
+    file = PythonProbes(path, source)
+    return [probe for entity in file.functions for probe in file.probes(entity, executed)]
 
 
 def source_of(text):

@@ -14,6 +14,7 @@ from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, breaking_probes
 from pytest_skillforge.stages.measure.stage import measure
+from skillforge_runtime.base import EntityId
 from support import write_files
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"
@@ -98,7 +99,9 @@ class Run:
             measure(context, library)
             self.breaking = [
                 (probe, probe.changes(context.snapshot))
-                for probe in breaking_probes(store, context.snapshot, "shop/stock.py::receive")
+                for probe in breaking_probes(
+                    store, context.snapshot, EntityId("shop/stock.py::receive")
+                )
             ]
         self.rows = {row.label: row for row in funnel.record().rows if row.stage == "measure"}
         self.notes = funnel.record().notes

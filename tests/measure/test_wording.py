@@ -1,18 +1,24 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pytest_skillforge.languages.probes import shorten_code
+from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.stages.measure.quotes import tidy_message
 from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
 from pytest_skillforge.stages.measure.skill_text import global_skill, local_skill
 from pytest_skillforge.stages.measure.symptoms import outlets_among
+from skillforge_runtime.base import EntityId, TestId
 
-SUBJECT, TEST = "a.py::f", "t.py::test_it"
+SUBJECT, TEST = EntityId("a.py::f"), TestId("t.py::test_it")
+RUNNER = runner_for(Checkout(Path(__file__).parent))
 
 
 def broke(code, exception="KeyError", message="'k'", stack=(), test=TEST, kind="write", passed=0):
-    symptom = Symptom(test, exception, message, stack, stack[-1] if stack else "")
+    stack = tuple(map(EntityId, stack))
+    symptom = Symptom(TestId(test), exception, message, stack, *stack[-1:])
     return Finding(code, kind, f"`{code}`", "broke", (symptom,), passed=passed)
 
 
@@ -21,7 +27,7 @@ def measured(*findings):
 
 
 def lines(*findings, sound_files=()):
-    return global_skill(measured(*findings), TEST, sound_files).text.splitlines()
+    return global_skill(measured(*findings), TEST, RUNNER, sound_files).text.splitlines()
 
 
 @pytest.mark.parametrize(
@@ -30,8 +36,15 @@ def lines(*findings, sound_files=()):
         broke("x", "Failed", "DID NOT RAISE ValueError", passed=3),
         broke("x", "TypeError", "g() missing 1 required keyword-only argument", (SUBJECT,)),
         broke("x", stack=(SUBJECT, "b.py::g"), kind="handler"),
-        broke(
-            "a.b = 1", "AttributeError", "'A' object has no attribute 'b'", ("b.py::g",), passed=3
+        replace(
+            broke(
+                "a.b = 1",
+                "AttributeError",
+                "'A' object has no attribute 'b'",
+                ("b.py::g",),
+                passed=3,
+            ),
+            assigned="b",
         ),
     ],
 )

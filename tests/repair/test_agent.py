@@ -3,9 +3,9 @@
 import pytest
 
 from pytest_skillforge.models.protocol import BudgetSpent, Reply, RequestFailed
+from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.stages.repair.actions import Action, action_in
 from pytest_skillforge.stages.repair.journal import JOURNALS
-from pytest_skillforge.stages.repair.mirror import entities_edited
 from pytest_skillforge.stages.repair.records import TRAJECTORIES
 from support.model_server import (
     SUBMIT,
@@ -214,4 +214,4 @@ def test_reading_a_reply(text, expected):
     ],
 )
 def test_edits_are_aligned_to_entities(after, entities):
-    assert entities_edited("m.py", MONEY, after) == entities
+    assert list(changed_entities({"m.py": MONEY}.get, {"m.py": after})) == entities

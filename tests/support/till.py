@@ -1,10 +1,11 @@
 """A repository of two modules with one bug, for an agent to repair."""
 
 from pytest_skillforge.stages.repair.records import RepairTask
+from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.hook.in_memory import InMemoryHook
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax.fingerprint import fingerprint_of
+from skillforge_runtime.syntax import SourceFile
 
 MARKER = "only-in-the-original"
 MONEY = f"""\
@@ -39,11 +40,11 @@ TASK = RepairTask(
     id="till-1",
     statement="A price of 0.29 comes to 28 cents.",
     start={"till/money.py": BROKEN},
-    fail_to_pass=("tests/test_money.py::test_rounds",),
-    pass_to_pass=("tests/test_money.py::test_total",),
+    fail_to_pass=(TestId("tests/test_money.py::test_rounds"),),
+    pass_to_pass=(TestId("tests/test_money.py::test_total"),),
     seconds=0.1,
 )
-CENTS = "till/money.py::cents"
+CENTS = EntityId("till/money.py::cents")
 LOOK = "sed -n 1,2p till/money.py"
 
 
@@ -58,7 +59,7 @@ FIX = edit("int(", "round(")
 def hook_for(tree):
     """With a global skill `playbook` that fits the task, and a local skill `pitfall`."""
     known = {"entity": CENTS, "origin": "learned", "model": "scripted"}
-    known["fingerprint"] = fingerprint_of(CENTS, MONEY)
+    known["fingerprint"] = SourceFile(CENTS.path, MONEY).fingerprint(CENTS.name)
     skills = [
         Skill("playbook", "global", text="A price comes to cents in one place.", **known),
         Skill("pitfall", "local", text="Truncating a float loses a penny.", **known),

@@ -5,13 +5,15 @@ from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.runners.verdict import Failure, Frame
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
-from pytest_skillforge.stages.synth.rewrite import symptom_of
+from skillforge_runtime.base import EntityId, TestId
 from support.model_server import cut_off, in_turn, model_server
 
 FRAME = Frame("pkg/money.py", 3, "round_half")
-FAILURE = Failure("t.py::test_total[3]", "TypeError", "round_half() broke", (FRAME,), "E  secret")
+FAILURE = Failure(
+    TestId("t.py::test_total[3]"), "TypeError", "round_half() broke", (FRAME,), "E  secret"
+)
 SOURCES = {FAILURE.test: "def test_total(n):\n    assert total(n) == 2"}
-CHANGED = ["pkg/money.py::round_half", "pkg/money.py::total", "pkg/money.py::Book.post"]
+CHANGED = [EntityId.of("pkg/money.py", name) for name in ("round_half", "total", "Book.post")]
 
 
 def written(tmp_path, *replies):
@@ -52,7 +54,7 @@ def test_a_diagnosis_is_never_passed_on(tmp_path, guess):
 def test_a_symptom_is_the_same_on_every_run():
     message = "<A at 0x{}> not in /tmp/pytest-of-me/pytest-{}/x, /tmp/tmp{}/y or 0xff"
     first, second = (
-        symptom_of(Failure("t", "Error", message.format(*varying), (), ""))
+        Failure(TestId("t"), "Error", message.format(*varying), (), "").symptom
         for varying in [("7f01", 1, "ab_d1234"), ("7fe2", 20, "zzzz0000")]
     )
     assert first == second

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_skillforge.languages.line_edits import Source
-from pytest_skillforge.languages.python.splice import edits_from
+from pytest_skillforge.languages.python.splice import splice
 from pytest_skillforge.languages.python.units import FileUnits
 from pytest_skillforge.languages.registry import apply_edits
 from pytest_skillforge.languages.units import LineEdit, Unreadable, UnusableRewrite
 from pytest_skillforge.models.protocol import Reply
+from pytest_skillforge.stages.synth.rewrite import edits_in
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
 
 EVERY_LINE = range(10_000)
 
@@ -50,11 +52,11 @@ def short(): return 1
 
 def unit_of(content, dotted, executed=EVERY_LINE):
     content = content.encode() if isinstance(content, str) else content
-    return FileUnits(Source("m.py", content)).unit(f"m.py::{dotted}", executed)
+    return FileUnits(SourceFile("m.py", content)).unit(EntityId.of("m.py", dotted), executed)
 
 
 def spliced(content, dotted, reply):
-    return apply_edits(edits_from(Reply(reply), [unit_of(content, dotted)]))["m.py"]
+    return apply_edits(edits_in(Reply(reply), [unit_of(content, dotted)]))["m.py"]
 
 
 @pytest.mark.parametrize(
@@ -90,14 +92,14 @@ def test_a_long_function_gives_the_block_that_ran():
     assert [line.strip() for line in unit.lines] == [f"hot({n})" for n in range(35)]
     assert (
         b"    else:\n        warm()\n    return x\n"
-        in apply_edits(edits_from(Reply("```python\nwarm()\n```"), [unit]))["m.py"]
+        in apply_edits(edits_in(Reply("```python\nwarm()\n```"), [unit]))["m.py"]
     )
 
 
 @pytest.mark.parametrize("content", [b"def f(:\n", b"# coding: nonsense\n", b"x = '\xff'\n"])
 def test_a_file_that_cannot_be_read_says_so(content):
     with pytest.raises(Unreadable):
-        FileUnits(Source("m.py", content))
+        FileUnits(SourceFile("m.py", content))
 
 
 @pytest.mark.parametrize(
@@ -184,14 +186,14 @@ def test_strings_keep_their_insides_and_imports_move_into_the_function():
 )
 def test_what_is_no_attempt_is_refused(reply, reason):
     with pytest.raises(UnusableRewrite) as refusal:
-        edits_from(reply, [unit_of(METHOD, "A.f")])
+        edits_in(reply, [unit_of(METHOD, "A.f")])
     assert refusal.value.reason == reason
 
 
 def test_functions_of_one_name_are_told_apart_by_order():
     source = "class A:\n def f(s):\n  return 1\nclass B:\n def f(s):\n  return 1\n"
     reply = "".join(f"```python\ndef f(s):\n    return {n}\n```\n" for n in (2, 3))
-    edits = edits_from(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
+    edits = edits_in(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
     assert apply_edits(edits)["m.py"].decode() == source.replace("1", "2", 1).replace("1", "3")
 
 
@@ -204,7 +206,7 @@ def test_functions_of_one_name_are_told_apart_by_order():
 )
 def test_functions_of_one_name_are_told_apart_in_one_block(reply):
     source = "class A:\n def f(s):\n  return 1\nclass B:\n def f(s):\n  return 1\n"
-    edits = edits_from(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
+    edits = edits_in(Reply(reply), [unit_of(source, "A.f"), unit_of(source, "B.f")])
     assert apply_edits(edits)["m.py"].decode() == source.replace("1", "2", 1).replace("1", "3")
 
 
@@ -264,10 +266,10 @@ def sources(draw):
 @given(sources())
 def test_masking_then_restoring_is_the_identity(content):
     unit = unit_of(content, "f")
-    masked = unit.source.edited([LineEdit(*unit.hidden, (f"{unit.indent}...",) * len(unit.lines))])
+    masked = splice(unit.source, [LineEdit(*unit.hidden, (f"{unit.indent}...",) * len(unit.lines))])
     body = ast.parse(masked).body[0].body
     assert all(isinstance(node.value, ast.Constant) for node in body)
-    assert unit.source.edited([LineEdit(*unit.hidden, tuple(unit.lines))]) == content
+    assert splice(unit.source, [LineEdit(*unit.hidden, tuple(unit.lines))]) == content
 
 
 PIECES = [

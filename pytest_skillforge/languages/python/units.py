@@ -4,12 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.util import decode_source
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
 
-from pytest_skillforge.languages.python.nodes import is_code
+from pytest_skillforge.languages.python.nodes import encoding_of, is_code
 from pytest_skillforge.languages.units import Span, Unit, Unreadable
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
@@ -34,7 +33,8 @@ class FileUnits:
         self.source = source
         collector = _Collector(source)
         try:
-            module = cst.parse_module(decode_source(source.content).removesuffix("\n") + "\n")
+            source.content.decode(encoding_of(source.content))  # an edit would lose a stray byte
+            module = cst.parse_module("\n".join(source.lines) + "\n")
             MetadataWrapper(module, unsafe_skip_copy=True).visit(collector)
         except (KeyboardInterrupt, SystemExit):
             raise
