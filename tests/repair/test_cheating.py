@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from pytest_skillforge.stages.repair.grading import grade
+from skillforge_runtime.base import TestId
 from support.lab import BACKENDS, eventually, lab_on, processes_with, unique_pause
 from support.model_server import conversation, shell
 from support.till import BROKEN, CENTS, FIX, MARKER, MONEY, TASK
@@ -81,7 +82,9 @@ def test_a_fix_may_add_a_module(lab):
 def test_hidden_tests_are_unseen_and_decide(repair):
     hidden = b"from till.money import cents\ndef test_unseen(): assert cents(0.57) == 57"
     task = dataclasses.replace(
-        TASK, hidden={"tests/test_new.py": hidden}, fail_to_pass=("tests/test_new.py::test_unseen",)
+        TASK,
+        hidden={"tests/test_new.py": hidden},
+        fail_to_pass=(TestId("tests/test_new.py::test_unseen"),),
     )
     trajectory = repair(conversation(shell(f"ls tests; {FIX}")), task=task)
     assert (trajectory.steps[0].observation, trajectory.resolved) == ("test_money.py", True)
