@@ -1,4 +1,4 @@
-"""The stages in order. Each resumes what is done."""
+"""The stages in order. Each resumes where an earlier run stopped."""
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -59,7 +59,7 @@ def practise(
     changed_only: bool = False,
     held_out: Callable[[PracticeIssue], bool] | None = None,
 ) -> bool:
-    """False when the budget or a failed request left work for a later run."""
+    """Run the stages. Returns False when the budget or a failed request left work for later."""
     library = SkillLibrary(context.store, context.snapshot.tree)
     if "measure" in stages:
         library.follow_moves()
@@ -67,40 +67,30 @@ def practise(
     if model is None:
         measure(context, library)
     else:
-        _practise_with(model, context, library, stages, changed_only, held_out)
+        # libcst and numpy take a while to load, and a run without a model needs neither.
+        from pytest_skillforge.stages.distill.stage import distil_issues
+        from pytest_skillforge.stages.repair.stage import repair_issues
+        from pytest_skillforge.stages.synth.agenda import make_agenda
+        from pytest_skillforge.stages.synth.codebase import Codebase
+        from pytest_skillforge.stages.synth.stage import synthesise, try_model
+
+        codebase = Codebase(context)
+        if "measure" in stages:
+            if not changed_only:
+                try_model(context, codebase, model)
+            measure(context, library)
+        if "synth" in stages:
+            agenda = make_agenda(context, codebase, model.name, grow=not changed_only)
+            synthesise(context, codebase, model, agenda)
+        issues = issues_of(context.store, model.name)
+        issues = [it for it in issues if not (held_out and held_out(it))]
+        if "repair" in stages:
+            repair_issues(context, model, issues)
+        if "distill" in stages:
+            distil_issues(context, codebase, model, library, issues)
     if changed_only:
         retire_stale(library, context.funnel)
     return not context.funnel.work_is_left
-
-
-def _practise_with(
-    model: Model,
-    context: Context,
-    library: SkillLibrary,
-    stages: Collection[Stage],
-    changed_only: bool,
-    held_out: Callable[[PracticeIssue], bool] | None,
-) -> None:
-    # libcst and numpy take a while to load, and a run without a model needs neither.
-    from pytest_skillforge.stages.distill.stage import distil_issues
-    from pytest_skillforge.stages.repair.stage import repair_issues
-    from pytest_skillforge.stages.synth.agenda import make_agenda
-    from pytest_skillforge.stages.synth.codebase import Codebase
-    from pytest_skillforge.stages.synth.stage import synthesise, try_model
-
-    codebase = Codebase(context)
-    if "measure" in stages:
-        if not changed_only:
-            try_model(context, codebase, model)
-        measure(context, library)
-    if "synth" in stages:
-        agenda = make_agenda(context, codebase, model.name, grow=not changed_only)
-        synthesise(context, codebase, model, agenda)
-    issues = [it for it in issues_of(context.store, model.name) if not (held_out and held_out(it))]
-    if "repair" in stages:
-        repair_issues(context, model, issues)
-    if "distill" in stages:
-        distil_issues(context, codebase, model, library, issues)
 
 
 def _tripwire_candidates(

@@ -36,7 +36,7 @@ class Probe:
 
 
 def shorten_code(code: str) -> str:
-    """Enough to find it by: long code ends in `...`, with its brackets closed."""
+    """The code as a skill quotes it: if long, cut to end in `...` with its brackets closed."""
     code = code.replace("`", "'")
     if len(code) <= _CODE_LENGTH:
         return code

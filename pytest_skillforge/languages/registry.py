@@ -1,6 +1,7 @@
 """The `Language` for a path."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterable
 
 from pytest_skillforge.languages.protocol import Language
@@ -12,12 +13,18 @@ LANGUAGES: dict[str, Language] = {".py": Python()}
 
 
 def language_of(path: str) -> Language | None:
-    """None for a file that is not source code in a language that we know."""
+    """The file's language, or None if it is not source code in a language that we know."""
     return LANGUAGES.get(posixpath.splitext(path)[1])
 
 
 def language_for(source_path: str) -> Language:
     return LANGUAGES[posixpath.splitext(source_path)[1]]
+
+
+def main_language(paths: Iterable[str]) -> Language:
+    """The language that most of these files are in."""
+    counts = Counter(map(language_of, paths))
+    return max(LANGUAGES.values(), key=counts.__getitem__)
 
 
 def is_constructor(entity: EntityId) -> bool:

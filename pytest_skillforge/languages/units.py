@@ -49,9 +49,8 @@ class Unit:
     @property
     def header(self) -> str:
         """Decorators, signature and docstring."""
-        return textwrap.dedent(
-            "\n".join(self.source.between(self.function[0], self.body_first - 1))
-        )
+        lines = self.source.between(self.function[0], self.body_first - 1)
+        return textwrap.dedent("\n".join(lines))
 
     def overlaps(self, other: "Unit") -> bool:
         return self.source.path == other.source.path and (
@@ -72,7 +71,7 @@ Edits = Mapping[Unit, Sequence[LineEdit]]
 
 
 def edited(content: bytes, edits: Iterable[LineEdit], encoding: str) -> bytes:
-    """Every other byte stays. Raises UnicodeEncodeError when the encoding cannot hold a line."""
+    """The content with only these lines changed. May raise UnicodeEncodeError."""
     lines = content.splitlines(keepends=True)
     unterminated = not content.endswith((b"\n", b"\r"))
     usual_end = _end_of(lines[0]) or b"\n"

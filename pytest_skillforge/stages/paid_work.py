@@ -22,7 +22,7 @@ def run_paid(
     """The results of the items that finished, in order. The funnel names the others."""
     reasons: dict[type[Exception], str] = {}
 
-    def guarded(name: Name) -> list[Result]:
+    def run_one(name: Name) -> list[Result]:
         try:
             return [work(items[name])]
         except BudgetSpent as spent:
@@ -36,14 +36,13 @@ def run_paid(
         except RequestFailed as failure:
             context.funnel.work_is_left = context.funnel.requests_failed = True
             context.funnel.drop(stage, "left for later: a request failed", name)
-            reasons.setdefault(
-                RequestFailed, f"A request failed, and the next run asks again: {failure}"
-            )
+            note = f"A request failed, and the next run asks again: {failure}"
+            reasons.setdefault(RequestFailed, note)
         return []
 
     # Enough threads for model calls and test runs to overlap; each has a limit of its own.
     workers = context.settings.requests + context.settings.jobs
-    results = run_all(title, guarded, list(items), workers)
+    results = run_all(title, run_one, list(items), workers)
     for reason in reasons.values():
         context.funnel.note(reason)
     return [result for found in results for result in found]

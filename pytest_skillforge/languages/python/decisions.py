@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_skillforge.languages.probes import DecisionKind
+from pytest_skillforge.languages.python.nodes import Function
 from skillforge_runtime.syntax.python.parsing import Definition
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-
 _LOGGERS = {"log", "logger", "logging"}
+_NEVER = "(({}) and False)"
+_ALWAYS = "(({}) or True)"
 
 
 class Decision(NamedTuple):
@@ -69,10 +70,6 @@ def _decisions_of(node: ast.AST, constructor: bool) -> Iterator[Decision]:
         yield from _forwarded_arguments(node)
 
 
-_NEVER = "(({}) and False)"
-_ALWAYS = "(({}) or True)"
-
-
 def _branch(node: ast.If) -> Iterator[Decision]:
     test, first = node.test, node.body[0]
     kind: DecisionKind = "refusal" if isinstance(node.body[-1], ast.Raise) else "branch"
@@ -89,7 +86,7 @@ def _branch(node: ast.If) -> Iterator[Decision]:
 def _kind_of_assignment(
     node: ast.AST, target: ast.expr, value: ast.expr, constructor: bool
 ) -> DecisionKind | None:
-    """Only assignments whose absence leaves a value in place: others just raise on a name."""
+    """The kind of decision, or None where leaving it out would only leave a name undefined."""
     if isinstance(target, ast.Name):
         reads_itself = any(
             isinstance(it, ast.Name) and it.id == target.id for it in ast.walk(value)

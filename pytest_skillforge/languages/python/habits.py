@@ -1,11 +1,11 @@
-"""Where a repository's habits are likely to live."""
+"""Scoring functions by how likely they are to hold conventions that a rewrite would miss."""
 
 import ast
 import math
 
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.nodes import definitions_in, own_nodes
-from pytest_skillforge.languages.python.outline import imports_from_repository
+from pytest_skillforge.languages.python.outline import local_imports
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
 
@@ -18,10 +18,9 @@ _TEACHABLE_STATEMENTS = 16
 
 
 def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
-    """For each function with enough in it to get wrong, a positive score."""
     imported = {
         alias.asname or alias.name
-        for _, statement in imports_from_repository(file, project)
+        for _, statement in local_imports(file, project)
         for alias in statement.names
     }
     scores: dict[EntityId, float] = {}

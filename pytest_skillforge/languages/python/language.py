@@ -8,18 +8,12 @@ from functools import lru_cache
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.habits import habit_scores
-from pytest_skillforge.languages.python.import_time import loads_alike
-from pytest_skillforge.languages.python.nodes import definitions_in
-from pytest_skillforge.languages.python.outline import (
-    imported_signatures,
-    imports_from_repository,
-    outline,
-)
+from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike, uses_in
+from pytest_skillforge.languages.python.outline import imported_signatures, local_imports, outline
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
-from pytest_skillforge.languages.python.uses import uses_in
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import Entity, SourceFile
+from skillforge_runtime.syntax import SourceFile
 
 # Errors that running the code once would show. They say that a name was guessed, not that a
 # habit was missed.
@@ -45,6 +39,7 @@ class Python:
     loads_alike = staticmethod(loads_alike)
     uses = staticmethod(uses_in)
     habit_scores = staticmethod(habit_scores)
+    with_error = staticmethod(with_error)
     outline = staticmethod(outline)
     imported_signatures = staticmethod(imported_signatures)
 
@@ -64,16 +59,13 @@ class Python:
 
         return omit(probe, file.content)
 
-    def with_error(self, file: SourceFile, entity: Entity, message: str) -> bytes | None:
-        return with_error(file.content, entity, message)
-
     def unit(self, file: SourceFile, entity: EntityId, executed: Collection[int]) -> Unit | None:
         from pytest_skillforge.languages.python.units import units_of
 
         return units_of(file).unit(entity, executed)
 
     def imported_paths(self, file: SourceFile, project: Project) -> list[str]:
-        return [path for path, _ in imports_from_repository(file, project)]
+        return [path for path, _ in local_imports(file, project)]
 
     def documentation(self, file: SourceFile) -> list[Span]:
         return [

@@ -3,22 +3,27 @@
 import ast
 import io
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
+from pytest_skillforge.languages.protocol import Use
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
-from skillforge_runtime.syntax.python.parsing import Definition, parse_module
+from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse, parse_module
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_BUILT_IN_METHODS = frozenset(it for kind in (str, list, dict, set) for it in dir(kind))
 
 
 def encoding_of(source: bytes) -> str:
-    """Raises SyntaxError for a declaration that Python would refuse."""
+    """The declared encoding. Raises SyntaxError for a declaration that Python would refuse."""
     # `tokenize` would refuse a stray byte in a comment, which `ast` lets pass.
     head = b"\n".join(source.splitlines()[:2]).decode(errors="replace").encode()
     return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
 
 
 def own_nodes(definition: Definition | ast.Module) -> Iterator[ast.AST]:
-    """Its body in the order of the code. An inner function or class counts as one node."""
+    """The nodes of its body, in source order. An inner function or class counts as one node."""
     waiting: list[ast.AST] = [*reversed(definition.body)]
     while waiting:
         node = waiting.pop()
@@ -40,3 +45,31 @@ def definitions_in(file: SourceFile) -> list[tuple[EntityId, Definition]]:
     parsed = parse_module(file.content)
     found = parsed.definitions if parsed else ()
     return [(EntityId.of(file.path, name), node) for name, node in found]
+
+
+def uses_in(file: SourceFile) -> Iterator[Use]:
+    for entity, function in definitions_in(file):
+        for node in () if isinstance(function, ast.ClassDef) else own_nodes(function):
+            match node:
+                case ast.Call(func=ast.Attribute(attr=name)) if name in _BUILT_IN_METHODS:
+                    pass
+                case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+                    yield Use(entity, node.lineno, "call", name)
+                case ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Load()):
+                    yield Use(entity, node.lineno, "read", name)
+
+
+def loads_alike(old: SourceFile, new: SourceFile, executed: Set[int]) -> bool:
+    """Whether they differ only in the bodies of functions that the import did not call."""
+    before, after = parse(old.content), parse(new.content)  # trees of our own: they are altered
+    if before is None or after is None:
+        return False
+    ran = {
+        name
+        for name, node in definitions(before)
+        if not executed.isdisjoint(range(node.body[0].lineno, (node.end_lineno or 0) + 1))
+    }
+    for name, node in [*definitions(before), *definitions(after)]:
+        if name not in ran and not isinstance(node, ast.ClassDef):
+            node.body = []
+    return ast.dump(before) == ast.dump(after)

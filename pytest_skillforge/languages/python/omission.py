@@ -1,14 +1,15 @@
-"""A probe as an author would have left it: the decision is simply absent."""
+"""Removing a probe's decision from the source, as if its author had forgotten it."""
 
 import libcst as cst
 
 from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.python.units import statements_in
 
 _MARK = "SKILLFORGE_OMITTED"
 
 
 def omit(probe: Probe, source: bytes) -> bytes:
-    """Lines may move, and a condition goes with its effects, so run the tests again.
+    """The source without the decision. Lines move and side effects go, so run the tests again.
 
     A file that libcst cannot reproduce byte for byte gets the probe as it was run.
     """
@@ -30,12 +31,6 @@ def _is_marked(node: cst.CSTNode | None) -> bool:
 Statements = cst.BaseStatement | cst.FlattenSentinel[cst.BaseStatement] | cst.RemovalSentinel
 
 
-def _statements(suite: cst.BaseSuite) -> list[cst.BaseStatement]:
-    if isinstance(suite, cst.SimpleStatementSuite):
-        return [cst.SimpleStatementLine(suite.body)]
-    return list(cst.ensure_type(suite, cst.IndentedBlock).body)
-
-
 class _Omitter(cst.CSTTransformer):
     def __init__(self) -> None:
         self._elifs: set[cst.CSTNode] = set()
@@ -52,14 +47,14 @@ class _Omitter(cst.CSTTransformer):
             return updated_node
         if rest is None:
             return cst.RemoveFromParent()
-        return rest if isinstance(rest, cst.If) else cst.FlattenSentinel(_statements(rest.body))
+        return rest if isinstance(rest, cst.If) else cst.FlattenSentinel(statements_in(rest.body))
 
     def leave_Try(self, original_node: cst.Try, updated_node: cst.Try) -> Statements:
         handlers = [it for it in updated_node.handlers if not _is_marked(it.type)]
         if handlers or not updated_node.handlers:
             return updated_node.with_changes(handlers=handlers)
-        body = _statements(updated_node.body)
-        body += _statements(updated_node.orelse.body) if updated_node.orelse else []
+        body = statements_in(updated_node.body)
+        body += statements_in(updated_node.orelse.body) if updated_node.orelse else []
         if updated_node.finalbody:
             return updated_node.with_changes(handlers=[], orelse=None, body=cst.IndentedBlock(body))
         return cst.FlattenSentinel(body)

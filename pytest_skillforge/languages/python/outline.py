@@ -24,7 +24,7 @@ _Item = tuple[int, str, bool]
 
 
 def outline(file: SourceFile, gaps: Sequence[Unit], masked: Sequence[Unit]) -> str:
-    """Of a long file, the imports and what is nearest to the gaps."""
+    """The file's outline. A long one is cut to the imports and what is nearest to the gaps."""
     items = list(_items(statements_of_file(file), "", masked))
 
     def distance(item: _Item) -> int:
@@ -39,9 +39,7 @@ def outline(file: SourceFile, gaps: Sequence[Unit], masked: Sequence[Unit]) -> s
     return "\n".join([*(item[1] for item in items if item in kept), *cut])
 
 
-def imports_from_repository(
-    file: SourceFile, project: Project
-) -> Iterator[tuple[str, ast.ImportFrom]]:
+def local_imports(file: SourceFile, project: Project) -> Iterator[tuple[str, ast.ImportFrom]]:
     """The file's `from` imports of other source files, each with the file that it names."""
     for statement in statements_of_file(file):
         if isinstance(statement, ast.ImportFrom):
@@ -55,7 +53,7 @@ def imports_from_repository(
 
 def imported_signatures(file: SourceFile, project: Project, masked: Sequence[Unit]) -> str:
     lines: list[str] = []
-    for origin, statement in imports_from_repository(file, project):
+    for origin, statement in local_imports(file, project):
         names = {alias.name for alias in statement.names}
         masked_there = [unit for unit in masked if unit.source.path == origin]
         for node in statements_of_file(source_in(project.tree, origin)):
@@ -78,13 +76,13 @@ def _items(body: Sequence[ast.stmt], indent: str, masked: Sequence[Unit]) -> Ite
                 text = text[:_WIDEST_STATEMENT] + " ..."
             yield node.lineno, indent + text, False
         elif isinstance(node, ast.ClassDef):
-            yield node.lineno, _header(node, indent).rpartition("\n")[0], True
+            yield node.lineno, _header(node, indent), True
             holds_gap = any(node.lineno <= u.function[0] <= (node.end_lineno or 0) for u in masked)
             if attributes := _attributes(node, masked):
                 yield node.lineno, f"{indent}    # attributes: {', '.join(attributes)}", holds_gap
             yield from _items(node.body, indent + "    ", masked)
         elif isinstance(node, Definition):
-            yield node.lineno, _header(node, indent).rpartition("\n")[0] + " ...", False
+            yield node.lineno, _header(node, indent) + " ...", False
         elif isinstance(node, ast.If | ast.Try):
             yield from _items(node.body, indent, masked)
 
@@ -92,11 +90,11 @@ def _items(body: Sequence[ast.stmt], indent: str, masked: Sequence[Unit]) -> Ite
 def _header(node: Definition, indent: str) -> str:
     bare = copy.copy(node)
     bare.body = [ast.Pass()]
-    return "\n".join(indent + line for line in ast.unparse(bare).strip().split("\n"))
+    return "\n".join(indent + line for line in ast.unparse(bare).strip().split("\n")[:-1])
 
 
 def _attributes(node: ast.ClassDef, masked: Sequence[Unit]) -> list[str]:
-    """Those that the class uses outside the masked lines and does not declare."""
+    """The attributes that the class uses outside the masked lines and does not declare."""
     declared = {child.name for child in node.body if isinstance(child, Definition)} | {
         ast.unparse(child.target) for child in node.body if isinstance(child, ast.AnnAssign)
     }

@@ -9,45 +9,18 @@ from functools import cached_property
 from typing import Any
 
 from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, BaseCall, Probe, shorten_code
-from pytest_skillforge.languages.python.decisions import (
-    Decision,
-    Function,
-    decisions_in,
-    statements_of,
-)
-from pytest_skillforge.languages.python.nodes import encoding_of
+from pytest_skillforge.languages.python.decisions import Decision, decisions_in, statements_of
+from pytest_skillforge.languages.python.nodes import Function, encoding_of
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import Entity
-from skillforge_runtime.syntax.python.parsing import parse, parse_module
+from skillforge_runtime.syntax import Entity, SourceFile
+from skillforge_runtime.syntax.python.parsing import Definition, parse, parse_module
 
 # Not an Exception, so that no handler on the way hides who called.
 _TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
-_SIMPLE = (
-    ast.Return
-    | ast.Assign
-    | ast.AugAssign
-    | ast.AnnAssign
-    | ast.Expr
-    | ast.Raise
-    | ast.Delete
-    | ast.Assert
-    | ast.Pass
-)
+_ASSIGNMENT = ast.Assign | ast.AugAssign | ast.AnnAssign
+_SIMPLE = _ASSIGNMENT | ast.Return | ast.Expr | ast.Raise | ast.Delete | ast.Assert | ast.Pass
 # `self.x.clear()` changes `x`; `self.x.visit()` need not.
-_MUTATORS = (
-    "add",
-    "append",
-    "clear",
-    "discard",
-    "extend",
-    "insert",
-    "pop",
-    "remove",
-    "reset",
-    "set",
-    "sort",
-    "update",
-)
+_MUTATOR = re.compile("add|append|clear|discard|extend|insert|pop|remove|reset|set|sort|update")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -58,7 +31,6 @@ class PythonProbes:
         self.source = source
         self.functions: dict[str, list[Function]] = {}
         parsed = parse_module(source)
-
         for dotted, node in parsed.definitions if parsed else ():
             if not isinstance(node, ast.ClassDef):
                 self.functions.setdefault(f"{path}::{dotted}", []).append(node)
@@ -85,10 +57,11 @@ class PythonProbes:
         return None
 
     def _simple_statements(self, entity: EntityId) -> Iterator[ast.stmt]:
-        """Those that every call runs come first."""
+        """The statements that a `raise` can precede on their line, top-level ones first."""
         for function in self.functions[entity]:
-            body = _body_of(function)
-            nested = (node for it in body for node, _ in statements_of(it) if _is_block(it))
+            body = function.body[ast.get_docstring(function) is not None :]
+            blocks = (it for it in body if not isinstance(it, Definition))
+            nested = (node for it in blocks for node, _ in statements_of(it))
             yield from (node for node in (*body, *nested) if isinstance(node, _SIMPLE))
 
     def _probe(
@@ -97,22 +70,17 @@ class PythonProbes:
         start, end = self._span(decision.replaced)
         kept_start, kept_end = self._span(decision.kept) if decision.kept else (end, end)
         before, after = decision.template.format("\0").encode().split(b"\0")
-        replacement = b"".join(
-            (
-                before,
-                *_LINE_END.findall(self.source, start, kept_start),
-                self.source[kept_start:kept_end],
-                *_LINE_END.findall(self.source, kept_end, end),
-                after,
-            )
-        )
+        # The line ends of what is removed stay, so that no line moves.
+        before += b"".join(_LINE_END.findall(self.source, start, kept_start))
+        after = b"".join(_LINE_END.findall(self.source, kept_end, end)) + after
+        replacement = before + self.source[kept_start:kept_end] + after
         return Probe(
             entity, key, decision.kind, decision.line, description,
             start, end, replacement, decision.taken, may_hang, *_effects_of(decision),
         )  # fmt: skip
 
     def _quote(self, node: Any) -> str:
-        """As it is written, where that is one line, so that a search finds it."""
+        """The node's code, shortened. One line is kept as written, so that a search finds it."""
         if node.lineno != node.end_lineno:
             return shorten_code(ast.unparse(node))
         start, end = self._span(node)
@@ -123,7 +91,7 @@ class PythonProbes:
         return start, self._offset(node.end_lineno, node.end_col_offset)
 
     def _offset(self, line: int, column: int) -> int:
-        """`ast` counts columns in UTF-8, whatever the file's own encoding."""
+        """The byte offset. `ast` counts columns in UTF-8, whatever the file's own encoding."""
         start = self._line_starts[line - 1]
         if self._encoding.startswith("utf-8"):
             return start + column
@@ -141,15 +109,6 @@ class PythonProbes:
         return encoding_of(self.source)
 
 
-def _is_block(node: ast.stmt) -> bool:
-    return not isinstance(node, Function | ast.ClassDef)
-
-
-def _body_of(function: Function) -> list[ast.stmt]:
-    documented = ast.get_docstring(function, clean=False) is not None
-    return function.body[1:] if documented else function.body
-
-
 def _effects_of(decision: Decision) -> tuple[str, str, BaseCall]:
     """The `state`, `assigned` and `base_constructor` of its probe."""
     target: ast.expr | None = None
@@ -162,19 +121,19 @@ def _effects_of(decision: Decision) -> tuple[str, str, BaseCall]:
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method)) as call):
             if method == "__init__" and ast.unparse(owner).startswith("super("):
                 return "", "", "with arguments" if call.args or call.keywords else "bare"
-            target = owner if method.startswith(_MUTATORS) else None
+            target = owner if _MUTATOR.match(method) else None
     match target:
         case ast.Attribute(value=ast.Name(id="self"), attr=state):
             return state, assigned, ""
     return "", assigned, ""
 
 
-def with_error(source: bytes, entity: Entity, message: str) -> bytes | None:
-    lines = source.splitlines(keepends=True)
+def with_error(file: SourceFile, entity: Entity, message: str) -> bytes | None:
+    lines = file.content.splitlines(keepends=True)
     if not entity.first < entity.body_first <= len(lines):
         return None
     first = lines[entity.body_first - 1]
     indent = first[: len(first) - len(first.lstrip())]
     lines.insert(entity.body_first - 1, indent + f"raise RuntimeError({message!r})\n".encode())
-    planted = b"".join(lines)
-    return planted if parse(planted) else None
+    changed = b"".join(lines)
+    return changed if parse(changed) else None

@@ -6,9 +6,8 @@ import libcst as cst
 from libcst import matchers
 
 from pytest_skillforge.languages.python.nodes import encoding_of
-from pytest_skillforge.languages.python.reply_helpers import needed_by
-from pytest_skillforge.languages.python.reply_parser import Statements, blocks_in
-from pytest_skillforge.languages.python.units import indent_step, is_docstring
+from pytest_skillforge.languages.python.reply_parser import Statements, blocks_in, needed_by
+from pytest_skillforge.languages.python.units import indent_step, is_docstring, statements_in
 from pytest_skillforge.languages.units import (
     Edits,
     LineEdit,
@@ -22,7 +21,7 @@ from skillforge_runtime.syntax.python.parsing import compiling_alone
 
 _NOT_IMPLEMENTED = matchers.Name("NotImplementedError")
 _EFFECT = matchers.Call() | matchers.Await() | matchers.Yield()
-_HOLE = matchers.SimpleStatementLine([matchers.Expr(matchers.Ellipsis())])
+_ELLIPSIS = matchers.SimpleStatementLine([matchers.Expr(matchers.Ellipsis())])
 _PLACEHOLDER = matchers.SimpleStatementLine(
     [
         matchers.Pass()
@@ -50,13 +49,9 @@ def splice(file: SourceFile, edits: Sequence[LineEdit]) -> bytes:
 
 
 def _is_example(block: Statements, names: Sequence[str]) -> bool:
-    call = matchers.Call(matchers.OneOf(*_called(names)))
+    name = matchers.OneOf(*map(matchers.Name, names))
+    call = matchers.Call(name | matchers.Attribute(attr=name))
     return not any(_named(block, names)) and any(matchers.findall(it, call) for it in block)
-
-
-def _called(names: Sequence[str]) -> Iterator[matchers.Name | matchers.Attribute]:
-    for name in map(matchers.Name, names):
-        yield from (name, matchers.Attribute(attr=name))
 
 
 def _statements_for(
@@ -66,18 +61,17 @@ def _statements_for(
     for block in [own] if own and any(_named(own, [gap.name])) else reversed(blocks):
         if function := _function_for(gap, block, gaps):
             if gap.is_block:
-                raise UnusableRewrite(
-                    "incomplete reply", f"For {gap.name}, send only the missing lines."
-                )
+                advice = f"For {gap.name}, send only the missing lines."
+                raise UnusableRewrite("incomplete reply", advice)
             beside = needed_by(function, block, gap, [unit.name for unit in gaps])
-            return [*beside, *_checked(_body_of(function), gap)]
+            return [*beside, *_checked(statements_in(function.body), gap)]
     if own is None or all(isinstance(s, cst.FunctionDef | cst.ClassDef) for s in own):
         raise UnusableRewrite("incomplete reply", f"Your reply has no code for {gap.name}.")
     return _checked(own, gap)
 
 
 def _function_for(gap: Unit, block: Statements, gaps: Sequence[Unit]) -> cst.FunctionDef | None:
-    """Functions of one name are told apart by their class, else by their order."""
+    """The block's function for this gap. Namesakes are told apart by class, else by order."""
     found = list(_named(block, [gap.name]))
     namesakes = [unit for unit in gaps if unit.name == gap.name]
     for dotted, function in found:
@@ -96,29 +90,20 @@ def _named(
             if isinstance(statement, cst.FunctionDef) and name in names:
                 yield prefix + name, statement
             else:
-                yield from _named(_body_of(statement), names, f"{prefix}{name}.")
-
-
-def _body_of(definition: cst.FunctionDef | cst.ClassDef) -> Statements:
-    if isinstance(definition.body, cst.IndentedBlock):
-        return definition.body.body
-    return [
-        cst.SimpleStatementLine(cst.ensure_type(definition.body, cst.SimpleStatementSuite).body)
-    ]
+                yield from _named(statements_in(statement.body), names, f"{prefix}{name}.")
 
 
 def _checked(body: Statements, gap: Unit) -> Statements:
     statements = [statement for statement in body if not is_docstring(statement)]
-    has_hole = any(matchers.matches(statement, _HOLE) for statement in statements)
-    if has_hole or all(matchers.matches(statement, _PLACEHOLDER) for statement in statements):
-        raise UnusableRewrite(
-            "placeholder", f"{gap.name} is only a placeholder. Write the real code."
-        )
+    has_ellipsis = any(matchers.matches(statement, _ELLIPSIS) for statement in statements)
+    if has_ellipsis or all(matchers.matches(statement, _PLACEHOLDER) for statement in statements):
+        advice = f"{gap.name} is only a placeholder. Write the real code."
+        raise UnusableRewrite("placeholder", advice)
     return statements
 
 
 def _indented(statements: Statements, gap: Unit) -> tuple[str, ...]:
-    """libcst indents the statements and leaves the insides of strings alone."""
+    """The lines, indented for the gap by libcst, which leaves the insides of strings alone."""
     first = statements[0].with_changes(leading_lines=())
     block = cst.IndentedBlock([first, *statements[1:]], indent=gap.indent)
     module = cst.Module([cst.If(cst.Name("True"), block)], default_indent=indent_step(gap))
@@ -139,8 +124,7 @@ def _check_compiles(edits: Edits) -> None:
             with compiling_alone():
                 compile(splice(file, its_edits), file.path, "exec", dont_inherit=True)
     except UnicodeEncodeError as error:
-        raise UnusableRewrite(
-            "syntax error", f"The file is {error.encoding}: use escapes."
-        ) from None
+        advice = f"The file is {error.encoding}: use escapes."
+        raise UnusableRewrite("syntax error", advice) from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise UnusableRewrite("syntax error", f"That does not compile in place: {error}") from None

@@ -43,7 +43,7 @@ class FileUnits:
         self._functions = collector.functions
 
     def unit(self, entity: EntityId, executed: Collection[int]) -> Unit | None:
-        """Among definitions that share a name, such as a getter and setter, the one that ran."""
+        """The unit that ran most, where several share a name, as a getter and its setter do."""
 
         def ran(span: Span) -> int:
             return sum(line in executed for line in range(span[0], span[1] + 1))
@@ -53,7 +53,7 @@ class FileUnits:
         if function is None or not ran(function.body):
             return None
         hidden, enclosing = function.body, function.enclosing
-        is_block = _length(hidden) > LONGEST_BODY
+        is_block = hidden[1] - hidden[0] >= LONGEST_BODY
         if is_block:
             hidden = max(_blocks(function.suites), key=ran, default=(0, 0))
             enclosing = enclosing or function.span
@@ -77,13 +77,17 @@ class FileUnits:
 units_of = lru_cache(maxsize=512)(FileUnits)
 
 
+def statements_in(suite: cst.BaseSuite) -> list[cst.BaseStatement]:
+    if isinstance(suite, cst.SimpleStatementSuite):
+        return [cst.SimpleStatementLine(suite.body)]
+    return list(cst.ensure_type(suite, cst.IndentedBlock).body)
+
+
 def is_docstring(statement: cst.CSTNode) -> bool:
-    return (
-        isinstance(statement, cst.SimpleStatementLine)
-        and len(statement.body) == 1
-        and isinstance(statement.body[0], cst.Expr)
-        and isinstance(statement.body[0].value, cst.SimpleString | cst.ConcatenatedString)
-    )
+    match statement:
+        case cst.SimpleStatementLine(body=[cst.Expr(value=value)]):
+            return isinstance(value, cst.SimpleString | cst.ConcatenatedString)
+    return False
 
 
 def indent_step(unit: Unit) -> str:
@@ -94,7 +98,7 @@ def indent_step(unit: Unit) -> str:
 
 
 def _indent_of(lines: Sequence[str]) -> str:
-    """Of the first line of code."""
+    """The indentation of the first line of code."""
     return re.split(r"[^ \t]", next(filter(is_code, lines)).lstrip("\f"), maxsplit=1)[0]
 
 
@@ -103,15 +107,11 @@ def _first_line_of(docstring: Sequence[str]) -> str:
     return next((it.strip() for it in words if is_code(it)), "")
 
 
-def _length(span: Span) -> int:
-    return span[1] - span[0] + 1
-
-
 def _blocks(suites: Sequence[Sequence[Span]]) -> Iterator[Span]:
     for statements in suites:
         for position, (first, _) in enumerate(statements):
             for _, last in statements[position:]:
-                if _length((first, last)) <= LONGEST_BLOCK:
+                if last - first < LONGEST_BLOCK:
                     yield first, last
 
 
@@ -126,7 +126,6 @@ class _Collector(cst.CSTVisitor):
         self._open: list[tuple[str, Span, list[tuple[Span, ...]]]] = []
 
     def visit_FunctionDef(self, node: cst.FunctionDef) -> None:
-
         first, last = self._exact_span(node)
         self._open.append((next(self._ids, ""), (first + len(node.leading_lines), last), []))
 
@@ -140,9 +139,8 @@ class _Collector(cst.CSTVisitor):
         if isinstance(original_node.body, cst.IndentedBlock) and suites[0]:
             opening = self._exact_span(original_node.body.body[0])[0]
             enclosing = self._open[-1][1] if self._open else None
-            function = _Function(
-                span, opening - 1, (suites[0][0][0], span[1]), tuple(suites), enclosing
-            )
+            body = suites[0][0][0], span[1]
+            function = _Function(span, opening - 1, body, tuple(suites), enclosing)
             self.functions.setdefault(entity, []).append(function)
 
     def _exact_span(self, node: cst.CSTNode) -> Span:
@@ -150,7 +148,7 @@ class _Collector(cst.CSTVisitor):
         return position.start.line, position.end.line - (position.end.column == 0)
 
     def _span(self, node: cst.CSTNode) -> Span:
-        """With the comments above the statement, without the blank lines."""
+        """The statement's lines, with the comments above it but not the blank lines."""
         first, last = self._exact_span(node)
         while not self._source.lines[first - 1].strip():
             first += 1

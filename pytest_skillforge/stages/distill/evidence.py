@@ -1,9 +1,9 @@
 """What the distiller is shown: the issue, the mistake, the true code and the agent's path."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.stages.context import Context
@@ -18,7 +18,7 @@ _MOST_ENTITIES = 15
 
 
 def code_of(snapshot: Snapshot, name: str) -> str | None:
-    """None when there is no such entity, and empty for a file. A model may have made it up."""
+    """The entity's code: empty for a file, and None for a name that a model made up."""
     entity = EntityId(name)
     if entity.path not in snapshot.paths:
         return None
@@ -29,6 +29,7 @@ def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory)
     room = _CODE_CHARACTERS // len(issue.entities)
     step_room = max(_STEPS_CHARACTERS // max(len(trajectory.steps), 1), 200)
     return {
+        "language": language_for(issue.entities[0].path).name,
         "issue": issue,
         "fix": excerpt(issue.patch, _PATCH_CHARACTERS),
         "code": {it: excerpt(code_of(context.snapshot, it) or "", room) for it in issue.entities},
@@ -41,7 +42,7 @@ def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory)
 
 
 def _step(step: Step, room: int) -> dict[str, str]:
-    """Output is left out where it is the code that the step is known to have read."""
+    """A step for the prompt, without its output where that is only the code that it read."""
     return {
         "thought": excerpt(step.thought, room // 3),
         "command": excerpt(step.command, room // 3),
@@ -67,15 +68,9 @@ def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> l
 
     specific = sorted(run & trace.reach.keys(), key=lambda entity: (trace.reach[entity], entity))
     nearest = sorted(specific[: 8 * _MOST_ENTITIES], key=nearness)
-    return _existing(context, (*trajectory.edited, *nearest), issue)[:_MOST_ENTITIES]
-
-
-def _existing(
-    context: Context, entities: Iterable[EntityId], issue: PracticeIssue
-) -> list[EntityId]:
     return [
         entity
-        for entity in dict.fromkeys(entities)
+        for entity in dict.fromkeys((*trajectory.edited, *nearest))
         if entity not in issue.entities
-        and (entity in context.trace.reach or code_of(context.snapshot, entity))
-    ]
+        and (entity in trace.reach or code_of(context.snapshot, entity))
+    ][:_MOST_ENTITIES]

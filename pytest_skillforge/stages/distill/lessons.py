@@ -1,8 +1,8 @@
-"""Asking for skills, and keeping only those that obey the rules."""
+"""Asking a model for skills, checking them, and merging them with near-duplicates."""
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
@@ -17,7 +17,8 @@ from pytest_skillforge.stages.distill.evidence import code_of, evidence_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.synth.rewrite import TOO_LONG
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base import EntityId, same_model
+from skillforge_runtime.search import read_terms, words_of, write_terms
 from skillforge_runtime.skills import Kind, Skill
 
 LESSON_WORDS = 90
@@ -27,6 +28,8 @@ _MOST_RELATED = 3
 # Shorter lines, such as `return None`, turn up in a sentence without being quoted.
 _SHORTEST_QUOTED_LINE = 16
 _NAMED_ENTITY = re.compile(r"[\w./-]+\.\w+::\w+(?:\.\w+)*")
+# The share of the new skill's words that the old one already has.
+_SAYS_THE_SAME = 0.7
 
 
 class _Related(BaseModel):
@@ -132,7 +135,7 @@ def _drafts(
 
 
 def _lines_quoted(code: str, text: str) -> int:
-    """Lines of code only: a docstring or a comment is prose, which a lesson may well echo."""
+    """How many lines of code the text quotes. A lesson may repeat docstrings and comments."""
     bare = re.sub(r'(?s)""".*?"""', "", code)
     squeezed = (" ".join(line.split()) for line in bare.split("\n"))
     lines = [line for line in squeezed if line and not line.startswith(("#", "def ", "@"))]
@@ -150,3 +153,32 @@ def _lines_quoted(code: str, text: str) -> int:
         if first[-1] not in "([{," and second[0] not in ")]}"
     )
     return max(sum(map(is_quoted, set(lines))), 2 * in_a_row)
+
+
+def merged(new: Skill, known: Iterable[Skill]) -> Skill:
+    """The skill to save: `new`, or its near-duplicate with the evidence of both."""
+    words = set(words_of(new.text))
+
+    def overlap(old: Skill) -> float:
+        return len(words & set(words_of(old.text))) / max(len(words), 1)
+
+    alike = [
+        old
+        for old in known
+        if (old.kind, old.entity, old.origin) == (new.kind, new.entity, "learned")
+        and same_model(old.model or "", new.model or "")
+        and overlap(old) >= _SAYS_THE_SAME
+    ]
+    if not alike:
+        return new
+    old = max(alike, key=lambda old: (old.id == new.id, overlap(old), old.id))
+    if set(new.issues) <= set(old.issues):  # the same issue, distilled again after a kill
+        return old
+    if old.fingerprint != new.fingerprint:
+        # Learned again from the present code: the new wording is the one known to hold.
+        old, new = new._replace(id=old.id), old
+    (code, symptoms), (_, more) = read_terms(old.terms), read_terms(new.terms)
+    return old._replace(
+        issues=tuple(sorted({*old.issues, *new.issues})),
+        terms=write_terms(code, [*symptoms, *(word for word in more if word not in symptoms)]),
+    )

@@ -8,9 +8,8 @@ from pytest_skillforge.library.retirement import back_up_learned
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo.tree import fingerprint_in
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.distill.duplicates import merged
-from pytest_skillforge.stages.distill.lessons import NoAnswer, distil
-from pytest_skillforge.stages.distill.verification import LessonTrial, Verifier, trial_for
+from pytest_skillforge.stages.distill.lessons import NoAnswer, distil, merged
+from pytest_skillforge.stages.distill.verification import LessonTrial, exercise_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.repair.stage import trajectory_of
@@ -81,20 +80,16 @@ def _verify(
     context: Context, codebase: Codebase, model: Model, library: SkillLibrary, skills: list[Skill]
 ) -> None:
     trials = {
-        skill.id: trial
+        skill.id: LessonTrial(context, codebase, model, skill, exercise)
         for skill in skills
         if skill.kind == "local"
         and not (skill.edited or skill.disabled)
         and skill.proof.pairs < context.settings.verify_pairs
         and skill.fingerprint == fingerprint_in(context.snapshot, skill.entity)
-        and (trial := trial_for(context, codebase, skill))
+        and (exercise := exercise_for(context, codebase, skill))
     }
-    verifier = Verifier(context, codebase, model)
-
-    def work(trial: LessonTrial) -> None:
-        library.save([verifier.verify(trial)])
-
-    run_paid(context, "distill", "Verifying lessons", work, trials)
+    title = "Verifying lessons"
+    run_paid(context, "distill", title, lambda trial: library.save([trial.verify()]), trials)
 
 
 def _count(context: Context, skills: list[Skill]) -> None:

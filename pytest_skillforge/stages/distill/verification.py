@@ -1,4 +1,4 @@
-"""Does a lesson work? Blind rewrites with it, each beside a fresh control without it."""
+"""Verifying a lesson: blind rewrites with it, each paired with a control without it."""
 
 from dataclasses import dataclass, replace
 
@@ -29,16 +29,8 @@ class _Revision(BaseModel):
     lesson: str
 
 
-@dataclass(frozen=True)
-class LessonTrial:
-    """A lesson, and the exercise in which its mistake was made."""
-
-    skill: Skill
-    exercise: Exercise
-
-
-def trial_for(context: Context, codebase: Codebase, skill: Skill) -> LessonTrial | None:
-    """None for an entity that cannot be rewritten, or whose practice is not in this store."""
+def exercise_for(context: Context, codebase: Codebase, skill: Skill) -> Exercise | None:
+    """The exercise that gave the lesson. None if it is not stored, or its entity is no unit."""
     issues = (context.store.records(ISSUES).get(instance_id) for instance_id in skill.issues)
     issue = next(filter(None, issues), None)
     practice = context.store.records(PRACTICES).get(issue.feature) if issue else None
@@ -50,26 +42,30 @@ def trial_for(context: Context, codebase: Codebase, skill: Skill) -> LessonTrial
     others = codebase.units(practice.selection.entities, practice.feature.test)
     masked = [unit, *(other for other in others if not other.overlaps(unit))]
     exercise = exercise_on(issue.level or _LEVEL_FOR_PROBES, masked, practice.selection)
-    return LessonTrial(skill, replace(exercise, gaps=[unit]))
+    return replace(exercise, gaps=[unit])
 
 
-class Verifier:
-    def __init__(self, context: Context, codebase: Codebase, model: Model) -> None:
-        self._context = context
-        self._codebase = codebase
-        self._model = model
+@dataclass(frozen=True)
+class LessonTrial:
+    """A lesson, and the exercise in which its mistake was made."""
 
-    def verify(self, trial: LessonTrial) -> Skill:
+    context: Context
+    codebase: Codebase
+    model: Model
+    skill: Skill
+    exercise: Exercise
+
+    def verify(self) -> Skill:
         """The skill with its counts. On its first trial, a lesson that fails is revised once."""
-        skill = trial.skill
-        pairs = range(skill.proof.pairs, self._context.settings.verify_pairs)
-        taught = [self._arm(trial, pair, skill.text) for pair in pairs]
+        skill = self.skill
+        pairs = range(skill.proof.pairs, self.context.settings.verify_pairs)
+        taught = [self._rewrite(pair, skill.text) for pair in pairs]
         failed = [attempt for attempt in taught if not _passed(attempt)]
         is_first_failure = not skill.proof.pairs and 2 * len(failed) >= len(taught)
         if is_first_failure and (text := self._revised(skill, failed[0])):
-            again = [self._arm(trial, pair, text) for pair in pairs]
-            skill, taught = skill._replace(text=text), again
-        controls = [self._arm(trial, pair, "") for pair in pairs]
+            skill = skill._replace(text=text)
+            taught = [self._rewrite(pair, text) for pair in pairs]
+        controls = [self._rewrite(pair, "") for pair in pairs]
         proof = Proof(
             pairs.stop,
             skill.proof.passed_with + sum(map(_passed, taught)),
@@ -78,27 +74,24 @@ class Verifier:
         )
         return skill._replace(proof=proof)
 
-    def _arm(self, trial: LessonTrial, pair: int, lesson: str) -> Rewrite:
-        exercise = replace(trial.exercise, lesson=lesson)
-        request = Request(
-            "verify",
-            f"verify-{digest(trial.skill.id, str(pair), lesson)}",
-            rewrite_messages(self._codebase, exercise),
-        )
-        return rewrite(self._context, self._model, request, exercise.gaps)
+    def _rewrite(self, pair: int, lesson: str) -> Rewrite:
+        exercise = replace(self.exercise, lesson=lesson)
+        job = f"verify-{digest(self.skill.id, str(pair), lesson)}"
+        request = Request("verify", job, rewrite_messages(self.codebase, exercise))
+        return rewrite(self.context, self.model, request, exercise.gaps)
 
     def _revised(self, skill: Skill, attempt: Rewrite) -> str | None:
         if attempt.verdict is None:
             return None
-        snapshot = self._context.snapshot
+        snapshot = self.context.snapshot
+        edits = [edit for its in attempt.edits.values() for edit in its]
         failures = distinct_failures(attempt.verdict.failures)
         prompt = render(
             "revise",
+            language=self.exercise.language.name,
             skill=skill,
             code=excerpt(code_of(snapshot, skill.entity) or "", 6000),
-            written="\n".join(
-                line for edits in attempt.edits.values() for edit in edits for line in edit.lines
-            ),
+            written="\n".join(line for edit in edits for line in edit.lines),
             symptoms=[excerpt(failure.symptom, 500) for failure in failures],
             words=LESSON_WORDS,
         )
@@ -110,7 +103,7 @@ class Verifier:
 
         request = Request("distill", f"revise-{skill.id}", (Message("user", prompt),))
         try:
-            reply = ask_for(self._model, request, _Revision, check)
+            reply = ask_for(self.model, request, _Revision, check)
         except ContextOverflow:
             return None
         text = local_text(reply.when, reply.lesson) if reply else skill.text

@@ -29,7 +29,7 @@ class Bug:
 
 
 def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None:
-    """None when a new process does not confirm the failures."""
+    """Store and return the bug's issue. None when a new process does not confirm the failures."""
     snapshot, issues = context.snapshot, context.store.records(ISSUES)
     hunks = hunks_of(snapshot, bug.changes)
     written = (line for hunk in hunks for line in hunk.after)

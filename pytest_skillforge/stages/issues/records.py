@@ -72,13 +72,11 @@ def issues_of(store: Store, model: str) -> list[PracticeIssue]:
 def hunks_of(snapshot: Snapshot, changes: Changes) -> tuple[Hunk, ...]:
     hunks = []
     for path in sorted(changes):
-        before, after = _lines(snapshot.read(path)), _lines(changes[path])
+        before, after = tuple(_lines(snapshot.read(path))), tuple(_lines(changes[path]))
         matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
         for group in matcher.get_grouped_opcodes(_CONTEXT_LINES):
             (_, start, _, new_start, _), (_, _, end, _, new_end) = group[0], group[-1]
-            hunks.append(
-                Hunk(path, start, tuple(before[start:end]), tuple(after[new_start:new_end]))
-            )
+            hunks.append(Hunk(path, start, before[start:end], after[new_start:new_end]))
     return tuple(hunks)
 
 

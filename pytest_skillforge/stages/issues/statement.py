@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.prompts import render
 from pytest_skillforge.runners.verdict import Failure
@@ -15,6 +16,7 @@ _SYMPTOM_CHARACTERS = 900
 _STATEMENT_CHARACTERS = 4000
 _SHORTEST_STATEMENT = 20
 _WITHHELD = "[...]"
+_AGAIN = "Write it again with only what a user sees."
 _DIAGNOSIS = re.compile(
     r"\b(?:root|likely|probable|possible) cause\b|\b(?:is|be|probably|likely) caused by\b"
     r"|\b(?:suggested|proposed|possible) (?:fix|solution)\b|\bthe fix (?:is|would)\b"
@@ -30,11 +32,12 @@ def write_statement(
     test_sources: Mapping[TestId, str],
     secret_entities: Sequence[EntityId],
 ) -> str | None:
-    """None when the model gives no usable statement in two turns."""
+    """The model's statement, or None when it gives no usable one in two turns."""
     secrets = _secrets(secret_entities, test_sources)
     cases = _cases(failures, test_sources, secrets)
+    language = main_language(it.path for it in secret_entities).name
     evidence = str(cases).lower()
-    messages = [Message("user", render("issue", cases=cases))]
+    messages = [Message("user", render("issue", cases=cases, language=language))]
     statement = None
     for turn in range(2):
         try:
@@ -45,13 +48,11 @@ def write_statement(
         if reply.cut_off or len(text) < _SHORTEST_STATEMENT:
             advice = "That was empty or cut off. Write the report again, in under 200 words."
         elif any(found.lower() not in evidence for found in _DIAGNOSIS.findall(text)):
-            advice = "That guesses at a cause or a fix. Write it again with only what a user sees."
+            advice = f"That guesses at a cause or a fix. {_AGAIN}"
         elif (statement := secrets.sub(_WITHHELD, text)) == text:
             break
         else:
-            advice = (
-                "That names code inside the project. Write it again with only what a user sees."
-            )
+            advice = f"That names code inside the project. {_AGAIN}"
         messages += [Message("assistant", text or "(nothing)"), Message("user", advice)]
     return statement
 
@@ -63,11 +64,12 @@ def plain_statement(
 ) -> str:
     """The evidence itself, for when no model puts it into words."""
     secrets = _secrets(secret_entities, test_sources)
-    return render("issue_plain", cases=_cases(failures, test_sources, secrets))
+    language = main_language(it.path for it in secret_entities).name
+    return render("issue_plain", cases=_cases(failures, test_sources, secrets), language=language)
 
 
 def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
-    """A few, from different test functions and with different errors where there is a choice."""
+    """A few failures, from different test functions and with different errors if possible."""
     by_function = {it.test.without_parameters: it for it in reversed(failures)}
     ordered = [it for it in failures if it in by_function.values()]
     first_of_kind = {it.exception: it for it in reversed(ordered)}
@@ -78,7 +80,7 @@ def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
 def _cases(
     failures: Sequence[Failure], test_sources: Mapping[TestId, str], secrets: re.Pattern[str]
 ) -> list[dict[str, str]]:
-    """No traceback: its frames would point at the cause, and its lines would show the code."""
+    """The failures for a prompt, without tracebacks, which would show the cause and its code."""
     return [
         {
             "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),

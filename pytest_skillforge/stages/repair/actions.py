@@ -46,6 +46,6 @@ def action_in(reply: Reply) -> Action | Problem:
 
 
 def submits(command: str, execution: Execution) -> bool:
-    """The word must be the agent's own, not the last line of a file that it printed."""
+    """Whether the agent itself printed SUBMIT, rather than a file that ends with the word."""
     last_line = execution.output.rstrip().rpartition("\n")[2].strip()
     return execution.exit_code == 0 and last_line == SUBMIT and SUBMIT in command

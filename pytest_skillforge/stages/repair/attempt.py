@@ -8,11 +8,10 @@ from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.patches import exact_if_different, make_patch
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.repair.advice import Adviser
 from pytest_skillforge.stages.repair.agent import BuiltInAgent
 from pytest_skillforge.stages.repair.grading import Guards, grade
 from pytest_skillforge.stages.repair.journal import JOURNALS, Journal
-from pytest_skillforge.stages.repair.messages import rules_for
+from pytest_skillforge.stages.repair.messages import Adviser, instructions
 from pytest_skillforge.stages.repair.mirror import open_mirror
 from pytest_skillforge.stages.repair.outside_agent import OutsideAgent
 from pytest_skillforge.stages.repair.records import (
@@ -41,7 +40,7 @@ def attempt(
     """
     id = trajectory_id(task.id, job, model.name)
     trajectories, journals = store.records(TRAJECTORIES), store.records(JOURNALS)
-    if (stored := trajectories.get(id)) and stored.stands_with(settings.reply_tokens):
+    if (stored := trajectories.get(id)) and stored.is_final(settings.reply_tokens):
         return stored
     # A journal holds whole files, which fit only the code that they were made from.
     key = digest(id, task.statement, lab.snapshot.digest, settings.agent_command or "")
@@ -51,33 +50,28 @@ def attempt(
         journal = journals.get(key) or Journal(advice.text, advice.skills)
         save = functools.partial(journals.put, key)
         if journal.ended is None and (command := settings.agent_command):
-            outside = OutsideAgent(
-                command,
-                *(task, job, model.name, settings, mirror, adviser),
-                has_worked=lambda: any(it.outside_agent for it in trajectories.all()),
-            )
+            outside = OutsideAgent(command, task, job, model.name, settings, mirror, adviser, store)
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
-            rules = rules_for(task, settings, lab.snapshot)
+            rules = instructions("repair_system", task, settings, lab.snapshot)
             agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
     graded = grade(task, journal.changes, lab, guards)
     cut_off = journal.cut_off and journal.ended == "unusable replies" and graded.why_unresolved
-    read_start = mirror.read_start
     trajectory = Trajectory(
         id=id,
         task_id=task.id,
         job=job,
         model=model.name,
         steps=journal.steps,
-        patch=make_patch(read_start, graded.source),
+        patch=make_patch(mirror.read_start, graded.source),
         changed_paths=tuple(graded.source),
         resolved=not graded.why_unresolved,
         ended=journal.ended,
         usage=journal.usage,
-        exact_patch=exact_if_different(read_start, graded.source),
-        edited=changed_entities(read_start, graded.source),
+        exact_patch=exact_if_different(mirror.read_start, graded.source),
+        edited=changed_entities(mirror.read_start, graded.source),
         ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
         why_unresolved=graded.why_unresolved,
         failing_tests=graded.failing_tests,

@@ -25,7 +25,7 @@ class Grade:
 
 
 def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = None) -> Grade:
-    """Every required test needs an explicit pass."""
+    """Run the task's tests on the source changes. Each test needs an explicit pass."""
     start, roles = Overlay(lab.snapshot, task.start), FileRoles(lab.snapshot)
     known, runner = {*lab.snapshot.paths, *task.start}, runner_for(start)
     source = {
@@ -36,18 +36,16 @@ def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = 
     }
     if not source:
         return Grade(source, "no source file was changed", task.fail_to_pass)
-    before = start.read
     for path, content in source.items():
-        if path in known and runner.is_tampered_with(path, before(path) or b"", content or b""):
+        before, after = start.read(path) or b"", content or b""
+        if path in known and runner.is_tampered_with(path, before, after):
             return Grade(source, f"{path} now reaches into the test runner")
     tests = (*task.fail_to_pass, *task.pass_to_pass)
     graded = {**task.start, **source, **task.hidden}
     verdict = lab.verdict(graded, tests, seconds=task.seconds, fresh=True)
     if verdict.outcome == "passed" and guards:
-        further = dict(guards(changed_entities(before, source)))
-        for test in tests:
-            further.pop(test, None)
-        if further:
+        reaching, done = guards(changed_entities(start.read, source)), set(tests)
+        if further := {test: reaching[test] for test in reaching if test not in done}:
             verdict = lab.verdict(graded, list(further), seconds=sum(further.values()), fresh=True)
     if verdict.outcome == "passed":
         return Grade(source)

@@ -1,62 +1,69 @@
-"""The built-in agent's messages. They only grow, so providers can cache them, until shortened."""
+"""What either agent is told: its instructions, the output of commands, and the hook's advice."""
 
-import dataclasses
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from pytest_skillforge.base.excerpts import clipped
+from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.models.backend import encodable
-from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.repair.journal import Journal
+from pytest_skillforge.stages.repair.mirror import Mirror
 from pytest_skillforge.stages.repair.records import RepairTask
+from skillforge_runtime.hook import InMemoryHook
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
-_SHORT_ANSWER = 200
-_SHORT_REPLY = 600
-_RECENT_TURNS = 3
 
 
-def suite_command(settings: Settings, snapshot: Snapshot) -> str:
-    """With the user's pytest arguments, or an agent would run the tests that they left out."""
-    return runner_for(snapshot).suite_command(runner_arguments(settings, snapshot.root))
-
-
-def rules_for(task: RepairTask, settings: Settings, snapshot: Snapshot) -> str:
+def instructions(
+    template: str, task: RepairTask, settings: Settings, snapshot: Snapshot, **values: str
+) -> str:
+    runner = runner_for(snapshot)
     return render(
-        "repair_system",
+        template,
+        language=main_language(snapshot.paths).name,
         turns=settings.max_steps,
         hidden_tests=bool(task.hidden),
-        test_command=suite_command(settings, snapshot),
+        # With the user's arguments, or an agent would run the tests that they left out.
+        test_command=runner.suite_command(runner_arguments(settings, snapshot.root)),
+        example_command=runner.suite_command(["tests/test_x.py"]),
+        **values,
     )
-
-
-def messages_of(rules: str, task: RepairTask, journal: Journal) -> tuple[Message, ...]:
-    messages = [
-        Message("system", rules),
-        Message("user", task.statement.strip() + journal.task_advice),
-    ]
-    for position, turn in enumerate(journal.turns):
-        reply, answer = turn.reply, turn.answer
-        if position < journal.shortened:
-            reply, answer = clipped(reply, _SHORT_REPLY), clipped(answer, _SHORT_ANSWER)
-        messages += [Message("assistant", reply), Message("user", answer + turn.advice)]
-    return tuple(messages)
-
-
-def shortened(rules: str, task: RepairTask, journal: Journal) -> Journal | None:
-    """Much at once, since each shortening empties the provider's cache. None if nothing is left."""
-    count, now = len(journal.turns), messages_of(rules, task, journal)
-    for kept in (_RECENT_TURNS, 1, 0):
-        shorter = dataclasses.replace(journal, shortened=max(count - kept, journal.shortened))
-        if messages_of(rules, task, shorter) != now:
-            return shorter
-    return None
 
 
 def observation_of(output: str, limit: int) -> str:
     """Output that is fit to send and to store."""
     return clipped(_TERMINAL_CODES.sub("", without_secrets(encodable(output))).rstrip(), limit)
+
+
+class Advice(NamedTuple):
+    text: str = ""
+    skills: tuple[str, ...] = ()
+
+
+class Adviser:
+    """Gets the hook's text for a task or a command, and the skills in it. Empty without a hook."""
+
+    def __init__(self, hook: InMemoryHook | None, mirror: Mirror) -> None:
+        self.hook = hook
+        self._mirror = mirror
+        if hook:
+            hook.work_in(mirror.folder)
+
+    def on_task(self, statement: str) -> Advice:
+        return self._asked(lambda hook: hook.on_task(statement))
+
+    def on_command(self, command: str, output: str) -> Advice:
+        local = self._mirror.localised
+        return self._asked(lambda hook: hook.on_command(local(command), local(output)))
+
+    def _asked(self, ask: Callable[[InMemoryHook], str]) -> Advice:
+        if self.hook is None:
+            return Advice()
+        earlier = len(self.hook.shown())
+        text = ask(self.hook)
+        return Advice(text, tuple(match.skill.id for match in self.hook.shown()[earlier:]))

@@ -1,4 +1,4 @@
-"""The agent's files as they stand, outside the sandbox, for naming what a step read and edited."""
+"""A copy of the agent's files outside the sandbox, for naming what a step read and edited."""
 
 import contextlib
 import os
@@ -22,40 +22,28 @@ class Mirror:
         self.folder = folder
         self.sandbox_root = snapshot.root  # where the agent's commands find their copy
         self._snapshot = snapshot
-        self._start = Overlay(snapshot, start)
-        self._changes: dict[str, bytes | None] = {}
+        self.read_start = Overlay(snapshot, start).read  # a file as the agent was handed it
+        self.changes: dict[str, bytes | None] = {}
         for path in snapshot.paths:
             self._link(path)
         for path, content in start.items():
             self._write(path, content)
 
-    def read_start(self, path: str) -> bytes | None:
-        """The file as the agent was handed it."""
-        return self._start.read(path)
-
     def follow(self, changes: Changes) -> tuple[EntityId, ...]:
-        """Take on the agent's changes so far. Returns the entities edited since the last call."""
-        wanted = {
-            path: content
-            for path, content in changes.items()
-            if self._is_worth_keeping(path, content)
-        }
+        """Apply the agent's changes so far. Returns the entities edited since the last call."""
+        wanted = {path: new for path, new in changes.items() if self._is_worth_keeping(path, new)}
         edited: list[EntityId] = []
-        for path in sorted({*self._changes, *wanted}):
+        for path in sorted({*self.changes, *wanted}):
             start = self.read_start(path)
-            before, after = self._changes.get(path, start), wanted.get(path, start)
+            before, after = self.changes.get(path, start), wanted.get(path, start)
             if before != after:
                 self._write(path, after)
                 edited += changed_entities({path: before}.get, {path: after})
-        self._changes = wanted
+        self.changes = wanted
         return tuple(edited)
 
-    @property
-    def changes(self) -> dict[str, bytes | None]:
-        return dict(self._changes)
-
     def localised(self, text: str) -> str:
-        """With the sandbox's absolute paths turned into the mirror's."""
+        """The text with the sandbox's absolute paths turned into the mirror's."""
         return re.sub(rf"(?<![\w./-]){re.escape(str(self.sandbox_root))}\b", str(self.folder), text)
 
     def touches(self, tool: str, arguments: Mapping[str, object], output: str) -> list[Touch]:
@@ -71,7 +59,7 @@ class Mirror:
         return tuple(dict.fromkeys(found))
 
     def _is_worth_keeping(self, path: str, content: bytes | None) -> bool:
-        """Not what is unchanged, nor a file into which a key has been copied."""
+        """Whether the file has changed, and no API key has been copied into it."""
         start = self.read_start(path)
         if content is None or content == start:
             return content != start

@@ -5,7 +5,6 @@ import logging
 import os
 import shlex
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,17 +15,15 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.backend import one_line
 from pytest_skillforge.models.protocol import RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
-from pytest_skillforge.prompts import render
 from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.repair.advice import Adviser
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn
-from pytest_skillforge.stages.repair.messages import observation_of, suite_command
+from pytest_skillforge.stages.repair.messages import Adviser, instructions, observation_of
 from pytest_skillforge.stages.repair.mirror import Mirror
 from pytest_skillforge.stages.repair.outside_logs import Call, Report, read_report
-from pytest_skillforge.stages.repair.records import Ending, RepairTask, Step
+from pytest_skillforge.stages.repair.records import TRAJECTORIES, Ending, RepairTask, Step
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.touches import parse_script, unwrapped
 
@@ -38,7 +35,7 @@ _TRAJECTORY = f"{_EXCHANGE}/trajectory.json"
 _HOOK_LOG = f"{_EXCHANGE}/hook.jsonl"
 _STORE = f"{_EXCHANGE}/store"
 _CANNOT_RUN = (126, 127)
-_LET_IT_IN = (
+_MOUNT_HINT = (
     "Name the program by its full path, and let its installation into the sandbox with "
     "--agent-mount."
 )
@@ -54,10 +51,10 @@ class OutsideAgent:
     settings: Settings
     mirror: Mirror
     adviser: Adviser
-    has_worked: Callable[[], bool]  # on any task
+    store: Store
 
     def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
-        """Its holes are open for its own command alone, and never for the grading."""
+        """Run the agent once. Only its command gets the network and mounts, never the grading."""
         if self.settings.budget_usd is not None or self.settings.budget_tokens is not None:
             _warn_once_of_the_budget()
         exchange = self._exchange_files(journal, lab.snapshot)
@@ -67,13 +64,10 @@ class OutsideAgent:
             seconds = self.settings.attempt_minutes * 60
             execution = workspace.run(script, seconds, access=self._access(workspace.root))
             report = read_report(workspace.read(_TRAJECTORY), workspace.read(_HOOK_LOG))
-            changes = {
-                path: content
-                for path, content in workspace.changes().items()
-                if not path.startswith(f"{_EXCHANGE}/")
-            }
+            changed = workspace.changes()
+        changes = {it: changed[it] for it in changed if not it.startswith(f"{_EXCHANGE}/")}
         # An agent that works elsewhere and stops here a second time has given up on the task.
-        if not (changes or report.calls or (journal.false_start and self.has_worked())):
+        if not (changes or report.calls or (journal.false_start and self._has_worked())):
             try:
                 self._refuse_a_false_start(execution)
             except RequestFailed:
@@ -98,6 +92,9 @@ class OutsideAgent:
         save(journal)
         return journal
 
+    def _has_worked(self) -> bool:
+        return any(it.outside_agent for it in self.store.records(TRAJECTORIES).all())
+
     def _access(self, root: Path) -> Access:
         paths = {"TASK": _TASK, "TRAJECTORY": _TRAJECTORY, "HOOK_LOG": _HOOK_LOG, "STORE": _STORE}
         variables = {f"SKILLFORGE_{name}": str(root / path) for name, path in paths.items()}
@@ -105,15 +102,10 @@ class OutsideAgent:
         return agent_access(self.settings) | Access(variables)
 
     def _exchange_files(self, journal: Journal, snapshot: Snapshot) -> dict[str, bytes]:
-        """Global skills come with the statement, and local ones through the agent's own hook."""
+        """The agent's input files: the task with its global skills, and a store of local ones."""
         statement = self.task.statement.strip() + journal.task_advice
-        task = render(
-            "repair_outside",
-            statement=statement,
-            exchange=_EXCHANGE,
-            hidden_tests=bool(self.task.hidden),
-            test_command=suite_command(self.settings, snapshot),
-        )
+        values = {"statement": statement, "exchange": _EXCHANGE}
+        task = instructions("repair_outside", self.task, self.settings, snapshot, **values)
         files = {_TASK: f"{task}\n".encode(errors="replace")}
         skills = self.adviser.hook.local_skills() if self.adviser.hook else []
         if skills:
@@ -127,11 +119,11 @@ class OutsideAgent:
         return files
 
     def _refuse_a_false_start(self, execution: Execution) -> None:
-        """An agent that could not start or log in has not failed at the task."""
+        """Raise if the agent could not start or log in, which is no failure at the task."""
         said = one_line(self._clean(execution.output)[-250:]) or "no message"
         cause = f"--agent-command exited with {execution.exit_code} before it did anything: {said}"
         if execution.exit_code in _CANNOT_RUN:
-            raise SkillForgeError(f"{cause}.", _LET_IT_IN)
+            raise SkillForgeError(f"{cause}.", _MOUNT_HINT)
         if execution.exit_code:
             raise RequestFailed(cause)
 
@@ -162,7 +154,7 @@ def find_agent(lab: Lab, settings: Settings) -> str:
     with lab.workspace({}) as workspace:
         found = workspace.run(f"command -v {word}", _LOOKUP_SECONDS, access=agent_access(settings))
     if found.exit_code != 0:
-        raise SkillForgeError(f"The sandbox has no program {word}.", _LET_IT_IN)
+        raise SkillForgeError(f"The sandbox has no program {word}.", _MOUNT_HINT)
     return one_line(found.output)
 
 

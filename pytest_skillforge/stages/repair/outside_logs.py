@@ -49,7 +49,7 @@ class Report:
 
 
 def read_report(trajectory: bytes | None, hook_log: bytes | None) -> Report:
-    """The trajectory tells more; the log adds the skills shown, or stands in for it."""
+    """The trajectory's calls with the log's skills, or the log alone without a trajectory."""
     logged = list(_logged_calls(hook_log or b""))
     with contextlib.suppress(*_MALFORMED):
         report = _mini_report(json.loads(trajectory or b""))

@@ -37,7 +37,7 @@ class Step:
     command: str
     exit_code: int | None  # None after a timeout, or when an outside agent did not say
     observation: str  # the output as the agent saw it, without skills
-    read: tuple[EntityId, ...] = ()  # entities
+    read: tuple[EntityId, ...] = ()
     edited: tuple[EntityId, ...] = ()
     skills: tuple[str, ...] = ()  # the ids of those shown after this step
 
@@ -65,7 +65,8 @@ class Trajectory:
     reported_cost: float | None = None  # an outside agent's own figure, in dollars
     cut_off_at: int | None = None  # the limit on replies that ended it unresolved
 
-    def stands_with(self, reply_tokens: int) -> bool:
+    def is_final(self, reply_tokens: int) -> bool:
+        """False when a limit on replies ended it, and that limit is higher now."""
         return self.cut_off_at is None or self.cut_off_at >= reply_tokens
 
     @property

@@ -1,11 +1,14 @@
-"""Which features a model has practised, which have changed since, and which come next."""
+"""What is left to practise: new and changed features, and probes that serve as issues."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.repo.tree import fingerprint_in
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.issues.create import Bug
 from pytest_skillforge.stages.issues.records import ISSUES
+from pytest_skillforge.stages.measure.records import breaking_probes
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.features import FeatureChooser
 from pytest_skillforge.stages.synth.focus import Focus
@@ -13,6 +16,10 @@ from pytest_skillforge.stages.synth.records import PLANS, PRACTICES, Feature, Fe
 from pytest_skillforge.stages.synth.rewrite import TOO_LONG
 from skillforge_runtime.base import same_model
 from skillforge_runtime.skills import FreshnessChecker
+
+# Each issue costs a repair, so probes only top the issues up to this share of the features.
+_FEATURES_FOR_ONE_ISSUE = 4
+_PROBES_TRIED = 2
 
 
 @dataclass(frozen=True)
@@ -27,11 +34,9 @@ class Agenda:
 
 
 def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool = True) -> Agenda:
-    """Changed features are replaced. With `grow`, new ones are added up to `--tests`."""
+    """The stored plan with changed features replaced and, with `grow`, new ones up to `--tests`."""
     plans, practices = context.store.records(PLANS), context.store.records(PRACTICES)
-    plan = next(
-        (plan for plan in plans.all() if same_model(plan.model, model)), FeaturePlan(model, ())
-    )
+    plan = next((it for it in plans.all() if same_model(it.model, model)), FeaturePlan(model, ()))
     focus = Focus(context.settings.focus, context.trace)
     checker = FreshnessChecker(context.snapshot.tree, thorough=True)
     earlier = {it.id: practice for it in plan.features if (practice := practices.get(it.id))}
@@ -67,7 +72,7 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
 
 
 def _is_current(context: Context, checker: FreshnessChecker, practice: Practice) -> bool:
-    """Code that has only moved, or has another name, would teach nothing new."""
+    """Whether its code is unchanged, apart from a move or a new name."""
     watched = practice.watched.items()
     return all(
         fingerprint_in(context.snapshot, checker.locate(entity, was)) == was
@@ -76,7 +81,7 @@ def _is_current(context: Context, checker: FreshnessChecker, practice: Practice)
 
 
 def _may_go_further(context: Context, practice: Practice) -> bool:
-    """A limit stopped it that may be higher now, or its issue is lost. Its replies are replayed."""
+    """Whether to replay it: a limit stopped it that may be higher now, or its issue is lost."""
     return _can_run(context, practice.feature) and (
         (practice.cut_off_at is not None and practice.cut_off_at < context.settings.reply_tokens)
         or TOO_LONG in practice.results[-1].unusable
@@ -87,4 +92,38 @@ def _may_go_further(context: Context, practice: Practice) -> bool:
 def _can_run(context: Context, feature: Feature) -> bool:
     return feature.test in context.trace.passing and (
         feature.candidates[0] in context.trace.entities_of(feature.test)
+    )
+
+
+def probe_bugs(context: Context, practices: Sequence[Practice], agenda: Agenda) -> list[Bug]:
+    """Where a model made no mistake, probes that broke tests."""
+    if not context.settings.probe_issues:
+        return []
+    enough = -(-len(agenda.features) // _FEATURES_FOR_ONE_ISSUE)
+    wanted = enough - sum(bool(it.issue) for it in practices)
+    unbroken = [
+        it
+        for it in practices
+        if not it.issue
+        and it.result in ("passed", "recalled")
+        and (agenda.grows or it.feature.id not in agenda.done)
+    ]
+    bugs: list[Bug] = []
+    for practice in sorted(unbroken, key=lambda it: it.result == "recalled"):
+        if len(bugs) >= wanted:
+            break
+        possible = [
+            Bug(practice.feature.id, probe.changes(context.snapshot), [entity], None)
+            for entity in practice.selection.entities
+            for probe in breaking_probes(context.store, context.snapshot, entity)[:_PROBES_TRIED]
+        ]
+        bugs += sorted(possible, key=lambda bug: _leaves_a_pass(context, bug))[:1]
+    return bugs
+
+
+def _leaves_a_pass(context: Context, bug: Bug) -> bool:
+    """Whether the bug empties a block, which shows an agent where it is and so teaches less."""
+    return any(
+        (content or b"").count(b"pass") > (context.snapshot.read(path) or b"").count(b"pass")
+        for path, content in bug.changes.items()
     )

@@ -29,9 +29,8 @@ class Codebase:
         with self._parsing:
             if path not in self._unreadable:
                 try:
-                    return language_for(path).unit(
-                        source_in(self.project.tree, path), entity, executed
-                    )
+                    file = source_in(self.project.tree, path)
+                    return language_for(path).unit(file, entity, executed)
                 except Unreadable:
                     self._unreadable.add(path)
                     self._context.funnel.drop("synth", "files that cannot be parsed", path)

@@ -6,11 +6,10 @@ from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.synth.agenda import Agenda
+from pytest_skillforge.stages.synth.agenda import Agenda, probe_bugs
 from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.features import assign_helpers
 from pytest_skillforge.stages.synth.levels import LEVELS, exercise_on
-from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
-from pytest_skillforge.stages.synth.probe_issues import probe_bugs
 from pytest_skillforge.stages.synth.prompt import rewrite_messages
 from pytest_skillforge.stages.synth.selection import MOST_UNITS, by_ranking, selection_request
 
@@ -38,12 +37,12 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
     one_issue = _learning_from_an_issue(context, _VERIFYING)
     certain = sum([one_issue] * unfinished + [_STATEMENT + one_issue] * from_probes, Usage())
     learning = Usage()
-    helpers = share_out_helpers(context, codebase, agenda.features)
+    helpers = assign_helpers(context, codebase, agenda.features)
     for feature in agenda.waiting:
         units = codebase.units(feature.candidates, feature.test)
         files.add(feature.test.path)
-        behind = codebase.units(helpers[feature.id], feature.test)
-        for unit in (*units, *behind):
+        nearby = codebase.units(helpers[feature.id], feature.test)
+        for unit in (*units, *nearby):
             path = unit.source.path
             files |= {path, *language_for(path).imported_paths(unit.source, codebase.project)}
         asked = estimate_tokens(*selection_request(context, feature, units).messages)
@@ -51,7 +50,7 @@ def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: i
         selection = by_ranking(feature, units)
         levels = []
         for level in LEVELS:
-            exercise = exercise_on(level, behind if level == 3 else units[:MOST_UNITS], selection)
+            exercise = exercise_on(level, nearby if level == 3 else units[:MOST_UNITS], selection)
             written = estimate_tokens(*(line for gap in exercise.gaps for line in gap.lines))
             levels.append(Usage(estimate_tokens(*rewrite_messages(codebase, exercise)), written))
         certain = sum(levels, certain)

@@ -1,9 +1,10 @@
-"""Choosing features: spread over the code, where habits live, each function in at most one."""
+"""Choosing features and their helpers, spread over the code, with no function in two of them."""
 
 import itertools
 import math
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rank_bm25 import BM25Plus
 
@@ -11,10 +12,10 @@ from pytest_skillforge.base.store import digest
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.records import breaking_probes
-from pytest_skillforge.stages.synth.claims import Claims
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.focus import Focus
 from pytest_skillforge.stages.synth.records import Feature
+from pytest_skillforge.stages.synth.selection import MOST_UNITS
 from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.search import words_of
 
@@ -53,10 +54,10 @@ class FeatureChooser:
 
     def features(self) -> Iterator[Feature]:
         """New features, best first, until the code runs out."""
-        worth = self._worth()
-        while worth := {it: value for it, value in worth.items() if self._claims.is_free(it)}:
-            centre = max(worth, key=lambda it: worth[it] / (1 + self._per_file[it.path]))
-            del worth[centre]
+        scores = self._scores()
+        while scores := {it: value for it, value in scores.items() if self._claims.is_free(it)}:
+            centre = max(scores, key=lambda it: scores[it] / (1 + self._per_file[it.path]))
+            del scores[centre]
             if feature := self.around(centre, self._focus.tests_for(centre)):
                 yield feature
 
@@ -80,8 +81,8 @@ class FeatureChooser:
             self._claims.add(entity)
         self._per_file[feature.candidates[0].path] += 1
 
-    def _worth(self) -> dict[EntityId, float]:
-        context, worth = self._context, {}
+    def _scores(self) -> dict[EntityId, float]:
+        context, scores = self._context, {}
         habits = self._habits
         if context.settings.focus or habits.keys().isdisjoint(context.trace.reach):
             habits = dict.fromkeys(context.trace.reach, _ONE_STATEMENT) | habits
@@ -90,13 +91,13 @@ class FeatureChooser:
                 continue
             if self._focus.is_named(entity):
                 # More tests judge a rewrite better, up to a point.
-                worth[entity] = habits[entity] * math.log2(2 + min(reach, 6))
+                scores[entity] = habits[entity] * math.log2(2 + min(reach, 6))
             elif named := self._focus.tests_for(entity):
-                worth[entity] = habits[entity] * len(named) / reach
-        for entity in sorted(worth, key=worth.__getitem__, reverse=True)[:_SHORTLIST]:
+                scores[entity] = habits[entity] * len(named) / reach
+        for entity in sorted(scores, key=scores.__getitem__, reverse=True)[:_SHORTLIST]:
             broke = len(breaking_probes(context.store, context.snapshot, entity))
-            worth[entity] *= 1 + min(broke, 4) / 4
-        return worth
+            scores[entity] *= 1 + min(broke, 4) / 4
+        return scores
 
     def _with_companions(self, centre: Unit, test: TestId) -> list[Unit]:
         trace = self._context.trace
@@ -118,7 +119,7 @@ class FeatureChooser:
         return units
 
     def _ranked(self, entities: Sequence[EntityId], test: TestId, centre: Unit) -> list[EntityId]:
-        """By how few other tests reach them, their habits, and words shared with the test."""
+        """Sort by how few tests reach them, their habit scores, and words shared with the test."""
         if not entities:
             return []
         trace = self._context.trace
@@ -133,3 +134,54 @@ class FeatureChooser:
             for entity, words in zip(entities, shared, strict=True)
         }
         return sorted(entities, key=lambda entity: (-score[entity], entity))
+
+
+class Claims:
+    """The functions that features have taken. Nested ones share lines, so a claim covers both."""
+
+    def __init__(self, entities: Iterable[EntityId] = ()) -> None:
+        self._claimed: set[str] = set()
+        self._enclosing: set[str] = set()
+        for entity in entities:
+            self.add(entity)
+
+    def add(self, entity: EntityId) -> None:
+        self._claimed.add(entity)
+        self._enclosing.update(entity.lineage[:-1])
+
+    def is_free(self, entity: EntityId) -> bool:
+        return entity not in self._enclosing and self._claimed.isdisjoint(entity.lineage[:-1])
+
+
+def assign_helpers(
+    context: Context, codebase: Codebase, features: Sequence[Feature]
+) -> dict[str, list[EntityId]]:
+    """For each feature id, the nearby functions for its last context level, none shared."""
+    claims = Claims(entity for feature in features for entity in feature.candidates)
+    waiting = {feature.id: _nearby(context, codebase, feature) for feature in features}
+    shares: dict[str, list[EntityId]] = {feature.id: [] for feature in features}
+    for _ in range(MOST_UNITS):  # in turns, so that the first features do not take them all
+        for id, ranked in waiting.items():
+            if helper := next((it for it in ranked if claims.is_free(it)), None):
+                shares[id].append(helper)
+                claims.add(helper)
+    return shares
+
+
+def _nearby(context: Context, codebase: Codebase, feature: Feature) -> list[EntityId]:
+    """Functions that the units call, then others that the test runs, then others in their files."""
+    if feature.test not in context.trace.tests:
+        return []
+    run = set(context.trace.entities_of(feature.test))
+    own_files = {entity.path for entity in feature.candidates}
+    habits = {
+        entity: score
+        for path in {entity.path for entity in run}
+        for entity, score in codebase.habit_scores(path).items()
+        if entity in run or (path in own_files and context.trace.reach.get(entity))
+    }
+    units = codebase.units(feature.candidates, feature.test)
+    used = set(re.findall(r"\w+", "\n".join(line for unit in units for line in unit.lines)))
+    return sorted(
+        habits, key=lambda it: (it not in run, it.short_name not in used, -habits[it], it)
+    )

@@ -1,6 +1,7 @@
-"""Practising one feature: harder exercises, until the model makes a mistake."""
+"""Practising one feature with less and less context, until the model makes a mistake."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pytest_skillforge.languages.registry import apply_edits
 from pytest_skillforge.languages.units import Unit
@@ -11,16 +12,14 @@ from pytest_skillforge.stages.issues.create import Bug, file_issue
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
-from pytest_skillforge.stages.synth.recall import is_recalled
 from pytest_skillforge.stages.synth.records import (
     PRACTICES,
     Feature,
     LevelResult,
     Practice,
-    Result,
     Selection,
 )
-from pytest_skillforge.stages.synth.rewrite import CUT_OFF, Rewrite, rewrite
+from pytest_skillforge.stages.synth.rewrite import CUT_OFF, Rewrite, is_recalled, rewrite
 from pytest_skillforge.stages.synth.selection import MOST_UNITS, select
 from pytest_skillforge.stages.synth.shrink import shrink
 from skillforge_runtime.base import EntityId
@@ -48,22 +47,23 @@ def practise_feature(
     codebase: Codebase,
     model: Model,
     feature: Feature,
-    *,
     first_level: int,
     helpers: Mapping[str, Sequence[EntityId]],
 ) -> Practice:
     selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
     units = codebase.units(selection.entities, feature.test)
     unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
-    behind = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
+    nearby = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
     results, issue = [], None
-    for level in range(first_level, len(LEVELS) + bool(behind)):
-        exercise = exercise_on(level, behind if level == 3 else units, selection)
-        request = Request(
-            "rewrite", feature.id, rewrite_messages(codebase, exercise), attempt=level
-        )
+    for level in range(first_level, len(LEVELS) + bool(nearby)):
+        exercise = exercise_on(level, nearby if level == 3 else units, selection)
+        messages = rewrite_messages(codebase, exercise)
+        request = Request("rewrite", feature.id, messages, attempt=level)
         attempt = rewrite(context, model, request, exercise.gaps)
-        issue = _issue_from(context, model, feature, attempt, level)
+        if attempt.verdict and attempt.verdict.outcome == "failed":
+            edits = shrink(context, attempt.edits, attempt.verdict.failures)
+            bug = Bug(feature.id, apply_edits(edits), [unit.entity for unit in edits], level)
+            issue = file_issue(context, model, bug)
         results.append(_level_result(level, attempt, issue))
         if results[-1].result != "passed":
             break
@@ -81,23 +81,10 @@ def practise_feature(
     return practice
 
 
-def _issue_from(
-    context: Context, model: Model, feature: Feature, attempt: Rewrite, level: int
-) -> PracticeIssue | None:
-    if attempt.verdict is None or attempt.verdict.outcome != "failed":
-        return None
-    edits = shrink(context, attempt.edits, attempt.verdict.failures)
-    bug = Bug(feature.id, apply_edits(edits), [unit.entity for unit in edits], level)
-    return file_issue(context, model, bug)
-
-
 def _level_result(level: int, attempt: Rewrite, issue: PracticeIssue | None) -> LevelResult:
-    result: Result = "unusable"
-    unusable = attempt.unusable
-    if issue:
-        result = "broke"
-    elif attempt.verdict and attempt.verdict.outcome == "passed":
-        result = "recalled" if is_recalled(attempt.edits) else "passed"
-    elif attempt.verdict:
-        unusable += ("failure not confirmed by a new process",)
-    return LevelResult(level, result, attempt.tokens, unusable)
+    result = LevelResult(level, "broke" if issue else "unusable", attempt.tokens, attempt.unusable)
+    if issue or not attempt.verdict:
+        return result
+    if attempt.verdict.outcome == "passed":
+        return replace(result, result="recalled" if is_recalled(attempt.edits) else "passed")
+    return replace(result, unusable=(*result.unusable, "failure not confirmed by a new process"))

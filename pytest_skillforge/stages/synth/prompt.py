@@ -10,6 +10,7 @@ from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.prompts import render
 from pytest_skillforge.stages.synth.codebase import Codebase
 from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
 
 _LINES_EACH_SIDE = 10
 _LINES_OF_ENCLOSING_FUNCTION = 50
@@ -31,8 +32,11 @@ class Exercise:
     def language(self) -> Language:
         return language_for(self.gaps[0].source.path)
 
-    def masked_in(self, path: str) -> list[Unit]:
-        return [unit for unit in (*self.gaps, *self.masked) if unit.source.path == path]
+    def gaps_in(self, file: SourceFile) -> list[Unit]:
+        return [gap for gap in self.gaps if gap.source == file]
+
+    def masked_in(self, file: SourceFile) -> list[Unit]:
+        return [unit for unit in (*self.gaps, *self.masked) if unit.source.path == file.path]
 
 
 def rewrite_messages(codebase: Codebase, exercise: Exercise) -> tuple[Message, ...]:
@@ -40,11 +44,7 @@ def rewrite_messages(codebase: Codebase, exercise: Exercise) -> tuple[Message, .
     files = [
         {
             "path": file.path,
-            "outline": language.outline(
-                file,
-                [gap for gap in exercise.gaps if gap.source == file],
-                exercise.masked_in(file.path),
-            ),
+            "outline": language.outline(file, exercise.gaps_in(file), exercise.masked_in(file)),
             "imported": language.imported_signatures(file, codebase.project, every_unit),
         }
         for file in sorted({gap.source for gap in exercise.gaps}, key=lambda file: file.path)
@@ -99,7 +99,7 @@ def _excerpt(gap: Unit, exercise: Exercise) -> str:
 
 
 def _unit_hiding(line: int, gap: Unit, exercise: Exercise) -> Unit | None:
-    units = (gap, *exercise.masked_in(gap.source.path))
+    units = (gap, *exercise.masked_in(gap.source))
     return next((unit for unit in units if unit.hidden[0] <= line <= unit.hidden[1]), None)
 
 

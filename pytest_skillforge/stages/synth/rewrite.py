@@ -1,24 +1,30 @@
 """One blind rewrite, judged by every stable test that reaches its units."""
 
-from collections.abc import Sequence
+import difflib
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.languages.registry import apply_edits, language_for
+from pytest_skillforge.languages.registry import apply_edits, has_code, language_for
 from pytest_skillforge.languages.units import Edits, Unit, UnusableRewrite
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.stages.context import Context
+from skillforge_runtime.base import TestId
 
 ATTEMPTS = 3
 CUT_OFF = "cut-off reply"
 TOO_LONG = "prompt too long for the model"
 _ECHOED_CHARACTERS = 6000
+# Anyone would write a very short function the same way, so it is no sign of memory.
+_FEWEST_TOKENS = 40
+_ALL_BUT_EQUAL = 0.93
 
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Without a verdict, no attempt was usable."""
+    """A model's code and its test verdict, which is None when no attempt was usable."""
 
     edits: Edits
     verdict: Verdict | None
@@ -27,9 +33,9 @@ class Rewrite:
 
 
 def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Unit]) -> Rewrite:
-    """An unusable attempt is answered with what was wrong with it, never with a test's failure."""
+    """Ask for the gaps and test them. A retry says why a reply was unusable, never what failed."""
     tests = context.stable_tests_of(gap.entity for gap in gaps)
-    tokens, unusable, opening = 0, list[str](), request.messages
+    tokens, unusable, prompt = 0, list[str](), request.messages
     for turn in range(ATTEMPTS):
         try:
             reply = model.ask(replace(request, turn=turn))
@@ -39,18 +45,20 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
         tokens += reply.usage.tokens
         try:
             edits = edits_in(reply, gaps)
-            verdict = context.lab.verdict(
-                apply_edits(edits), tests, seconds=context.baseline.seconds(tests)
-            )
+            verdict = run_tests(context, edits, tests)
             _check_is_evidence(verdict, gaps)
         except UnusableRewrite as problem:
             unusable.append(problem.reason)
             echo = Message("assistant", excerpt(reply.text, _ECHOED_CHARACTERS) or "(nothing)")
             advice = Message("user", f"{problem.advice} Send the whole answer again.")
-            request = replace(request, messages=(*opening, echo, advice))
+            request = replace(request, messages=(*prompt, echo, advice))
         else:
             return Rewrite(edits, verdict, tokens, tuple(unusable))
     return Rewrite({}, None, tokens, tuple(unusable))
+
+
+def run_tests(context: Context, edits: Edits, tests: Sequence[TestId]) -> Verdict:
+    return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
 
 
 def edits_in(reply: Reply, gaps: Sequence[Unit]) -> Edits:
@@ -63,9 +71,8 @@ def edits_in(reply: Reply, gaps: Sequence[Unit]) -> Edits:
 
 def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
     if verdict.outcome == "inconclusive":
-        raise UnusableRewrite(
-            verdict.reason, f"The tests could not run to the end: {verdict.reason}."
-        )
+        advice = f"The tests could not run to the end: {verdict.reason}."
+        raise UnusableRewrite(verdict.reason, advice)
     paths = {gap.source.path for gap in gaps}
     names = {gap.name for gap in gaps}
     for failure in verdict.failures:
@@ -76,3 +83,17 @@ def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
         symptom = failure.symptom
         if raised_here and language_for(gaps[0].source.path).guessed_a_name(symptom):
             raise UnusableRewrite("guessed a name", f"Your code raises {excerpt(symptom, 300)}.")
+
+
+def is_recalled(edits: Edits) -> bool:
+    """Whether the model wrote the original from memory."""
+    original = [token for unit in edits for token in _tokens(unit, unit.lines)]
+    written = [token for unit in edits for it in edits[unit] for token in _tokens(unit, it.lines)]
+    matcher = difflib.SequenceMatcher(None, original, written, autojunk=False)
+    return len(original) >= _FEWEST_TOKENS and matcher.ratio() >= _ALL_BUT_EQUAL
+
+
+def _tokens(unit: Unit, lines: Iterable[str]) -> list[str]:
+    remark = f"  {language_for(unit.source.path).comment} "
+    code = " ".join(line.partition(remark)[0] for line in lines if has_code(unit, [line]))
+    return re.findall(r"\w+|\S", code.replace("'", '"'))

@@ -7,8 +7,9 @@ from typing import TypeVar
 from pytest_skillforge.base.excerpts import without_volatile
 from pytest_skillforge.languages.registry import apply_edits, has_code
 from pytest_skillforge.languages.units import Edits, LineEdit, Unit
-from pytest_skillforge.runners.verdict import Failure, Verdict
+from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.synth.rewrite import run_tests
 from skillforge_runtime.base import TestId
 from skillforge_runtime.syntax import SourceFile
 
@@ -18,19 +19,19 @@ _Signature = set[tuple[str, str, str]]  # test, exception, message
 
 _MOST_TRIALS = 60
 _MOST_ROUNDS = 3
-_WITNESSES = 12
+_SAMPLE_TESTS = 12
 _SLOW_SECONDS = 0.5
 # A mixture can loop for ever, and each one that does costs a whole time limit.
 _MOST_TIMEOUTS = 2
 
 
 def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
-    """Each unit that fails alone is a mistake of its own, and is shrunk by itself."""
+    """The hunks that cause the failures. Each unit that fails alone is shrunk by itself."""
     tests = [failure.test for failure in failures]
     alone = [
         ({unit: edits[unit]}, own)
         for unit in (edits if len(edits) > 1 else ())
-        if (own := _verdict(context, {unit: edits[unit]}, tests).failures)
+        if (own := run_tests(context, {unit: edits[unit]}, tests).failures)
     ]
     shrunk: dict[Unit, Sequence[LineEdit]] = {}
     for mistake, its_failures in alone or [(dict(edits), tuple(failures))]:
@@ -59,24 +60,24 @@ def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool]) -> list[T
 
 
 def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
-    """A mixture of two versions can fail in ways of its own, which the model never caused.
+    """The fewest hunks with which a sample of the tests fails exactly as under the whole rewrite.
 
-    So a few tests must end exactly as under the whole rewrite, and any test that the result
-    breaks differently joins them for another round.
+    A mixture of two versions can fail in ways that the model never caused, so a test that the
+    result breaks differently joins the sample for another round.
     """
-    judges = context.stable_tests_of(unit.entity for unit in edits)
+    reaching = context.stable_tests_of(unit.entity for unit in edits)
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
-    witnesses = {failure.test for failure in quickest[:_WITNESSES]}
+    sample = {failure.test for failure in quickest[:_SAMPLE_TESTS]}
     expected = _signature(failures)
     for _ in range(_MOST_ROUNDS):
-        tests = [test for test in judges if test in witnesses]
-        shrunk = _smallest(context, edits, tests, {it for it in expected if it[0] in witnesses})
-        verdict = _verdict(context, shrunk, judges)
+        tests = [test for test in reaching if test in sample]
+        shrunk = _smallest(context, edits, tests, {it for it in expected if it[0] in sample})
+        verdict = run_tests(context, shrunk, reaching)
         errors = {failure[:2] for failure in expected}
         foreign = [it.test for it in verdict.failures if (it.test, it.exception) not in errors]
         if not foreign:
             return shrunk if verdict.failures else edits
-        witnesses.update(foreign[:_WITNESSES])
+        sample.update(foreign[:_SAMPLE_TESTS])
     return edits
 
 
@@ -101,7 +102,7 @@ def _smallest(
         parses = all(SourceFile(*file).parses for file in apply_edits(trial).items())
         if not parses or reasons.count("timeout") >= _MOST_TIMEOUTS:
             return False
-        verdict = _verdict(context, trial, tests)
+        verdict = run_tests(context, trial, tests)
         reasons.append(verdict.reason)
         return _signature(verdict.failures) == expected
 
@@ -110,27 +111,21 @@ def _smallest(
 
 def _hunks(unit: Unit, written: Sequence[str]) -> list[LineEdit]:
     """Runs of changed lines. Where both sides have as many lines, each line is a hunk."""
-    hunks, offset = [], unit.hidden[0]
+    hunks, offset = list[LineEdit](), unit.hidden[0]
     matcher = difflib.SequenceMatcher(None, unit.lines, written, autojunk=False)
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             continue
-        if end - start == new_end - new_start:
-            for number, line in enumerate(written[new_start:new_end], start=offset + start):
-                hunks.append(LineEdit(number, number, (line,)))
+        new = tuple(written[new_start:new_end])
+        if end - start == len(new):
+            hunks += (LineEdit(at, at, (line,)) for at, line in enumerate(new, offset + start))
         else:
-            hunks.append(
-                LineEdit(offset + start, offset + end - 1, tuple(written[new_start:new_end]))
-            )
+            hunks.append(LineEdit(offset + start, offset + end - 1, new))
     return hunks
 
 
 def _changes_no_code(unit: Unit, hunk: LineEdit) -> bool:
     return not has_code(unit, (*unit.source.between(hunk.first, hunk.last), *hunk.lines))
-
-
-def _verdict(context: Context, edits: Edits, tests: Sequence[TestId]) -> Verdict:
-    return context.lab.verdict(apply_edits(edits), tests, seconds=context.baseline.seconds(tests))
 
 
 def _signature(failures: Sequence[Failure]) -> _Signature:

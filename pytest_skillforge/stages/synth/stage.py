@@ -9,11 +9,10 @@ from pytest_skillforge.models.protocol import BudgetSpent, Model, RequestFailed
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import file_issue
 from pytest_skillforge.stages.paid_work import run_paid
-from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda
+from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda, probe_bugs
 from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.features import assign_helpers
 from pytest_skillforge.stages.synth.levels import practise_feature
-from pytest_skillforge.stages.synth.nearby_functions import share_out_helpers
-from pytest_skillforge.stages.synth.probe_issues import probe_bugs
 from pytest_skillforge.stages.synth.records import PRACTICES, Feature, Practice
 from pytest_skillforge.stages.synth.selection import select
 
@@ -22,7 +21,7 @@ _MOSTLY = 0.75
 
 
 def try_model(context: Context, codebase: Codebase, model: Model) -> None:
-    """Buy the first reply that practice needs anyway, so that a bad key stops a run at once."""
+    """Send the first request that is needed anyway, so that a bad key stops a run at once."""
     just_one = replace(context, settings=replace(context.settings, tests=1))
     for feature in make_agenda(just_one, codebase, model.name).waiting:
         with contextlib.suppress(BudgetSpent, RequestFailed):  # the stage meets and counts them
@@ -36,7 +35,7 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
             f"The tested code gave {len(agenda.features)} distinct features, fewer than --tests."
         )
     done = dict(agenda.done)
-    helpers = share_out_helpers(context, codebase, agenda.features) if agenda.waiting else {}
+    helpers = assign_helpers(context, codebase, agenda.features) if agenda.waiting else {}
 
     def practise(features: Sequence[Feature], first_level: int) -> list[Practice]:
         work = functools.partial(
@@ -48,36 +47,24 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
         return [done[feature.id] for feature in features if feature.id in done]
 
     pilot = practise(agenda.features[:PILOT], first_level=1)
-    rest = _worth_practising(context, model, pilot, agenda.features[PILOT:], done)
+    rest = list(agenda.features[PILOT:])
+    known = _already_known(pilot, [it for it in rest if it.id not in done])
+    if known and not context.settings.focus:
+        reason = f"skipped: {model.name} already knows the code"
+        context.funnel.drop("synth", reason, *(it.test for it in known))
+        rest = [it for it in rest if it not in known]
     too_easy = len(pilot) == PILOT and all(it.results[0].result != "broke" for it in pilot)
     practices = pilot + practise(rest, first_level=2 if too_easy else 1)
     _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
 
-def _worth_practising(
-    context: Context,
-    model: Model,
-    pilot: Sequence[Practice],
-    rest: Sequence[Feature],
-    done: dict[str, Practice],
-) -> list[Feature]:
-    """Leaves out the files that the model wrote from memory, or all when it mostly does."""
+def _already_known(pilot: Sequence[Practice], rest: Sequence[Feature]) -> list[Feature]:
+    """The features in files that the model wrote from memory, or all when it mostly did."""
     recalled = [it for it in pilot if it.result == "recalled"]
     files = {it.selection.entities[0].path for it in recalled}
     files -= {it.selection.entities[0].path for it in pilot if it.result == "broke"}
     knows_all = len(recalled) >= _MOSTLY * PILOT
-    known = [
-        feature
-        for feature in rest
-        if feature.id not in done
-        and not context.settings.focus
-        and (knows_all or feature.candidates[0].path in files)
-    ]
-    if known:
-        context.funnel.drop(
-            "synth", f"skipped: {model.name} already knows the code", *(it.test for it in known)
-        )
-    return [feature for feature in rest if feature not in known]
+    return [it for it in rest if knows_all or it.candidates[0].path in files]
 
 
 def _with_probe_issues(
