@@ -1,0 +1,287 @@
+"""What every `Language` must do. To add a language, add one entry to `SAMPLES`."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.registry import (
+    LANGUAGES,
+    apply_edits,
+    language_for,
+    main_language,
+)
+from pytest_skillforge.languages.units import GAP_MARK, LineEdit, Unreadable, UnusableRewrite
+from pytest_skillforge.repo.tree import Checkout, Overlay
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
+
+EVERY_LINE = range(1000)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Two files. `subject` and `helper` have the word `secret` in their bodies only."""
+
+    subject: EntityId  # a documented method that decides something, and calls `helper`
+    source: str  # its file, which has a non-ASCII character and one call of it
+    constructor: str  # of its class
+    attribute: str  # one that it reads of its own object
+    helper: EntityId
+    helper_source: str
+    load_time_edit: tuple[str, str]  # changes what loading `source` does
+    unparsable: str
+    unusable_replies: dict[str, str]  # code for `subject`, and why it is refused
+    guessed_name: str  # a symptom
+    wrong_result: str  # another
+
+
+SAMPLES = {
+    ".py": Sample(
+        subject=EntityId("shop/till.py::Till.total"),
+        source='''\
+from shop.money import cents
+
+CURRENCY = "€"
+
+
+class Till:
+    def __init__(self):
+        self.rate = 2
+
+    def total(self, amount, strict=False):
+        """What the customer pays."""
+        if amount < 0 and strict:
+            raise ValueError("é is secret")
+        # a secret rule
+        self.secret = (
+            amount * self.rate
+        )
+        return cents(amount, strict=strict)
+
+
+def receipt(till):
+    return till.total(1)
+''',
+        constructor="Till.__init__",
+        attribute="rate",
+        helper=EntityId("shop/money.py::cents"),
+        helper_source="def cents(amount, strict):\n    secret = 100\n    return amount * secret\n",
+        load_time_edit=('"€"', '"$"'),
+        unparsable="def total(:\n",
+        unusable_replies={
+            "def total(self):\n    return (": "syntax error",
+            "def total(self):\n    pass": "placeholder",
+            "def other(self):\n    return 1": "incomplete reply",
+        },
+        guessed_name="NameError: name 'pennies' is not defined",
+        wrong_result="AssertionError: assert 1 == 2",
+    ),
+}
+
+
+@pytest.fixture(params=SAMPLES)
+def sample(request):
+    return SAMPLES[request.param]
+
+
+@pytest.fixture
+def language(sample):
+    return language_for(sample.subject.path)
+
+
+@pytest.fixture(params=["\n", "\r\n"], ids=["lf", "crlf"])
+def file(request, sample):
+    return SourceFile(sample.subject.path, sample.source.replace("\n", request.param).encode())
+
+
+@pytest.fixture
+def helper_file(sample):
+    return SourceFile(sample.helper.path, sample.helper_source.encode())
+
+
+@pytest.fixture
+def project(file, helper_file, tmp_path):
+    files = {it.path: it.content for it in (file, helper_file)}
+    return Project(Overlay(Checkout(tmp_path), files), list(files))
+
+
+@pytest.fixture
+def unit(language, file, sample):
+    return language.unit(file, sample.subject, EVERY_LINE)
+
+
+@pytest.fixture
+def probes(language, file, sample):
+    found = language.probes(file, sample.subject, EVERY_LINE)
+    assert found
+    return found
+
+
+def fenced(language, code):
+    return f"Here it is:\n```{language.name.lower()}\n{code}\n```"
+
+
+def assert_only_the_subject_changed(file, content, subject):
+    changed = SourceFile(file.path, content)
+    assert changed.parses
+    assert changed.names == file.names
+    assert changed.fingerprint(subject.name) != file.fingerprint(subject.name)
+    [old], [new] = file.definitions(subject.name), changed.definitions(subject.name)
+    before, after = file.content.splitlines(True), content.splitlines(True)
+    assert after[: new.first] == before[: old.first]
+    assert after[new.last :] == before[old.last :]
+
+
+def test_every_language_has_a_sample():
+    assert {type(LANGUAGES[it]) for it in SAMPLES} == set(map(type, LANGUAGES.values()))
+
+
+def test_it_is_the_main_language_of_its_own_files(language, sample):
+    assert main_language(["README.md", "NEWS.md", sample.subject.path]) is language
+
+
+def test_a_probe_keeps_every_other_byte_and_line_number_and_parses(language, file, sample, probes):
+    for probe in [*probes, language.tripwire(file, sample.subject, EVERY_LINE)]:
+        changed = probe.apply(file.content)
+        assert probe.entity == sample.subject
+        assert_only_the_subject_changed(file, changed, sample.subject)
+        assert SourceFile(file.path, changed).entities == file.entities
+        assert changed.count(b"\r\n") == file.content.count(b"\r\n")
+
+
+def test_probe_keys_are_distinct_and_survive_a_move(language, file, sample, probes):
+    moved = SourceFile(file.path, f"{language.comment} Moved.\n".encode() + file.content)
+    after = language.probes(moved, sample.subject, EVERY_LINE)
+    assert len({it.key for it in probes}) == len(probes)
+    assert [(it.key, it.line - 1) for it in after] == [(it.key, it.line) for it in probes]
+
+
+def test_only_lines_that_ran_are_probed(language, file, sample, probes):
+    line = probes[-1].line
+    expected = [it for it in probes if it.line == line]
+    assert language.probes(file, sample.subject, {line}) == expected
+    assert language.probes(file, sample.subject, ()) == []
+    assert language.tripwire(file, sample.subject, ()) is None
+
+
+def test_a_tripwire_holds_its_message(language, file, sample):
+    tripwire = language.tripwire(file, sample.subject, EVERY_LINE)
+    assert tripwire.kind == "tripwire"
+    assert TRIPWIRE_MESSAGE.encode() in tripwire.apply(file.content)
+
+
+def test_an_omitted_decision_is_gone(language, file, sample, probes):
+    for probe in probes:
+        omitted = language.omit(file, probe)
+        assert_only_the_subject_changed(file, omitted, sample.subject)
+        assert len(omitted) < len(file.content)
+
+
+def test_an_error_can_be_put_into_a_function(language, file, sample):
+    changed = language.with_error(file, *file.definitions(sample.subject.name), "it ran")
+    assert b"it ran" in changed
+    assert_only_the_subject_changed(file, changed, sample.subject)
+
+
+def test_a_unit_hides_the_body_with_its_comments_but_not_the_documentation(language, file, unit):
+    first, last = unit.hidden
+    shown = "\n".join([*file.lines[: first - 1], *file.lines[last:]])
+    documentation = "\n".join(it for at in language.documentation(file) for it in file.between(*at))
+    assert "secret" not in shown + unit.header + documentation
+    assert unit.name in unit.header
+    assert unit.summary
+    assert unit.summary in documentation
+
+
+def test_a_function_that_did_not_run_is_no_unit(language, file, sample):
+    assert language.unit(file, sample.subject, ()) is None
+
+
+def test_a_file_that_does_not_parse_is_unreadable(language, file, sample, project):
+    broken = SourceFile(file.path, sample.unparsable.encode())
+    with pytest.raises(Unreadable):
+        language.unit(broken, sample.subject, EVERY_LINE)
+    assert not language.habit_scores(broken, project)
+    assert not list(language.uses(broken))
+    assert not language.loads_alike(file, broken, set())
+
+
+def test_the_outline_has_signatures_and_nothing_hidden(language, file, sample, unit):
+    outline = language.outline(file, [unit], [unit])
+    assert all(entity.short_name in outline for entity in file.functions)
+    assert "secret" not in outline
+
+
+def test_imported_signatures_have_nothing_hidden(language, file, helper_file, sample, project):
+    masked = [language.unit(helper_file, sample.helper, EVERY_LINE)]
+    signatures = language.imported_signatures(file, project, masked)
+    assert language.imported_paths(file, project) == [helper_file.path]
+    assert sample.helper.short_name in signatures
+    assert "secret" not in signatures
+
+
+def test_calls_to_a_unit_leave_out_its_definition(language, file, unit):
+    [line] = language.calls_to(unit)
+    assert unit.name in file.lines[line - 1]
+    assert not unit.function[0] <= line <= unit.function[1]
+
+
+def test_splicing_a_units_own_lines_changes_nothing(language, file, unit):
+    assert language.splice(file, []) == file.content
+    assert language.splice(file, [LineEdit(*unit.hidden, tuple(unit.lines))]) == file.content
+
+
+def test_a_reply_with_the_original_function_changes_nothing(language, file, sample, unit):
+    reply = fenced(language, file.code_of(sample.subject.name))
+    assert apply_edits(language.edits_from(reply, [unit])) == {file.path: file.content}
+
+
+def test_a_reply_replaces_only_its_unit(language, file, sample, unit):
+    reply = fenced(language, file.code_of(sample.subject.name).replace("secret", "other"))
+    changed = apply_edits(language.edits_from(reply, [unit]))
+    assert changed == {file.path: file.content.replace(b"secret", b"other")}
+
+
+def test_unusable_replies_are_refused_with_advice(language, sample, unit):
+    echo = f"{unit.header}\n{unit.indent}...  {language.comment} {GAP_MARK}"
+    for code, reason in {**sample.unusable_replies, echo: "placeholder"}.items():
+        with pytest.raises(UnusableRewrite) as refusal:
+            language.edits_from(fenced(language, code), [unit])
+        assert refusal.value.reason == reason
+        assert refusal.value.advice
+    with pytest.raises(UnusableRewrite):
+        language.edits_from("I cannot do that, sorry.", [unit])
+
+
+def test_loading_changes_only_with_code_that_it_runs(language, file, sample, unit):
+    def edited(old, new):
+        return SourceFile(file.path, file.content.replace(old.encode(), new.encode()))
+
+    body = set(range(unit.hidden[0], unit.hidden[1] + 1))
+    assert language.loads_alike(file, edited("secret", "other"), set())
+    assert not language.loads_alike(file, edited("secret", "other"), body)
+    assert not language.loads_alike(file, edited(*sample.load_time_edit), set())
+
+
+def test_uses_name_calls_and_reads_with_their_lines(language, file, sample):
+    uses = [it for it in language.uses(file) if it.entity == sample.subject]
+    expected = {("call", sample.helper.short_name), ("read", sample.attribute)}
+    assert expected <= {(it.kind, it.name) for it in uses}
+    assert all(it.name in file.lines[it.line - 1] for it in uses)
+
+
+def test_habit_scores_are_positive_and_of_functions(language, file, sample, project):
+    scores = language.habit_scores(file, project)
+    assert sample.subject in scores
+    assert all(entity in file.functions and score > 0 for entity, score in scores.items())
+
+
+def test_constructors_are_recognised(language, file, sample):
+    assert [it.name for it in file.functions if language.is_constructor(it)] == [sample.constructor]
+
+
+def test_a_guessed_name_is_told_from_a_wrong_result(language, sample):
+    assert language.guessed_a_name(sample.guessed_name)
+    assert not language.guessed_a_name(sample.wrong_result)
