@@ -9,11 +9,11 @@ from skillforge_runtime.syntax import SourceFile, innermost, source_file
 
 
 def changed_entities(
-    read_before: Callable[[str], bytes | None], changes: Changes
+    read_before: Callable[[str], bytes | None], changes: Changes, *, cosmetic: bool = False
 ) -> tuple[EntityId, ...]:
     """The innermost entities around the lines that differ, in order, or the file for other lines.
 
-    Comments and formatting are no change.
+    Comments and formatting are no change, unless `cosmetic` is set.
     """
     changed: list[EntityId] = []
     for path in sorted(changes):
@@ -23,11 +23,11 @@ def changed_entities(
         if before is None or after is None:
             changed.append(EntityId(path))
         else:
-            changed += _changed_in(source_file(path, before), source_file(path, after))
+            changed += _changed_in(source_file(path, before), source_file(path, after), cosmetic)
     return tuple(changed)
 
 
-def _changed_in(old: SourceFile, new: SourceFile) -> list[EntityId]:
+def _changed_in(old: SourceFile, new: SourceFile, cosmetic: bool) -> list[EntityId]:
     whole = EntityId(old.path)
     if not (old.entities or new.entities):
         return [whole]
@@ -40,4 +40,6 @@ def _changed_in(old: SourceFile, new: SourceFile) -> list[EntityId]:
                 around = (innermost(file.entities, number) for number in numbers)
                 found += [entity.id if entity else whole for entity in around]
     candidates = dict.fromkeys(found or [whole])
+    if cosmetic:
+        return list(candidates)
     return [it for it in candidates if old.fingerprint(it.name) != new.fingerprint(it.name)]
