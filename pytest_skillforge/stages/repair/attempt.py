@@ -71,7 +71,7 @@ def attempt(
         ended=journal.ended,
         usage=journal.usage,
         exact_patch=exact_if_different(mirror.read_start, graded.source),
-        edited=changed_entities(mirror.read_start, graded.source),
+        edited=changed_entities(mirror.read_start, graded.source, cosmetic=True),
         ignored_paths=tuple(sorted(journal.changes.keys() - graded.source.keys())),
         why_unresolved=graded.why_unresolved,
         failing_tests=graded.failing_tests,

@@ -38,7 +38,7 @@ class Mirror:
             before, after = self.changes.get(path, start), wanted.get(path, start)
             if before != after:
                 self._write(path, after)
-                edited += changed_entities({path: before}.get, {path: after})
+                edited += changed_entities({path: before}.get, {path: after}, cosmetic=True)
         self.changes = wanted
         return tuple(edited)
 

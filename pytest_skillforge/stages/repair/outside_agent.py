@@ -74,7 +74,7 @@ class OutsideAgent:
                 save(replace(journal, false_start=True))
                 raise
         # Steps are placed in the code as handed over: the states between edits are not known.
-        edited = changed_entities(self.mirror.read_start, changes)
+        edited = changed_entities(self.mirror.read_start, changes, cosmetic=True)
         steps = [self._step_of(call, edited) for call in report.calls]
         self.mirror.follow(changes)
         if not steps:
