@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.languages.protocol import Language
-from pytest_skillforge.languages.registry import language_for
+from pytest_skillforge.languages.registry import LANGUAGES, language_for
 from pytest_skillforge.languages.units import GAP_MARK, HIDDEN_MARK, Unit
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.prompts import render
@@ -30,7 +30,8 @@ class Exercise:
 
     @property
     def language(self) -> Language:
-        return language_for(self.gaps[0].source.path)
+        # An estimate also renders an exercise without gaps, for which any language will do.
+        return language_for(self.gaps[0].source.path if self.gaps else next(iter(LANGUAGES)))
 
     def gaps_in(self, file: SourceFile) -> list[Unit]:
         return [gap for gap in self.gaps if gap.source == file]
