@@ -11,6 +11,7 @@ from pathlib import Path
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.stage import stored_trace
+from skillforge_runtime.base import EntityId
 
 TESTS_PER_FILE = 25
 FUNCTION = """
@@ -61,9 +62,9 @@ def measure(python: str, files: int) -> dict[str, float]:
         plain, traced = run_pytest(python, root), run_pytest(python, root, "--skillforge-trace")
         started = time.process_time()
         trace = stored_trace(root, Settings(), Store.of(root))
-        assert trace.tests_reaching("big/part_1.py::step_1")
+        assert trace.tests_reaching(EntityId("big/part_1.py::step_1"))
         first = time.process_time()
-        assert trace.tests_reaching("big/part_2.py::step_2")
+        assert trace.tests_reaching(EntityId("big/part_2.py::step_2"))
         second = time.process_time()
         assert len(trace.passing) == files * TESTS_PER_FILE
         return {

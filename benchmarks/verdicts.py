@@ -27,8 +27,9 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.machine import MachineLab
 from pytest_skillforge.languages.probes import Probe
-from pytest_skillforge.languages.python.probes import probes_in
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.repo.tree import source_in
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.working_copy import new_stamp
@@ -36,6 +37,12 @@ from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.trace.stage import ensure_trace
 
 TESTS_EACH = 10
+
+
+def probes_in(file):
+    functions = dict.fromkeys(it.id for it in file.entities if it.kind == "function")
+    language = language_for(file.path)
+    return [probe for it in functions for probe in language.probes(file, it, range(sys.maxsize))]
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def sampled(root, count, settings):
         probes = [
             (path, probe)
             for path in trace.source_paths
-            for probe in probes_in(path, snapshot.read(path), range(sys.maxsize))
+            for probe in probes_in(source_in(snapshot, path))
             if trace.tests_running(path, probe.line)
         ]
         random.Random(0).shuffle(probes)

@@ -18,7 +18,7 @@ from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Launch
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support.engine import engine_image
-from support.lab import eventually, lab_on, processes_with, settings_for, unique_pause
+from support.lab import DOUBLE, eventually, lab_on, processes_with, settings_for, unique_pause
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_no_container_is_left_after_success_or_an_error(root, containers):
         with lab.workspace({}) as workspace:
             assert workspace.run("true", 60).exit_code == 0
         assert not containers()
-        lab.verdict({}, ["tests/test_calc.py::test_double"], seconds=0)
+        lab.verdict({}, [DOUBLE], seconds=0)
         assert containers()  # the warm runner waits for more
         raise ZeroDivisionError
     assert not containers()
@@ -135,13 +135,13 @@ def test_no_container_outlives_an_interrupted_run(root, containers, ending):
     pause = unique_pause()
     driver = f"""
         import signal
-        from pytest_skillforge.lab.opening import open_lab
+        from pytest_skillforge.lab.factory import open_lab
         from pytest_skillforge.settings.sandbox import SandboxSettings
-        from pytest_skillforge.snapshot import take_snapshot
+        from pytest_skillforge.repo.snapshot import take_snapshot
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with take_snapshot({str(root)!r}) as it, open_lab(it, {settings_for("docker")!r}) as lab:
-            with lab.workbench({{}}) as bench:
-                bench.run("sleep {pause}", 300)
+            with lab.workspace({{}}) as workspace:
+                workspace.run("sleep {pause}", 300)
     """
     command = [sys.executable, "-c", textwrap.dedent(driver)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:

@@ -10,12 +10,14 @@ from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from skillforge_runtime.syntax.python.parsing import entities_in
 from support import write_files
-from support.lab import CALC, DOUBLE, TEST_CALC, lab_on
+from support.lab import CALC, DOUBLE, TEST_CALC, ids, lab_on
 
 
 def baseline_of(lab, tests):
     funnel = Funnel()
-    return Baseline(lab, Store.of(lab.snapshot.root), funnel, dict.fromkeys(tests, 0.01)), funnel
+    return Baseline(
+        lab, Store.of(lab.snapshot.root), funnel, dict.fromkeys(ids(*tests), 0.01)
+    ), funnel
 
 
 def dropped(funnel):
@@ -60,11 +62,11 @@ def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
             "tests that pass outside but not in the sandbox": (skipping,),
         }
     with lab_on(root, "local") as lab:
-        assert baseline_of(lab, tests)[0].stable([steady, dependent, "unknown"]) == [steady]
+        assert baseline_of(lab, tests)[0].stable(ids(steady, dependent, "unknown")) == [steady]
         assert counter.read_text() == "xxx"
     write_files(root, {"new.py": ""})
     with lab_on(root, "local") as lab:
-        assert baseline_of(lab, [steady])[0].stable([steady]) == [steady]
+        assert baseline_of(lab, [steady])[0].stable(ids(steady)) == [steady]
         assert counter.read_text() == "xxxxxx"
 
 
@@ -78,7 +80,7 @@ def test_a_test_that_leans_on_another_files_import_is_left_out(tmp_path):
     }
     tests = ["test_a.py::test", "test_b.py::test"]
     with lab_on(write_files(tmp_path, files)) as lab:
-        assert baseline_of(lab, tests)[0].stable(tests) == tests[:1]
+        assert baseline_of(lab, tests)[0].stable(ids(*tests)) == tests[:1]
 
 
 @pytest.mark.slow
@@ -95,12 +97,12 @@ def test_tests_that_need_a_hole_are_given_its_flag(tmp_path, monkeypatch):
     tests = [f"test_a.py::test_{name}" for name in ("variable", "file", "network")]
     with lab_on(root, "bwrap") as lab:
         baseline, funnel = baseline_of(lab, tests)
-        assert baseline.stable(tests) == []
+        assert baseline.stable(ids(*tests)) == []
     notes = " ".join(funnel.record().notes)
     for flag in ("--pass-env SERVICE_URL", f"--mount {data}", "need --allow-network"):
         assert flag in notes
     with lab_on(root, "bwrap", pass_env=("SERVICE_URL",), mount=(str(data),)) as lab:
-        assert baseline_of(lab, tests)[0].stable(tests) == tests[:2]
+        assert baseline_of(lab, tests)[0].stable(ids(*tests)) == tests[:2]
 
 
 def test_a_variable_that_the_code_reads_is_named_though_the_failure_is_silent(
@@ -115,7 +117,7 @@ def test_a_variable_that_the_code_reads_is_named_though_the_failure_is_silent(
     """
     with lab_on(write_files(tmp_path, {"test_a.py": source}), pass_env=("REGION",)) as lab:
         baseline, _ = baseline_of(lab, ["test_a.py::test"])
-        assert baseline.stable(["test_a.py::test"]) == []
+        assert baseline.stable(ids("test_a.py::test")) == []
     [remedy] = baseline.remedies()
     assert "try --pass-env SQLITE. " in remedy
 

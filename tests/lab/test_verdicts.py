@@ -7,7 +7,7 @@ import pytest
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.runners.verdict import Frame
 from support import write_files
-from support.lab import edited, eventually, lab_on, processes_with, unique_pause
+from support.lab import edited, eventually, lab_on, processes_with, unique_pause, verdict_of
 
 FILES = {
     "calc.py": """
@@ -81,8 +81,8 @@ def lab(tmp_path_factory):
 
 
 def with_body(lab, body, tests=(DOUBLE,), **options):
-    return lab.verdict(
-        edited(lab, "calc.py", "return number * 2", body), tests, seconds=0, **options
+    return verdict_of(
+        lab, edited(lab, "calc.py", "return number * 2", body), tests, seconds=0, **options
     )
 
 
@@ -123,13 +123,13 @@ def test_only_an_explicit_pass_is_a_pass(lab, body, outcome, reason, fresh):
         pytest.skip("only Linux enforces the limit")
     verdict = with_body(lab, body, fresh=fresh)
     assert (verdict.outcome, verdict.reason) == (outcome, reason)
-    assert lab.verdict({}, [DOUBLE], seconds=0).outcome == "passed"
+    assert verdict_of(lab, {}, [DOUBLE], seconds=0).outcome == "passed"
 
 
 @BOTH_WAYS
 def test_ids_stay_distinct_and_printed_results_are_ignored(lab, fresh):
     tests = [f"{FILE}test_ids[{it}]" for it in ("a]::[b", "a", "x|y", r"\xe9", "a b")]
-    verdict = lab.verdict({}, tests, seconds=0, fresh=fresh)
+    verdict = verdict_of(lab, {}, tests, seconds=0, fresh=fresh)
     assert [it.test for it in verdict.failures] == [tests.pop(1)]
     assert list(verdict.passed) == tests
 
@@ -139,7 +139,7 @@ def test_ids_stay_distinct_and_printed_results_are_ignored(lab, fresh):
 def test_more_ids_than_a_command_line_holds(lab, fresh):
     name = "test_many_tests_with_a_name_that_makes_for_a_long_command_line"
     tests = [f"{FILE}{name}[{number}]" for number in range(3000)]
-    assert len(lab.verdict({}, tests, seconds=10, fresh=fresh).passed) == 3000
+    assert len(verdict_of(lab, {}, tests, seconds=10, fresh=fresh).passed) == 3000
 
 
 @BOTH_WAYS
@@ -156,16 +156,18 @@ def test_a_run_can_stop_at_the_first_failure(lab):
 
 
 def test_missing_tests_and_files_that_do_not_import(lab):
-    assert lab.verdict({}, [DOUBLE, f"{FILE}test_gone"], seconds=0).reason == "missing test"
-    assert lab.verdict({}, ["tests/test_gone.py::test_it"], seconds=0).reason == "missing test"
-    verdict = lab.verdict({}, ["tests/test_broken.py::test_it"], seconds=0)
+    assert verdict_of(lab, {}, [DOUBLE, f"{FILE}test_gone"], seconds=0).reason == "missing test"
+    assert verdict_of(lab, {}, ["tests/test_gone.py::test_it"], seconds=0).reason == "missing test"
+    verdict = verdict_of(lab, {}, ["tests/test_broken.py::test_it"], seconds=0)
     assert verdict.reason == "collection error" and "absent_module" in verdict.detail
 
 
 @BOTH_WAYS
 def test_files_that_a_test_wrote_do_not_reach_the_next_run(lab, fresh):
     for _ in range(2):
-        assert lab.verdict({}, [f"{FILE}test_litters"], seconds=0, fresh=fresh).outcome == "passed"
+        assert (
+            verdict_of(lab, {}, [f"{FILE}test_litters"], seconds=0, fresh=fresh).outcome == "passed"
+        )
 
 
 @BOTH_WAYS
@@ -200,7 +202,7 @@ def test_outcomes_of_tests_that_are_not_known_by_id(lab):
 
 def test_a_change_cannot_leave_the_copy(lab):
     with pytest.raises(SkillForgeError, match="outside the repository"):
-        lab.verdict({"../escaped.py": b""}, [DOUBLE], seconds=0)
+        verdict_of(lab, {"../escaped.py": b""}, [DOUBLE], seconds=0)
 
 
 @pytest.mark.slow
@@ -213,7 +215,7 @@ def test_a_loop_in_one_test_does_not_get_the_time_of_all(tmp_path):
     tests = ["test_a.py::test_long", "test_a.py::test_other"]
     busy = b"import time\ndef double(number):\n    while time.process_time() < 30: pass\n"
     with lab_on(write_files(tmp_path, {"calc.py": FILES["calc.py"], "test_a.py": test})) as lab:
-        verdict = lab.verdict({"calc.py": busy}, tests, seconds=600)
+        verdict = verdict_of(lab, {"calc.py": busy}, tests, seconds=600)
     assert (verdict.reason, verdict.unfinished) == ("timeout", tests[0])
 
 
@@ -227,7 +229,7 @@ def test_a_slow_test_among_quick_ones_is_no_timeout(tmp_path):
     """
     tests = ["test_a.py::test_slow", "test_a.py::test_quick"]
     with lab_on(write_files(tmp_path, {"calc.py": FILES["calc.py"], "test_a.py": test})) as lab:
-        verdict = lab.verdict({"calc.py": b"def double(number): return 0"}, tests, seconds=5)
+        verdict = verdict_of(lab, {"calc.py": b"def double(number): return 0"}, tests, seconds=5)
     assert (verdict.outcome, verdict.passed) == ("failed", (tests[0],))
 
 
@@ -238,7 +240,7 @@ def test_a_new_process_spells_out_what_was_compared(tmp_path):
     """
     with lab_on(write_files(tmp_path, {"test_a.py": test})) as lab:
         tests = ["test_a.py::test_words", "test_a.py::test_huge"]
-        words, huge = lab.verdict({}, tests, seconds=0, fresh=True).failures
+        words, huge = verdict_of(lab, {}, tests, seconds=0, fresh=True).failures
     for text in (words.message, words.report):
         assert f"assert {[f'word-{it}' for it in range(9)]} == {['another word'] * 9}" in text
         assert "Use -v" not in text

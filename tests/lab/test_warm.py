@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support import write_files
-from support.lab import edited, lab_on
+from support.lab import edited, lab_on, verdict_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="verdicts fork on Linux only")
 
@@ -162,7 +162,7 @@ def lab(tmp_path_factory):
 
 
 def verdict_on(lab, test, changes, **options):
-    return lab.verdict(changes, [f"test_shop.py::test_{test}"], seconds=0.1, **options)
+    return verdict_of(lab, changes, [f"test_shop.py::test_{test}"], seconds=0.1, **options)
 
 
 @pytest.mark.parametrize(("test", "old", "new"), SWAPPED + NOT_SWAPPED)
@@ -188,8 +188,8 @@ def test_an_assignment_in_a_branch_that_never_ran_still_counts(lab):
 def test_several_functions_at_once_and_the_lines_after_them(lab):
     source = lab.snapshot.read("shop.py").replace(b"number + 1", b"(\n        number\n    )")
     source = source.replace(b'return "base"', b'name = "other"\n        return name')
-    verdict = lab.verdict(
-        {"shop.py": source}, ["test_shop.py::test_child", "test_shop.py::test_last"], seconds=0
+    verdict = verdict_of(
+        lab, {"shop.py": source}, ["test_shop.py::test_child", "test_shop.py::test_last"], seconds=0
     )
     frame = verdict.failures[1].frames[-1]
     assert verdict.warm and b"moved" in source.splitlines()[frame.line - 1]
@@ -202,7 +202,9 @@ def test_late_imports_see_the_change_and_source_read_early_is_not_swapped(lab):
 
 
 def test_a_file_collected_later_has_its_fixtures(lab):
-    verdict = lab.verdict({}, ["test_shop.py::test_plain", "sub/test_sub.py::test_sub"], seconds=0)
+    verdict = verdict_of(
+        lab, {}, ["test_shop.py::test_plain", "sub/test_sub.py::test_sub"], seconds=0
+    )
     assert (verdict.outcome, verdict.warm) == ("passed", True)
 
 
@@ -280,5 +282,5 @@ def test_encodings_line_ends_and_doctests(encode, tmp_path):
     with lab_on(tmp_path) as lab:
         for ending, outcome in (('"é" + ""', "passed"), ('"è"', "failed")):
             changes = {"word.py": encode(source.replace('"é"', ending))}
-            verdict = lab.verdict(changes, ["word.py::word.accent"], seconds=0)
+            verdict = verdict_of(lab, changes, ["word.py::word.accent"], seconds=0)
             assert (verdict.outcome, verdict.warm) == (outcome, True)

@@ -193,16 +193,18 @@ def test_nothing_outlives_the_run(backend, ending, tmp_path):
     before = contents_of(root)
     driver = f"""
         import signal
-        from pytest_skillforge.lab.opening import open_lab
-        from pytest_skillforge.parallel import run_all
+        from pytest_skillforge.lab.factory import open_lab
+        from pytest_skillforge.base.parallel import run_all
         from pytest_skillforge.settings.sandbox import SandboxSettings
-        from pytest_skillforge.snapshot import take_snapshot
+        from pytest_skillforge.repo.snapshot import take_snapshot
+        from skillforge_runtime.base import TestId
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        tests = [TestId("tests/test_hang.py::test_hangs")]
         settings = {settings_for(backend, jobs=2)!r}
         with take_snapshot({str(root)!r}) as snapshot, open_lab(snapshot, settings) as lab:
             def hang(fresh):
                 changes = {{"link.py": b"x = 1"}} if fresh else {{}}
-                lab.verdict(changes, ["tests/test_hang.py::test_hangs"], seconds=30, fresh=fresh)
+                lab.verdict(changes, tests, seconds=30, fresh=fresh)
             run_all("Hanging", hang, [True, False], 2)
     """
     temporary = tmp_path / "tmp"

@@ -6,8 +6,6 @@ import subprocess
 
 import pytest
 
-from pytest_skillforge.repo.snapshot import take_snapshot
-from pytest_skillforge.runners.pytest.suite import run_suite
 from support import git, write_files
 from support.lab import (
     CALC,
@@ -19,6 +17,7 @@ from support.lab import (
     lab_on,
     make_environment,
     settings_for,
+    trace_with,
 )
 
 FINDER = """
@@ -194,18 +193,18 @@ def test_the_suite_runs_in_a_copy_with_the_users_variables(backend, tmp_path, mo
     test = """
         import os, pathlib, skillforge_guest, calc
         def test_it():
-            results = pathlib.Path(os.environ["SKILLFORGE_RESULTS"])
+            results = pathlib.Path(os.environ["FOLDER"])
             (results / "out").write_text((results / "in").read_text() + os.environ["MINE"])
             pathlib.Path(calc.__file__).write_text("spoilt")
     """
     root = write_files(tmp_path / "repo", {"src/calc.py": CALC, "tests/test_it.py": test})
     by_pth(root / "src/calc.py", make_environment(root / ".venv")[1])
     results = write_files(tmp_path / "results", {"in": "given, "})
+    monkeypatch.setenv("FOLDER", str(results))
     monkeypatch.setenv("MINE", "inherited")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     before = contents_of(root)
-    with take_snapshot(root) as snapshot:
-        result = run_suite(snapshot, settings_for(backend, python=None), [f"{root}/tests"], results)
+    result = trace_with(root, settings_for(backend, python=None), f"{root}/tests").execution
     assert result.exit_code == 0, result.output
     assert (results / "out").read_text() == "given, inherited"
     assert contents_of(root) == before

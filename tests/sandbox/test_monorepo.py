@@ -9,11 +9,10 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.machine import conditions_of
 from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.snapshot import take_snapshot
-from pytest_skillforge.runners.pytest.suite import run_suite
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support import git, write_files
-from support.lab import CALC, DOUBLE, contents_of, edited, lab_on, settings_for
+from support.lab import CALC, DOUBLE, contents_of, edited, lab_on, settings_for, trace_with
 
 FILES = {
     "pyproject.toml": """
@@ -64,8 +63,7 @@ def test_the_suite_writes_nothing_above_the_project(project, tmp_path, monkeypat
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     before = contents_of(tmp_path / "mono")
-    with take_snapshot(project) as snapshot:
-        result = run_suite(snapshot, settings_for("bwrap"), [], tmp_path / "results")
+    result = trace_with(project, settings_for("bwrap")).execution
     assert result.exit_code == 0, result.output
     assert contents_of(tmp_path / "mono") == before
 

@@ -7,13 +7,16 @@ import subprocess
 import sys
 import time
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from pytest_skillforge.sandbox.session import open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from skillforge_runtime.base.ids import TestId
 from support.engine import engine_image
@@ -79,6 +82,24 @@ def lab_on(root, backend=None, **options):
             open_lab(snapshot, settings_for(backend, **options)) as lab,
         ):
             yield lab
+
+
+def ids(*tests):
+    return [TestId(test) for test in tests]
+
+
+def verdict_of(lab, changes, tests, **options):
+    return lab.verdict(changes, ids(*tests), **options)
+
+
+def trace_with(root, settings, *arguments):
+    """One traced run, the way the trace stage starts it."""
+    with (
+        take_snapshot(root) as snapshot,
+        open_session(settings.sandbox, snapshot, settings, trusted=True) as session,
+    ):
+        arguments = runner_arguments(replace(settings, pytest_args=arguments), root)
+        return runner_for(snapshot).trace(session, arguments, ())
 
 
 def edited(lab, path, old, new):

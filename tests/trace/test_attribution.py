@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from skillforge_runtime.base import EntityId
 from support import write_files
 from support.tracing import PYPROJECT, functions, needs, trace, whole_map
 
@@ -244,11 +245,11 @@ def test_bodies_on_their_headers_line_count_every_time(traced):
 
 def test_the_most_specific_passing_tests_come_first(traced):
     assert traced.tests_running("app/core.py", 16) == [T + "test_positive", T + "test_both"]
-    reaching = traced.tests_reaching("app/parts.py::helper")
+    reaching = traced.tests_reaching(EntityId("app/parts.py::helper"))
     assert reaching[-1] == T + "test_both"
     assert T + "test_fails" not in reaching
     assert traced.reach["app/parts.py::helper"] == len(reaching) == 4
-    assert len(traced.tests_reaching("app/core.py::Tables")) == 2
+    assert len(traced.tests_reaching(EntityId("app/core.py::Tables"))) == 2
 
 
 def test_import_time_code_is_marked_and_belongs_to_no_test(traced):

@@ -3,6 +3,7 @@ import pytest
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.trace.file_roles import FileRoles
+from skillforge_runtime.base import TestId
 from support import write_files
 
 MATERIAL = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py
@@ -71,7 +72,7 @@ def double(number):
 )
 def test_the_source_of_a_test(tmp_path, test, expected):
     checkout = Checkout(write_files(tmp_path, {"a/b.py": SOURCE}))
-    assert source_of_test(checkout, test) == expected
+    assert source_of_test(checkout, TestId(test)) == expected
 
 
 @pytest.mark.parametrize(
