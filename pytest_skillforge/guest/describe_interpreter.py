@@ -1,4 +1,4 @@
-"""Prints, as JSON, where this interpreter finds its code. Run with `-c`, by any Python at all."""
+"""Prints, as JSON, where this interpreter finds its code and the module `argv[1]`. Any Python."""
 
 import glob
 import json
@@ -24,7 +24,7 @@ def describe():  # type: ignore[no-untyped-def]
     import importlib.util
     import site
 
-    pytest = importlib.util.find_spec("_pytest")
+    spec = importlib.util.find_spec(sys.argv[1]) if sys.argv[1] else None
     finders = [it for name, it in sys.modules.items() if name.startswith("__editable__")]
     return {
         "executable": sys.executable,
@@ -33,7 +33,7 @@ def describe():  # type: ignore[no-untyped-def]
         "editable": list(editable_projects()),  # type: ignore[no-untyped-call]
         "mapped": [path for it in finders for path in getattr(it, "MAPPING", {}).values()],
         "user_base": site.getuserbase(),
-        "pytest": pytest and pytest.origin,
+        "origin": spec and spec.origin,
     }
 
 

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pytest_skillforge.base.store import digest
 from pytest_skillforge.lab.protocol import Workspace
 from pytest_skillforge.lab.workspace import CopyWorkspace
-from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.runners.protocol import Verdicts
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.runners.verdict import Verdict
-from pytest_skillforge.sandbox.access import allowed_access, shares_a_service
+from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access, shares_a_service
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.session import SandboxSession, open_session
@@ -31,7 +30,7 @@ def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     allowed = [name for name in settings.pass_env if name in os.environ], settings.mount
     image = settings.image, settings.dockerfile, settings.base_image
     sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
-    above = (file.read_bytes() for file in pytest_files_above(snapshot.root))
+    above = (file.read_bytes() for file in runner_for(snapshot).needs(snapshot.root).files_above)
     chosen = repr((python, packages, allowed, image, sandbox, settings.pytest_args))
     return digest(snapshot.digest, *above, chosen)
 
@@ -40,8 +39,9 @@ class MachineLab:
     def __init__(self, snapshot: Snapshot, settings: SandboxSettings) -> None:
         self.snapshot = snapshot
         self.conditions = conditions_of(snapshot, settings)
-        self.variables = frozenset(allowed_access(settings).variables)
-        self._settings = settings
+        self._runner = runner_for(snapshot)
+        self._spec = SandboxSpec(snapshot, settings, self._runner.needs(snapshot.root))
+        self.variables = frozenset(allowed_access(settings, self._spec.needs).variables)
         self._jobs = 1 if shares_a_service(settings) else settings.jobs
         self._turn = threading.Semaphore(self._jobs)
         self._opening = threading.Lock()
@@ -92,11 +92,9 @@ class MachineLab:
     def _open(self) -> tuple[SandboxSession, Verdicts]:
         with self._opening:
             if self._opened is None:
-                backend = choose_backend(self._settings)
-                session = self._resources.enter_context(
-                    open_session(backend, self.snapshot, self._settings)
-                )
-                arguments = runner_arguments(self._settings, self.snapshot.root)
-                self._opened = session, runner_for(self.snapshot).verdicts(session, arguments)
+                backend = choose_backend(self._spec.settings)
+                session = self._resources.enter_context(open_session(backend, self._spec))
+                arguments = runner_arguments(self._spec.settings, self.snapshot.root)
+                self._opened = session, self._runner.verdicts(session, arguments)
             self._opened[0].check_open()
             return self._opened

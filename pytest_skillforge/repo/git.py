@@ -99,6 +99,13 @@ def files_at(root: Path, commit: str) -> Iterator[File]:
         yield File(path, file_mode, content)
 
 
+def folders_above(root: Path) -> list[Path]:
+    """The folders above a project in a monorepo, nearest first, up to the repository's top."""
+    folders = [root, *root.parents]
+    top = next((n for n, it in enumerate(folders) if os.path.exists(it / ".git")), 0)
+    return folders[1 : top + 1]
+
+
 def prefix_of(root: Path) -> str:
     """The folder of a project inside a monorepo, with its last `/`. Else empty."""
     return os.fsdecode(git_output(root, "rev-parse", "--show-prefix") or b"").rstrip("\n")

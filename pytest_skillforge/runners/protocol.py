@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.guest.recording.records import Trace
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.runners.verdict import Verdict
-from pytest_skillforge.sandbox.protocol import Execution
+from pytest_skillforge.sandbox.protocol import Execution, RunnerNeeds
 from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
 
@@ -63,6 +64,9 @@ class Runner(Protocol):
     """
 
     name: str
+
+    def needs(self, root: Path) -> RunnerNeeds:
+        """What a sandbox must provide, for the checkout at `root`."""
 
     def is_test_file(self, path: str) -> bool:
         """The path need not exist yet."""

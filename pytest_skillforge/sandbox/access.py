@@ -1,14 +1,16 @@
 """What of the user's machine a sandbox lets in: a few harmless variables, and holes named."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.sandbox.protocol import Access
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.interpreter import Interpreter, inspect_interpreter
+from pytest_skillforge.sandbox.protocol import Access, RunnerNeeds
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 _HARMLESS = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONUTF8")
-_TEST_SETTINGS = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
 _STEADY = {
     "PYTHONHASHSEED": "0",
     # Pools of native threads would compete with other jobs, and do not survive a fork.
@@ -19,8 +21,26 @@ _STEADY = {
 }
 
 
-def allowed_access(settings: SandboxSettings) -> Access:
-    names = (*_HARMLESS, *_TEST_SETTINGS, *settings.pass_env)
+@dataclass(frozen=True)
+class SandboxSpec:
+    """What any back end is opened with."""
+
+    snapshot: Snapshot
+    settings: SandboxSettings
+    needs: RunnerNeeds
+    trusted: bool = False  # for unaltered code, which runs as the user would run it
+
+    @property
+    def memory_mb(self) -> int:
+        """0 sets no limit of any kind."""
+        return 0 if self.trusted else self.settings.memory_mb
+
+    def interpreter(self) -> Interpreter:
+        return inspect_interpreter(self.snapshot.root, self.settings, self.needs.package)
+
+
+def allowed_access(settings: SandboxSettings, needs: RunnerNeeds) -> Access:
+    names = (*_HARMLESS, *needs.variables, *settings.pass_env)
     passed = {name: os.environ[name] for name in names if name in os.environ}
     return Access(_STEADY | passed, mounts_of(settings), network=settings.allow_network)
 

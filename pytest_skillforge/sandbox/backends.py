@@ -11,12 +11,10 @@ from typing import Literal
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.progress import say
-from pytest_skillforge.repo.monorepo import pytest_files_above
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.bwrap import BwrapSandbox, bwrap_problem
-from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.sandbox.local import LocalSandbox
-from pytest_skillforge.sandbox.protocol import Sandbox
+from pytest_skillforge.sandbox.protocol import RunnerNeeds, Sandbox
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 Backend = Literal["bwrap", "docker", "local"]
@@ -58,37 +56,28 @@ def names_an_image(settings: SandboxSettings) -> bool:
 
 
 @contextlib.contextmanager
-def open_sandbox(
-    backend: Backend, snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
-) -> Iterator[Sandbox]:
-    """`trusted` is for unaltered code, which runs as the user would run it."""
-    if backend != "bwrap" and not names_an_image(settings):
-        _check_files_above(snapshot.root)
+def open_sandbox(backend: Backend, spec: SandboxSpec) -> Iterator[Sandbox]:
+    if backend != "bwrap" and spec.needs.files_above and not names_an_image(spec.settings):
+        _report_files_above(spec.snapshot.root, spec.needs)
     if backend == "docker":
         from pytest_skillforge.sandbox.docker.sandbox import open_docker
 
-        with open_docker(snapshot, settings, trusted=trusted) as sandbox:
+        with open_docker(spec) as sandbox:
             yield sandbox
     else:
-        kind = BwrapSandbox if backend == "bwrap" else LocalSandbox
-        yield kind(
-            snapshot, settings, inspect_interpreter(snapshot.root, settings), trusted=trusted
-        )
+        yield BwrapSandbox(spec) if backend == "bwrap" else LocalSandbox(spec)
 
 
 @functools.cache  # a run opens several sandboxes, and warns once
-def _check_files_above(root: Path) -> None:
-    """Without its conftest.py a suite is another suite, maybe one that uses the real database."""
-    if not (files := pytest_files_above(root)):
-        return
-    top = files[0].parent
+def _report_files_above(root: Path, needs: RunnerNeeds) -> None:
+    top = needs.files_above[0].parent
     cause = (
-        f"pytest uses {' and '.join(map(str, files))}, above this project, "
+        f"{needs.name} uses {' and '.join(map(str, needs.files_above))}, above this project, "
         "and only bubblewrap shows such files to a copy."
     )
     options = shlex.join(["--repo", str(top), "--", str(root.relative_to(top))])
     next_step = f"To copy them too, end the command with `{options}`."
-    if any(file.name == "conftest.py" for file in files):
+    if needs.fails_without_them:
         raise SkillForgeError(cause, next_step)
     logging.getLogger(__name__).warning("%s %s", cause, next_step)
 

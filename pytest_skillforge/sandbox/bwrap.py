@@ -2,22 +2,17 @@
 
 import functools
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_skillforge.repo.monorepo import pytest_files_above
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import allowed_access
+from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of, stray_copies
-from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.local import interpreter_variables
 from pytest_skillforge.sandbox.mounts import Mounts, interpreter_paths, system_paths
 from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import HOME, Launch, Process
-from pytest_skillforge.settings.sandbox import SandboxSettings
 
 _SCRATCH_FOLDERS = {"/tmp": "tmp", "/var/tmp": "tmp", HOME: "home", "/dev/shm": "shm"}
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
@@ -58,32 +53,22 @@ def hiding(paths: Sequence[Path], command: Sequence[str], *, shown: Sequence[Pat
 class BwrapSandbox:
     name = "bwrap"
 
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        settings: SandboxSettings,
-        interpreter: Interpreter,
-        *,
-        trusted: bool = False,
-    ) -> None:
-        """`trusted` is for unaltered code: it sees the whole machine, but for the checkout."""
+    def __init__(self, spec: SandboxSpec) -> None:
+        """Trusted code sees the whole machine, but for the checkout."""
+        snapshot, interpreter, trusted = spec.snapshot, spec.interpreter(), spec.trusted
         self._program = shutil.which("bwrap") or "bwrap"
         self._root = snapshot.root
-        self._allowed = allowed_access(settings)
+        self._allowed = allowed_access(spec.settings, spec.needs)
         self._trusted = trusted
-        self._memory_mb = 0 if trusted else settings.memory_mb
+        self._memory_mb = spec.memory_mb
         self._interpreter = interpreter
         self._copies = installed_copies(snapshot, interpreter)
         histories = [folder / ".git" for folder in snapshot.root.parents]
         strays = [] if trusted else stray_copies(snapshot, interpreter)
         self._originals = [] if trusted else [snapshot.tree, *histories, *strays]
         self._mounts = Mounts()
-        self._above = pytest_files_above(snapshot.root)
-        needed = (
-            *interpreter_paths(interpreter, snapshot.root),
-            *self._above,
-            *self._allowed.readable,
-        )
+        needed = [*interpreter_paths(interpreter, snapshot.root), *spec.needs.files_above]
+        needed += self._allowed.readable
         if trusted:
             self._mounts.show(Path("/"), writable=True)
         for path in needed if trusted else (*system_paths(), *needed):
@@ -102,9 +87,6 @@ class BwrapSandbox:
         if self._trusted:
             options = ["--die-with-parent", "--dev-bind", *mounts[1:]]
             variables = {**os.environ, "TMPDIR": str(launch.scratch / "tmp")}
-            if self._above:  # pytest keeps its cache beside its settings, outside the copy
-                cache = shlex.join(["-o", f"cache_dir={launch.scratch / 'tmp' / 'cache'}"])
-                variables["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"
         else:
             network = ["--share-net"] if access.network else []
             sealed = ["--remount-ro", "/dev", "--remount-ro", "/"]

@@ -1,6 +1,6 @@
 """Bytecode is kept outside the checkout and its environment, which are never written to.
 
-Without it every run would compile pytest again. That of the libraries lasts from run to run.
+Without it every run would compile the runner again. The libraries' lasts from run to run.
 """
 
 import contextlib

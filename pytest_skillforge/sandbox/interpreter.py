@@ -11,9 +11,11 @@ import sys
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.repo.monorepo import folders_above
+from pytest_skillforge.repo.git import folders_above
+from pytest_skillforge.sandbox.protocol import Requirement
 from pytest_skillforge.settings.suite import SuiteSettings
 
 _ANOTHER = "name another interpreter with --python"
@@ -47,17 +49,20 @@ def find_python(root: Path, settings: SuiteSettings) -> Path:
     return Path(sys.executable)
 
 
-def inspect_interpreter(root: Path, settings: SuiteSettings) -> Interpreter:
-    """A `SkillForgeError` unless it starts, is recent enough and has pytest."""
+def inspect_interpreter(
+    root: Path, settings: SuiteSettings, package: Requirement | None = None
+) -> Interpreter:
+    """Describe the interpreter. Raises unless it starts, is recent enough and has `package`."""
     python = find_python(root, settings)
-    facts = json.loads(_describe(python, root))
+    facts = _describe(python, root, package.version_file.partition("/")[0] if package else "")
     version = tuple(facts["version"])
     if version < (3, 9):
         raise SkillForgeError(
             f"{python} is Python {version[0]}.{version[1]}; the suite needs 3.9 or later.",
             f"Upgrade it, or {_ANOTHER}.",
         )
-    _require_pytest(python, facts["pytest"])
+    if package:
+        _require(python, package, facts["origin"])
     executable = Path(facts["executable"])  # behind any shim
 
     def paths(key: str) -> tuple[Path, ...]:
@@ -74,7 +79,7 @@ def inspect_interpreter(root: Path, settings: SuiteSettings) -> Interpreter:
     )
 
 
-def _describe(python: Path, root: Path) -> str:
+def _describe(python: Path, root: Path, module: str) -> Any:
     script = (
         resources.files("pytest_skillforge.guest").joinpath("describe_interpreter.py").read_text()
     )
@@ -83,7 +88,7 @@ def _describe(python: Path, root: Path) -> str:
     fix = f"Make the environment again, or {_ANOTHER}."
     try:
         result = subprocess.run(
-            [python, "-B", "-c", script],
+            [python, "-B", "-c", script, module],
             cwd=root if root.is_dir() else None,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -99,25 +104,29 @@ def _describe(python: Path, root: Path) -> str:
         raise SkillForgeError(f"The interpreter {python} hangs as it starts.", fix) from None
     for line in reversed(result.stdout.splitlines()):
         with contextlib.suppress(ValueError, TypeError):
-            if "version" in json.loads(line):
-                return line
+            if "version" in (facts := json.loads(line)):
+                return facts
     said = result.stderr.strip().splitlines()[-1:] or [f"exit code {result.returncode}"]
     raise SkillForgeError(f"{python} is not a working Python interpreter: {said[0]}", fix)
 
 
-def _require_pytest(python: Path, origin: str | None) -> None:
-    install = f"Run `{_pytest_installer(python)}`, or {_ANOTHER}."
+def _require(python: Path, package: Requirement, origin: str | None) -> None:
+    name, oldest = package.name, package.oldest
+    install = f"Run `{_install_command(python, name)}`, or {_ANOTHER}."
     if origin is None:
-        raise SkillForgeError(f"pytest is not installed for {python}.", install)
+        raise SkillForgeError(f"{name} is not installed for {python}.", install)
     with contextlib.suppress(OSError):
-        text = Path(origin).with_name("_version.py").read_text()
-        if old := re.search(r"version = ['\"]([1-6]\.[\w.]+)", text):
-            raise SkillForgeError(f"{python} has pytest {old[1]}; 7 or later is needed.", install)
+        text = Path(origin).with_name(Path(package.version_file).name).read_text()
+        found = re.search(r"version = ['\"](([1-9]\d*)\.[\w.]+)", text)
+        if found and int(found[2]) < oldest:
+            raise SkillForgeError(
+                f"{python} has {name} {found[1]}; {oldest} or later is needed.", install
+            )
 
 
-def _pytest_installer(python: Path) -> str:
+def _install_command(python: Path, name: str) -> str:
     """An environment that uv made has no pip."""
     with contextlib.suppress(OSError):
         if re.search(rb"^uv *=", (python.parent.parent / "pyvenv.cfg").read_bytes(), re.MULTILINE):
-            return shlex.join(["uv", "pip", "install", "--python", str(python), "-U", "pytest"])
-    return shlex.join([str(python), "-m", "pip", "install", "-U", "pytest"])
+            return shlex.join(["uv", "pip", "install", "--python", str(python), "-U", name])
+    return shlex.join([str(python), "-m", "pip", "install", "-U", name])

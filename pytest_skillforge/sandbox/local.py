@@ -3,30 +3,22 @@
 import os
 from pathlib import Path
 
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import allowed_access
+from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import Launch, Process
-from pytest_skillforge.settings.sandbox import SandboxSettings
 
 
 class LocalSandbox:
     name = "local"
 
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        settings: SandboxSettings,
-        interpreter: Interpreter,
-        *,
-        trusted: bool = False,
-    ) -> None:
-        """`trusted` is for unaltered code: it gets the user's variables and home, and no limits."""
-        self._allowed = allowed_access(settings)
-        self._trusted = trusted
-        self._memory_mb = 0 if trusted else settings.memory_mb
+    def __init__(self, spec: SandboxSpec) -> None:
+        """Trusted code gets the user's variables and home."""
+        snapshot, interpreter = spec.snapshot, spec.interpreter()
+        self._allowed = allowed_access(spec.settings, spec.needs)
+        self._trusted = spec.trusted
+        self._memory_mb = spec.memory_mb
         self._interpreter = interpreter
         self._root = snapshot.root
         self._linked = [
@@ -57,7 +49,7 @@ class LocalSandbox:
 
 
 def interpreter_variables(interpreter: Interpreter) -> dict[str, str]:
-    """`python` and `pytest` in a shell are those of the suite."""
+    """Variables that make `python` and its scripts in a shell those of the suite."""
     path = os.environ.get("PATH", os.defpath)
     needed = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONNOUSERSITE")
     return {

@@ -60,6 +60,26 @@ class ImportLayout:
     mount_points: tuple[str, ...] = ()  # from the copy's root: not the copy's own
 
 
+@dataclass(frozen=True)
+class Requirement:
+    """A package that the suite's interpreter must have."""
+
+    name: str  # for pip and for `import`
+    oldest: int  # major version
+    version_file: str  # from site-packages; it is read, because an import would be slow
+
+
+@dataclass(frozen=True)
+class RunnerNeeds:
+    """What a test runner needs of a sandbox. The defaults suit one in the standard library."""
+
+    name: str
+    package: Requirement | None = None
+    variables: tuple[str, ...] = ()  # its own settings, passed on from the environment
+    files_above: tuple[Path, ...] = ()  # what it reads above the root, the topmost first
+    fails_without_them: bool = False  # else a sandbox that cannot show them only warns
+
+
 class Process(Protocol):
     """A running command. It and its descendants end with `stop`, or when SkillForge is killed."""
 

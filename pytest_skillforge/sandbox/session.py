@@ -13,11 +13,11 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.scratch import disk_errors, scratch_folder
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, open_sandbox
 from pytest_skillforge.sandbox.bytecode import Bytecode
 from pytest_skillforge.sandbox.protocol import Access, Launch, Process, Sandbox
 from pytest_skillforge.sandbox.working_copy import WorkingCopy
-from pytest_skillforge.settings.sandbox import SandboxSettings
 
 
 class SandboxSession:
@@ -92,12 +92,10 @@ class SandboxSession:
 
 
 @contextlib.contextmanager
-def open_session(
-    backend: Backend, snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
-) -> Iterator[SandboxSession]:
+def open_session(backend: Backend, spec: SandboxSpec) -> Iterator[SandboxSession]:
     with (
         scratch_folder() as folder,
-        open_sandbox(backend, snapshot, settings, trusted=trusted) as sandbox,
-        contextlib.closing(SandboxSession(folder, snapshot, sandbox)) as session,
+        open_sandbox(backend, spec) as sandbox,
+        contextlib.closing(SandboxSession(folder, spec.snapshot, sandbox)) as session,
     ):
         yield session

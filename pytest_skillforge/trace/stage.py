@@ -33,7 +33,7 @@ _LEFT_OUT = {
 
 @dataclass(frozen=True)
 class CollectedTests:
-    """What some pytest arguments selected in one snapshot."""
+    """What some arguments to the runner selected in one snapshot."""
 
     snapshot: str
     tests: tuple[TestId, ...]

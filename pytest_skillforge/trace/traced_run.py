@@ -14,6 +14,7 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.runners.database_errors import explained
 from pytest_skillforge.runners.protocol import Runner, TracedRun
 from pytest_skillforge.runners.registry import runner_arguments
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an_image
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.sandbox.session import open_session
@@ -29,7 +30,8 @@ def trace_in_copy(
     current: Iterable[TestId],
 ) -> TracedRun:
     """Run all but the `current` tests as the user would, with their variables and network."""
-    with open_session(_backend(settings), snapshot, settings, trusted=True) as session:
+    spec = SandboxSpec(snapshot, settings, runner.needs(snapshot.root), trusted=True)
+    with open_session(_backend(settings), spec) as session:
         run = runner.trace(session, runner_arguments(settings, snapshot.root), current)
     if run.selected is not None:
         _fit_to_snapshot(run.records, snapshot)

@@ -18,7 +18,15 @@ from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Launch
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support.engine import engine_image
-from support.lab import DOUBLE, eventually, lab_on, processes_with, settings_for, unique_pause
+from support.lab import (
+    DOUBLE,
+    eventually,
+    lab_on,
+    processes_with,
+    settings_for,
+    spec_for,
+    unique_pause,
+)
 
 
 @pytest.fixture
@@ -36,7 +44,10 @@ def containers(client):
 def start(root, tmp_path, client):
     for name in ("tmp", "home", "shm"):
         (tmp_path / name).mkdir()
-    with take_snapshot(root) as snapshot, open_docker(snapshot, settings_for("docker")) as sandbox:
+    with (
+        take_snapshot(root) as snapshot,
+        open_docker(spec_for(snapshot, settings_for("docker"))) as sandbox,
+    ):
         yield lambda *command: sandbox.start(Launch(command, root, tmp_path))
 
 
@@ -46,7 +57,7 @@ def test_without_an_engine_the_fix_is_named(root, tmp_path, monkeypatch):
     with (
         take_snapshot(root) as snapshot,
         pytest.raises(SkillForgeError, match="Start Docker"),
-        open_docker(snapshot, SandboxSettings()),
+        open_docker(spec_for(snapshot, SandboxSettings())),
     ):
         pass
 
@@ -158,7 +169,10 @@ def test_the_next_run_sweeps_only_what_our_dead_runs_left(root, tmp_path, client
     labels = {OWNER_LABEL: "someone@else", RUN_LABEL: str(tmp_path / "gone")}
     foreign = client.api.create_container(image, ["true"], labels=labels)["Id"]
     try:
-        with take_snapshot(root) as snapshot, open_docker(snapshot, settings_for("docker")):
+        with (
+            take_snapshot(root) as snapshot,
+            open_docker(spec_for(snapshot, settings_for("docker"))),
+        ):
             assert containers() == {alive, foreign}
     finally:
         for container in (alive, foreign):

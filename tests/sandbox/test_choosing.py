@@ -15,7 +15,7 @@ from pytest_skillforge.sandbox.bwrap import hiding
 from pytest_skillforge.sandbox.interpreter import find_python, inspect_interpreter
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support import write_files
-from support.lab import make_environment, usable
+from support.lab import make_environment, needs_of, usable
 
 
 class Terminal(io.StringIO):
@@ -93,33 +93,34 @@ def test_a_broken_interpreter_is_explained(body, message, tmp_path):
 def test_an_environment_without_pytest_or_without_its_python(tmp_path):
     python, site = make_environment(tmp_path / ".venv")
     (site / "borrowed.pth").unlink()
+    assert inspect_interpreter(tmp_path, SandboxSettings()).python == python  # as for unittest
     with pytest.raises(SkillForgeError, match="pytest is not installed"):
-        inspect_interpreter(tmp_path, SandboxSettings())
+        inspect_interpreter(tmp_path, SandboxSettings(), needs_of(tmp_path).package)
     write_files(site, {"_pytest/__init__.py": "", "_pytest/_version.py": "version = '6.2.5'"})
     with pytest.raises(SkillForgeError, match=r"pytest 6\.2\.5"):
-        inspect_interpreter(tmp_path, SandboxSettings())
+        inspect_interpreter(tmp_path, SandboxSettings(), needs_of(tmp_path).package)
     python.unlink()
     python.symlink_to(tmp_path / "uninstalled")
     with pytest.raises(SkillForgeError, match="uninstalled, which is gone"):
-        inspect_interpreter(tmp_path, SandboxSettings())
+        inspect_interpreter(tmp_path, SandboxSettings(), needs_of(tmp_path).package)
 
 
 def test_the_command_that_installs_pytest_suits_the_environment(tmp_path):
     python, site = make_environment(tmp_path / "my repo" / ".venv")
     (site / "borrowed.pth").unlink()
     with pytest.raises(SkillForgeError) as caught:
-        inspect_interpreter(tmp_path / "my repo", SandboxSettings())
+        inspect_interpreter(tmp_path / "my repo", SandboxSettings(), needs_of(tmp_path).package)
     assert f"`'{python}' -m pip install" in caught.value.next_step
     with (python.parent.parent / "pyvenv.cfg").open("a") as file:
         file.write("uv = 0.9.0\n")
     with pytest.raises(SkillForgeError) as caught:
-        inspect_interpreter(tmp_path / "my repo", SandboxSettings())
+        inspect_interpreter(tmp_path / "my repo", SandboxSettings(), needs_of(tmp_path).package)
     assert f"`uv pip install --python '{python}'" in caught.value.next_step
 
 
 def test_a_mount_must_exist(tmp_path):
     with pytest.raises(SkillForgeError, match="does not exist"):
-        allowed_access(SandboxSettings(mount=(str(tmp_path / "typo"),)))
+        allowed_access(SandboxSettings(mount=(str(tmp_path / "typo"),)), needs_of(tmp_path))
 
 
 def test_a_socket_or_the_network_is_a_shared_service(tmp_path, monkeypatch):

@@ -7,12 +7,20 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.machine import conditions_of
-from pytest_skillforge.repo.monorepo import pytest_files_above
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support import git, write_files
-from support.lab import CALC, DOUBLE, contents_of, edited, lab_on, settings_for, trace_with
+from support.lab import (
+    CALC,
+    DOUBLE,
+    contents_of,
+    edited,
+    lab_on,
+    needs_of,
+    settings_for,
+    trace_with,
+)
 
 FILES = {
     "pyproject.toml": """
@@ -91,8 +99,9 @@ def test_another_sandbox_warns_of_settings_above(project, caplog):
     ],
 )
 def test_a_project_with_its_own_settings_or_history_takes_nothing(own, project):
-    assert [it.name for it in pytest_files_above(project)] == ["pyproject.toml", "conftest.py"]
-    assert pytest_files_above(write_files(project, own)) == []
+    files = needs_of(project).files_above
+    assert [it.name for it in files] == ["pyproject.toml", "conftest.py"]
+    assert needs_of(write_files(project, own)).files_above == ()
 
 
 def test_the_environment_is_looked_for_up_to_the_top_of_the_repository(

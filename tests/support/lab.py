@@ -14,7 +14,9 @@ import pytest
 
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.sandbox.session import open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
@@ -92,11 +94,19 @@ def verdict_of(lab, changes, tests, **options):
     return lab.verdict(changes, ids(*tests), **options)
 
 
+def needs_of(root):
+    return runner_for(Checkout(root)).needs(root)
+
+
+def spec_for(snapshot, settings, **options):
+    return SandboxSpec(snapshot, settings, needs_of(snapshot.root), **options)
+
+
 def trace_with(root, settings, *arguments):
     """One traced run, the way the trace stage starts it."""
     with (
         take_snapshot(root) as snapshot,
-        open_session(settings.sandbox, snapshot, settings, trusted=True) as session,
+        open_session(settings.sandbox, spec_for(snapshot, settings, trusted=True)) as session,
     ):
         arguments = runner_arguments(replace(settings, pytest_args=arguments), root)
         return runner_for(snapshot).trace(session, arguments, ())

@@ -11,6 +11,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
 from pytest_skillforge.base.scratch import disk_errors
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
@@ -32,7 +33,7 @@ def pack(snapshot: Snapshot, settings: SandboxSettings) -> NodePayload:
     with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
         for path in snapshot.paths:
             tar.add(snapshot.tree / path, path, recursive=False)
-    allowed = allowed_access(settings)
+    allowed = allowed_access(settings, runner_for(snapshot).needs(snapshot.root))
     python = settings.python
     is_a_bare_name = python and os.sep not in python and not (snapshot.root / python).exists()
     if not (names_an_image(settings) or is_a_bare_name):

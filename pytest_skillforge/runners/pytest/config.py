@@ -1,20 +1,50 @@
-"""Which files pytest takes for tests, by its defaults and its settings."""
+"""pytest's configuration: where it is found, and which files it makes tests."""
 
 import configparser
+import os
+import re
 import tomllib
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from pytest_skillforge.base.files import read_user_text
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
+from pytest_skillforge.repo.git import folders_above
 from pytest_skillforge.repo.tree import Tree
 from skillforge_runtime.base import decode_text
 
 _TEST_FILES = ("test_*.py", "*_test.py")
-_PYTEST_SECTIONS = {
-    "pytest.ini": "pytest",
-    ".pytest.ini": "pytest",
-    "tox.ini": "pytest",
-    "setup.cfg": "tool:pytest",
+# In the order that pytest tries them, each with what makes it count.
+_SETTINGS = {
+    "pytest.toml": "",
+    ".pytest.toml": "",
+    "pytest.ini": "",
+    ".pytest.ini": "",
+    "pyproject.toml": r"^\s*\[\s*tool\.pytest[.\]\s]",
+    "tox.ini": r"^\[pytest\]",
+    "setup.cfg": r"^\[tool:pytest\]",
 }
+
+
+def files_above(root: Path) -> list[Path]:
+    """The settings that pytest finds above `root`, then each conftest.py that it loads there."""
+    if _settings_in(root):
+        return []
+    conftests = []
+    for folder in folders_above(root):
+        if os.path.isfile(folder / "conftest.py"):
+            conftests.append(folder / "conftest.py")
+        if settings := _settings_in(folder):
+            return [settings, *conftests]
+    return []
+
+
+def _settings_in(folder: Path) -> Path | None:
+    for name, section in _SETTINGS.items():
+        file = folder / name
+        if os.path.isfile(file) and re.search(section, read_user_text(file), re.MULTILINE):
+            return file
+    return None
 
 
 def globs_of_tests(tree: Tree) -> list[str]:
@@ -30,10 +60,11 @@ def _python_files(path: str, text: str) -> list[str]:
     """The `python_files` setting. pytest itself reports a file that does not parse."""
     name = path.rpartition("/")[2]
     try:
-        if name in _PYTEST_SECTIONS:
+        if not name.endswith(".toml"):
+            section = "tool:pytest" if name == "setup.cfg" else "pytest"
             parser = configparser.ConfigParser(interpolation=None, strict=False)
             parser.read_string(text)
-            return parser.get(_PYTEST_SECTIONS[name], "python_files", fallback="").split()
+            return parser.get(section, "python_files", fallback="").split()
         document = tomllib.loads(text)
         table = document.get("tool", document).get("pytest", {})
         value = table.get("ini_options", table).get("python_files", [])

@@ -6,17 +6,21 @@ import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
 
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo.tree import Tree
 from pytest_skillforge.runners.protocol import Verdicts
 from pytest_skillforge.runners.pytest import tracing
-from pytest_skillforge.runners.pytest.config import globs_of_tests
+from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
 from pytest_skillforge.runners.pytest.pool import WorkerPool
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.sandbox.protocol import Requirement, RunnerNeeds
 from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
 
+_PACKAGE = Requirement("pytest", 7, "_pytest/_version.py")
+_VARIABLES = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
 _CONFIG_ANYWHERE = {*CONFIG_FILES, "sitecustomize.py", "usercustomize.py", ".coveragerc"}
 _PROJECT_SCRIPTS = {"setup.py", "noxfile.py", "versioneer.py", "hatch_build.py"}
 _IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:pytest|unittest|django\.test)\b")
@@ -36,6 +40,12 @@ class PytestRunner:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+
+    def needs(self, root: Path) -> RunnerNeeds:
+        above = tuple(files_above(root))
+        # Without its conftest.py a suite is another suite, maybe one that uses the real database.
+        has_conftest = any(file.name == "conftest.py" for file in above)
+        return RunnerNeeds(self.name, _PACKAGE, _VARIABLES, above, has_conftest)
 
     def is_test_file(self, path: str) -> bool:
         name = path.rpartition("/")[2]

@@ -3,6 +3,8 @@
 import importlib.util
 import json
 import math
+import os
+import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from pytest_skillforge.guest.recording.records import (
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.runners.database_errors import explained
 from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.runners.pytest.config import files_above
 from pytest_skillforge.sandbox.output import finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -41,7 +44,12 @@ def trace(
         plan = {"current": list(current), "spare_coverage": _coverage_folder()}
         (folder / PLAN).write_text(json.dumps(plan))
     access = session.new_bytecode().access(trusted=True)
-    access |= Access({"SKILLFORGE_RESULTS": str(folder)}, writable=(folder,))
+    variables = {"SKILLFORGE_RESULTS": str(folder)}
+    if session.sandbox.name == "bwrap" and files_above(session.snapshot.root):
+        # pytest keeps its cache beside its settings, which are outside the copy.
+        cache = shlex.join(["-o", f"cache_dir={copy.scratch / 'tmp' / 'cache'}"])
+        variables["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"
+    access |= Access(variables, writable=(folder,))
     command = [session.sandbox.layout.python, "-m", "pytest", *_PLUGIN, *arguments, *_OVERRIDES]
     execution = finish(session.start(command, copy, access), math.inf)
     if not (folder / COLLECTION).exists():

@@ -15,10 +15,9 @@ from pytest_skillforge.base.progress import progress
 from pytest_skillforge.base.scratch import disk_errors, remove
 from pytest_skillforge.base.store import digest
 from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import engine_errors
 from pytest_skillforge.sandbox.docker.packages import packages_of
-from pytest_skillforge.sandbox.interpreter import inspect_interpreter
-from pytest_skillforge.settings.sandbox import SandboxSettings
 
 INPUTS_LABEL = "skillforge.inputs"
 _ENVIRONMENT = "/opt/skillforge-suite"
@@ -31,16 +30,17 @@ RUN ["python3", "/skillforge-build/install_packages.py", "/skillforge-build", "{
 
 
 def image_for(
-    client: docker.DockerClient, snapshot: Snapshot, settings: SandboxSettings, folder: Path
+    client: docker.DockerClient, spec: SandboxSpec, folder: Path
 ) -> tuple[str, str | None]:
     """The image's id, and its interpreter where that is known. `folder` is for a build's files."""
+    settings = spec.settings
     if settings.image and settings.dockerfile:
         raise SkillForgeError("--image and --dockerfile both name an image.", "Leave one out.")
     if settings.image:
         return _present(client, settings.image), settings.python
     if settings.dockerfile:
-        return _from_dockerfile(client, snapshot, settings.dockerfile, folder), settings.python
-    return _from_packages(client, snapshot, settings, folder), f"{_ENVIRONMENT}/bin/python"
+        return _from_dockerfile(client, spec.snapshot, settings.dockerfile, folder), settings.python
+    return _from_packages(client, spec, folder), f"{_ENVIRONMENT}/bin/python"
 
 
 def _present(client: docker.DockerClient, name: str) -> str:
@@ -66,12 +66,10 @@ def _from_dockerfile(
     return _built(client, tag, digest(text, snapshot.digest), text, folder, prepare, fix)
 
 
-def _from_packages(
-    client: docker.DockerClient, snapshot: Snapshot, settings: SandboxSettings, folder: Path
-) -> str:
-    interpreter = inspect_interpreter(snapshot.root, settings)
-    base = settings.base_image or "python:{}.{}-slim".format(*interpreter.version)
-    packages = packages_of(snapshot, interpreter)
+def _from_packages(client: docker.DockerClient, spec: SandboxSpec, folder: Path) -> str:
+    interpreter = spec.interpreter()
+    base = spec.settings.base_image or "python:{}.{}-slim".format(*interpreter.version)
+    packages = packages_of(spec.snapshot, interpreter)
     script = (
         resources.files("pytest_skillforge.guest.container") / "install_packages.py"
     ).read_text()

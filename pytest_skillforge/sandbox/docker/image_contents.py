@@ -10,19 +10,21 @@ from pathlib import Path
 from docker.types import Mount
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import Engine, engine_errors
 from pytest_skillforge.sandbox.installs import top_level_code
 
 _INSIDE = "/skillforge-survey"
 # SWE-bench's images activate their environment only in a login shell.
 _PYTHONS = (".venv/bin/python", "/opt/miniconda3/envs/testbed/bin/python", "python", "python3")
-_SUITABLE = "import sys, pytest; sys.exit(sys.version_info < (3, 9) or pytest.version_tuple < (7,))"
+_SUITABLE = "import sys; sys.version_info < (3, 9) and sys.exit(1)"
+_HAS_PACKAGE = "; import {0.name} as it; sys.exit(int(it.__version__.split('.')[0]) < {0.oldest})"
 _NOT_SHARED, _NO_PYTHON = 97, 98
 _SCRIPT = f"""
 [ -f {_INSIDE}/inspect_image.py ] || exit {_NOT_SHARED}
+check=$1; shift
 for python; do
-    "$python" -B -c '{_SUITABLE}' 2>/dev/null &&
+    "$python" -B -c "$check" 2>/dev/null &&
         exec "$python" -B {_INSIDE}/inspect_image.py {_INSIDE}
 done
 exit {_NO_PYTHON}
@@ -49,19 +51,22 @@ class ImageContents:
 
 
 def survey_image(
-    engine: Engine, image: str, python: str | None, snapshot: Snapshot, folder: Path
+    engine: Engine, image: str, python: str | None, spec: SandboxSpec, folder: Path
 ) -> ImageContents:
+    snapshot, package = spec.snapshot, spec.needs.package
+    check = _SUITABLE + (_HAS_PACKAGE.format(package) if package else "")
     (folder / "tree").mkdir(parents=True)
     (folder / "sources.json").write_text(json.dumps(top_level_code(snapshot)))
     script = resources.files("pytest_skillforge.guest.container") / "inspect_image.py"
     shutil.copy(str(script), folder)
     pythons = (python,) if python else _PYTHONS
+    command = ["sh", "-c", _SCRIPT, "sh", check, *pythons]
     mounts = [
         Mount(_INSIDE, str(folder), "bind"),
         Mount(f"{_INSIDE}/tree", str(snapshot.tree), "bind", read_only=True),
     ]
     with engine_errors("start a container", f"The image needs `sh`. {_SHARE}"):
-        container = engine.create(image, ["sh", "-c", _SCRIPT, "sh", *pythons], {"mounts": mounts})
+        container = engine.create(image, command, {"mounts": mounts})
         try:
             engine.client.api.start(container)
             code = engine.client.api.wait(container, timeout=_SECONDS)["StatusCode"]
@@ -71,8 +76,9 @@ def survey_image(
     if code == _NOT_SHARED:
         raise SkillForgeError(f"Containers cannot see the folder {folder}.", _SHARE)
     if code == _NO_PYTHON:
+        also = f" with {package.name} {package.oldest} or later" if package else ""
         raise SkillForgeError(
-            "The image has no Python 3.9 or later with pytest 7 or later that your user may run "
+            f"The image has no Python 3.9 or later{also} that your user may run "
             f"(tried: {', '.join(pythons)}).",
             "Install them in the image, or name its interpreter with --python.",
         )

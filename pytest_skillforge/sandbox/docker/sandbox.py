@@ -8,8 +8,7 @@ from typing import Any
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.scratch import disk_errors, scratch_folder
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.sandbox.access import allowed_access
+from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
 from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
 from pytest_skillforge.sandbox.docker.image import image_for
 from pytest_skillforge.sandbox.docker.image_contents import ImageContents, survey_image
@@ -17,7 +16,6 @@ from pytest_skillforge.sandbox.docker.mounts import Binds
 from pytest_skillforge.sandbox.docker.process import ContainerProcess, supervised
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.protocol import HOME, Access, ImportLayout, Launch, Process, Sandbox
-from pytest_skillforge.settings.sandbox import SandboxSettings
 
 MOST_PROCESSES = 1024
 _OTHER_ROOT = Path("/skillforge-copy")
@@ -33,25 +31,20 @@ def docker_problem() -> str | None:
 
 
 @contextlib.contextmanager
-def open_docker(
-    snapshot: Snapshot, settings: SandboxSettings, *, trusted: bool = False
-) -> Iterator[Sandbox]:
-    """`trusted` is for unaltered code: it may write all over its container, and has no limits."""
-    allowed = allowed_access(settings)
+def open_docker(spec: SandboxSpec) -> Iterator[Sandbox]:
+    """Trusted code may write all over its container."""
+    allowed = allowed_access(spec.settings, spec.needs)
     with contextlib.closing(connect()) as client, scratch_folder() as folder:
         with engine_errors("describe itself"):
             engine = Engine(client, folder)
         engine.sweep(own=False)
         try:
-            image, python = image_for(client, snapshot, settings, folder / "build")
+            image, python = image_for(client, spec, folder / "build")
             with disk_errors():
-                survey = survey_image(engine, image, python, snapshot, folder / "survey")
+                survey = survey_image(engine, image, python, spec, folder / "survey")
                 (folder / "blanks" / "folder").mkdir(parents=True)
                 (folder / "blanks" / "file").touch()
-            memory_mb = 0 if trusted else settings.memory_mb
-            yield DockerSandbox(
-                engine, image, survey, snapshot, allowed, memory_mb, folder / "blanks"
-            )
+            yield DockerSandbox(engine, image, survey, spec, allowed, folder / "blanks")
         finally:
             engine.sweep(own=True)
 
@@ -64,18 +57,16 @@ class DockerSandbox:
         engine: Engine,
         image: str,
         survey: ImageContents,
-        snapshot: Snapshot,
+        spec: SandboxSpec,
         allowed: Access,
-        memory_mb: int,
         blanks: Path,
     ) -> None:
-        """A `memory_mb` of 0 sets no limit of any kind."""
         self._engine = engine
         self._image = image
         self._survey = survey
-        self._snapshot = snapshot
+        self._snapshot = snapshot = spec.snapshot
         self._allowed = allowed
-        self._memory_mb = memory_mb
+        self._memory_mb = spec.memory_mb
         self._blanks = blanks
         root = snapshot.root
         taken = (*survey.replaced, *survey.hidden)
