@@ -16,6 +16,8 @@ from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.backends import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.settings import Settings
@@ -72,7 +74,8 @@ def _model(root: Path, settings: Settings) -> str:
 def _interpreter(root: Path, settings: Settings) -> str:
     if names_an_image(settings):
         return "the image's own"
-    interpreter = inspect_interpreter(root, settings)
+    package = runner_for(Checkout(root)).needs(root).package
+    interpreter = inspect_interpreter(root, settings, package)
     return f"{interpreter.python} (Python {'.'.join(map(str, interpreter.version[:2]))})"
 
 
