@@ -1,6 +1,6 @@
 """Ending every descendant of this process, and a supervisor that does so for one command.
 
-As a script: reaping.py LIFELINE_FD MEMORY_BYTES COMMAND...
+As a script: reaper.py LIFELINE_FD MEMORY_BYTES COMMAND...
 The command ends when the lifeline's other end is closed, which a kill of its holder does too.
 """
 
@@ -51,7 +51,7 @@ def _children() -> list[int]:
     return found
 
 
-def _become(command: list[str], memory: int) -> None:
+def _exec(command: list[str], memory: int) -> None:
     import resource
 
     os.setsid()
@@ -79,7 +79,7 @@ def _supervise(lifeline: int, memory: int, command: list[str]) -> int:
         signal.signal(number, lambda *_: None)
     child = os.fork()
     if child == 0:
-        _become(command, memory)
+        _exec(command, memory)
     try:
         while lifeline not in select.select([lifeline, woken], [], [])[0]:
             if set(os.read(woken, 4096)) != {signal.SIGCHLD}:

@@ -18,13 +18,13 @@ class Redirect:
         self._checkout = os.path.join(checkout, "")
         self._copy = copy
 
-    def twin_of(self, path: str) -> str:
+    def in_copy(self, path: str) -> str:
         """The copy's version of a path in the checkout, where it has one."""
         real = os.path.join(os.path.realpath(path), "")
         if not real.startswith(self._checkout):
             return path
-        twin = os.path.normpath(os.path.join(self._copy, real[len(self._checkout) :]))
-        return twin if os.path.exists(twin) else path
+        copied = os.path.normpath(os.path.join(self._copy, real[len(self._checkout) :]))
+        return copied if os.path.exists(copied) else path
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -34,9 +34,9 @@ class Redirect:
             if spec is None:
                 continue
             if spec.has_location and spec.origin:
-                twin = self.twin_of(spec.origin)
-                if twin != spec.origin:
-                    return importlib.util.spec_from_file_location(name, twin)
+                copied = self.in_copy(spec.origin)
+                if copied != spec.origin:
+                    return importlib.util.spec_from_file_location(name, copied)
             return spec
         return None
 
@@ -51,6 +51,6 @@ def _run_the_interpreters_own() -> None:
 if __name__ == "sitecustomize":
     if "SKILLFORGE_CHECKOUT" in os.environ:
         redirect = Redirect(os.environ["SKILLFORGE_CHECKOUT"], os.environ["SKILLFORGE_COPY"])
-        sys.path[:] = dict.fromkeys(map(redirect.twin_of, sys.path))
+        sys.path[:] = dict.fromkeys(map(redirect.in_copy, sys.path))
         sys.meta_path.insert(0, redirect)
     _run_the_interpreters_own()

@@ -65,7 +65,7 @@ class Baseline:
         return sum(self._seconds_of.get(test, 0.0) for test in tests)
 
     def stable(self, tests: Iterable[TestId]) -> list[TestId]:
-        """Those that pass together, then file by file, then backwards; in the order given."""
+        """The tests that pass together, file by file and backwards, in the order given."""
         tests = [test for test in tests if test in self._seconds_of]
         while batch := self._claim(tests):
             findings: Mapping[TestId, Trouble | None] = {}

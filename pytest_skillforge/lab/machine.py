@@ -81,7 +81,7 @@ class MachineLab:
         return Counter(self._opened[1].fallbacks if self._opened else ())
 
     def close(self) -> None:
-        """After Ctrl-C other threads are still at work: they must let go of their copies first."""
+        """Stop all runs and remove the copies. After Ctrl-C, waits for threads that use them."""
         with self._resources:
             if self._opened:
                 self._opened[0].close()

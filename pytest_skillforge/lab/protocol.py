@@ -41,12 +41,12 @@ class Lab(Protocol):
 
     @property
     def conditions(self) -> str:
-        """A digest of what decides whether a test passes here: code, packages, sandbox, holes."""
+        """A digest of what decides whether a test passes here: code, packages, sandbox, access."""
         ...
 
     @property
     def variables(self) -> frozenset[str]:
-        """The names of those that are let in."""
+        """The names of the environment variables that the sandbox passes on."""
         ...
 
     def verdict(

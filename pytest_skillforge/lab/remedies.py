@@ -1,4 +1,4 @@
-"""From what a test said as it failed in the sandbox, the flag that would let it in."""
+"""Suggesting the flag that a test needs, from its failure in the sandbox."""
 
 import functools
 import os
@@ -21,7 +21,7 @@ _NETWORK = re.compile(
     re.IGNORECASE,
 )
 _READ_VARIABLE = re.compile(rb"""(?:environ\.get\(|environ\[|getenv\()\s*['"](\w+)""")
-_EVERYONES = ("PATH", "HOME", "USER", "LANG", "PWD", "SHELL", "TERM", "TMPDIR")
+_COMMON_VARIABLES = ("PATH", "HOME", "USER", "LANG", "PWD", "SHELL", "TERM", "TMPDIR")
 _MAX_VARIABLES = 3
 
 
@@ -44,9 +44,9 @@ def _variables_read_in(snapshot: Snapshot) -> frozenset[str]:
 
 
 def _guess(lab: Lab) -> str:
-    """A failure need not name the variable that would have chosen another database."""
+    """Suggest the withheld variables that the code reads: a failure need not name them."""
     read = _variables_read_in(lab.snapshot)
-    withheld = read.intersection(os.environ).difference(lab.variables, _EVERYONES)
+    withheld = read.intersection(os.environ).difference(lab.variables, _COMMON_VARIABLES)
     if not withheld:
         return HOW_TO_ALLOW_ACCESS
     flags = " ".join(f"--pass-env {name}" for name in sorted(withheld)[:_MAX_VARIABLES])
@@ -55,7 +55,7 @@ def _guess(lab: Lab) -> str:
 
 def _flag_for(said: str, root: Path) -> str | None:
     for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said):
-        if name in os.environ and name not in _EVERYONES:
+        if name in os.environ and name not in _COMMON_VARIABLES:
             return f"--pass-env {name}"
     for named in re.findall(r"(?:No such file or directory|not exist|not found): '([^']+)'", said):
         path = root / named.replace(HOME, str(Path.home()), 1)

@@ -32,14 +32,14 @@ class CopyWorkspace:
     ) -> None:
         self._session = session
         self._turn = turn
-        withheld = dict.fromkeys(_giveaways(session.snapshot, start))
+        withheld = dict.fromkeys(_files_revealing_originals(session.snapshot, start))
         self._start = Overlay(session.snapshot, {**withheld, **start})
         self._copy = session.new_copy(self._start.changes)
         self._bytecode = session.new_bytecode()
         self._rules = IgnoreFiles(session.snapshot.read)
         self._own = {*session.snapshot.paths, *start}
         self._own_folders = {str(it) for path in self._own for it in Path(path).parents}
-        self._handed_over = dict(self._files(""))
+        self._initial = dict(self._files(""))
 
     @property
     def root(self) -> Path:
@@ -68,9 +68,9 @@ class CopyWorkspace:
 
     def changes(self) -> Changes:
         now = dict(self._files(""))
-        changes: dict[str, bytes | None] = dict.fromkeys(self._handed_over.keys() - now.keys())
+        changes: dict[str, bytes | None] = dict.fromkeys(self._initial.keys() - now.keys())
         for path, signature in now.items():
-            if signature != self._handed_over.get(path):
+            if signature != self._initial.get(path):
                 before = self._start.read(path)
                 fits = signature[1] <= len(before or b"") + _LARGEST_CHANGE
                 if fits and (content := self.read(path)) not in (before, None):
@@ -79,7 +79,7 @@ class CopyWorkspace:
 
     def close(self) -> None:
         for folder in (self._copy.scratch, self._bytecode.folder):
-            with contextlib.suppress(OSError):  # the site tries again, and reports it
+            with contextlib.suppress(OSError):  # the session tries again, and reports it
                 remove(folder)
 
     def _files(self, folder: str) -> Iterator[tuple[str, Signature]]:
@@ -100,7 +100,7 @@ class CopyWorkspace:
         return not (is_ours or is_leftover(posixpath.basename(path)) or self._rules.ignores(new))
 
 
-def _giveaways(snapshot: Snapshot, start: Changes) -> Iterator[str]:
+def _files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[str]:
     """Committed files that would show a changed file as it was: backups, builds, bytecode."""
     for changed in start:
         original, name = snapshot.read(changed), posixpath.basename(changed)

@@ -46,7 +46,7 @@ def is_test_data(path: str) -> bool:
 
 
 def is_never_copied(path: str) -> bool:
-    """True even of a committed file."""
+    """Whether the path stays out of every copy, even when it is committed."""
     if STORE_FOLDER in path.split("/") or "__pycache__" in path.split("/"):
         return True
     return "/" not in path and bool(is_secret(path)) and not _is_template(path)

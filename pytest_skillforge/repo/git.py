@@ -39,7 +39,7 @@ def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 
 
 def git_output(root: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """None where git fails or is not installed."""
+    """A command's output, or None where git fails or is not installed."""
     try:
         return git(root, *arguments, stdin=stdin)
     except SkillForgeError:
@@ -58,7 +58,7 @@ def read_blobs(root: Path, blobs: Sequence[str]) -> dict[str, bytes]:
 
 
 def ls_files(root: Path, *options: str) -> list[str] | None:
-    """None where there is no git or no repository."""
+    """The paths from `git ls-files`, or None where there is no git or no repository."""
     output = git_output(root, "ls-files", "-z", *options)
     return None if output is None else [os.fsdecode(name) for name in output.split(b"\0") if name]
 

@@ -22,7 +22,7 @@ Blobs = Mapping[str, tuple[str | None, str | None]]
 
 @functools.lru_cache(maxsize=4096)
 def is_ancestor(root: Path, earlier: str, later: str) -> bool:
-    """A commit is its own ancestor. One that the repository does not have is nobody's."""
+    """Whether `later` is or descends from `earlier`. False for an unknown commit."""
     asked = ("--is-ancestor", "--end-of-options", earlier, later)
     return git_output(root, "merge-base", *asked) is not None
 

@@ -118,7 +118,7 @@ def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
 
 
 def _is_importable(root: Path, name: str) -> bool:
-    """Outside the folders of the code, data is left alone: it may be large, or private."""
+    """Whether it is top-level code. Data there is left out: it may be large, or private."""
     if "/" in name.rstrip("/"):
         return False
     if name.endswith(".py") or _BUILT.search(name):

@@ -25,12 +25,12 @@ _HEADER = re.compile(r"(?m)^diff --git a/(.+) b/\1\n(?:(?:new |deleted |--- |\+\
 def make_patch(
     read_before: Callable[[str], bytes | None], changes: Changes, *, exact: bool = False
 ) -> str:
-    """Files that are not UTF-8 text are shown for a reader, or with `exact` as binary patches."""
+    """A unified diff. With `exact`, files that are not UTF-8 text become binary patches."""
     return "".join(_file_patch(it, read_before(it), changes[it], exact) for it in sorted(changes))
 
 
 def exact_if_different(read_before: Callable[[str], bytes | None], changes: Changes) -> str:
-    """To store beside the readable patch, for the rare one that `git apply` would refuse."""
+    """The exact patch where `git apply` would refuse the readable one; else empty."""
     exact = make_patch(read_before, changes, exact=True)
     return "" if exact == make_patch(read_before, changes) else exact
 

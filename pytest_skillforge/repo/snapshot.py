@@ -30,7 +30,7 @@ class Snapshot:
     paths: tuple[str, ...]  # sorted, from the root, with forward slashes
 
     def read(self, path: str) -> bytes | None:
-        """None for what is not a file of the snapshot."""
+        """The file's content, or None if the snapshot has no such file."""
         try:
             file = Path(os.path.realpath(self.tree / path))
             return file.read_bytes() if file.is_relative_to(self.tree) else None

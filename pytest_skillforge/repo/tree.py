@@ -14,7 +14,7 @@ from skillforge_runtime.syntax import SourceFile, source_file
 
 
 class Tree(Protocol):
-    """A snapshot is one."""
+    """A set of files, read by their paths from the root."""
 
     @property
     def paths(self) -> Sequence[str]: ...
@@ -64,10 +64,10 @@ class Checkout:
 
 
 def source_in(tree: Tree, path: str) -> SourceFile:
-    """An empty file where there is none."""
+    """The parsed file; an empty one where there is none."""
     return source_file(path, tree.read(path) or b"")
 
 
 def fingerprint_in(tree: Tree, entity: EntityId) -> str:
-    """Empty where there is no such entity."""
+    """The entity's fingerprint, or `""` where there is no such entity."""
     return source_in(tree, entity.path).fingerprint(entity.name) or ""

@@ -58,7 +58,7 @@ class Verdicts(Protocol):
 
 
 class Runner(Protocol):
-    """Made for one tree. Outcomes come from the runner's own results, never from console text.
+    """A test runner, for one tree. Outcomes come from its results, never from console text.
 
     `arguments` are the user's, from after `--`, with paths from the root.
     """
@@ -69,13 +69,13 @@ class Runner(Protocol):
         """What a sandbox must provide, for the checkout at `root`."""
 
     def is_test_file(self, path: str) -> bool:
-        """The path need not exist yet."""
+        """Whether the runner would collect tests from this path, which need not exist yet."""
 
     def is_config(self, path: str) -> bool:
         """Whether the file changes how tests are found or run."""
 
     def source_of(self, test: TestId) -> str:
-        """Its code, or `""` where that cannot be found."""
+        """The test's code, or `""` where that cannot be found."""
 
     def is_inline(self, test: TestId) -> bool:
         """Whether it is an example inside documentation, as a doctest is."""

@@ -27,7 +27,7 @@ class Failure:
 
     @property
     def symptom(self) -> str:
-        """The same on every run, since a stored reply is found by its prompt."""
+        """The exception and message, without what varies by run: prompts are cache keys."""
         message = self.message.removeprefix(f"{self.exception}: ")
         return f"{self.exception}: {without_volatile(message)}"
 

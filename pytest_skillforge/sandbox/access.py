@@ -1,4 +1,4 @@
-"""What of the user's machine a sandbox lets in: a few harmless variables, and holes named."""
+"""What a sandbox may reach: a few harmless variables, and what the user allows by name."""
 
 import os
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pytest_skillforge.sandbox.protocol import Access, RunnerNeeds
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 _HARMLESS = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONUTF8")
-_STEADY = {
+_FIXED = {
     "PYTHONHASHSEED": "0",
     # Pools of native threads would compete with other jobs, and do not survive a fork.
     "OMP_NUM_THREADS": "1",
@@ -42,7 +42,7 @@ class SandboxSpec:
 def allowed_access(settings: SandboxSettings, needs: RunnerNeeds) -> Access:
     names = (*_HARMLESS, *needs.variables, *settings.pass_env)
     passed = {name: os.environ[name] for name in names if name in os.environ}
-    return Access(_STEADY | passed, mounts_of(settings), network=settings.allow_network)
+    return Access(_FIXED | passed, mounts_of(settings), network=settings.allow_network)
 
 
 def mounts_of(settings: SandboxSettings) -> tuple[Path, ...]:

@@ -27,7 +27,7 @@ _REMEDIES = (
 
 
 def choose_backend(settings: SandboxSettings) -> Backend:
-    """Asks on a terminal before it settles for no isolation."""
+    """The back end to use. If none isolates, asks on a terminal before it returns `local`."""
     if names_an_image(settings):
         if settings.sandbox not in ("auto", "docker"):
             raise SkillForgeError(

@@ -16,10 +16,10 @@ _ORIGIN = "origin"
 
 
 class Bytecode:
-    """A folder for PYTHONPYCACHEPREFIX, with a link to the lasting cache of each library."""
+    """A folder for PYTHONPYCACHEPREFIX, with a link to the persistent cache of each library."""
 
     def __init__(self, folder: Path, layout: ImportLayout, repository: Iterable[Path]) -> None:
-        """`repository` is wherever its code may be: none of that may reach a lasting cache."""
+        """`repository` is wherever its code may be: none of that may reach a persistent cache."""
         self.folder = folder
         self._caches: list[Path] = []
         folder.mkdir()
@@ -29,7 +29,7 @@ class Bytecode:
         ]
         for library in libraries:
             is_outermost = not any(parent in libraries for parent in library.parents)
-            if is_outermost and (cache := _lasting_cache(library)):
+            if is_outermost and (cache := _persistent_cache(library)):
                 self._mirror(library).parent.mkdir(parents=True, exist_ok=True)
                 self._mirror(library).symlink_to(cache)
                 self._caches.append(cache)
@@ -39,7 +39,7 @@ class Bytecode:
     def access(
         self, *, trusted: bool, private: bool = False, hiding: Iterable[Path] = ()
     ) -> Access:
-        """Only unaltered code writes what other runs read. `hiding` names source files."""
+        """Access to the caches, without the bytecode of `hiding`. Only trusted runs share any."""
         shared = (*self._caches, *([] if private else [self.folder]))
         return Access(
             {"PYTHONPYCACHEPREFIX": str(self.folder), "PYTHONDONTWRITEBYTECODE": ""},
@@ -59,7 +59,7 @@ class Bytecode:
         return self.folder.joinpath(*path.parts[1:])
 
 
-def _lasting_cache(library: Path) -> Path | None:
+def _persistent_cache(library: Path) -> Path | None:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     caches = Path(home, "skillforge", "bytecode-1")
     entry = caches / digest(str(library))

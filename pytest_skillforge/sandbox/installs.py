@@ -116,7 +116,7 @@ def top_level_code(snapshot: Snapshot) -> list[str]:
 
 
 def _is_same_code(snapshot: Snapshot, copy: InstalledCopy) -> bool:
-    """In a usual place the name is enough. Elsewhere it may be a fixture that shares a name."""
+    """Whether it is this project's code. Outside the usual folders, a name is no proof."""
     if copy.location.resolve() == snapshot.root / copy.source:
         return False  # the repository itself, seen from a folder above it
     if copy.import_folder in _USUAL_FOLDERS:
@@ -134,7 +134,7 @@ def _is_same_code(snapshot: Snapshot, copy: InstalledCopy) -> bool:
 
 
 def _built_files(snapshot: Snapshot, copy: InstalledCopy) -> Iterator[tuple[str, Path]]:
-    """Extensions and version files. Other modules may be the repository's own, since deleted."""
+    """Extensions and version files that only `copy` has. Other modules may be deleted ones."""
     for pattern in (
         "*.so",
         "*.so.*",

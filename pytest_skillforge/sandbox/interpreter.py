@@ -33,7 +33,7 @@ class Interpreter:
 
 
 def find_python(root: Path, settings: SuiteSettings) -> Path:
-    """`--python`, `.venv`, the active environment, `venv`, a monorepo's `.venv`, else our own."""
+    """The first of `--python`, `.venv`, the active one, `venv`, a monorepo's `.venv` and ours."""
     if settings.python:
         named = Path(settings.python).expanduser()
         if os.sep not in settings.python and not named.is_dir():

@@ -39,7 +39,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Launch:
-    """One command. The sandbox adds PATH, HOME, TMPDIR, the user's holes and the limits."""
+    """One command. The sandbox adds PATH, HOME, TMPDIR, what the user allows, and limits."""
 
     command: Sequence[str]
     copy: Path  # stands in for the checkout, and is the working folder
@@ -49,7 +49,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class ImportLayout:
-    """How the suite's interpreter comes to import a copy."""
+    """The paths that make the suite's interpreter import a copy."""
 
     python: str  # as named inside the sandbox
     import_folders: tuple[str, ...] = ()  # for PYTHONPATH; relative ones are the copy's
@@ -94,7 +94,7 @@ class Process(Protocol):
         ...
 
     def stop(self) -> int:
-        """End whatever still runs, and give the exit code: 128 + N after signal N.
+        """End whatever still runs, and return the exit code: 128 + N after signal N.
 
         Any thread may call it, more than once.
         """

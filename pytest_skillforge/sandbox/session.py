@@ -38,7 +38,7 @@ class SandboxSession:
                 shutil.copy(source / "redirect.py", self._boot / "sitecustomize.py")
 
     def new_folder(self) -> Path:
-        """A name for one; it does not exist yet."""
+        """A path for a new folder, which does not exist yet."""
         self.check_open()
         return self._folder / str(next(self._numbers))
 
@@ -53,7 +53,7 @@ class SandboxSession:
             return Bytecode(self.new_folder(), self.sandbox.layout, places)
 
     def start(self, command: Sequence[str], copy: WorkingCopy, access: Access) -> Process:
-        """The command imports `copy`, and the guest as `skillforge_guest`. `release` it later."""
+        """Start a command that imports `copy` and `skillforge_guest`. `release` it later."""
         root = self.sandbox.root_of(copy.root)
         folders = [self._boot, *(root / it for it in self.sandbox.layout.import_folders)]
         variables = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
@@ -72,7 +72,7 @@ class SandboxSession:
         return process
 
     def release(self, process: Process) -> int:
-        """Stops it and gives its exit code. What a closing site cut short is no result."""
+        """Stop the process and return its exit code. Raises if the session closed meanwhile."""
         exit_code = process.stop()
         with self._lock:
             self._processes.discard(process)

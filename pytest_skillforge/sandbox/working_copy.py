@@ -18,7 +18,7 @@ _stamps = itertools.count(PRISTINE_TIME + 1)
 
 
 def new_stamp() -> int:
-    """A time for changed files. Bytecode is trusted by size and whole second, so none recurs."""
+    """A unique modification time: Python validates bytecode by size and whole second."""
     return next(_stamps)
 
 

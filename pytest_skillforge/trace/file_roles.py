@@ -1,4 +1,4 @@
-"""Telling practice material from tests, configuration, vendored and generated code.
+"""Which files are source code, and which are tests, configuration, vendored or generated.
 
 Decided by whole folder names, what folders hold, and settings; never by a part of a name.
 """

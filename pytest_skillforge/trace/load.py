@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def load_map(
     store: Store, tree: Tree, roles: FileRoles, tests: Sequence[TestId] | None
 ) -> TraceMap:
-    """Of these tests, or of all."""
+    """The stored map of these tests, or of all."""
     database = Database(store.folder)
     with explained(database):
         try:

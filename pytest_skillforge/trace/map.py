@@ -67,7 +67,7 @@ class TraceMap:
 
     @cached_property
     def set_aside(self) -> Sequence[str]:
-        """Source files that passing tests run, but that are no practice material."""
+        """Files that passing tests run, but that are vendored, generated or excluded."""
         roles = self._roles
         return sorted(
             path
@@ -99,7 +99,7 @@ class TraceMap:
         return sorted({it for span in self._source_spans(test) for it in self._entities(span.id)})
 
     def tests_reaching(self, entity: EntityId) -> Sequence[TestId]:
-        """For a class or a file, those that reach any function in it."""
+        """The passing tests that run it, most specific first; any function of a class or file."""
         return self._ranked(
             span
             for name, spans in self._spans_by_function(entity.path).items()
@@ -115,7 +115,7 @@ class TraceMap:
         return line in self._import_lines(path)
 
     def is_part_of_a_test(self, entity: EntityId) -> bool:
-        """Test functions and classes may sit in source files."""
+        """Whether it is in a test function or class. Source files may hold those too."""
         return (entity.path, entity.top_name) in self._test_definitions
 
     def _record(self, result: Result) -> TestRecord:
@@ -136,7 +136,7 @@ class TraceMap:
         return [span for span in spans if span.lines and self._roles.is_source(span.path)]
 
     def _ranked(self, spans: Iterable[Span]) -> list[TestId]:
-        """Last come the tests that get there only through a fixture that they share."""
+        """The tests of these spans, most specific first; last, those via a shared fixture."""
         ids, results = {span.id for span in spans}, self._trace.results
         tests: set[TestId] = set().union(*(self._users[id] for id in ids))
         ranked = sorted(tests, key=self._specificity)
@@ -145,7 +145,7 @@ class TraceMap:
         )
 
     def _find_specificity(self, test: TestId) -> tuple[int, str]:
-        """The less code a test runs, the more it is about each part."""
+        """A sort key: the fewer lines a test runs, the more specific it is."""
         return sum(len(span.lines) for span in self._source_spans(test)), test
 
     @cached_property

@@ -92,7 +92,7 @@ def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
 
 
 def _worth_keeping(stored: TraceMap) -> set[TestId]:
-    """What failed, or was partly traced, may depend on a file that no trace sees."""
+    """The tests that need no new run. The others may depend on a file that no trace sees."""
     return {
         test.id
         for test in stored.tests.values()

@@ -84,7 +84,7 @@ def test_a_test_that_leans_on_another_files_import_is_left_out(tmp_path):
 
 
 @pytest.mark.slow
-def test_tests_that_need_a_hole_are_given_its_flag(tmp_path, monkeypatch):
+def test_tests_that_need_access_are_given_its_flag(tmp_path, monkeypatch):
     monkeypatch.setenv("SERVICE_URL", "anything")
     data = write_files(tmp_path, {"data.csv": ""}) / "data.csv"
     source = f"""

@@ -161,7 +161,7 @@ def test_one_command_can_be_given_more(isolated, listener, tmp_path):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_holes_are_opened_by_name(backend, listener, tmp_path, monkeypatch):
+def test_access_is_allowed_by_name(backend, listener, tmp_path, monkeypatch):
     monkeypatch.setenv("WANTED", "yes")
     root = make_repository(tmp_path)
     write_files(tmp_path, {"data/file": "outer\n"})

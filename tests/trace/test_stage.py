@@ -93,7 +93,7 @@ def test_a_trace_from_a_normal_run_is_reused_within_the_selection(tmp_path):
     assert len(stored(tmp_path).tests) == 2
 
 
-def test_the_funnel_names_files_that_tests_run_but_that_are_no_material(root):
+def test_the_funnel_names_files_that_tests_run_but_that_are_not_source(root):
     write_files(root, {"words.py": "# @generated\n" + PROJECT["words.py"], "docs/conf.py": ""})
     _, rows = trace(root)
     assert [row.examples for row in rows.values() if row.dropped] == [("words.py",)]

@@ -20,7 +20,7 @@ _NOT_BUILT = {".git", "build", "__pycache__", "site-packages", "node_modules"}
 _FILES_COMPARED = 30
 
 
-def _telling_lines(file: Path) -> set[bytes]:
+def _long_lines(file: Path) -> set[bytes]:
     try:
         lines = file.read_bytes().splitlines() if file.is_file() else []
     except OSError:
@@ -31,9 +31,9 @@ def _telling_lines(file: Path) -> set[bytes]:
 def _is_same_code(ours: Path, theirs: Path) -> bool:
     shared = total = 0
     for file in sorted(ours.rglob("*.py"))[:_FILES_COMPARED] if ours.is_dir() else [ours]:
-        lines = _telling_lines(file)
+        lines = _long_lines(file)
         total += len(lines)
-        shared += len(lines & _telling_lines(theirs / file.relative_to(ours)))
+        shared += len(lines & _long_lines(theirs / file.relative_to(ours)))
     return shared > total / 2
 
 
@@ -82,7 +82,7 @@ def _keep_built(folder: Path, origin: Path, source: str) -> None:
                 shutil.copy(file, folder / "built" / path)
 
 
-def _survey(folder: Path) -> dict[str, Any]:
+def _inspect(folder: Path) -> dict[str, Any]:
     replaced: dict[str, str] = {}  # a place in the image -> what of the repository goes there
     hidden = ["/.git", "/root/.cache/pip", "/root/.cache/uv"]
     import_folders = []
@@ -125,4 +125,4 @@ def _survey(folder: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1], "found.json").write_text(json.dumps(_survey(Path(sys.argv[1]))))
+    Path(sys.argv[1], "found.json").write_text(json.dumps(_inspect(Path(sys.argv[1]))))

@@ -26,7 +26,7 @@ def _install(requirements: list[str], site: Path) -> bool:
     return subprocess.run([*command, *requirements]).returncode == 0
 
 
-def _furnish(folder: Path, environment: Path) -> None:
+def _create_environment(folder: Path, environment: Path) -> None:
     venv.create(environment, symlinks=True)
     [site] = environment.glob("lib/python*/site-packages")
     compiled = (folder / "compiled.txt").read_text().split()
@@ -53,4 +53,4 @@ def _furnish(folder: Path, environment: Path) -> None:
 
 
 if __name__ == "__main__":
-    _furnish(Path(sys.argv[1]), Path(sys.argv[2]))
+    _create_environment(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,12 +1,12 @@
-"""A container's first process: supervise.py MEMORY_BYTES PATIENCE_SECONDS COMMAND...
+"""A container's first process: supervise.py MEMORY_BYTES HEARTBEAT_TIMEOUT COMMAND...
 
 The kernel ends every process of the container when this one exits. It exits when the command has,
 when its stdin closes, or when SkillForge has been silent for too long.
 
 Stdin holds frames: a signed 4-byte length, then that much input for the command. A length of 0 is
-a sign of life, and -1 ends the command's input. The command's exit code goes to stderr.
+a heartbeat, and -1 ends the command's input. The command's exit code goes to stderr.
 
-This text is passed on the container's command line, so it cannot import `reaping`.
+This text is passed on the container's command line, so it cannot import `reaper`.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ import sys
 import threading
 
 
-def _become(command: list[str], memory: int, stdin: int) -> None:
+def _exec(command: list[str], memory: int, stdin: int) -> None:
     os.dup2(stdin, 0)
     os.dup2(1, 2)
     os.setsid()
@@ -38,21 +38,21 @@ def _become(command: list[str], memory: int, stdin: int) -> None:
     os._exit(127)
 
 
-def _read(count: int, patience: float) -> bytes:
+def _read(count: int, timeout: float) -> bytes:
     data = b""
     while len(data) < count:
-        piece = os.read(0, count - len(data)) if select.select([0], [], [], patience)[0] else b""
+        piece = os.read(0, count - len(data)) if select.select([0], [], [], timeout)[0] else b""
         if not piece:
             os._exit(128 + signal.SIGKILL)
         data += piece
     return data
 
 
-def _listen(inbox: queue.SimpleQueue[bytes | None], patience: float) -> None:
+def _listen(inbox: queue.SimpleQueue[bytes | None], timeout: float) -> None:
     while True:
-        length = int.from_bytes(_read(4, patience), "big", signed=True)
+        length = int.from_bytes(_read(4, timeout), "big", signed=True)
         if length:
-            inbox.put(_read(length, patience) if length > 0 else None)
+            inbox.put(_read(length, timeout) if length > 0 else None)
 
 
 def _feed(inbox: queue.SimpleQueue[bytes | None], descriptor: int) -> None:
@@ -63,15 +63,15 @@ def _feed(inbox: queue.SimpleQueue[bytes | None], descriptor: int) -> None:
             pipe.flush()
 
 
-def _supervise(memory: int, patience: float, command: list[str]) -> None:
+def _supervise(memory: int, timeout: float, command: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a first process gets only signals it handles
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
-        _become(command, memory, reading)
+        _exec(command, memory, reading)
     os.close(reading)
     inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox, patience), daemon=True).start()
+    threading.Thread(target=_listen, args=(inbox, timeout), daemon=True).start()
     threading.Thread(target=_feed, args=(inbox, writing), daemon=True).start()
     while (ended := os.wait())[0] != child:
         pass

@@ -13,7 +13,9 @@ from .repository import Repository
 from .tracers import Tracer
 
 
-class Account:
+class Context:
+    """The lines of one test, fixture or run, like a context of coverage.py."""
+
     def __init__(self) -> None:
         self.lines: Lines = {}
         self.partial = ""
@@ -26,59 +28,59 @@ class Account:
             include(self.lines, filename, numbers)
 
 
-class SharedAccount(Account):
+class SharedContext(Context):
     def __init__(self) -> None:
         super().__init__()
         self.id = int.from_bytes(os.urandom(8), "big", signed=True)
-        self.asked_for: set[SharedAccount] = set()  # by a fixture, while it was set up
+        self.asked_for: set[SharedContext] = set()  # by a fixture, while it was set up
 
 
 class Attribution:
-    """A stack of accounts. Lines go to the topmost, whichever thread ran them."""
+    """A stack of contexts. Lines go to the topmost, whichever thread ran them."""
 
     def __init__(self, repository: Repository, spare_coverage: str | None) -> None:
         wanted = repository.may_hold
         self.engine = (
             Monitor(wanted) if hasattr(sys, "monitoring") else Tracer(wanted, spare_coverage)
         )
-        self.imports = SharedAccount()
-        self._stack: list[Account] = [self.imports]
+        self.imports = SharedContext()
+        self._stack: list[Context] = [self.imports]
         self._children = Children()
         self._caches = Caches()
         self._stop_watching: Callable[[], None] = lambda: None
 
     def watch_imports(self) -> None:
-        """From here on, imports are the exception."""
+        """From here on, lines that run during an import go to `imports`."""
         self._stop_watching = watch_imports(self._before_import, self._after_import)
 
-    def enter(self, account: Account) -> None:
-        self.settle()
-        self._stack.append(account)
+    def enter(self, context: Context) -> None:
+        self.flush()
+        self._stack.append(context)
 
-    def leave(self, account: Account) -> None:
-        if account in self._stack[1:]:
-            self.settle()
-            del self._stack[self._stack.index(account, 1) :]
+    def leave(self, context: Context) -> None:
+        if context in self._stack[1:]:
+            self.flush()
+            del self._stack[self._stack.index(context, 1) :]
 
     def pause(self) -> None:
         if reason := self.engine.pause():
             self._stack[-1].partial = reason
 
-    def settle(self) -> None:
-        account, lines = self._stack[-1], self.engine.drain()
+    def flush(self) -> None:
+        context, lines = self._stack[-1], self.engine.drain()
         self._caches.credit(lines)
-        account.add(lines)
-        if not self.engine.slows_all_code:  # it is never paused, which is when the other tells
+        context.add(lines)
+        if not self.engine.slows_all_code:  # nothing else pauses it, and `pause` reports gaps
             self.pause()
         if self._children.were_busy():
-            account.partial = account.partial or "subprocess"
+            context.partial = context.partial or "subprocess"
 
     def find_caches(self) -> None:
         self._caches.discover(self.imports.lines)
 
     def stop(self) -> None:
         self._stop_watching()
-        self.settle()
+        self.flush()
         self.engine.stop()
 
     # These two run inside the suite's own code, so they touch nothing that it could have replaced.

@@ -60,7 +60,7 @@ class Database:
         return {digest: zlib.decompress(content) for digest, content in rows}
 
     def add(self, batch: Trace, digest_now: Callable[[str], str]) -> None:
-        """A batch holds all that it refers to, for another run may have tidied in the meantime."""
+        """Store a batch. It must hold all that it refers to, as another run may have tidied."""
         with self._writing() as db:
             for digest, content in batch.sources.items():
                 if not db.execute("SELECT 1 FROM sources WHERE digest = ?", (digest,)).fetchone():
@@ -134,7 +134,7 @@ class Database:
 
 
 def is_damage(error: Exception) -> bool:
-    """Locks, permissions and full disks raise subclasses such as `OperationalError`."""
+    """Whether the file is corrupt. Locks, permissions and full disks raise subclasses."""
     return type(error) is DatabaseError
 
 

@@ -32,7 +32,7 @@ class Monitor:
         self._latest: tuple[CodeType | None, Any] = None, None  # in `_ran`, with its adder
 
     def start(self) -> str:
-        """Why it could not, or nothing."""
+        """Start recording. Returns why it could not, or `""`."""
         api, ran, wanted = self._api, self._ran, self._wanted
         adders: dict[int, Callable[[int], None]] = {}
         # Since 3.13, a body on its header's line reports no line once its start is switched off.

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from .attribution import Account, Attribution, SharedAccount
+from .attribution import Attribution, Context, SharedContext
 from .blind_spots import loaded_modules
 from .outcomes import history_of, outcome_of, seconds_of
 from .records import Result, ids
@@ -45,8 +45,8 @@ class Recorder:
         self._notices: list[str] = []
         self._counts: Counter[str] = Counter()
         self._reports: list[pytest.TestReport] = []
-        self._fixtures: dict[Any, SharedAccount] = {}  # the wide ones that are set up now
-        self._used: set[SharedAccount] = set()
+        self._fixtures: dict[Any, SharedContext] = {}  # the wide ones that are set up now
+        self._used: set[SharedContext] = set()
         self._imported_before = [filename for filename, _ in loaded_modules()]
         obstacle = self._attribution.engine.start()
         self._active = self._started = not obstacle
@@ -78,13 +78,13 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        account = Account()
+        context = Context()
         self._reports, self._used = [], set()
-        self._safely(self._attribution.enter, account)
+        self._safely(self._attribution.enter, context)
         ending = yield
-        self._safely(self._attribution.leave, account)
+        self._safely(self._attribution.leave, context)
         if ending.excinfo is None and item in self.tests:
-            self._safely(self._record, item, account)
+            self._safely(self._record, item, context)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
@@ -100,22 +100,22 @@ class Recorder:
         if request.scope == "function":
             yield
             return
-        account = self._fixtures[fixturedef] = SharedAccount()
-        self._used.add(account)
+        context = self._fixtures[fixturedef] = SharedContext()
+        self._used.add(context)
         declared = _fixtures_of(request)
-        self._safely(self._attribution.enter, account)
+        self._safely(self._attribution.enter, context)
         yield
-        self._safely(self._attribution.leave, account)
+        self._safely(self._attribution.leave, context)
         # Later tests get the cached value, and so never ask for what this one asked for late.
         late = (self._fixtures.get(it) for it in _fixtures_of(request) if it not in declared)
-        account.asked_for = {each for it in late if it for each in (it, *it.asked_for)}
+        context.asked_for = {each for it in late if it for each in (it, *it.asked_for)}
         # The last finalizer added runs first, so this marks the start of the teardown.
-        request.addfinalizer(lambda: self._safely(self._attribution.enter, account))
+        request.addfinalizer(lambda: self._safely(self._attribution.enter, context))
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
-        if account := self._fixtures.pop(fixturedef, None):
-            self._safely(self._attribution.leave, account)
-            self._writer.update(account)
+        if context := self._fixtures.pop(fixturedef, None):
+            self._safely(self._attribution.leave, context)
+            self._writer.update(context)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
@@ -155,7 +155,7 @@ class Recorder:
 
     def _end_collection(self, config: pytest.Config) -> None:
         self._attribution.pause()
-        self._attribution.settle()
+        self._attribution.flush()
         if self._attribution.engine.slows_all_code:
             config.pluginmanager.register(_Phases(self._attribution))
         self._collected = True
@@ -169,11 +169,11 @@ class Recorder:
     def _note_fixtures(self, item: pytest.Item) -> None:
         used = _fixtures_of(getattr(item, "_request", None))
         extended = {it.argname for it in used if it.argname in it.argnames}
-        for definition, account in self._fixtures.items():
+        for definition, context in self._fixtures.items():
             if definition.argname in extended or definition in used:
-                self._used |= {account, *account.asked_for}
+                self._used |= {context, *context.asked_for}
 
-    def _record(self, item: pytest.Item, account: Account) -> None:
+    def _record(self, item: pytest.Item, context: Context) -> None:
         outcome = outcome_of(self._reports)
         if outcome is None or getpid() != self._process:
             return
@@ -185,18 +185,18 @@ class Recorder:
             outcome,
             seconds_of(self._reports),
             history_of(outcome, self._reports),
-            account.partial,
-            self._writer.spans_of(account, path),
+            context.partial,
+            self._writer.spans_of(context, path),
             ids(fixture.id for fixture in self._used),
             self._attribution.imports.id,
         )
-        self._counts[account.partial] += 1
+        self._counts[context.partial] += 1
         self._writer.add(result, self._used)
         self._attribution.find_caches()
         self._writer.flush_if_due()
 
     def _finish(self, config: pytest.Config) -> None:
-        self._attribution.settle()
+        self._attribution.flush()
         self._writer.flush()
         self._counts["stored"] = self._writer.stored
         self._writer.tidy(self.whole_files(config))

@@ -36,7 +36,7 @@ class Result(NamedTuple):
     position: int  # in its run's collection, before any shuffling
     outcome: str
     seconds: float
-    history: str  # a `p` or an `f` for each recent run of this very code, oldest first
+    history: str  # a `p` or an `f` for each recent run of the same code, oldest first
     partial: str  # why lines may be missing
     spans: array[int]
     fixtures: array[int]

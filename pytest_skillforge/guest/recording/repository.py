@@ -41,7 +41,7 @@ class Repository:
         self._spans: dict[tuple[str, bytes], Span] = {}
 
     def may_hold(self, filename: str) -> bool:
-        """Called in the middle of tests, which may have replaced anything: strings only."""
+        """Whether the file may be the repository's. Uses strings only: tests may mock the rest."""
         if not filename.endswith(".py"):
             return False
         return not filename.startswith(self._foreign) or bool(self._original_of(filename))
@@ -64,7 +64,7 @@ class Repository:
         return span
 
     def digest(self, path: str) -> str:
-        """Of the file as it was when this run first met it."""
+        """The digest of the file as it was when this run first met it."""
         if path not in self._digests:
             filename = self._prefix + path
             content = read_file(filename)

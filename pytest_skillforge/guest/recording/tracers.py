@@ -34,7 +34,7 @@ class Tracer:
         self._stopped = False
 
     def start(self) -> str:
-        """Why it could not, or nothing."""
+        """Start recording. Returns why it could not, or `""`."""
         if gettrace() is not None:
             return "a debugger or coverage is tracing, and before Python 3.12 only one tool can"
         threading.settrace(self._enter_thread)

@@ -1,4 +1,4 @@
-"""Turning accounts into records, and storing them in batches."""
+"""Turning contexts into records, and storing them in batches."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 
-from .attribution import Account, SharedAccount
+from .attribution import Context, SharedContext
 from .database import Database, is_damage
 from .hits import Lines, include
 from .records import Result, Share, Span, Trace, digest_of, ids
@@ -21,7 +21,7 @@ class Writer:
     def __init__(
         self,
         repository: Repository,
-        imports: SharedAccount,
+        imports: SharedContext,
         folder: str,
         prepare: Callable[[str], None],
     ) -> None:
@@ -33,7 +33,7 @@ class Writer:
         self._environment = _environment()
         self._whole_files: set[str] = set()
         self._batch = Trace()
-        self._fixtures: set[SharedAccount] = set()
+        self._fixtures: set[SharedContext] = set()
         self._due = monotonic() + _SECONDS_BETWEEN_BATCHES
 
     def depend_on(self, paths: Iterable[str]) -> None:
@@ -41,26 +41,26 @@ class Writer:
         self._whole_files.update(paths)
 
     def depend_on_config_above(self, test_files: Iterable[str]) -> None:
-        """Also where there is none, since a new conftest.py matters as much as a changed one."""
+        """Depend on every possible configuration file: a new one matters like a changed one."""
         folders = {""}
         for path in test_files:
             while path := path.rpartition("/")[0]:
                 folders.add(path + "/")
         self.depend_on(folder + name for folder in folders for name in CONFIG_FILES)
 
-    def spans_of(self, account: Account, *whole_files: str) -> array[int]:
+    def spans_of(self, context: Context, *whole_files: str) -> array[int]:
         path_of, span_of = self._repository.path_of, self._repository.span
         by_path: Lines = dict.fromkeys(whole_files, ())
-        for filename, lines in account.lines.items():
+        for filename, lines in context.lines.items():
             if path := path_of(filename):
                 include(by_path, path, lines)
         return self._keep([span_of(path, lines) for path, lines in by_path.items()])
 
-    def add(self, result: Result, fixtures: Iterable[SharedAccount]) -> None:
+    def add(self, result: Result, fixtures: Iterable[SharedContext]) -> None:
         self._batch.results[result.id] = result
         self._fixtures.update(fixtures)
 
-    def update(self, fixture: SharedAccount) -> None:
+    def update(self, fixture: SharedContext) -> None:
         self._fixtures.add(fixture)
 
     def flush_if_due(self) -> None:

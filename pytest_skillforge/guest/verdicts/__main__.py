@@ -1,3 +1,5 @@
+"""Starts pytest with the plugin for the mode that the first message names."""
+
 import os
 import sys
 
@@ -7,7 +9,7 @@ from .used_before_fork import Watcher
 
 def main() -> int:
     channel = Channel()
-    setup = channel.greet()
+    setup = channel.receive_setup()
     root = os.getcwd()
     watcher = Watcher(root)
     if setup["mode"] == "warm":
@@ -15,15 +17,15 @@ def main() -> int:
 
     import pytest
 
-    from .cold import ColdRunner
-    from .warm import WarmRunner
+    from .cold import ColdPlugin
+    from .warm import WarmPlugin
 
     if setup["mode"] == "warm":
-        runner: object = WarmRunner(channel, root, watcher)
+        plugin: object = WarmPlugin(channel, root, watcher)
     else:
-        runner = ColdRunner(channel, root, forks=setup["mode"] == "early")
+        plugin = ColdPlugin(channel, root, forks=setup["mode"] == "early")
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py")]
-    return int(pytest.main(setup["arguments"], plugins=[runner]))
+    return int(pytest.main(setup["arguments"], plugins=[plugin]))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ class Channel:
         os.dup2(nothing, 1)
         os.close(nothing)
 
-    def greet(self) -> Message:
+    def receive_setup(self) -> Message:
         setup = self.receive()
         self._mark = setup["mark"]
         return setup

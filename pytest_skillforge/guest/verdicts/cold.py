@@ -12,10 +12,10 @@ import pytest
 from .channel import Channel, Message
 from .failures import path_in
 from .fork_server import Forker, limit_processor_time
-from .plugin import Runner, names_in, tame
+from .plugin import VerdictPlugin, names_in, override_options
 
 
-class ColdRunner(Runner):
+class ColdPlugin(VerdictPlugin):
     def __init__(self, channel: Channel, root: str, *, forks: bool) -> None:
         super().__init__(channel, root)
         self._forker = Forker(channel) if forks else None
@@ -28,7 +28,7 @@ class ColdRunner(Runner):
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config
     ) -> Generator[None, Any, None]:
-        tame(early_config.known_args_namespace)
+        override_options(early_config.known_args_namespace)
         if self._forker:
             self._serve(self._forker)
         yield
@@ -65,7 +65,7 @@ class ColdRunner(Runner):
         """Returns in each fork, and never in the server."""
         files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
         loaded = any(isinstance(file, str) and path_in(self.root, file) for file in files)
-        refusal = "pytest itself imports the repository" if loaded else forker.settle()
+        refusal = "pytest itself imports the repository" if loaded else forker.prepare_to_fork()
         self.channel.send("ready", refusal=refusal)
         while True:
             request = self.channel.receive()

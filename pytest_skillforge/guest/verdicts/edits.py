@@ -33,7 +33,7 @@ class FunctionLocation(NamedTuple):
 
 
 class BodyEdit(NamedTuple):
-    site: FunctionLocation
+    location: FunctionLocation
     node: Function
     old_code: CodeType
     new_code: CodeType
@@ -45,7 +45,7 @@ class ParsedFile:
         self._filename = filename
         self._lines = _lines_of(content)
         tree = _parse("".join(self._lines))
-        self._sites = list(_sites_in(tree, ()))
+        self._locations = list(_locations_in(tree, ()))
         self._flags = 0
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
@@ -56,20 +56,24 @@ class ParsedFile:
         lines = _lines_of(content)
         growths: dict[FunctionLocation, int] = {}
         for start, end, growth in _hunks(self._lines, lines):
-            site = next((it for it in self._sites if it.first <= start and end <= it.last), None)
-            if site is None:
+            location = next(
+                (it for it in self._locations if it.first <= start and end <= it.last), None
+            )
+            if location is None:
                 raise Unswappable("the change is not inside a function")
-            growths[site] = growths.get(site, 0) + growth
+            growths[location] = growths.get(location, 0) + growth
         edits, shift = [], 0
-        for site, growth in growths.items():
-            node = _parse_function(lines, site.first + shift, site.last + shift + growth, site)
-            codes = (self._compile(it, site.classes) for it in (site.node, node))
-            edits.append(BodyEdit(site, node, next(codes), next(codes), growth))
+        for location, growth in growths.items():
+            node = _parse_function(
+                lines, location.first + shift, location.last + shift + growth, location
+            )
+            codes = (self._compile(it, location.classes) for it in (location.node, node))
+            edits.append(BodyEdit(location, node, next(codes), next(codes), growth))
             shift += growth
         return edits
 
     def _compile(self, function: Function, classes: tuple[str, ...]) -> CodeType:
-        """Inside its classes, for the sake of `super()`, private names and its qualified name."""
+        """Compile it inside its classes, for `super()`, private names and its qualified name."""
         module = _parse(
             "".join(f"{' ' * n}class {it}:\n" for n, it in enumerate(classes))
             + " " * len(classes)
@@ -118,15 +122,15 @@ def _parse(text: str) -> ast.Module:
         raise Unswappable("the change does not compile cleanly") from error
 
 
-def _sites_in(node: ast.AST, classes: tuple[str, ...]) -> Iterator[FunctionLocation]:
+def _locations_in(node: ast.AST, classes: tuple[str, ...]) -> Iterator[FunctionLocation]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, _FUNCTIONS):
             first = min(it.lineno for it in (child, *child.decorator_list))
             yield FunctionLocation(child, first, child.end_lineno or first, classes)
         elif isinstance(child, ast.ClassDef):
-            yield from _sites_in(child, (*classes, child.name))
+            yield from _locations_in(child, (*classes, child.name))
         elif not isinstance(child, ast.expr):
-            yield from _sites_in(child, classes)
+            yield from _locations_in(child, classes)
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
@@ -142,15 +146,17 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
             yield head + start, head + end, (new_end - new_start) - (end - start)
 
 
-def _parse_function(lines: list[str], first: int, last: int, site: FunctionLocation) -> Function:
+def _parse_function(
+    lines: list[str], first: int, last: int, location: FunctionLocation
+) -> Function:
     text = "".join(lines[first - 1 : last])
-    if site.node.col_offset:
+    if location.node.col_offset:
         outer = _parse("\n" * (first - 2) + "if 1:\n" + text).body
         body = outer[0].body if len(outer) == 1 and not outer[0].orelse else []  # type: ignore[attr-defined]
     else:
         body = _parse("\n" * (first - 1) + text).body
     if len(body) != 1 or not isinstance(body[0], _FUNCTIONS):
         raise Unswappable("the change is not inside a function")
-    if body[0].col_offset != site.node.col_offset:
+    if body[0].col_offset != location.node.col_offset:
         raise Unswappable("the change is not inside a function")
     return body[0]

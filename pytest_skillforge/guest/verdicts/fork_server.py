@@ -23,7 +23,7 @@ class Forker:
         self._inherited = {_identity(number) for number in _descriptors()}
         self._offsets: dict[int, int] = {}
 
-    def settle(self) -> str | None:
+    def prepare_to_fork(self) -> str | None:
         """Take the present state as what every fork starts from, or say why it cannot be."""
         if sys.platform != "linux":
             return "forking is not safe on this platform"
@@ -71,9 +71,9 @@ class Forker:
 
 
 def limit_processor_time(seconds: float) -> float:
-    """The kernel ends the process, however busy the machine and whatever the code is stuck in.
+    """Have the kernel end the process after this much processor time, whatever it is stuck in.
 
-    0 lifts the limit. Gives what was left of the one before.
+    0 lifts the limit. Returns what was left of the one before.
     """
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     return signal.setitimer(signal.ITIMER_PROF, seconds)[0]

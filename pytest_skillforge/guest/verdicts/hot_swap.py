@@ -27,7 +27,7 @@ class Swapper:
         self._functions: dict[str, set[FunctionType]] = {}
         self._suspended: dict[str, set[int]] = {}
 
-    def take_stock(self) -> None:
+    def index_functions(self) -> None:
         """Note the functions made since the last `gc.freeze`: frozen objects are not listed."""
         for thing in gc.get_objects():
             kind = type(thing)
@@ -40,7 +40,7 @@ class Swapper:
                     self._suspended.setdefault(path, set()).add(code.co_firstlineno)
 
     def plan(self, path: str, content: bytes) -> list[Swap]:
-        """Raises `Unswappable`. The file on disk must still be the original."""
+        """The swaps for a changed file, or `Unswappable`. The disk must hold the original."""
         if path in self._watcher.unseen:
             raise Unswappable("the file was read before the fork")
         if path not in self._watcher.lines:
@@ -54,24 +54,26 @@ class Swapper:
             if self._path_of(code) != path:
                 continue  # it has been given other code since
             line = code.co_firstlineno
-            edit_of_it = next((it for it in edits if it.site.first <= line <= it.site.last), None)
+            edit_of_it = next(
+                (it for it in edits if it.location.first <= line <= it.location.last), None
+            )
             if edit_of_it:
                 swaps.append((function, _new_code(function, edit_of_it)))
-            elif shift := sum(it.growth for it in edits if it.site.last < line):
+            elif shift := sum(it.growth for it in edits if it.location.last < line):
                 swaps.append((function, _shifted(code, shift)))
         return swaps
 
     def _check_unused(self, path: str, edit: BodyEdit) -> None:
-        site, ran = edit.site, self._watcher.lines[path]
+        location, ran = edit.location, self._watcher.lines[path]
         kinds = (code.co_flags & _KIND_FLAGS for code in (edit.old_code, edit.new_code))
-        if not same_header(site.node, edit.node) or len(set(kinds)) > 1:
+        if not same_header(location.node, edit.node) or len(set(kinds)) > 1:
             raise Unswappable("the function's signature or kind changed")
-        lines = range(site.first, site.last + 1)
+        lines = range(location.first, location.last + 1)
         if any(line in lines for line in self._suspended.get(path, ())):
             raise Unswappable("a generator holds the old code")
         if not any(-line in ran for line in lines):
             return
-        spans = divergences(site.node, edit.node)
+        spans = divergences(location.node, edit.node)
         reached = any(not it or not ran.isdisjoint(range(it[0], it[1] + 1)) for it in spans)
         if reached or any(_rescoped(*pair) for pair in _pairs(edit.old_code, edit.new_code)):
             raise Unswappable("the changed code ran at import or collection")
@@ -90,7 +92,7 @@ class Swapper:
 
 
 def _new_code(function: FunctionType, edit: BodyEdit) -> CodeType:
-    live, opening = function.__code__, edit.site.node.body[0]
+    live, opening = function.__code__, edit.location.node.body[0]
     body_starts = min(it.lineno for it in (opening, *getattr(opening, "decorator_list", ())))
     if live.co_firstlineno < body_starts and live.co_name != edit.old_code.co_name:
         # A lambda among the defaults, or the annotations: the header has not changed.

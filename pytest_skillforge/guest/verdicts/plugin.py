@@ -1,4 +1,4 @@
-"""The plugin that every mode shares: it tames the user's options, runs tests and reports."""
+"""The plugin that every mode shares: it overrides the user's options, runs tests and reports."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ _LONGEST_REPORT = 6000
 _LEAST_LIMIT = 1e-6  # 0 would lift it
 
 
-def tame(options: object) -> None:
+def override_options(options: object) -> None:
     for name, value in _OVERRIDES.items():
         if hasattr(options, name):
             setattr(options, name, value)
@@ -62,7 +62,7 @@ def names_in(test: str) -> list[str]:
     return test.partition("::")[2].partition("[")[0].split("::")
 
 
-class Runner:
+class VerdictPlugin:
     def __init__(self, channel: Channel, root: str) -> None:
         self.channel = channel
         self.root = root
@@ -76,7 +76,7 @@ class Runner:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
-        tame(config.option)
+        override_options(config.option)
         # Where xdist is installed, this plugin starts a thread for workers that will never come.
         if rerunfailures := sys.modules.get("pytest_rerunfailures"):
             vars(rerunfailures)["HAS_PYTEST_HANDLECRASHITEM"] = False
@@ -137,7 +137,7 @@ class Runner:
         return str(item.path).removeprefix(self.root + os.sep) + separator + name
 
     def run(self, session: pytest.Session, request: Message, tests: Iterable[str]) -> NoReturn:
-        """Ends the process, sparing it pytest's summary and the interpreter's shutdown."""
+        """Run the tests and exit, skipping pytest's summary and the interpreter's shutdown."""
         try:
             self._run(session, request, list(tests))
         except BaseException:  # pytest.exit, or altered code that broke pytest itself

@@ -15,11 +15,11 @@ from .channel import Channel, Message
 from .edits import Unswappable
 from .fork_server import Forker
 from .hot_swap import Swapper
-from .plugin import Runner, names_in, tame
+from .plugin import VerdictPlugin, names_in, override_options
 from .used_before_fork import Watcher
 
 
-class WarmRunner(Runner):
+class WarmPlugin(VerdictPlugin):
     def __init__(self, channel: Channel, root: str, watcher: Watcher) -> None:
         super().__init__(channel, root)
         self._watcher = watcher
@@ -34,7 +34,7 @@ class WarmRunner(Runner):
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config
     ) -> Generator[None, Any, None]:
-        tame(early_config.known_args_namespace)
+        override_options(early_config.known_args_namespace)
         yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -66,21 +66,23 @@ class WarmRunner(Runner):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._walking = False
-        self._settle()
+        self._prepare_to_fork()
         while True:
             request = self.channel.receive()
             if "collect" in request:
                 self._watcher.start()
                 self._collect(session, request["collect"])
-                self._settle()
+                self._prepare_to_fork()
             else:
                 self._serve(session, request)
 
-    def _settle(self) -> None:
+    def _prepare_to_fork(self) -> None:
         self._watcher.stop()
         self.collection_errors.clear()  # tests that are missing here go to a new process
-        self._swapper.take_stock()
-        self.channel.send("ready", refusal=self._watcher.blind_because or self._forker.settle())
+        self._swapper.index_functions()
+        self.channel.send(
+            "ready", refusal=self._watcher.blind_because or self._forker.prepare_to_fork()
+        )
 
     def _collect(self, session: pytest.Session, tests: list[str]) -> None:
         items: list[pytest.Item] = []

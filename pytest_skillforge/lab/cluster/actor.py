@@ -31,7 +31,7 @@ class NodeActor:
             return error
 
     def open_workspace(self, name: str, changes: Changes) -> str:
-        """Gives the workbench's root."""
+        """Open a workspace and return its root."""
         resources = contextlib.ExitStack()
         workspace = resources.enter_context(self._opened().workspace(changes))
         self._workspaces[name] = workspace, resources

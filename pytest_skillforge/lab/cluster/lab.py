@@ -77,7 +77,7 @@ class ClusterLab:
 
 
 def _connect(address: str) -> None:
-    """Once for the process. It never starts a cluster."""
+    """Join the cluster, once for the process. Never starts one."""
     if not importlib.util.find_spec("ray"):
         raise SkillForgeError(
             "--ray needs Ray.", "Run `pip install '.[ray]'` in your clone of SkillForge."

@@ -17,7 +17,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.lab.cluster.actor import NodeActor
 from pytest_skillforge.lab.cluster.payload import NodePayload
 
-_SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_BETWEEN_REFRESHES = 2
 _SECONDS_WITHOUT_NODES = 60
 _SECONDS_TO_CLOSE = 30
 _LOSSES_OF_ONE_NODE = 2
@@ -32,7 +32,7 @@ class NodeLost(Exception):
 
 
 def retrying(attempt: Callable[[], Any]) -> Any:
-    """There is a limit, because the work itself may be what brings nodes down."""
+    """Try again when a node is lost, but not forever: the work itself may bring nodes down."""
     for _ in range(_ATTEMPTS):
         try:
             return attempt()
@@ -48,7 +48,7 @@ def retrying(attempt: Callable[[], Any]) -> Any:
 class Node:
     id: str
     name: str
-    places: int
+    slots: int
     actor: Any = None  # made when the node is first given work
     busy: int = 0
     workspaces: int = 0
@@ -64,16 +64,16 @@ class Nodes:
         self._nodes: dict[str, Node] = {}
         self._losses: list[str] = []
         self._last_failure = "it has no node with a CPU"
-        self._looked = -float("inf")
+        self._refreshed = -float("inf")
         self._busy = 0
         self._closed = False
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
     def turn(self, wanted: Node | None = None) -> Iterator[Node]:
-        """Waits for a free place, on `wanted` or else on the least loaded node."""
+        """Waits for a free slot, on `wanted` or else on the least loaded node."""
         with self._changed:
-            node = self._wait_for_place(wanted)
+            node = self._wait_for_slot(wanted)
             node.actor = node.actor or self._actor_on(node)
             node.busy += 1
             self._busy += 1
@@ -91,9 +91,11 @@ class Nodes:
         except RayError as error:
             self._check_open()
             if isinstance(error, RayTaskError):
-                raise SkillForgeError(f"On the node {node.name}: {_gist(error)}", _SET_UP) from None
-            self._lose(node, _gist(error))
-            raise NodeLost(_gist(error)) from None
+                raise SkillForgeError(
+                    f"On the node {node.name}: {_last_line(error)}", _SET_UP
+                ) from None
+            self._lose(node, _last_line(error))
+            raise NodeLost(_last_line(error)) from None
         if isinstance(result, SkillForgeError):
             raise SkillForgeError(f"On the node {node.name}: {result.cause}", result.next_step)
         return result
@@ -106,7 +108,7 @@ class Nodes:
         return retrying(attempt)
 
     def count_workspace(self, node: Node, change: int) -> None:
-        """A workbench stays on its node, so it weighs on it even between commands."""
+        """A workspace stays on its node, so it weighs on it even between commands."""
         with self._changed:
             node.workspaces += change
 
@@ -122,19 +124,19 @@ class Nodes:
                 for actor in actors:
                     ray.kill(actor)
 
-    def _wait_for_place(self, wanted: Node | None) -> Node:
+    def _wait_for_slot(self, wanted: Node | None) -> Node:
         deadline = time.monotonic() + _SECONDS_WITHOUT_NODES
         while True:
             self._check_open()
-            self._look()
+            self._refresh()
             if wanted and wanted.lost:
                 raise NodeLost(self._last_failure)
             free = [
-                it for it in ([wanted] if wanted else self._nodes.values()) if it.busy < it.places
+                it for it in ([wanted] if wanted else self._nodes.values()) if it.busy < it.slots
             ]
             if free and self._busy < self._jobs:
                 return min(
-                    free, key=lambda it: ((it.busy + it.workspaces) / it.places, not it.actor)
+                    free, key=lambda it: ((it.busy + it.workspaces) / it.slots, not it.actor)
                 )
             if self._nodes:
                 deadline = time.monotonic() + _SECONDS_WITHOUT_NODES
@@ -143,37 +145,37 @@ class Nodes:
                     f"The Ray cluster cannot run anything: {self._last_failure}.",
                     f"Add a node, then run the same command again to carry on. {_SET_UP}",
                 )
-            self._changed.wait(_SECONDS_BETWEEN_LOOKS)
+            self._changed.wait(_SECONDS_BETWEEN_REFRESHES)
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         """Nodes may join and leave while a run is under way."""
-        if time.monotonic() - self._looked < _SECONDS_BETWEEN_LOOKS:
+        if time.monotonic() - self._refreshed < _SECONDS_BETWEEN_REFRESHES:
             return
         try:
             described = ray.nodes()  # type: ignore[no-untyped-call]
         except (RayError, ConnectionError) as error:
             raise SkillForgeError(
-                f"The Ray cluster stopped answering: {_gist(error)}",
+                f"The Ray cluster stopped answering: {_last_line(error)}",
                 "Start it, then run the same command again to carry on.",
             ) from None
-        self._looked = time.monotonic()
+        self._refreshed = time.monotonic()
         for it in described:
-            places = min(int(it["Resources"].get("CPU", 0)), self._jobs)
+            slots = min(int(it["Resources"].get("CPU", 0)), self._jobs)
             if not it["Alive"]:
                 if node := self._nodes.get(it["NodeID"]):
                     self._lose(node, "Ray reports it dead")
-            elif places and self._losses.count(it["NodeID"]) < _LOSSES_OF_ONE_NODE:
+            elif slots and self._losses.count(it["NodeID"]) < _LOSSES_OF_ONE_NODE:
                 name = f"{it['NodeManagerAddress']} ({it['NodeID'][:8]})"
-                self._nodes.setdefault(it["NodeID"], Node(it["NodeID"], name, places))
+                self._nodes.setdefault(it["NodeID"], Node(it["NodeID"], name, slots))
 
     def _actor_on(self, node: Node) -> Any:
         # It reserves no CPU: several labs may be open at once, and would wait for each other.
         options = ray.remote(NodeActor).options(
             num_cpus=0,
-            max_concurrency=node.places + 2,
+            max_concurrency=node.slots + 2,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node.id, soft=False),
         )
-        return options.remote(self._payload(), node.places)
+        return options.remote(self._payload(), node.slots)
 
     def _lose(self, node: Node, why: str) -> None:
         with self._changed:
@@ -183,7 +185,7 @@ class Nodes:
             del self._nodes[node.id]
             self._losses.append(node.id)
             self._last_failure = f"the node {node.name} was lost ({why})"
-            self._looked = -float("inf")  # others may have gone with it
+            self._refreshed = -float("inf")  # others may have gone with it
             self._changed.notify_all()
         if node.actor:
             log.warning("The node %s was lost; its work is run again.", node.name)
@@ -195,5 +197,5 @@ class Nodes:
             raise SkillForgeError("The run was stopped.", "Run the same command again to carry on.")
 
 
-def _gist(error: Exception) -> str:
+def _last_line(error: Exception) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[-1][:300]

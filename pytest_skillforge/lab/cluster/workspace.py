@@ -1,4 +1,4 @@
-"""A workbench that lives on one node, and is rebuilt on another by running its commands again."""
+"""A workspace that lives on one node, and is rebuilt on another by running its commands again."""
 
 import contextlib
 import uuid
@@ -32,7 +32,7 @@ class ClusterWorkspace:
     def run(self, command: str, timeout: float, *, access: Access | None = None) -> Execution:
         """With `access`, it moves to this machine: an outside agent's keys and files are here."""
         if access and not self._local:
-            self._come_here()
+            self._move_to_driver()
         if self._local:
             if access:
                 variables = {name: self._real(value) for name, value in access.variables.items()}
@@ -68,19 +68,19 @@ class ClusterWorkspace:
                 self._leave()
             with self._nodes.turn(self._node) as node:
                 if node is not self._node:
-                    self._settle_on(node)
+                    self._open_on(node)
                 return self._nodes.call(node, "use_workspace", self._name, *request())
 
         return retrying(attempt)
 
-    def _settle_on(self, node: Node) -> None:
+    def _open_on(self, node: Node) -> None:
         self._real_root = Path(self._nodes.call(node, "open_workspace", self._name, self._start))
         self._node = node
         self._nodes.count_workspace(node, 1)
         for command, timeout in self._history:
             self._nodes.call(node, "use_workspace", self._name, "run", self._real(command), timeout)
 
-    def _come_here(self) -> None:
+    def _move_to_driver(self) -> None:
         self._leave()
         self._local = self._resources.enter_context(self._here.workspace(self._start))
         self._real_root = self._local.root

@@ -37,12 +37,12 @@ class GuestConnection:
         self.alive = True
         command = [session.sandbox.layout.python, "-m", "skillforge_guest.verdicts"]
         self._process = session.start(command, copy, access)
-        self.say({"mode": mode, "mark": self._mark, "arguments": arguments})
+        self.send({"mode": mode, "mark": self._mark, "arguments": arguments})
 
-    def say(self, message: GuestMessage) -> None:
+    def send(self, message: GuestMessage) -> None:
         self._process.send(json.dumps(message).encode() + b"\n")
 
-    def listen(self, until: tuple[str, ...], seconds: float) -> Run:
+    def receive(self, until: tuple[str, ...], seconds: float) -> Run:
         """Events up to one of those named. Without one in time, the runner is stopped."""
         run, output = Run(), BoundedOutput()
         deadline = time.monotonic() + seconds

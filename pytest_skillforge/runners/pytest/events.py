@@ -1,4 +1,4 @@
-"""One run of the verdict runner: what is asked of it, and what its events come to."""
+"""One run of the verdict runner: what is asked of it, and the verdict from its events."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ GuestMessage = dict[str, Any]
 _PYTEST_EXIT_CODES = range(1, 6)
 
 
-def crowding() -> float:
+def load_factor() -> float:
     """How many times slower than usual the clock makes things on this machine just now."""
     return max(os.getloadavg()[0] / (os.cpu_count() or 1), 1.0)
 
@@ -32,18 +32,18 @@ class Limits:
     @classmethod
     def scaled(cls, processor: float, slowest: float, seconds: float, startup: float) -> "Limits":
         """Any test may take as long as the slowest, which may have paid for a shared fixture."""
-        clock = (5 + 10 * seconds) * crowding()
+        clock = (5 + 10 * seconds) * load_factor()
         return cls(0.5 + 5 * processor, 1.5 + 5 * slowest, clock, 2 + 4 * startup)
 
     @classmethod
     def generous(cls, seconds: float) -> "Limits":
         """For unaltered code, whose times in the sandbox are not known yet."""
         processor = 30 + 20 * seconds
-        return cls(processor, processor, (30 + 10 * seconds) * crowding(), 100)
+        return cls(processor, processor, (30 + 10 * seconds) * load_factor(), 100)
 
     def with_startup(self) -> float:
         """By the clock, for a run that imports and collects first."""
-        return self.seconds + 2 * self.startup * crowding()
+        return self.seconds + 2 * self.startup * load_factor()
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Run:
         settled = {it["test"] for it in self.tests}.union(missing)
         cut_short = "collected" in self.events and "done" not in self.events
         unfinished = next((it for it in tests if it not in settled), None) if cut_short else None
-        reason, detail = self._trouble(failures, missing, unfinished or "")
+        reason, detail = self._why_inconclusive(failures, missing, unfinished or "")
         if not reason and not failures and skipped:
             reason, detail = "skipped", "{}: {}".format(*next(iter(skipped.items())))
         return Verdict(
@@ -117,7 +117,7 @@ class Run:
             tuple(self.events.get("done", {}).get("imported_elsewhere", ())),
         )
 
-    def _trouble(
+    def _why_inconclusive(
         self, failures: Sequence[Failure], missing: Sequence[str], unfinished: str
     ) -> tuple[str, str]:
         if self.timed_out:

@@ -1,4 +1,4 @@
-"""Sending each request to the fastest station that is sure to judge it rightly."""
+"""Sending each request to the fastest worker that is sure to give the right verdict."""
 
 import dataclasses
 import logging
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class WorkerPool:
-    """Thread-safe. It makes as many stations as there are callers at one time."""
+    """Thread-safe. It makes as many workers as there are callers at one time."""
 
     def __init__(self, session: SandboxSession, arguments: Sequence[str]) -> None:
         self._session = session
@@ -78,7 +78,7 @@ class WorkerPool:
         return Limits.scaled(seconds, slowest, seconds, self._startup)
 
     def _fairer(self, limits: Limits, run: Run, control: RunRequest, fresh: bool) -> Limits | None:
-        """Tests can take far longer alone than in the suite, where another paid for a fixture."""
+        """Higher limits, if these were too tight: alone, a test also sets up shared fixtures."""
         tests = control.tests or ()
         if len(started := tests[: len(run.tests) + 1]) < len(tests):
             # The tests that were never started cannot have used up a limit.
@@ -95,7 +95,7 @@ class WorkerPool:
         return Limits.scaled(done["processor"], control.slowest, done["seconds"], self._startup)
 
     def _loosened(self, limits: Limits, control: Run, run: Run) -> Limits | None:
-        """None when `limits` left the unaltered code room enough."""
+        """Limits from the control run, or None when `limits` left the unaltered code room enough."""
         fairer = self._scaled_from(control)
         if fairer is None:
             return None
@@ -112,13 +112,13 @@ class WorkerPool:
         for kind in self._forks_for(request, fresh):
             try:
                 if kind not in self._given_up:
-                    return self._run_at(kind, request)
+                    return self._run_on(kind, request)
             except Declined as reason:
                 log.debug("No %s fork: %s.", kind.mode, reason)
                 self.fallbacks[str(reason)] += 1
-                if reason.lasting:
+                if reason.permanent:
                     self._given_up.add(kind)
-        run = self._run_at(ColdWorker, request)
+        run = self._run_on(ColdWorker, request)
         if not request.changes:
             self._compiled.update(request.files)
             startup = run.events.get("collected", {}).get("processor", 0)
@@ -132,7 +132,7 @@ class WorkerPool:
         edits_only = all(map(self._is_edit_of_a_module, request.changes.items()))
         return [WarmWorker, ForkWorker] if edits_only else []
 
-    def _run_at(self, kind: type[ColdWorker], request: RunRequest) -> Run:
+    def _run_on(self, kind: type[ColdWorker], request: RunRequest) -> Run:
         try:
             worker = self._idle[kind].pop()
         except IndexError:

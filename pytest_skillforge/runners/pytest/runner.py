@@ -67,7 +67,7 @@ class PytestRunner:
         return source_of_test(self._tree, test)
 
     def is_inline(self, test: TestId) -> bool:
-        """A doctest's name starts with its module's."""
+        """Whether it is a doctest, whose name starts with its module's."""
         path, name = test.path, test.without_parameters.name
         return path.endswith(".py") and ("." in name or f"/{path}".endswith(f"/{name}.py"))
 

@@ -1,4 +1,4 @@
-"""A copy with a verdict runner in it. One thread uses a station at a time."""
+"""Workers: each is a copy with pytest running in it, used by one thread at a time."""
 
 from collections.abc import Sequence
 
@@ -14,11 +14,11 @@ _RESTARTS = 5
 
 
 class Declined(Exception):
-    """This station cannot give a sound verdict on the request. A `lasting` one never will."""
+    """This worker cannot give a sound verdict on the request. A `permanent` one never will."""
 
-    def __init__(self, reason: str, *, lasting: bool = False) -> None:
+    def __init__(self, reason: str, *, permanent: bool = False) -> None:
         super().__init__(reason)
-        self.lasting = lasting
+        self.permanent = permanent
 
 
 class ColdWorker:
@@ -39,8 +39,8 @@ class ColdWorker:
         access = self._bytecode.access(trusted=not changed, hiding=changed)
         runner = GuestConnection(self._session, self._copy, "fresh", self._arguments, access)
         seconds = request.limits.with_startup()
-        runner.say(request.message(seconds))
-        run = runner.listen(("done",), seconds)
+        runner.send(request.message(seconds))
+        run = runner.receive(("done",), seconds)
         runner.close()
         self._copy.reset()
         return run
@@ -57,7 +57,7 @@ class ForkWorker(ColdWorker):
         super().__init__(session, bytecode, arguments)
         self._server: GuestConnection | None = None
         self._collected: set[str] = set()
-        self._balance: float = _RESTARTS  # restarts cost one, and sound runs earn a little back
+        self._restarts_left: float = _RESTARTS  # each sound run adds a little back
 
     def run(self, request: RunRequest) -> Run:
         server = self._running_server()
@@ -66,8 +66,8 @@ class ForkWorker(ColdWorker):
 
     def _running_server(self) -> GuestConnection:
         if self._server is None or not self._server.alive:
-            if self._balance <= 0:
-                raise Declined("the tests keep undoing what was set up for them", lasting=True)
+            if self._restarts_left <= 0:
+                raise Declined("the tests keep undoing what was set up for them", permanent=True)
             self._copy.forget()
             self._collected.clear()
             access = self._bytecode.access(trusted=False)
@@ -78,22 +78,22 @@ class ForkWorker(ColdWorker):
         return self._server
 
     def _await_ready(self, server: GuestConnection) -> None:
-        ready = server.listen(("ready",), _SECONDS_TO_COLLECT).events.get("ready")
+        ready = server.receive(("ready",), _SECONDS_TO_COLLECT).events.get("ready")
         if refusal := ready["refusal"] if ready else "the server did not start":
             server.close()
-            raise Declined(refusal, lasting=True)
+            raise Declined(refusal, permanent=True)
         self._copy.adopt()
 
     def _fork(self, server: GuestConnection, message: GuestMessage) -> Run:
-        server.say(message)
-        run = server.listen(("ended", "declined"), message["seconds_limit"] + _SECONDS_OF_GRACE)
+        server.send(message)
+        run = server.receive(("ended", "declined"), message["seconds_limit"] + _SECONDS_OF_GRACE)
         if "declined" in run.events:
             raise Declined(run.events["declined"]["reason"])
         if server.alive and self._copy.reset():
-            self._balance = min(self._balance + 0.25, _RESTARTS)
+            self._restarts_left = min(self._restarts_left + 0.25, _RESTARTS)
         else:
             server.close()
-            self._balance -= 1
+            self._restarts_left -= 1
         if "ended" not in run.events:
             raise Declined("the server did not survive the run")
         return run
@@ -108,7 +108,7 @@ class WarmWorker(ForkWorker):
         server = self._running_server()
         if tests := [test for test in request.tests or () if test not in self._collected]:
             self._collected.update(tests)
-            server.say({"collect": tests})
+            server.send({"collect": tests})
             self._await_ready(server)
         contents = {path: (it or b"").decode("latin-1") for path, it in request.changes.items()}
         message = request.message(request.limits.seconds)

@@ -78,7 +78,7 @@ class Engine:
         return str(created["Id"])
 
     def remove(self, container: str) -> None:
-        """Returns once it is gone. The engine may be removing it at the same time."""
+        """Remove a container and wait until it is gone. The engine may be removing it too."""
         deadline = time.monotonic() + _SECONDS_TO_REMOVE
         while True:
             try:

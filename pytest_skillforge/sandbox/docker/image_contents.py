@@ -14,7 +14,7 @@ from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import Engine, engine_errors
 from pytest_skillforge.sandbox.installs import top_level_code
 
-_INSIDE = "/skillforge-survey"
+_INSIDE = "/skillforge-inspect"
 # SWE-bench's images activate their environment only in a login shell.
 _PYTHONS = (".venv/bin/python", "/opt/miniconda3/envs/testbed/bin/python", "python", "python3")
 _SUITABLE = "import sys; sys.version_info < (3, 9) and sys.exit(1)"
@@ -50,7 +50,7 @@ class ImageContents:
     supplements: dict[str, Path]
 
 
-def survey_image(
+def inspect_image(
     engine: Engine, image: str, python: str | None, spec: SandboxSpec, folder: Path
 ) -> ImageContents:
     snapshot, package = spec.snapshot, spec.needs.package

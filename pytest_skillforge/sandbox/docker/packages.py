@@ -25,7 +25,7 @@ class Packages:
 
 
 def packages_of(snapshot: Snapshot, interpreter: Interpreter) -> Packages:
-    """Of the repository itself only the metadata: its code comes from each run's copy."""
+    """The packages for an image. Of the repository, only metadata: each run brings its code."""
     own = [copy.location for copy in installed_copies(snapshot, interpreter)]
     packages, seen = Packages(), set()
     sites = [str(it) for it in interpreter.path if it.name.endswith("-packages")]

@@ -12,8 +12,8 @@ from typing import Any
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.sandbox.docker.engine import Engine
 
-_SECONDS_BETWEEN_BEATS = 5
-PATIENCE_SECONDS = 120
+_HEARTBEAT_SECONDS = 5
+HEARTBEAT_TIMEOUT = 120
 _KILLED = 137
 _END_OF_INPUT = (-1).to_bytes(4, "big", signed=True)
 _STDOUT = 1
@@ -21,7 +21,7 @@ _STDOUT = 1
 
 def supervised(python: str, command: Sequence[str], memory_mb: int) -> list[str]:
     script = resources.files("pytest_skillforge.guest.container") / "supervise.py"
-    limits = str(memory_mb << 20), str(PATIENCE_SECONDS)
+    limits = str(memory_mb << 20), str(HEARTBEAT_TIMEOUT)
     return [python, "-ISB", "-c", script.read_text(), *limits, *command]
 
 
@@ -120,7 +120,7 @@ class ContainerProcess:
         with contextlib.suppress(OSError):
             while not self._stopped.is_set():
                 try:
-                    self._socket.sendall(self._unsent.get(timeout=_SECONDS_BETWEEN_BEATS))
+                    self._socket.sendall(self._unsent.get(timeout=_HEARTBEAT_SECONDS))
                 except queue.Empty:
                     self.send(b"")
 

@@ -11,7 +11,7 @@ from pytest_skillforge.base.scratch import disk_errors, scratch_folder
 from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
 from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
 from pytest_skillforge.sandbox.docker.image import image_for
-from pytest_skillforge.sandbox.docker.image_contents import ImageContents, survey_image
+from pytest_skillforge.sandbox.docker.image_contents import ImageContents, inspect_image
 from pytest_skillforge.sandbox.docker.mounts import Binds
 from pytest_skillforge.sandbox.docker.process import ContainerProcess, supervised
 from pytest_skillforge.sandbox.installs import source_folders
@@ -41,10 +41,10 @@ def open_docker(spec: SandboxSpec) -> Iterator[Sandbox]:
         try:
             image, python = image_for(client, spec, folder / "build")
             with disk_errors():
-                survey = survey_image(engine, image, python, spec, folder / "survey")
+                contents = inspect_image(engine, image, python, spec, folder / "contents")
                 (folder / "blanks" / "folder").mkdir(parents=True)
                 (folder / "blanks" / "file").touch()
-            yield DockerSandbox(engine, image, survey, spec, allowed, folder / "blanks")
+            yield DockerSandbox(engine, image, contents, spec, allowed, folder / "blanks")
         finally:
             engine.sweep(own=True)
 
@@ -56,28 +56,28 @@ class DockerSandbox:
         self,
         engine: Engine,
         image: str,
-        survey: ImageContents,
+        contents: ImageContents,
         spec: SandboxSpec,
         allowed: Access,
         blanks: Path,
     ) -> None:
         self._engine = engine
         self._image = image
-        self._survey = survey
+        self._contents = contents
         self._snapshot = snapshot = spec.snapshot
         self._allowed = allowed
         self._memory_mb = spec.memory_mb
         self._blanks = blanks
         root = snapshot.root
-        taken = (*survey.replaced, *survey.hidden)
-        is_in_the_way = survey.prefix.is_relative_to(root) or any(
+        taken = (*contents.replaced, *contents.hidden)
+        is_in_the_way = contents.prefix.is_relative_to(root) or any(
             it in root.parents for it in taken
         )
         self._root = _OTHER_ROOT if is_in_the_way else root
         self.layout = ImportLayout(
-            survey.python,
-            tuple(dict.fromkeys((*survey.import_folders, *source_folders(snapshot)))),
-            survey.supplements,
+            contents.python,
+            tuple(dict.fromkeys((*contents.import_folders, *source_folders(snapshot)))),
+            contents.supplements,
             mount_points=tuple(
                 str(it.relative_to(root)) for it in allowed.readable if root in it.parents
             ),
@@ -89,7 +89,7 @@ class DockerSandbox:
     def start(self, launch: Launch) -> Process:
         access = self._allowed | launch.access
         variables = {
-            "PATH": f"{os.path.dirname(self._survey.python)}:{self._survey.path}",
+            "PATH": f"{os.path.dirname(self._contents.python)}:{self._contents.path}",
             "HOME": HOME,
             "TMPDIR": "/tmp",
             "USER": "skillforge",  # the image's /etc/passwd does not know the host's user
@@ -111,7 +111,7 @@ class DockerSandbox:
         with engine_errors("start a container"):
             container = self._engine.create(
                 self._image,
-                supervised(self._survey.python, launch.command, self._memory_mb),
+                supervised(self._contents.python, launch.command, self._memory_mb),
                 host,
                 environment=variables,
                 working_dir=str(self._root),
@@ -132,7 +132,7 @@ class DockerSandbox:
         histories = (folder / ".git" for folder in checkout.parents)
         for path in (self._snapshot.tree, *histories, *access.hidden):
             binds.hide(path)
-        for at, (source, is_folder) in sorted(self._survey.replaced.items()):
+        for at, (source, is_folder) in sorted(self._contents.replaced.items()):
             if not binds.covers(at):
                 ours = (launch.copy / source).resolve()  # a command may have left a link there
                 if (
@@ -143,7 +143,7 @@ class DockerSandbox:
                     binds.place(ours, at, writable=not source)
                 else:
                     binds.blank(at, is_folder=is_folder)
-        for at, is_folder in self._survey.hidden.items():
+        for at, is_folder in self._contents.hidden.items():
             if not binds.covers(at):
                 binds.blank(at, is_folder=is_folder)
         return binds

@@ -10,7 +10,7 @@ BROKEN = {"calc.py": b"def double(number):\n    return 0\n"}
 def lab(tmp_path_factory):
     copies = dict.fromkeys(["calc.py", "calc.py.orig", "build/lib/calc.py"], CALC)
     files = {".gitignore": "*.log\nout/\n", "docs/a.txt": "a", "docs/b.txt": "b", **copies}
-    root = write_files(tmp_path_factory.mktemp("workbench"), files)
+    root = write_files(tmp_path_factory.mktemp("workspace"), files)
     git(root, "init", "-q")
     git(root, "add", "-A")
     git(root, "commit", "-qm", "Start")

@@ -6,7 +6,7 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import TestId
 from support import write_files
 
-MATERIAL = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py
+SOURCES = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py
 app/testing/tools.py app/vendor/__init__.py app/build/steps.py venvtools/make.py"""
 TESTS_AND_CONFIG = """tests/helpers.py tests/data.json app/tests/util.py app/test_inline.py
 app/inline_test.py app/check_speed.py test/test_a.py test/support.py app/testing/tests/test_b.py
@@ -16,8 +16,8 @@ app/legacy/old.py app/schema_pb2.py"""
 
 
 @pytest.fixture(scope="module")
-def layout(tmp_path_factory):
-    files = dict.fromkeys(f"{MATERIAL} {TESTS_AND_CONFIG} {NEITHER}".split(), "") | {
+def roles(tmp_path_factory):
+    files = dict.fromkeys(f"{SOURCES} {TESTS_AND_CONFIG} {NEITHER}".split(), "") | {
         "pyproject.toml": "[tool.pytest.ini_options]\npython_files = ['check_*.py', '*.py']\n",
         ".gitattributes": "*_pb2.py linguist-generated=true\n",
         "env/pyvenv.cfg": "",
@@ -29,21 +29,21 @@ def layout(tmp_path_factory):
     return FileRoles(checkout, exclude=["app/legacy"])
 
 
-@pytest.mark.parametrize("path", [*MATERIAL.split(), "app/generator.py", "app/new.py"])
-def test_material(layout, path):
-    assert layout.is_source(path)
+@pytest.mark.parametrize("path", [*SOURCES.split(), "app/generator.py", "app/new.py"])
+def test_source_files(roles, path):
+    assert roles.is_source(path)
 
 
 @pytest.mark.parametrize("path", [*TESTS_AND_CONFIG.split(), "new/conftest.py", "new.pth"])
-def test_tests_and_configuration(layout, path):
-    assert layout.is_test_or_config(path)
-    assert not layout.is_source(path)
+def test_tests_and_configuration(roles, path):
+    assert roles.is_test_or_config(path)
+    assert not roles.is_source(path)
 
 
 @pytest.mark.parametrize("path", [*NEITHER.split(), "app/parser.py"])
-def test_code_that_is_not_the_projects_own(layout, path):
-    assert not layout.is_source(path)
-    assert not layout.is_test_or_config(path)
+def test_code_that_is_not_the_projects_own(roles, path):
+    assert not roles.is_source(path)
+    assert not roles.is_test_or_config(path)
 
 
 SOURCE = '''
@@ -87,5 +87,5 @@ def test_the_source_of_a_test(tmp_path, test, expected):
     ],
 )
 def test_generated_code_says_so_of_itself(tmp_path, comment, is_generated):
-    layout = FileRoles(Checkout(write_files(tmp_path, {"app.py": f"# {comment}\nx = 1\n"})))
-    assert layout.is_source("app.py") is not is_generated
+    roles = FileRoles(Checkout(write_files(tmp_path, {"app.py": f"# {comment}\nx = 1\n"})))
+    assert roles.is_source("app.py") is not is_generated
