@@ -56,10 +56,8 @@ def _exec(command: list[str], memory: int) -> None:
 
     os.setsid()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    limits = {resource.RLIMIT_CORE: 0}
-    if memory:
-        limits.update({resource.RLIMIT_DATA: memory, resource.RLIMIT_FSIZE: memory})
-    for kind, limit in limits.items():
+    sized = (resource.RLIMIT_DATA, resource.RLIMIT_FSIZE) if memory else ()
+    for kind, limit in {resource.RLIMIT_CORE: 0, **dict.fromkeys(sized, memory)}.items():
         with contextlib.suppress(ValueError, OSError):  # a lower limit is in force already
             resource.setrlimit(kind, (limit, limit))
     try:

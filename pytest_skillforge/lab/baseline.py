@@ -51,10 +51,9 @@ class Baseline:
         record = self._records.get("latest")
         if record is None or record.conditions != lab.conditions:
             record = BaselineRecord(lab.conditions)
-        self._findings: dict[TestId, Trouble | None] = {
-            **dict.fromkeys(record.stable),
-            **record.unstable,
-        }
+        self._findings: dict[TestId, Trouble | None] = (
+            dict.fromkeys(record.stable) | record.unstable
+        )
         self.copy_is_tested = record.copy_is_tested
         self._positions = {test: position for position, test in enumerate(seconds_of)}
         self._under_way: set[TestId] = set()

@@ -18,19 +18,15 @@ class Workspace(Protocol):
     @property
     def root(self) -> Path:
         """Where its commands find the copy."""
-        ...
 
     def run(self, command: str, timeout: float, *, access: Access | None = None) -> Execution:
         """A shell command, from the root, with no stdin. `access` is for an outside agent."""
-        ...
 
     def read(self, path: str) -> bytes | None:
         """A regular file of the copy, ignored or not. Links are not followed."""
-        ...
 
     def changes(self) -> Changes:
         """What differs from the copy as it was handed over, caches and ignored files aside."""
-        ...
 
 
 class Lab(Protocol):
@@ -42,12 +38,10 @@ class Lab(Protocol):
     @property
     def conditions(self) -> str:
         """A digest of what decides whether a test passes here: code, packages, sandbox, access."""
-        ...
 
     @property
     def variables(self) -> frozenset[str]:
         """The names of the environment variables that the sandbox passes on."""
-        ...
 
     def verdict(
         self,
@@ -62,7 +56,6 @@ class Lab(Protocol):
 
         The run is warm where that is safe, unless `fresh` asks for a new process.
         """
-        ...
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float
@@ -71,6 +64,5 @@ class Lab(Protocol):
 
         A file that cannot be collected contributes no tests.
         """
-        ...
 
     def workspace(self, changes: Changes) -> AbstractContextManager[Workspace]: ...

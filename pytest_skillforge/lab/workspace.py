@@ -12,7 +12,7 @@ from pytest_skillforge.repo.file_patterns import IgnoreFiles, is_leftover
 from pytest_skillforge.repo.patches import Changes
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Overlay
-from pytest_skillforge.sandbox.output import finish
+from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.sandbox.session import SandboxSession
 from pytest_skillforge.sandbox.working_copy import Signature, signature_of
@@ -38,7 +38,7 @@ class CopyWorkspace:
         self._bytecode = session.new_bytecode()
         self._rules = IgnoreFiles(session.snapshot.read)
         self._own = {*session.snapshot.paths, *start}
-        self._own_folders = {str(it) for path in self._own for it in Path(path).parents}
+        self._own |= {f"{it}/" for path in self._own for it in Path(path).parents}
         self._initial = dict(self._files(""))
 
     @property
@@ -87,14 +87,15 @@ class CopyWorkspace:
             for entry in entries:
                 path = posixpath.join(folder, entry.name)
                 if entry.is_dir(follow_symlinks=False):
-                    if path in self._own_folders or self._counts(f"{path}/"):
+                    if self._counts(f"{path}/"):
                         yield from self._files(path)
-                elif entry.is_file(follow_symlinks=False) and (
-                    path in self._own or self._counts(path)
-                ):
+                elif entry.is_file(follow_symlinks=False) and self._counts(path):
                     yield path, signature_of(entry.stat(follow_symlinks=False))
 
     def _counts(self, new: str) -> bool:
+        """Whether a change to it is reported. The path of a folder ends with a slash."""
+        if new in self._own:
+            return True
         layout, path = self._session.sandbox.layout, new.rstrip("/")
         is_ours = path in layout.mount_points or path in layout.supplements
         return not (is_ours or is_leftover(posixpath.basename(path)) or self._rules.ignores(new))
@@ -110,8 +111,6 @@ def _files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[s
             other = posixpath.basename(path)
             if path != changed and other.startswith(name.removesuffix("py")):
                 is_build = other == name and path.startswith("build/")
-                is_backup = other != name and (
-                    is_leftover(other) or snapshot.read(path) == original
-                )
-                if is_build or is_backup:
+                looks_copied = is_leftover(other) or snapshot.read(path) == original
+                if is_build or (other != name and looks_copied):
                     yield path

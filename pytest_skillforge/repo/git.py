@@ -30,11 +30,9 @@ def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     except OSError:
         raise SkillForgeError("git is not installed.", "Install it and try again.") from None
     if result.returncode:
-        raise SkillForgeError(
-            f"`git {arguments[0]}` failed in {root}: "
-            f"{result.stderr.decode(errors='replace').strip()}",
-            "This needs a git checkout with its history.",
-        )
+        said = result.stderr.decode(errors="replace").strip()
+        cause = f"`git {arguments[0]}` failed in {root}: {said}"
+        raise SkillForgeError(cause, "This needs a git checkout with its history.")
     return result.stdout
 
 

@@ -12,8 +12,6 @@ from pytest_skillforge.repo.git import commit_of, git, git_output, read_blobs
 from pytest_skillforge.repo.patches import Changes
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
-
-
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
 _REGULAR_FILE = "100"
 # Path -> its blob before and after; None where there is no regular file.
@@ -61,9 +59,8 @@ def _moment_of(split: str) -> datetime | None:
 
 
 def file_at(root: Path, revision: str, path: str) -> bytes | None:
-    listed = (
-        git_output(root, "--literal-pathspecs", "ls-tree", revision, "--", path) or b""
-    ).split()
+    output = git_output(root, "--literal-pathspecs", "ls-tree", revision, "--", path)
+    listed = (output or b"").split()
     return git(root, "cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
 
 

@@ -104,7 +104,8 @@ def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
         if not may_be_secret(posixpath.basename(file)) or _BUILT.search(file)
     }
     unsure = {file for file in candidates if not _BUILT.search(file)}
-    words = _words_in(root, modules) if unsure else set()
+    sources = (_content(root / path) for path in (modules if unsure else ()))
+    words = {word for source in sources for word in re.findall(rb"[\w-]+", source)}
     own_folders = {posixpath.dirname(path) for path in own}
 
     def is_mentioned(file: str) -> bool:
@@ -112,18 +113,18 @@ def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
         names = [file, candidates[file], *([] if folder in own_folders else [folder])]
         return not file.endswith(_BUILD_STEPS) and any(_stem(name) in words for name in names)
 
-    return sorted(
-        {file for file in candidates if file not in unsure or is_mentioned(file)} - {*own}
-    )
+    return sorted({it for it in candidates if it not in unsure or is_mentioned(it)} - {*own})
 
 
 def _is_importable(root: Path, name: str) -> bool:
     """Whether it is top-level code. Data there is left out: it may be large, or private."""
     if "/" in name.rstrip("/"):
         return False
-    if name.endswith(".py") or _BUILT.search(name):
-        return True
-    return os.path.exists(root / name / "__init__.py")
+    return (
+        name.endswith(".py")
+        or bool(_BUILT.search(name))
+        or os.path.exists(root / name / "__init__.py")
+    )
 
 
 def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
@@ -134,10 +135,6 @@ def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
         for path in walk(root, keep, start=name) if name.endswith("/") else [name]:
             if os.path.isfile(root / path) and os.path.getsize(root / path) <= _LARGEST_GENERATED:
                 yield path
-
-
-def _words_in(root: Path, modules: list[str]) -> set[bytes]:
-    return {word for path in modules for word in re.findall(rb"[\w-]+", _content(root / path))}
 
 
 def _stem(path: str) -> bytes:

@@ -40,11 +40,8 @@ def moved_under(prefix: str, patch: str) -> str:
 
     def moved(header: re.Match[str]) -> str:
         path = header[1]
-        return (
-            header[0]
-            .replace(f" a/{path}", f" a/{prefix}{path}")
-            .replace(f" b/{path}", f" b/{prefix}{path}")
-        )
+        text = header[0].replace(f" a/{path}", f" a/{prefix}{path}")
+        return text.replace(f" b/{path}", f" b/{prefix}{path}")
 
     return _HEADER.sub(moved, patch)
 

@@ -3,15 +3,17 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.guest.recording.database import Database, NewerFormatError
 
 
 @contextlib.contextmanager
-def explained(database: Database) -> Iterator[None]:
+def open_database(folder: Path) -> Iterator[Database]:
+    database = Database(folder)
     try:
-        yield
+        yield database
     except NewerFormatError as error:
         raise SkillForgeError(
             f"{error}.", "Upgrade SkillForge. The file was left as it is."

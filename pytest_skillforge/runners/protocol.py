@@ -30,9 +30,8 @@ class TracedRun:
     @property
     def ending(self) -> str:
         """The end of the output. A user's own traceback is shown without its alarming title."""
-        lines = [
-            it for it in self.execution.output.splitlines() if not it.startswith("Traceback (")
-        ]
+        output = self.execution.output.splitlines()
+        lines = [it for it in output if not it.startswith("Traceback (")]
         return "\n".join("    " + line for line in lines[-_OUTPUT_LINES:] if line.strip())
 
 

@@ -47,11 +47,8 @@ def allowed_access(settings: SandboxSettings, needs: RunnerNeeds) -> Access:
 
 def mounts_of(settings: SandboxSettings) -> tuple[Path, ...]:
     mounts = tuple(Path(os.path.abspath(os.path.expanduser(it))) for it in settings.mount)
-    for mount in mounts:
-        if not os.path.exists(mount):
-            raise SkillForgeError(
-                f"--mount names {mount}, which does not exist.", "Check the path."
-            )
+    if missing := next((it for it in mounts if not os.path.exists(it)), None):
+        raise SkillForgeError(f"--mount names {missing}, which does not exist.", "Check the path.")
     return mounts
 
 

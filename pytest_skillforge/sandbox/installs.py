@@ -13,6 +13,7 @@ from pytest_skillforge.sandbox.protocol import ImportLayout
 
 _USUAL_FOLDERS = ("", "src", "lib", "python")
 _NOT_INSTALLED = ("tests", "test", "docs", "examples", "scripts", "setup.py", "conftest.py")
+_BUILT = ("*.so", "*.so.*", "*.dylib", "*.mo", "_version.py", "version.py", "__version__.py")
 _SYSTEM_PREFIXES = (Path("/usr"), Path("/usr/local"))
 
 
@@ -63,22 +64,16 @@ def installed_copies(snapshot: Snapshot, interpreter: Interpreter) -> list[Insta
 
 def stray_copies(snapshot: Snapshot, interpreter: Interpreter) -> list[Path]:
     """Copies that the suite does not import but a command could read: another Python's, pip's."""
-    sites = [
-        site
-        for prefix in (*interpreter.prefixes, *_SYSTEM_PREFIXES)
-        for site in prefix.glob("lib*/python3*/*-packages")
-    ]
+    prefixes = (*interpreter.prefixes, *_SYSTEM_PREFIXES)
+    sites = [site for prefix in prefixes for site in prefix.glob("lib*/python3*/*-packages")]
     vendored = [site / "pip" / "_vendor" for site in sites]
     others = [site for site in sites if site.resolve() not in map(Path.resolve, interpreter.path)]
     return [copy.location for copy in copies_in(snapshot, others + vendored)]
 
 
 def copies_in(snapshot: Snapshot, sites: Sequence[Path]) -> list[InstalledCopy]:
-    names = {
-        site: set(os.listdir(site))
-        for site in sites
-        if os.access(site / ".", os.R_OK | os.X_OK) and site.is_dir()
-    }
+    readable = (it for it in sites if os.access(it / ".", os.R_OK | os.X_OK) and it.is_dir())
+    names = {site: set(os.listdir(site)) for site in readable}
     found: dict[Path, InstalledCopy] = {}
     for source in top_level_code(snapshot):
         parts = source.split("/")
@@ -135,15 +130,7 @@ def _is_same_code(snapshot: Snapshot, copy: InstalledCopy) -> bool:
 
 def _built_files(snapshot: Snapshot, copy: InstalledCopy) -> Iterator[tuple[str, Path]]:
     """Extensions and version files that only `copy` has. Other modules may be deleted ones."""
-    for pattern in (
-        "*.so",
-        "*.so.*",
-        "*.dylib",
-        "*.mo",
-        "_version.py",
-        "version.py",
-        "__version__.py",
-    ):
+    for pattern in _BUILT:
         for file in copy.location.rglob(pattern):
             path = f"{copy.source}/{file.relative_to(copy.location)}"
             compiled_source = posixpath.join(posixpath.dirname(path), file.name.split(".")[0])

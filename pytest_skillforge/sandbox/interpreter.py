@@ -63,26 +63,21 @@ def inspect_interpreter(
         )
     if package:
         _require(python, package, facts["origin"])
+    paths = {
+        key: tuple(dict.fromkeys(Path(os.path.normpath(root / it)) for it in facts[key]))
+        for key in ("prefixes", "path", "editable", "mapped")
+    }
     executable = Path(facts["executable"])  # behind any shim
+    return Interpreter(executable, version, user_base=facts["user_base"], **paths)
 
-    def paths(key: str) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys(Path(os.path.normpath(root / it)) for it in facts[key]))
 
-    return Interpreter(
-        executable,
-        version,
-        paths("prefixes"),
-        paths("path"),
-        paths("editable"),
-        paths("mapped"),
-        facts["user_base"],
-    )
+def guest_script(path: str) -> str:
+    """The text of a script in `guest/`."""
+    return resources.files("pytest_skillforge.guest").joinpath(path).read_text()
 
 
 def _describe(python: Path, root: Path, module: str) -> Any:
-    script = (
-        resources.files("pytest_skillforge.guest").joinpath("describe_interpreter.py").read_text()
-    )
+    script = guest_script("describe_interpreter.py")
     # The working folder is the root, for version managers' shims; no module of it may be imported.
     script = f"import sys; sys.path[:] = filter(None, sys.path)\n{script}"
     fix = f"Make the environment again, or {_ANOTHER}."
@@ -92,7 +87,6 @@ def _describe(python: Path, root: Path, module: str) -> Any:
             cwd=root if root.is_dir() else None,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
             errors="replace",
             timeout=60,
         )

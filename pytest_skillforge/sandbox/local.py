@@ -21,11 +21,8 @@ class LocalSandbox:
         self._memory_mb = spec.memory_mb
         self._interpreter = interpreter
         self._root = snapshot.root
-        self._linked = [
-            str(mount.relative_to(snapshot.root))
-            for mount in self._allowed.readable
-            if snapshot.root in mount.parents
-        ]
+        inside = (it for it in self._allowed.readable if snapshot.root in it.parents)
+        self._linked = [str(it.relative_to(snapshot.root)) for it in inside]
         copies = installed_copies(snapshot, interpreter)
         self.layout = layout_of(snapshot, interpreter, copies, self._linked)
 

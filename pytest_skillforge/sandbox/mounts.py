@@ -50,9 +50,7 @@ class Mounts:
 
     def shows(self, path: Path) -> bool:
         """Whether the host's own `path` can be seen."""
-        return (
-            next((it for it in (path, *path.parents) if it in self._options), None) in self._shown
-        )
+        return self._nearest(path, *path.parents) in self._shown
 
     def inside(self, folder: Path) -> list[str]:
         paths = (*self._options, *self._links)
@@ -66,10 +64,12 @@ class Mounts:
         order = sorted(options, key=lambda path: len(path.parts))
         return [word for path in order for word in (*options[path], str(path))]
 
+    def _nearest(self, *paths: Path) -> Path | None:
+        return next((it for it in paths if it in self._options), None)
+
     def _is_there_already(self, link: Path) -> bool:
         """A link made in a writable folder outlives the command that it was made for."""
-        around = next((it for it in link.parents if it in self._options), None)
-        if around is None:
+        if (around := self._nearest(*link.parents)) is None:
             return False
         return os.path.lexists(Path(self._options[around][-1], link.relative_to(around)))
 

@@ -1,4 +1,4 @@
-"""A command on this machine, under a supervisor that leaves none of its descendants behind."""
+"""Running a command on this machine, and collecting the output of one in any sandbox."""
 
 import contextlib
 import os
@@ -12,11 +12,15 @@ from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.guest import reaper
+from pytest_skillforge.sandbox.protocol import Execution, Process
 
 _SECONDS_TO_STOP = 10
+_KEPT_BYTES = 50_000  # at each end
 
 
 class HostProcess:
+    """Runs under a supervisor that leaves none of its descendants behind."""
+
     def __init__(
         self, command: Sequence[str], folder: Path, variables: Mapping[str, str], memory_mb: int
     ) -> None:
@@ -93,3 +97,39 @@ class HostProcess:
             self._unsent = memoryview(b"")
         if self._closing and not self._unsent:
             self._input.close()
+
+
+class BoundedOutput:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._head = b""
+        self._tail = b""
+        self._cut = 0
+
+    def add(self, piece: bytes) -> None:
+        room = _KEPT_BYTES - len(self._head)
+        self._head += piece[:room]
+        tail = self._tail + piece[room:]
+        self._cut += max(len(tail) - _KEPT_BYTES, 0)
+        self._tail = tail[-_KEPT_BYTES:]
+
+    def text(self) -> str:
+        mark = f"\n[... {self._cut:,} bytes cut ...]\n".encode() if self._cut else b""
+        return (self._head + mark + self._tail).decode(errors="replace")
+
+
+def finish(process: Process, timeout: float) -> Execution:
+    """Nothing of the process is left running afterwards, however this ends."""
+    started = time.monotonic()
+    output = BoundedOutput()
+    ended = False
+    try:
+        process.close_input()
+        while not ended and (left := started + timeout - time.monotonic()) > 0:
+            piece = process.receive(min(left, 3600))
+            output.add(piece or b"")
+            ended = piece == b""
+    finally:
+        exit_code = process.stop()
+    return Execution(exit_code if ended else None, output.text(), time.monotonic() - started)

@@ -85,20 +85,17 @@ class Process(Protocol):
 
     def send(self, data: bytes) -> None:
         """Write to its stdin without waiting. Does nothing once it has ended."""
-        ...
 
     def close_input(self) -> None: ...
 
     def receive(self, timeout: float) -> bytes | None:
         """The next piece of stdout and stderr; `b""` once it has ended; None after `timeout`."""
-        ...
 
     def stop(self) -> int:
         """End whatever still runs, and return the exit code: 128 + N after signal N.
 
         Any thread may call it, more than once.
         """
-        ...
 
 
 class Sandbox(Protocol):
@@ -112,6 +109,5 @@ class Sandbox(Protocol):
 
     def root_of(self, copy: Path) -> Path:
         """Where a command finds `copy`."""
-        ...
 
     def start(self, launch: Launch) -> Process: ...

@@ -43,9 +43,8 @@ class SandboxSession:
         return self._folder / str(next(self._numbers))
 
     def new_copy(self, start: Changes | None = None) -> WorkingCopy:
-        return WorkingCopy(
-            self.new_folder(), self.snapshot, self.sandbox.layout.supplements, start or {}
-        )
+        supplements = self.sandbox.layout.supplements
+        return WorkingCopy(self.new_folder(), self.snapshot, supplements, start or {})
 
     def new_bytecode(self) -> Bytecode:
         with disk_errors():
@@ -58,10 +57,7 @@ class SandboxSession:
         folders = [self._boot, *(root / it for it in self.sandbox.layout.import_folders)]
         variables = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
         if root != self.snapshot.root:
-            variables |= {
-                "SKILLFORGE_CHECKOUT": str(self.snapshot.root),
-                "SKILLFORGE_COPY": str(root),
-            }
+            variables.update(SKILLFORGE_CHECKOUT=str(self.snapshot.root), SKILLFORGE_COPY=str(root))
         access = Access(variables, readable=(self._boot,)) | access
         self.check_open()
         process = self.sandbox.start(Launch(command, copy.root, copy.scratch, access))

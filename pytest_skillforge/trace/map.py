@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import TypeVar
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
 from pytest_skillforge.languages.registry import language_of
@@ -11,6 +12,9 @@ from pytest_skillforge.repo.tree import Tree, source_in
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.staleness import Staleness
 from skillforge_runtime.base import EntityId, TestId
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,7 @@ class TraceMap:
             for result in stored
             if staleness.is_current(result)
         }
-        self.outdated: Sequence[TestId] = [
-            TestId(it.id) for it in stored if it.id not in self.tests
-        ]
+        self.outdated = [TestId(it.id) for it in stored if it.id not in self.tests]
         self.passing: Mapping[TestId, float] = {
             test.id: test.seconds
             for test in self.tests.values()
@@ -82,11 +84,8 @@ class TraceMap:
         """For each function whose body ran, how many passing tests reach it."""
         counts: dict[EntityId, int] = {}
         for path in sorted(filter(self._roles.is_source, self._spans_in)):
-            users: dict[EntityId, list[list[TestId]]] = defaultdict(list)
-            for span in self._spans_in[path]:
-                for entity in self._entities(span.id):
-                    users[entity].append(self._users[span.id])
-            counts |= {entity: len(set().union(*users[entity])) for entity in sorted(users)}
+            for entity, spans in sorted(self._spans_by_function(path).items()):
+                counts[entity] = len(set().union(*(self._users[span.id] for span in spans)))
         return counts
 
     def lines_of(self, test: TestId) -> Mapping[str, frozenset[int]]:
@@ -100,12 +99,8 @@ class TraceMap:
 
     def tests_reaching(self, entity: EntityId) -> Sequence[TestId]:
         """The passing tests that run it, most specific first; any function of a class or file."""
-        return self._ranked(
-            span
-            for name, spans in self._spans_by_function(entity.path).items()
-            if name.is_within(entity)
-            for span in spans
-        )
+        spans = self._spans_by_function(entity.path)
+        return self._ranked(it for name in spans if name.is_within(entity) for it in spans[name])
 
     def tests_running(self, path: str, line: int) -> Sequence[TestId]:
         return self._ranked(self._spans_by_line(path).get(line, ()))
@@ -150,11 +145,7 @@ class TraceMap:
 
     @cached_property
     def _users(self) -> Mapping[int, list[TestId]]:
-        users = defaultdict(list)
-        for test in self.passing:
-            for id in self._span_ids(test):
-                users[id].append(test)
-        return dict(users)
+        return _grouped((id, test) for test in self.passing for id in self._span_ids(test))
 
     @cached_property
     def _spans_in(self) -> Mapping[str, list[Span]]:
@@ -163,9 +154,8 @@ class TraceMap:
     @cached_property
     def _import_spans_in(self) -> Mapping[str, list[Span]]:
         runs = (share for share in self._trace.shares.values() if share.environment)
-        return self._by_path(
-            {id for run in runs for id in run.spans} - self._staleness.changed_spans
-        )
+        ran = {id for run in runs for id in run.spans}
+        return self._by_path(ran - self._staleness.changed_spans)
 
     @cached_property
     def _test_definitions(self) -> set[tuple[str, str]]:
@@ -177,24 +167,15 @@ class TraceMap:
         }
 
     def _by_path(self, ids: Iterable[int]) -> dict[str, list[Span]]:
-        found: dict[str, list[Span]] = {}
-        for span in map(self._trace.spans.__getitem__, ids):
-            found.setdefault(span.path, []).append(span)
-        return found
+        return _grouped((span.path, span) for span in map(self._trace.spans.__getitem__, ids))
 
     def _find_spans_by_function(self, path: str) -> Mapping[EntityId, list[Span]]:
-        found = defaultdict(list)
-        for span in self._spans_in.get(path, ()):
-            for entity in self._entities(span.id):
-                found[entity].append(span)
-        return dict(found)
+        spans = self._spans_in.get(path, ())
+        return _grouped((entity, span) for span in spans for entity in self._entities(span.id))
 
     def _find_spans_by_line(self, path: str) -> Mapping[int, list[Span]]:
-        found = defaultdict(list)
-        for span in self._spans_in.get(path, ()):
-            for line in span.lines:
-                found[line].append(span)
-        return dict(found)
+        spans = self._spans_in.get(path, ())
+        return _grouped((line, span) for span in spans for line in span.lines)
 
     def _find_import_lines(self, path: str) -> frozenset[int]:
         return frozenset().union(*(span.lines for span in self._import_spans_in.get(path, ())))
@@ -210,3 +191,10 @@ class TraceMap:
             if entity.kind == "function" and not self.is_part_of_a_test(entity.id):
                 owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.id)
         return owners
+
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)

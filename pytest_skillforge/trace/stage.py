@@ -11,13 +11,13 @@ from pytest_skillforge.base.store import Format, Store, digest
 from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.file_roles import FileRoles
-from pytest_skillforge.trace.load import load_map
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.traced_run import trace_in_copy
+from pytest_skillforge.trace.stored import load_map, trace_in_copy
 from skillforge_runtime.base import TestId
 
 _MOST_RUNS = 6  # each test that kills its interpreter costs one
@@ -130,7 +130,7 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
 
 
 def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
-    if settings.image or settings.dockerfile:
+    if names_an_image(settings):
         return "the image's Python"
     return str(find_python(snapshot.root, settings))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from pytest_skillforge.guest.recording.records import Result, Span, Trace, digest_of
+from pytest_skillforge.guest.recording.records import Result, Trace, digest_of
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo.tree import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
@@ -43,7 +43,7 @@ class Staleness:
         return all(map(self._imports_alike, changed))
 
     def _check_import(self, id: int) -> bool:
-        span: Span = self._trace.spans[id]
+        span = self._trace.spans[id]
         if not span.lines:
             return False
         if self._roles.is_test_file(span.path):

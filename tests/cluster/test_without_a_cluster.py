@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.lab.cluster.payload import pack, unpack
+from pytest_skillforge.lab.cluster.actor import pack, unpack
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from support import write_files

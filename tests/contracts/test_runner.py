@@ -10,7 +10,7 @@ from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.runners.pytest.runner import PytestRunner
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.access import SandboxSpec
-from pytest_skillforge.sandbox.output import finish
+from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import open_session
 from skillforge_runtime.base import TestId

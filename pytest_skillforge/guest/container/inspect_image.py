@@ -87,9 +87,8 @@ def _inspect(folder: Path) -> dict[str, Any]:
     hidden = ["/.git", "/root/.cache/pip", "/root/.cache/uv"]
     import_folders = []
     checkouts = set()
-    for location, source in sorted(
-        _copies(folder, json.loads((folder / "sources.json").read_text()))
-    ):
+    sources = json.loads((folder / "sources.json").read_text())
+    for location, source in sorted(_copies(folder, sources)):
         importable = _import_folder(source, location)
         if importable is not None:
             import_folders.append(importable)

@@ -48,7 +48,7 @@ class Database:
                 for row in db.execute("SELECT * FROM spans"):
                     trace.spans[row[0]] = Span(row[0], _text(row[1]), row[2], array("I", row[3]))
                 for row in db.execute("SELECT * FROM shares"):
-                    trace.shares[row[0]] = Share(array("q", row[1]), row[2], row[3])
+                    trace.shares[row[0]] = Share(ids(row[1]), row[2], row[3])
                 for result in map(_result, db.execute("SELECT * FROM results")):
                     trace.results[result.id] = result
         return trace
@@ -152,7 +152,7 @@ def _with_history(
         if (id, environment) not in unchanged:
             query = "SELECT spans FROM shares WHERE id = ? AND environment = ?"
             row = db.execute(query, (id, environment)).fetchone()
-            unchanged[id, environment] = bool(row) and same_files(array("q", row[0]))
+            unchanged[id, environment] = bool(row) and same_files(ids(row[0]))
         return unchanged[id, environment]
 
     for new in batch.results.values():
@@ -198,11 +198,8 @@ def _rows(db: Connection) -> int:
 
 
 def _result(row: tuple[Any, ...]) -> Result:
-    id, path, position, outcome, seconds, history, partial, spans, fixtures, run = row
-    own, used = array("q", spans), array("q", fixtures)
-    return Result(
-        _text(id), _text(path), position, outcome, seconds, history, partial, own, used, run
-    )
+    id, path, *plain, spans, fixtures, run = row
+    return Result._make((_text(id), _text(path), *plain, ids(spans), ids(fixtures), run))
 
 
 # SQLite refuses text with lone surrogates, which file names and test ids may hold.

@@ -41,12 +41,8 @@ class Monitor:
         if not free:
             return "other tools hold the spare sys.monitoring ids"
         tool = self._tool = free[0]
-        disable, line_event, watch, identify = (
-            api.DISABLE,
-            api.events.LINE,
-            api.set_local_events,
-            id,
-        )
+        disable, line_event, watch = api.DISABLE, api.events.LINE, api.set_local_events
+        identify = id
 
         def on_start(code: CodeType, offset: int) -> object:
             key = identify(code)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from os import getpid
 from typing import Any
 
@@ -11,7 +11,6 @@ import pytest
 
 from .attribution import Attribution, Context, SharedContext
 from .blind_spots import loaded_modules
-from .outcomes import history_of, outcome_of, seconds_of
 from .records import Result, ids
 from .repository import Repository
 from .writer import Writer
@@ -23,6 +22,7 @@ _PARTIAL = {
     "displaced": "ran while another tool had taken over tracing",
     "greenlets": "first imported greenlet while running",
 }
+_MARKS = {"passed": "p", "failed": "f", "error": "f", "crashed": "f"}
 
 
 class Recorder:
@@ -174,7 +174,7 @@ class Recorder:
                 self._used |= {context, *context.asked_for}
 
     def _record(self, item: pytest.Item, context: Context) -> None:
-        outcome = outcome_of(self._reports)
+        outcome = _outcome_of(self._reports)
         if outcome is None or getpid() != self._process:
             return
         id, path, position = self.tests[item]
@@ -183,8 +183,8 @@ class Recorder:
             path,
             position,
             outcome,
-            seconds_of(self._reports),
-            history_of(outcome, self._reports),
+            _seconds_of(self._reports),
+            _history_of(outcome, self._reports),
             context.partial,
             self._writer.spans_of(context, path),
             ids(fixture.id for fixture in self._used),
@@ -238,3 +238,28 @@ def _fixtures_of(request: object) -> list[Any]:
 
 def _tests(count: int) -> str:
     return f"{count} test{'' if count == 1 else 's'}"
+
+
+def _outcome_of(reports: Sequence[pytest.TestReport]) -> str | None:
+    """One outcome from a test's phases, subtests and reruns. None if it did not finish."""
+    for report in reports:
+        if report.failed:
+            return "failed" if report.when == "call" else "error"
+    # Subtests report before the call that holds them.
+    deciding = [report for report in reports if report.when == "call" or report.skipped]
+    if not deciding:
+        return None
+    expected_to_fail = hasattr(deciding[-1], "wasxfail")
+    if deciding[-1].skipped:
+        return "xfailed" if expected_to_fail else "skipped"
+    return "xpassed" if expected_to_fail else "passed"
+
+
+def _history_of(outcome: str, reports: Sequence[pytest.TestReport]) -> str:
+    was_rerun = any(str(report.outcome) == "rerun" for report in reports)
+    return "f" * was_rerun + _MARKS.get(outcome, "")
+
+
+def _seconds_of(reports: Sequence[pytest.TestReport]) -> float:
+    """The last report of each phase covers its subtests and leaves out earlier tries."""
+    return sum({report.when: report.duration for report in reports}.values())

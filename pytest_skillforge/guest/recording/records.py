@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 ABSENT = ""  # the digest of a file that does not exist
 UNKNOWN = "?"  # the digest of a file that may not hold the code that ran; matches no content
+# The files through which `skillforge-synth trace` and its plugin talk.
+PLAN = "plan.json"
+COLLECTION = "collection.json"
+RUNNING = "running-"  # and a process id; holds the position of the test that is under way
 
 
 class Span(NamedTuple):
@@ -64,5 +68,5 @@ def make_span(path: str, digest: str, lines: Iterable[int] = ()) -> Span:
     return Span(id, path, digest, numbers)
 
 
-def ids(values: Iterable[int] = ()) -> array[int]:
+def ids(values: Iterable[int] | bytes = ()) -> array[int]:
     return array("q", values)

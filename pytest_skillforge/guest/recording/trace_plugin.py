@@ -7,8 +7,8 @@ import os
 
 import pytest
 
-from .file_names import COLLECTION, PLAN, RUNNING
 from .recorder import Recorder, Wrapper
+from .records import COLLECTION, PLAN, RUNNING
 from .repository import Repository
 
 

@@ -46,7 +46,8 @@ class Tracer:
             return
         present = gettrace()
         # Whoever displaced us may have put one of our functions back.
-        if present is None or present is self._plain or _records_in(present, self._lines):
+        is_ours = present is self._plain or getattr(present, "data", None) is self._lines
+        if present is None or is_ours:
             self._installed = self._install(self._compiled)
 
     def pause(self) -> str:
@@ -107,10 +108,6 @@ class Tracer:
         return disposition
 
 
-def _records_in(function: object, lines: object) -> bool:
-    return getattr(function, "data", None) is lines
-
-
 def _uses_greenlets() -> bool:
     return "greenlet" in sys.modules
 
@@ -145,9 +142,8 @@ def _load_extension(spare_coverage: str | None) -> Any:
             from_suite = importlib.import_module("coverage.tracer")
             return from_suite if sys.modules["coverage"].version_info >= (7,) else None
         if spare_coverage:
-            path = os.path.join(
-                spare_coverage, "tracer" + importlib.machinery.EXTENSION_SUFFIXES[0]
-            )
+            suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
+            path = os.path.join(spare_coverage, f"tracer{suffix}")
             loader = importlib.machinery.ExtensionFileLoader("tracer", path)
             spec = importlib.machinery.ModuleSpec("skillforge_coverage.tracer", loader, origin=path)
             module = importlib.util.module_from_spec(spec)

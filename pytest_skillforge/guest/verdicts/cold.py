@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator
-from typing import Any
 
 import pytest
 
 from .channel import Channel, Message
 from .failures import path_in
 from .fork_server import Forker, limit_processor_time
-from .plugin import VerdictPlugin, names_in, override_options
+from .plugin import VerdictPlugin, names_in
 
 
 class ColdPlugin(VerdictPlugin):
@@ -23,15 +21,6 @@ class ColdPlugin(VerdictPlugin):
         self._names: set[str] | None = None
         if not forks:
             self._accept(channel.receive())
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(
-        self, early_config: pytest.Config
-    ) -> Generator[None, Any, None]:
-        override_options(early_config.known_args_namespace)
-        if self._forker:
-            self._serve(self._forker)
-        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -61,8 +50,10 @@ class ColdPlugin(VerdictPlugin):
         if request["tests"] is not None:
             self._names = {name for test in request["tests"] for name in names_in(test)}
 
-    def _serve(self, forker: Forker) -> None:
-        """Returns in each fork, and never in the server."""
+    def before_conftests(self) -> None:
+        """With forks, this returns in each fork and never in the server."""
+        if not (forker := self._forker):
+            return
         files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
         loaded = any(isinstance(file, str) and path_in(self.root, file) for file in files)
         refusal = "pytest itself imports the repository" if loaded else forker.prepare_to_fork()

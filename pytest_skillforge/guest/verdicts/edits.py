@@ -74,11 +74,8 @@ class ParsedFile:
 
     def _compile(self, function: Function, classes: tuple[str, ...]) -> CodeType:
         """Compile it inside its classes, for `super()`, private names and its qualified name."""
-        module = _parse(
-            "".join(f"{' ' * n}class {it}:\n" for n, it in enumerate(classes))
-            + " " * len(classes)
-            + "pass"
-        )
+        headers = "".join(f"{' ' * n}class {it}:\n" for n, it in enumerate(classes))
+        module = _parse(f"{headers}{' ' * len(classes)}pass")
         body = module.body
         for _ in classes:
             body = body[0].body  # type: ignore[attr-defined]
@@ -90,15 +87,10 @@ class ParsedFile:
         except (SyntaxError, ValueError, RecursionError) as error:
             raise Unswappable("the change does not compile cleanly") from error
         for name in (*classes, function.name):
-            inner = [it for it in nested_code(code) if it.co_name == name]
-            if not inner:  # one more scope lies between: that of its type parameters
-                inner = [
-                    it
-                    for scope in nested_code(code)
-                    for it in nested_code(scope)
-                    if it.co_name == name
-                ]
-            code = inner[-1]
+            inner = nested_code(code)
+            if all(it.co_name != name for it in inner):  # its type parameters have a scope too
+                inner = [it for scope in inner for it in nested_code(scope)]
+            code = [it for it in inner if it.co_name == name][-1]
         return code
 
 
@@ -139,9 +131,8 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
     head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
     tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
     middles = old[head : len(old) - tail], new[head : len(new) - tail]
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, *middles
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, *middles)
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             yield head + start, head + end, (new_end - new_start) - (end - start)
 
@@ -155,8 +146,7 @@ def _parse_function(
         body = outer[0].body if len(outer) == 1 and not outer[0].orelse else []  # type: ignore[attr-defined]
     else:
         body = _parse("\n" * (first - 1) + text).body
-    if len(body) != 1 or not isinstance(body[0], _FUNCTIONS):
+    node = body[0] if len(body) == 1 else None
+    if not isinstance(node, _FUNCTIONS) or node.col_offset != location.node.col_offset:
         raise Unswappable("the change is not inside a function")
-    if body[0].col_offset != location.node.col_offset:
-        raise Unswappable("the change is not inside a function")
-    return body[0]
+    return node

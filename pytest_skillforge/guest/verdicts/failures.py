@@ -28,17 +28,14 @@ class Comparisons:
     def note(self, summary: str, operator: str, left: object, right: object) -> None:
         if "..." in summary:
             with contextlib.suppress(Exception):  # altered code may have broken a __repr__
-                sides = (" ".join(_operand(it).splitlines()) for it in (left, right))
+                texts = (shortened(repr(it), _LONGEST_OPERAND) for it in (left, right))
+                sides = (" ".join(it.splitlines()) for it in texts)
                 self._fuller[summary] = f" {operator} ".join(sides)
 
     def spelled_out(self, text: str) -> str:
         for summary, fuller in self._fuller.items():
             text = text.replace(f"assert {summary}", f"assert {fuller}")
         return _ADVICE.sub("", text)
-
-
-def _operand(value: object) -> str:
-    return shortened(repr(value), _LONGEST_OPERAND)
 
 
 def describe(error: BaseException, root: str, comparisons: Comparisons) -> Message:

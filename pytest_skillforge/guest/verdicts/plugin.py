@@ -16,6 +16,8 @@ from .channel import Channel, Message
 from .failures import Comparisons, describe, imported_elsewhere, shortened
 from .fork_server import limit_processor_time
 
+Wrapper = Generator[None, Any, None]
+
 # Options from addopts or the command line that would stop, spread, repeat or slow a run.
 _OVERRIDES: dict[str, object] = {
     "basetemp": None,
@@ -49,7 +51,7 @@ _LONGEST_REPORT = 6000
 _LEAST_LIMIT = 1e-6  # 0 would lift it
 
 
-def override_options(options: object) -> None:
+def _override_options(options: object) -> None:
     for name, value in _OVERRIDES.items():
         if hasattr(options, name):
             setattr(options, name, value)
@@ -75,12 +77,21 @@ class VerdictPlugin:
         self._details: Message = {}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
-        override_options(config.option)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        _override_options(config.option)
         # Where xdist is installed, this plugin starts a thread for workers that will never come.
         if rerunfailures := sys.modules.get("pytest_rerunfailures"):
             vars(rerunfailures)["HAS_PYTEST_HANDLECRASHITEM"] = False
         yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        _override_options(early_config.known_args_namespace)
+        self.before_conftests()
+        yield
+
+    def before_conftests(self) -> None:
+        pass
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.items.setdefault(self.id_of(item), item)  # even if -k or -m drops it later
@@ -93,17 +104,13 @@ class VerdictPlugin:
         self.channel.send("broken", detail=shortened(str(excrepr), _LONGEST_REPORT))
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_assertrepr_compare(
-        self, op: str, left: object, right: object
-    ) -> Generator[None, Any, None]:
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> Wrapper:
         explanations = (yield).get_result()
         if self._explanations_left and explanations and explanations[-1]:
             self._comparisons.note(explanations[-1][0], op, left, right)  # the last is pytest's own
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
         if self._explanations_left:
             left, before = limit_processor_time(0), time.process_time()
             yield

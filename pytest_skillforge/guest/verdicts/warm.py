@@ -6,8 +6,7 @@ import contextlib
 import inspect
 import linecache
 import os
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import pytest
 
@@ -15,7 +14,7 @@ from .channel import Channel, Message
 from .edits import Unswappable
 from .fork_server import Forker
 from .hot_swap import Swapper
-from .plugin import VerdictPlugin, names_in, override_options
+from .plugin import VerdictPlugin, names_in
 from .used_before_fork import Watcher
 
 
@@ -29,13 +28,6 @@ class WarmPlugin(VerdictPlugin):
         self._functions: dict[tuple[str, str], list[tuple[pytest.Collector, str, object]]] = {}
         self._walking = True
         self._putting_off = False
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(
-        self, early_config: pytest.Config
-    ) -> Generator[None, Any, None]:
-        override_options(early_config.known_args_namespace)
-        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:

@@ -7,10 +7,10 @@ import os
 import socket
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.lab.cluster.payload import pack
+from pytest_skillforge.lab.cluster.actor import pack
 from pytest_skillforge.lab.machine import MachineLab
 from pytest_skillforge.lab.protocol import Lab, Workspace
 from pytest_skillforge.repo.patches import Changes
@@ -50,16 +50,7 @@ class ClusterLab:
         self._nodes = nodes
         self._here = here
 
-    def verdict(
-        self,
-        changes: Changes,
-        tests: Sequence[TestId],
-        *,
-        seconds: float,
-        fresh: bool = False,
-        max_failures: int | None = None,
-    ) -> Verdict:
-        options = {"seconds": seconds, "fresh": fresh, "max_failures": max_failures}
+    def verdict(self, changes: Changes, tests: Sequence[TestId], **options: Any) -> Verdict:
         verdict: Verdict = self._nodes.anywhere("verdict", dict(changes), list(tests), **options)
         return verdict
 

@@ -14,8 +14,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.lab.cluster.actor import NodeActor
-from pytest_skillforge.lab.cluster.payload import NodePayload
+from pytest_skillforge.lab.cluster.actor import NodeActor, NodePayload
 
 _SECONDS_BETWEEN_REFRESHES = 2
 _SECONDS_WITHOUT_NODES = 60
@@ -131,9 +130,8 @@ class Nodes:
             self._refresh()
             if wanted and wanted.lost:
                 raise NodeLost(self._last_failure)
-            free = [
-                it for it in ([wanted] if wanted else self._nodes.values()) if it.busy < it.slots
-            ]
+            nodes = [wanted] if wanted else self._nodes.values()
+            free = [it for it in nodes if it.busy < it.slots]
             if free and self._busy < self._jobs:
                 return min(
                     free, key=lambda it: ((it.busy + it.workspaces) / it.slots, not it.actor)

@@ -45,10 +45,7 @@ class ClusterWorkspace:
         return replace(execution, output=output)
 
     def read(self, path: str) -> bytes | None:
-        content: bytes | None = (
-            self._local.read(path) if self._local else self._remotely(lambda: ("read", path))
-        )
-        return content
+        return self._local.read(path) if self._local else self._remotely(lambda: ("read", path))
 
     def changes(self) -> Changes:
         return dict(self._local.changes() if self._local else self._remotely(lambda: ("changes",)))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.repo.patches import Changes
@@ -26,9 +26,7 @@ class WorkerPool:
         self._arguments = list(arguments)
         self._bytecode = session.new_bytecode()
         self._paths = frozenset(session.snapshot.paths)
-        self._idle: dict[type[ColdWorker], list[ColdWorker]] = {
-            kind: [] for kind in (WarmWorker, ForkWorker, ColdWorker)
-        }
+        self._idle: dict[type[ColdWorker], list[ColdWorker]] = defaultdict(list)
         self._given_up: set[type[ColdWorker]] = set()
         self._compiled: set[str] = set()  # test files that an unaltered new process has imported
         self._startup = 0.0
@@ -89,15 +87,13 @@ class WorkerPool:
         return self._loosened(limits, self._run(control, fresh), run)
 
     def _scaled_from(self, control: Run) -> Limits | None:
-        done = control.events.get("done")
-        if done is None:
+        if (done := control.events.get("done")) is None:
             return None
         return Limits.scaled(done["processor"], control.slowest, done["seconds"], self._startup)
 
     def _loosened(self, limits: Limits, control: Run, run: Run) -> Limits | None:
-        """Limits from the control run, or None when `limits` left the unaltered code room enough."""
-        fairer = self._scaled_from(control)
-        if fairer is None:
+        """Limits from the control run, or None when `limits` left it room enough."""
+        if (fairer := self._scaled_from(control)) is None:
             return None
         done = control.events["done"]
         if run.exit_code is None:
@@ -136,7 +132,7 @@ class WorkerPool:
         try:
             worker = self._idle[kind].pop()
         except IndexError:
-            worker = kind(self._session, self._bytecode, self._arguments)
+            worker = kind(self._session, self._session.new_copy(), self._bytecode, self._arguments)
         try:
             run = worker.run(request)
         except Declined:

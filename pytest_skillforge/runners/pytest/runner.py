@@ -10,13 +10,11 @@ from pathlib import Path
 
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo.tree import Tree
-from pytest_skillforge.runners.protocol import Verdicts
 from pytest_skillforge.runners.pytest import tracing
 from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
 from pytest_skillforge.runners.pytest.pool import WorkerPool
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.sandbox.protocol import Requirement, RunnerNeeds
-from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
 
 _PACKAGE = Requirement("pytest", 7, "_pytest/_version.py")
@@ -37,6 +35,7 @@ class PytestRunner:
 
     trace = staticmethod(tracing.trace)
     why_no_tests = staticmethod(tracing.why_no_tests)
+    verdicts = staticmethod(WorkerPool)
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -85,9 +84,6 @@ class PytestRunner:
     def is_tampered_with(self, path: str, before: bytes, after: bytes) -> bool:
         mentions = set(_RUNNER_MENTION.findall(after)) - set(_RUNNER_MENTION.findall(before))
         return path.endswith(".py") and bool(mentions)
-
-    def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> Verdicts:
-        return WorkerPool(session, arguments)
 
     @cached_property
     def _globs(self) -> list[str]:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.scratch import disk_errors
-from pytest_skillforge.guest.recording.database import Database
-from pytest_skillforge.guest.recording.file_names import COLLECTION, PLAN, RUNNING
 from pytest_skillforge.guest.recording.records import (
+    COLLECTION,
+    PLAN,
+    RUNNING,
     Result,
     Share,
     Trace,
@@ -21,10 +22,10 @@ from pytest_skillforge.guest.recording.records import (
     make_span,
 )
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.runners.database_errors import explained
+from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import TracedRun
 from pytest_skillforge.runners.pytest.config import files_above
-from pytest_skillforge.sandbox.output import finish
+from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
@@ -55,7 +56,7 @@ def trace(
     if not (folder / COLLECTION).exists():
         return TracedRun(execution, None)
     collection = json.loads((folder / COLLECTION).read_bytes())
-    with explained(database := Database(folder)):
+    with open_database(folder) as database:
         records = database.read()
         records.sources = database.sources({span.digest for span in records.spans.values()})
     running = {int(file.read_bytes() or -1) for file in folder.glob(RUNNING + "*")}

@@ -1,16 +1,86 @@
 """Workers: each is a copy with pytest running in it, used by one thread at a time."""
 
+import contextlib
+import json
+import secrets
+import time
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from pytest_skillforge.runners.pytest.connection import GuestConnection
 from pytest_skillforge.runners.pytest.events import GuestMessage, Run, RunRequest
 from pytest_skillforge.sandbox.bytecode import Bytecode
+from pytest_skillforge.sandbox.process import BoundedOutput
+from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import SandboxSession
-from pytest_skillforge.sandbox.working_copy import new_stamp
+from pytest_skillforge.sandbox.working_copy import WorkingCopy, new_stamp
 
 _SECONDS_TO_COLLECT = 300
 _SECONDS_OF_GRACE = 10  # a server keeps its forks' deadlines; this is for a server that is stuck
 _RESTARTS = 5
+_LONGEST_LINE = 2**24
+
+
+class GuestConnection:
+    """Talks to one verdict runner over its stdin and stdout."""
+
+    def __init__(
+        self,
+        session: SandboxSession,
+        copy: WorkingCopy,
+        mode: str,
+        arguments: Sequence[str],
+        access: Access,
+    ) -> None:
+        self._session = session
+        self._mark = secrets.token_hex(8)
+        # Messages name the checkout, not one copy among several.
+        roots = (session.sandbox.root_of(copy.root), session.snapshot.root)
+        self._copy_path, self._checkout_path = (json.dumps(str(it))[1:-1].encode() for it in roots)
+        self._lines: deque[bytes] = deque()
+        self._partial = b""
+        self.alive = True
+        command = [session.sandbox.layout.python, "-m", "skillforge_guest.verdicts"]
+        self._process = session.start(command, copy, access)
+        self.send({"mode": mode, "mark": self._mark, "arguments": arguments})
+
+    def send(self, message: GuestMessage) -> None:
+        self._process.send(json.dumps(message).encode() + b"\n")
+
+    def receive(self, until: tuple[str, ...], seconds: float) -> Run:
+        """Events up to one of those named. Without one in time, the runner is stopped."""
+        run, output = Run(), BoundedOutput()
+        deadline = time.monotonic() + seconds
+        while self.alive and not any(name in run.events for name in until):
+            if self._lines:
+                self._read(self._lines.popleft(), run, output)
+                continue
+            left = deadline - time.monotonic()
+            piece = self._process.receive(left) if left > 0 else None
+            if piece:
+                *lines, self._partial = (self._partial + piece).split(b"\n")
+                self._lines.extend(filter(None, lines))
+                self._partial = self._partial[-_LONGEST_LINE:]
+            else:
+                exit_code = self.close()
+                run.exit_code = None if piece is None else exit_code
+                output.add(self._partial)
+        if "ended" in run.events:
+            run.exit_code = run.events["ended"]["exit_code"]
+        run.output = output.text()
+        return run
+
+    def close(self) -> int:
+        self.alive = False
+        return self._session.release(self._process)
+
+    def _read(self, line: bytes, run: Run, output: BoundedOutput) -> None:
+        if line.startswith(self._mark.encode()):
+            with contextlib.suppress(ValueError):  # torn by something that a test printed
+                event = line[len(self._mark) :].replace(self._copy_path, self._checkout_path)
+                run.add(json.loads(event))
+        else:
+            output.add(line + b"\n")
 
 
 class Declined(Exception):
@@ -21,16 +91,14 @@ class Declined(Exception):
         self.permanent = permanent
 
 
+@dataclass(eq=False)
 class ColdWorker:
     """A new process for each request."""
 
-    def __init__(
-        self, session: SandboxSession, bytecode: Bytecode, arguments: Sequence[str]
-    ) -> None:
-        self._session = session
-        self._bytecode = bytecode
-        self._arguments = arguments
-        self._copy = session.new_copy()
+    _session: SandboxSession
+    _copy: WorkingCopy
+    _bytecode: Bytecode
+    _arguments: Sequence[str]
 
     def run(self, request: RunRequest) -> Run:
         self._copy.apply(request.changes)
@@ -46,18 +114,14 @@ class ColdWorker:
         return run
 
 
+@dataclass(eq=False)
 class ForkWorker(ColdWorker):
     """Forks from a pytest that has loaded nothing of the repository."""
 
     mode = "early"
-
-    def __init__(
-        self, session: SandboxSession, bytecode: Bytecode, arguments: Sequence[str]
-    ) -> None:
-        super().__init__(session, bytecode, arguments)
-        self._server: GuestConnection | None = None
-        self._collected: set[str] = set()
-        self._restarts_left: float = _RESTARTS  # each sound run adds a little back
+    _server: GuestConnection | None = None
+    _collected: set[str] = field(default_factory=set)
+    _restarts_left: float = _RESTARTS  # each sound run adds a little back
 
     def run(self, request: RunRequest) -> Run:
         server = self._running_server()

@@ -3,7 +3,7 @@
 import shutil
 from collections import deque
 from collections.abc import Callable
-from importlib import resources
+from functools import partial
 from pathlib import Path
 
 import docker
@@ -18,6 +18,7 @@ from pytest_skillforge.repo.snapshot import Snapshot
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import engine_errors
 from pytest_skillforge.sandbox.docker.packages import packages_of
+from pytest_skillforge.sandbox.interpreter import guest_script
 
 INPUTS_LABEL = "skillforge.inputs"
 _ENVIRONMENT = "/opt/skillforge-suite"
@@ -57,10 +58,7 @@ def _from_dockerfile(
 ) -> str:
     path = Path(name).expanduser()
     text = read_user_text(path if path.exists() else snapshot.root / path)
-
-    def prepare() -> None:
-        shutil.copytree(snapshot.tree, folder, symlinks=True)
-
+    prepare = partial(shutil.copytree, snapshot.tree, folder, symlinks=True)
     tag = f"skillforge-dockerfile:{digest(str(snapshot.root), name)[:16]}"
     fix = "Fix the Dockerfile. If it needs BuildKit, build it yourself and use --image."
     return _built(client, tag, digest(text, snapshot.digest), text, folder, prepare, fix)
@@ -70,9 +68,7 @@ def _from_packages(client: docker.DockerClient, spec: SandboxSpec, folder: Path)
     interpreter = spec.interpreter()
     base = spec.settings.base_image or "python:{}.{}-slim".format(*interpreter.version)
     packages = packages_of(spec.snapshot, interpreter)
-    script = (
-        resources.files("pytest_skillforge.guest.container") / "install_packages.py"
-    ).read_text()
+    script = guest_script("container/install_packages.py")
 
     def prepare() -> None:
         for path, origin in packages.files.items():
@@ -96,7 +92,7 @@ def _built(
     inputs: str,
     dockerfile: str,
     folder: Path,
-    prepare: Callable[[], None],
+    prepare: Callable[[], object],
     fix: str,
 ) -> str:
     """The image under `tag`, built anew unless it was made from the same inputs."""

@@ -2,9 +2,7 @@
 
 import json
 import logging
-import shutil
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
 from docker.types import Mount
@@ -13,6 +11,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import Engine, engine_errors
 from pytest_skillforge.sandbox.installs import top_level_code
+from pytest_skillforge.sandbox.interpreter import guest_script
 
 _INSIDE = "/skillforge-inspect"
 # SWE-bench's images activate their environment only in a login shell.
@@ -57,8 +56,7 @@ def inspect_image(
     check = _SUITABLE + (_HAS_PACKAGE.format(package) if package else "")
     (folder / "tree").mkdir(parents=True)
     (folder / "sources.json").write_text(json.dumps(top_level_code(snapshot)))
-    script = resources.files("pytest_skillforge.guest.container") / "inspect_image.py"
-    shutil.copy(str(script), folder)
+    (folder / "inspect_image.py").write_text(guest_script("container/inspect_image.py"))
     pythons = (python,) if python else _PYTHONS
     command = ["sh", "-c", _SCRIPT, "sh", check, *pythons]
     mounts = [

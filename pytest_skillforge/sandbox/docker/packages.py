@@ -61,9 +61,8 @@ def _is_worth_copying(parts: tuple[str, ...]) -> bool:
 def _editable_project(distribution: metadata.Distribution) -> Path | None:
     try:
         origin = json.loads(distribution.read_text("direct_url.json") or "")
-        return (
-            Path(unquote(urlparse(origin["url"]).path)) if origin["dir_info"]["editable"] else None
-        )
+        project = Path(unquote(urlparse(origin["url"]).path))
+        return project if origin["dir_info"]["editable"] else None
     except (ValueError, KeyError):
         return None
 

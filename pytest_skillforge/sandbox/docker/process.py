@@ -6,11 +6,11 @@ import re
 import socket
 import threading
 from collections.abc import Sequence
-from importlib import resources
 from typing import Any
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.sandbox.docker.engine import Engine
+from pytest_skillforge.sandbox.interpreter import guest_script
 
 _HEARTBEAT_SECONDS = 5
 HEARTBEAT_TIMEOUT = 120
@@ -20,9 +20,8 @@ _STDOUT = 1
 
 
 def supervised(python: str, command: Sequence[str], memory_mb: int) -> list[str]:
-    script = resources.files("pytest_skillforge.guest.container") / "supervise.py"
     limits = str(memory_mb << 20), str(HEARTBEAT_TIMEOUT)
-    return [python, "-ISB", "-c", script.read_text(), *limits, *command]
+    return [python, "-ISB", "-c", guest_script("container/supervise.py"), *limits, *command]
 
 
 class ContainerProcess:

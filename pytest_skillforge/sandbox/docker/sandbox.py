@@ -4,21 +4,75 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+from docker.types import Mount
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, scratch_folder
-from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
+from pytest_skillforge.base.scratch import disk_errors, remove, scratch_folder
+from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access, mounts_of
 from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
 from pytest_skillforge.sandbox.docker.image import image_for
 from pytest_skillforge.sandbox.docker.image_contents import ImageContents, inspect_image
-from pytest_skillforge.sandbox.docker.mounts import Binds
 from pytest_skillforge.sandbox.docker.process import ContainerProcess, supervised
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.protocol import HOME, Access, ImportLayout, Launch, Process, Sandbox
 
 MOST_PROCESSES = 1024
 _OTHER_ROOT = Path("/skillforge-copy")
+
+
+class Binds:
+    """What one container sees of the host, and what of its image it does not see."""
+
+    def __init__(self, blanks: Path) -> None:
+        """`blanks` holds an empty `folder` and an empty `file`."""
+        self._blanks = blanks
+        self._binds: dict[Path, tuple[Path, bool]] = {}
+
+    def place(self, source: Path, at: Path, *, writable: bool = False) -> None:
+        if source.exists():
+            self._binds[at] = source.resolve(), writable
+
+    def blank(self, at: Path, *, is_folder: bool) -> None:
+        # Not a tmpfs: Podman fills one with what it covers.
+        self.place(self._blanks / ("folder" if is_folder else "file"), at)
+
+    def hide(self, path: Path) -> None:
+        """A path of the host, wherever it would show."""
+        if os.path.exists(path):
+            real = path.resolve()
+            for at, (source, _) in list(self._binds.items()):
+                if real.is_relative_to(source):
+                    inside = at / real.relative_to(source)
+                    if self._around(inside, itself=True) == at:
+                        self.blank(inside, is_folder=real.is_dir())
+
+    def covers(self, at: Path) -> bool:
+        return self._around(at, itself=True) is not None
+
+    def mounts(self) -> list[Mount]:
+        mounts = []
+        for at, (source, writable) in sorted(self._binds.items()):
+            outer = self._around(at)
+            if outer and self._binds[outer][0].is_relative_to(self._blanks):
+                continue
+            if outer and self._binds[outer][1]:
+                _make_mount_point(self._binds[outer][0], at.relative_to(outer), source.is_dir())
+            mounts.append(Mount(str(at), str(source), "bind", read_only=not writable))
+        return mounts
+
+    def _around(self, at: Path, *, itself: bool = False) -> Path | None:
+        return next((it for it in (at, *at.parents)[not itself :] if it in self._binds), None)
+
+
+def _make_mount_point(folder: Path, path: Path, is_folder: bool) -> None:
+    """Left to the engine, it would belong to root. A link that a command left is replaced."""
+    for depth, name in enumerate(path.parts, 1):
+        folder /= name
+        wants_folder = is_folder or depth < len(path.parts)
+        if folder.is_symlink() or not folder.exists() or folder.is_dir() != wants_folder:
+            remove(folder)
+            folder.mkdir() if wants_folder else folder.touch()
 
 
 def docker_problem() -> str | None:
@@ -33,7 +87,7 @@ def docker_problem() -> str | None:
 @contextlib.contextmanager
 def open_docker(spec: SandboxSpec) -> Iterator[Sandbox]:
     """Trusted code may write all over its container."""
-    allowed = allowed_access(spec.settings, spec.needs)
+    mounts_of(spec.settings)  # a wrong path fails before any image is built
     with contextlib.closing(connect()) as client, scratch_folder() as folder:
         with engine_errors("describe itself"):
             engine = Engine(client, folder)
@@ -44,7 +98,7 @@ def open_docker(spec: SandboxSpec) -> Iterator[Sandbox]:
                 contents = inspect_image(engine, image, python, spec, folder / "contents")
                 (folder / "blanks" / "folder").mkdir(parents=True)
                 (folder / "blanks" / "file").touch()
-            yield DockerSandbox(engine, image, contents, spec, allowed, folder / "blanks")
+            yield DockerSandbox(engine, image, contents, spec, folder / "blanks")
         finally:
             engine.sweep(own=True)
 
@@ -53,34 +107,23 @@ class DockerSandbox:
     name = "docker"
 
     def __init__(
-        self,
-        engine: Engine,
-        image: str,
-        contents: ImageContents,
-        spec: SandboxSpec,
-        allowed: Access,
-        blanks: Path,
+        self, engine: Engine, image: str, contents: ImageContents, spec: SandboxSpec, blanks: Path
     ) -> None:
         self._engine = engine
         self._image = image
         self._contents = contents
         self._snapshot = snapshot = spec.snapshot
-        self._allowed = allowed
+        self._allowed = allowed = allowed_access(spec.settings, spec.needs)
         self._memory_mb = spec.memory_mb
         self._blanks = blanks
         root = snapshot.root
-        taken = (*contents.replaced, *contents.hidden)
-        is_in_the_way = contents.prefix.is_relative_to(root) or any(
-            it in root.parents for it in taken
-        )
+        taken = {*contents.replaced, *contents.hidden}
+        is_in_the_way = contents.prefix.is_relative_to(root) or not taken.isdisjoint(root.parents)
         self._root = _OTHER_ROOT if is_in_the_way else root
+        folders = tuple(dict.fromkeys((*contents.import_folders, *source_folders(snapshot))))
+        inside = tuple(str(it.relative_to(root)) for it in allowed.readable if root in it.parents)
         self.layout = ImportLayout(
-            contents.python,
-            tuple(dict.fromkeys((*contents.import_folders, *source_folders(snapshot)))),
-            contents.supplements,
-            mount_points=tuple(
-                str(it.relative_to(root)) for it in allowed.readable if root in it.parents
-            ),
+            contents.python, folders, contents.supplements, mount_points=inside
         )
 
     def root_of(self, copy: Path) -> Path:
@@ -97,11 +140,7 @@ class DockerSandbox:
         }
         with disk_errors():
             mounts = self._binds_for(launch, access).mounts()
-        host: dict[str, Any] = {
-            "mounts": mounts,
-            "auto_remove": True,
-            "log_config": {"Type": "none"},
-        }
+        host = {"mounts": mounts, "auto_remove": True, "log_config": {"Type": "none"}}
         if access.network:
             host["network_mode"] = "host"
         if self._memory_mb:
@@ -135,11 +174,8 @@ class DockerSandbox:
         for at, (source, is_folder) in sorted(self._contents.replaced.items()):
             if not binds.covers(at):
                 ours = (launch.copy / source).resolve()  # a command may have left a link there
-                if (
-                    ours.is_relative_to(launch.copy)
-                    and ours.exists()
-                    and ours.is_dir() == is_folder
-                ):
+                is_usable = ours.is_relative_to(launch.copy) and ours.exists()
+                if is_usable and ours.is_dir() == is_folder:
                     binds.place(ours, at, writable=not source)
                 else:
                     binds.blank(at, is_folder=is_folder)

@@ -1,17 +1,16 @@
-"""One traced run of the suite in a copy, and taking its records into the store."""
+"""The stored trace: loading it, and adding a run of the suite to it."""
 
-from collections.abc import Iterable
+import logging
+import sqlite3
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from pytest_skillforge.base.store import Store, digest
-from pytest_skillforge.guest.recording.database import Database
-from pytest_skillforge.guest.recording.records import (
-    Trace,
-    digest_of,
-    ids,
-)
+from pytest_skillforge.guest.recording.database import is_damage
+from pytest_skillforge.guest.recording.records import Trace, digest_of, ids
 from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.runners.database_errors import explained
+from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import Runner, TracedRun
 from pytest_skillforge.runners.registry import runner_arguments
 from pytest_skillforge.sandbox.access import SandboxSpec
@@ -19,7 +18,31 @@ from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.sandbox.session import open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.trace.staleness import Staleness
 from skillforge_runtime.base import TestId, prepare_store
+
+log = logging.getLogger(__name__)
+
+
+def load_map(
+    store: Store, tree: Tree, roles: FileRoles, tests: Sequence[TestId] | None
+) -> TraceMap:
+    """The stored map of these tests, or of all."""
+    with open_database(store.folder) as database:
+        try:
+            trace = database.read()
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            log.warning("%s was damaged. The suite will be traced again.", database.path)
+            trace = Trace()
+        if tests is None:
+            results = sorted(trace.results.values(), key=lambda it: (it.path, it.position))
+            tests = [TestId(result.id) for result in results]
+        staleness = Staleness(trace, tree, roles, lambda it: database.sources([it]).get(it))
+        return TraceMap(trace, tests, tree, roles, staleness)
 
 
 def trace_in_copy(
@@ -35,7 +58,7 @@ def trace_in_copy(
         run = runner.trace(session, runner_arguments(settings, snapshot.root), current)
     if run.selected is not None:
         _fit_to_snapshot(run.records, snapshot)
-        with explained(database := Database(store.folder)):
+        with open_database(store.folder) as database:
             prepare_store(store.folder)
             database.add(run.records, cache(lambda path: digest_of(snapshot.read(path))))
             database.tidy(run.whole_files, lambda path: snapshot.read(path) is not None)
