@@ -12,8 +12,12 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.sandbox.docker import process as docker_process
 from pytest_skillforge.sandbox.docker.engine import OWNER_LABEL, RUN_LABEL, Engine
-from pytest_skillforge.sandbox.docker.sandbox import Binds
-from pytest_skillforge.sandbox.docker.sandbox import MOST_PROCESSES, docker_problem, open_docker
+from pytest_skillforge.sandbox.docker.sandbox import (
+    MOST_PROCESSES,
+    Binds,
+    docker_problem,
+    open_docker,
+)
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Launch
 from pytest_skillforge.settings.sandbox import SandboxSettings
