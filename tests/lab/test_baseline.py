@@ -53,7 +53,7 @@ def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
     root = write_files(tmp_path / "repo", {"test_a.py": source})
     with lab_on(root, "local") as lab:
         baseline, funnel = baseline_of(lab, tests)
-        answers = run_all("Asking", baseline.stable, [tests[::-1]] * 3, 3)
+        answers = run_all("Asking", baseline.stable, [ids(*tests)[::-1]] * 3, 3)
         assert answers == [[first, steady]] * 3
         assert counter.read_text() == "xxx"
         assert dropped(funnel) == {
