@@ -117,7 +117,8 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
             "you have fixed a data file instead, delete .skillforge/trace.sqlite."
         )
     if selection.uncollected:
-        funnel.drop("trace", "test files that could not be loaded", *selection.uncollected)
+        reason = f"files that {trace.runner.name} could not collect"
+        funnel.drop("trace", reason, *selection.uncollected)
         funnel.note(
             "After installing what a test file lacks, run `skillforge-synth trace --force`."
         )
