@@ -64,16 +64,16 @@ def skills_of_the_standard_library(root: Path) -> Iterator[Skill]:
         (root / file).write_bytes(source)
         lines = source.decode(errors="replace").split("\n")
         entities = entities_in(file.as_posix(), source) or ()
-        for entity in {it.name: it for it in entities if it.kind == "function"}.values():
+        for entity in {it.id: it for it in entities if it.kind == "function"}.values():
             code = " ".join(" ".join(lines[entity.first - 1 : entity.last]).split())
             for kind in ("global", "local"):
                 yield Skill(
                     id=os.urandom(6).hex(),
                     kind=kind,
-                    entity=entity.name,
+                    entity=entity.id,
                     text=code[:400],
                     origin="measured",
-                    fingerprint=fingerprint_of(entity.name, source) or "",
+                    fingerprint=fingerprint_of(entity.id, source) or "",
                     terms=write_terms(words_of(code), ()),
                 )
 

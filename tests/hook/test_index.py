@@ -127,7 +127,7 @@ for n in range(4):
 """
 KILLED_BUILDER = """
 import os, sys
-from skillforge_runtime._index import refresh_index
+from skillforge_runtime.search.index import refresh_index
 os.replace = lambda *_: os._exit(9)
 refresh_index(sys.argv[1])
 """

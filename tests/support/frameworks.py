@@ -8,6 +8,7 @@ import pytest
 
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support.model_server import Completion
@@ -35,8 +36,8 @@ def write_skilled_shop(root):
     write_shop(root)
     skills = []
     for mark, (kind, name, text) in SKILLS.items():
-        entity = f"src/shop/{name}"
-        sketch = fingerprint_of(entity, (root / entity.partition("::")[0]).read_bytes())
+        entity = EntityId(f"src/shop/{name}")
+        sketch = fingerprint_of(entity, (root / entity.path).read_bytes())
         skill = Skill(mark.lower(), kind, entity, f"NOTE_{mark} {text}", "learned", MODEL)
         skills.append(skill._replace(fingerprint=sketch))
     SkillLibrary(Store(root / ".skillforge"), root).save(skills)

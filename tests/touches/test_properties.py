@@ -315,7 +315,7 @@ def test_a_wide_search_is_cut(tmp_path):
 def test_common_calls_import_nothing_slow(shop):
     code = """if True:
         import sys
-        from skillforge_runtime._touches import touches_of_command, touches_of_tool
+        from skillforge_runtime.touches.detect import touches_of_command, touches_of_tool
         assert touches_of_command(".", "sed -n 1,2p setup.py; grep -n x setup.py; git diff", "")
         assert touches_of_tool(".", "Edit", {"path": "setup.py", "old_str": "shop"}, "")
         print(*{"re", "ast", "typing", "enum", "collections", "pathlib"} & set(sys.modules))
