@@ -2,12 +2,15 @@
 
 `SkillHook` and `adapters` are public. The other packages are internal: each lists in its
 `__init__` what `pytest_skillforge` may import from it.
+
+A command hook starts for every tool call. So the modules that it always loads avoid `typing`, `re`
+and `collections`, and take abstract types from `_collections_abc`, which `os` has loaded already.
 """
+
+from _collections_abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from skillforge_runtime.hook.skill_hook import SkillHook
 
 __all__ = ["SkillHook"]
@@ -22,7 +25,7 @@ def __getattr__(name: str) -> "type[SkillHook]":
     return SkillHook
 
 
-def _lazy_exports(package: str, **names_by_module: str) -> "Callable[[str], object]":
+def _lazy_exports(package: str, **names_by_module: str) -> Callable[[str], object]:
     """A `__getattr__` for a package's exports, so that the hook loads only what it uses."""
 
     def load(name: str) -> object:

@@ -4,20 +4,18 @@ It always exits 0, since other codes block the agent, and prints one reply or no
 have no skill, so that is found out before anything slow to import is imported.
 """
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
 
-from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.fast_json import dumps, loads, read_json
+from skillforge_runtime.base.limits import BELOW_THE_FLOOR, MOST_FILES, SPARE_HITS
 from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hook
 from skillforge_runtime.hook.conversation import ConversationFile
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
-from skillforge_runtime.hook.precheck import needs_answer
+from skillforge_runtime.hosts import host_module
 from skillforge_runtime.hosts.events import Event, text_at
-from skillforge_runtime.hosts.registry import host_module
-from skillforge_runtime.search.manifest import IndexState
+from skillforge_runtime.search.manifest import IndexState, generation_path
 
 
 def main() -> None:
@@ -48,12 +46,62 @@ def _respond(options: Options, received: bytes) -> None:
         return
     state = IndexState(store)
     memory = ConversationFile(store, event.conversation)
-    if not (journalled or memory.read().waiting or needs_answer(event, options, root, state)):
+    if not (journalled or memory.read().waiting or _needs_answer(event, options, root, state)):
         return
     from skillforge_runtime.hook.reply import answer
 
     if text := answer(event, options, root, state, memory):
         _write(1, dumps(host.reply(event, text)) + "\n")
+
+
+def _needs_answer(event: Event, options: Options, root: str, state: IndexState) -> bool:
+    """Rule out, cheaply, the many events that come near no skill. In doubt, say yes."""
+    if event.kind == "tool":
+        return options.local_skills and _may_touch_skills(event, root, state)
+    if event.kind == "task":
+        return options.k > 0 and _may_be_related(event, options.k, state)
+    return True
+
+
+def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
+    from skillforge_runtime.hook.log import append_to_log
+    from skillforge_runtime.search.bm25 import PrecheckSearch
+
+    _, manifest = state.result()
+    try:
+        if manifest is None or manifest["problems"]:
+            return True
+        search = state.text_search = PrecheckSearch.open(generation_path(state.store, manifest))
+        groups = [[author] for author in ("", *manifest["models"])]
+        found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
+    except BaseException:  # a damaged index, which answering will fix
+        return True
+    if not found.relevant:
+        best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]
+        append_to_log(state.store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
+    return found.relevant
+
+
+def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
+    from skillforge_runtime.touches.detect import touches_of_tool
+
+    touches = touches_of_tool(root, event.tool, event.arguments, event.output, event.cwd or None)
+    paths = list(dict.fromkeys(touch.path for touch in touches))
+    if not paths:
+        return False
+    from skillforge_runtime.hook.moved_code import arrivals, names_defined
+
+    _, manifest = state.result()
+    try:
+        if manifest is None or any(path in manifest["paths"] for path in paths):
+            return True
+        names = {path: names_defined(root, path) for path in paths[:MOST_FILES]}
+        if not any(names.values()):
+            return False
+        homes = read_json(os.path.join(generation_path(state.store, manifest), "homes"))
+    except (OSError, ValueError, KeyError):
+        return True
+    return any(arrivals(root, path, defined, homes) for path, defined in names.items())
 
 
 def _root_for(event: Event) -> str:

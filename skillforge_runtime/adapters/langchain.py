@@ -29,9 +29,7 @@ class SkillMiddleware(AgentMiddleware[Any, Any]):
         self._transcripts = Transcripts(repo, model, **options)
 
     def wrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         return handler(self._with_skills(request))
 

@@ -26,6 +26,11 @@ def loads(text: str) -> "Any":
     return json.loads(text, strict=False)
 
 
+def read_json(path: str) -> "Any":
+    with open(path, "rb") as file:
+        return loads(file.read().decode())
+
+
 def dumps(value: object) -> str:
     """Sets become sorted lists."""
     try:

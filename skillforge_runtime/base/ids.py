@@ -1,7 +1,5 @@
 """Ids of code and of tests. They are strings, and are stored as such."""
 
-from __future__ import annotations
-
 
 class _Id(str):
     """A path from the repository's root, then optionally `::` and a name in that file."""
@@ -35,7 +33,7 @@ class EntityId(_Id):
     __slots__ = ()
 
     @classmethod
-    def of(cls, path: str, name: str = "") -> EntityId:
+    def of(cls, path: str, name: str = "") -> "EntityId":
         return cls(f"{path}::{name}" if name else path)
 
     @property
@@ -48,12 +46,12 @@ class EntityId(_Id):
         return self.name.partition(".")[0]
 
     @property
-    def parent(self) -> EntityId:
+    def parent(self) -> "EntityId":
         """The class, function or file that holds it. A file is its own parent."""
         return EntityId.of(self.path, self.name.rpartition(".")[0])
 
     @property
-    def lineage(self) -> list[EntityId]:
+    def lineage(self) -> "list[EntityId]":
         """Itself, then each entity around it, ending with the file."""
         return [self, *self.parent.lineage] if self.name else [self]
 
@@ -65,7 +63,7 @@ class TestId(_Id):
     __test__ = False
 
     @property
-    def without_parameters(self) -> TestId:
+    def without_parameters(self) -> "TestId":
         name = self.name.partition("[")[0]
         return TestId(f"{self.path}::{name}" if name else self.path)
 

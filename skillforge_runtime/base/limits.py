@@ -1,6 +1,7 @@
 """How much the hook reads and how much it says, in characters."""
 
 TASK_LIMIT = 20_000
+CHARACTER_LIMIT = 64_000  # of a command, an argument or an output
 
 GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
@@ -11,6 +12,8 @@ OBSERVATION_BUDGET = 4_500
 CONVERSATION_BUDGET = 30_000
 # What every host of command hooks passes on whole.
 REPLY_LIMIT = 8_000
+
+BELOW_THE_FLOOR = "below the relevance floor"  # the logged reason for withholding a weak match
 
 
 def cut(text: str, limit: int) -> str:

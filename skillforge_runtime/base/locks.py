@@ -4,6 +4,8 @@ import os
 import sys
 import time
 
+from skillforge_runtime.base.paths import open_no_link
+
 
 class FileLock:
     """Raises TimeoutError after `patience` seconds, and OSError where it cannot be written."""
@@ -13,8 +15,7 @@ class FileLock:
         self._patience = patience
 
     def __enter__(self) -> None:
-        flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
-        self._descriptor = os.open(self._path, flags, 0o666)
+        self._descriptor = open_no_link(self._path, os.O_RDWR | os.O_CREAT)
         deadline = time.monotonic() + self._patience
         try:
             while not _try_lock(self._descriptor):

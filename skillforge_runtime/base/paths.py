@@ -30,3 +30,19 @@ def prepare_store(folder: str | os.PathLike[str]) -> None:
     if not os.path.exists(ignore) or not os.path.getsize(ignore):
         with open(ignore, "w", encoding="utf-8") as file:
             file.write(_IGNORE)
+
+
+def read_file(path: str, max_size: float = float("inf")) -> bytes | None:
+    """The content, or None for a file that is unreadable, too large or not a regular file."""
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= max_size:
+            with open(path, "rb") as file:
+                return file.read()
+    except OSError:
+        pass
+    return None
+
+
+def open_no_link(path: str, flags: int) -> int:
+    """An `opener` for `open` that refuses a symbolic link, which could lead out of the store."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0), 0o666)

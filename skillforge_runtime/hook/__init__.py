@@ -4,14 +4,14 @@ from skillforge_runtime import _lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.hook.formatting import format_skill
+    from skillforge_runtime.hook.delivery import format_skill
     from skillforge_runtime.hook.in_memory import InMemoryHook
     from skillforge_runtime.hook.local_skills import skills_at
     from skillforge_runtime.hook.log_summary import summarise_log
 else:
     __getattr__ = _lazy_exports(
         __name__,
-        formatting="format_skill",
+        delivery="format_skill",
         in_memory="InMemoryHook",
         local_skills="skills_at",
         log_summary="summarise_log",

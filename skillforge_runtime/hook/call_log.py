@@ -6,8 +6,7 @@ Unlike `hook.log` it holds commands and their output, so it is written only on r
 import json
 from collections.abc import Mapping, Sequence
 
-from skillforge_runtime.base.limits import cut
-from skillforge_runtime.touches.touch import CHARACTER_LIMIT
+from skillforge_runtime.base.limits import CHARACTER_LIMIT, cut
 
 _FORMAT = 1
 _OUTPUT_KEPT = 8_000

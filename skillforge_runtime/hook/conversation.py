@@ -4,9 +4,12 @@ import os
 import time
 import zlib
 
-from skillforge_runtime.base.fast_json import dumps, loads
-from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.base.fast_json import dumps, read_json
 from skillforge_runtime.base.paths import prepare_store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge_runtime.base.locks import FileLock
 
 _FORMAT = 1
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -38,8 +41,10 @@ class ConversationFile:
         plain = "".join(c for c in conversation[:40] if c.isascii() and c.isalnum())
         self._path = os.path.join(self._folder, f"{plain}-{_checksum(conversation)}.json")
 
-    def lock(self) -> FileLock:
-        """Hosts run the hooks of parallel tool calls at the same time."""
+    def lock(self) -> "FileLock":
+        """A lock on the file: hosts run the hooks of parallel tool calls at the same time."""
+        from skillforge_runtime.base.locks import FileLock
+
         if not os.path.exists(self._path):
             self._prepare_folder()
         return FileLock(f"{self._path}.lock", _WAIT_FOR_PARALLEL_CALLS)
@@ -48,8 +53,7 @@ class ConversationFile:
         """An empty one when the file is missing or damaged: at worst a skill is shown twice."""
         conversation = Conversation()
         try:
-            with open(self._path, encoding="utf-8") as file:
-                stored = loads(file.read())
+            stored = read_json(self._path)
             if stored["format"] == _FORMAT:
                 for name, empty in vars(conversation).items():
                     value = stored[name]

@@ -15,13 +15,11 @@ from skillforge_runtime.base.limits import (
     TASK_BUDGET,
 )
 from skillforge_runtime.hook.conversation import Conversation
-from skillforge_runtime.hook.formatting import CODE_HEADING, TASK_HEADING, format_skill
 from skillforge_runtime.hook.log import append_to_log
 from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.search.packing import pack, unpack
 from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match, best_matches
 from skillforge_runtime.search.readers import IndexReader
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.skill import Skill, pack, unpack
 
 if TYPE_CHECKING:
     from skillforge_runtime.hook.local_skills import LocalSkillFinder
@@ -29,6 +27,25 @@ if TYPE_CHECKING:
     from skillforge_runtime.touches.touch import Touch
 
 _MOST_LOGGED = 20
+# The text is worded as facts about the project, since hosts may treat commands as prompt
+# injection, and adds no angle brackets, which Gemini CLI escapes.
+TASK_HEADING = "\n\nNotes on this repository that may bear on the task (from SkillForge):\n"
+CODE_HEADING = "\n\nNotes on the code just touched (from SkillForge):\n"
+
+
+def format_skill(match: Match) -> str:
+    skill = match.skill
+    labels: list[str] = [skill.origin]
+    if skill.verified:
+        labels.append("verified")
+    if match.freshness == "drifted":
+        labels.append("drifted: the code has changed since this was written")
+    # The label gives the path, so a related entity in the same file need not repeat it.
+    same_file = f"Related: {match.entity.path}::"
+    lines = skill.text.strip().replace(same_file, "Related: ").splitlines()
+    # Indented, so that no line of a skill can pass for another skill's label.
+    text = "\n  ".join(lines)
+    return f"- {match.entity} ({', '.join(labels)})\n  {text}\n"
 
 
 class Delivery:

@@ -7,6 +7,7 @@ import os
 import time
 
 from skillforge_runtime.base.fast_json import dumps
+from skillforge_runtime.base.paths import open_no_link
 
 LOG_FORMAT = 1
 LOG_NAME = "hook.log"
@@ -18,9 +19,8 @@ def append_to_log(store: str, event: str, **details: object) -> None:
     """One write for each line, so that parallel hooks do not interleave."""
     path = os.path.join(store, LOG_NAME)
     record = {"format": LOG_FORMAT, "time": round(time.time(), 3), "event": event, **details}
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0)
     try:
-        with open(os.open(path, flags, 0o666), "ab", buffering=0) as file:
+        with open(path, "ab", buffering=0, opener=open_no_link) as file:
             file.write(f"{dumps(record)}\n".encode())
             size = file.tell()
         if size > _ROTATE_AT:

@@ -2,7 +2,7 @@
 
 import os
 
-from skillforge_runtime.syntax.registry import syntax_of
+from skillforge_runtime.syntax import syntax_of
 
 _MOST_ARRIVALS = 8
 _LARGEST_FILE = 2_000_000

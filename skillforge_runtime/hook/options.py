@@ -1,7 +1,7 @@
 """The arguments of `skillforge-hook`. By hand: argparse is slow to import, and exits with 2."""
 
 from skillforge_runtime.base.limits import GLOBAL_SKILLS
-from skillforge_runtime.hosts.registry import HOSTS
+from skillforge_runtime.hosts import HOSTS
 
 USAGE = f"""\
 Usage: skillforge-hook {"|".join(HOSTS)} [OPTIONS]

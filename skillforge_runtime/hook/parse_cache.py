@@ -10,15 +10,14 @@ import zlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.fast_json import dumps, read_json
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.paths import open_no_link, read_file
 from skillforge_runtime.skills.skill import Freshness, Skill
-from skillforge_runtime.syntax.protocol import Entity
-from skillforge_runtime.syntax.registry import syntax_of
 
 if TYPE_CHECKING:
     from skillforge_runtime.skills.freshness import FreshnessChecker
-
+    from skillforge_runtime.syntax.protocol import Entity
 
 _FORMAT = 1
 
@@ -34,19 +33,22 @@ class ParseCache:
 
     def check(self, skill: Skill) -> tuple[Freshness, EntityId]:
         path, dotted = skill.entity.path, skill.entity.name
-        content = self._content(path)
+        location = os.path.join(self._root, path)
+        content = read_file(location)
         if content is None:
             return self._checker.check(skill)
         fresh, key = self._record(path, content)["fresh"], skill.fingerprint
         if fresh.get(dotted) == key:
             return "fresh", skill.entity
         verdict = self._checker.check(skill)
-        if verdict == ("fresh", skill.entity) and self._content(path) == content:
+        if verdict == ("fresh", skill.entity) and read_file(location) == content:
             fresh[dotted] = key
             self._changed.add(path)
         return verdict
 
-    def outline(self, path: str, content: bytes) -> list[Entity]:
+    def outline(self, path: str, content: bytes) -> "list[Entity]":
+        from skillforge_runtime.syntax import Entity, syntax_of
+
         record = self._record(path, content)
         if "entities" not in record:
             record["entities"] = syntax_of(path).entities(path, content) or []
@@ -58,8 +60,7 @@ class ParseCache:
         with contextlib.suppress(OSError):
             for path in () if os.path.islink(self._folder) else self._changed:
                 os.makedirs(self._folder, exist_ok=True)
-                flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0)
-                with open(os.open(self._file(path), flags, 0o666), "wb") as file:
+                with open(self._file(path), "wb", opener=open_no_link) as file:
                     file.write(dumps(self._records[path]).encode())
 
     @cached_property
@@ -73,21 +74,10 @@ class ParseCache:
         stamp = [_FORMAT, sys.hexversion, path, *checksums]  # what parses depends on the Python
         if self._records.get(path, {}).get("stamp") != stamp:
             self._records[path] = {"stamp": stamp, "fresh": {}}
-            with (
-                contextlib.suppress(OSError, ValueError, KeyError, TypeError),
-                open(self._file(path), "rb") as file,
-            ):
-                if (stored := loads(file.read().decode()))["stamp"] == stamp:
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+                if (stored := read_json(self._file(path)))["stamp"] == stamp:
                     self._records[path] |= stored
         return self._records[path]
 
     def _file(self, path: str) -> str:
         return os.path.join(self._folder, f"{zlib.crc32(os.fsencode(path)):08x}.json")
-
-    def _content(self, path: str) -> bytes | None:
-        location = os.path.join(self._root, path)
-        with contextlib.suppress(OSError):
-            if os.path.isfile(location):
-                with open(location, "rb") as file:
-                    return file.read()
-        return None

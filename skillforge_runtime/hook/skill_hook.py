@@ -4,12 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 
-from skillforge_runtime.base.limits import GLOBAL_SKILLS
+from skillforge_runtime.base.limits import CHARACTER_LIMIT, GLOBAL_SKILLS
 from skillforge_runtime.base.paths import store_for_hook
 from skillforge_runtime.hook.delivery import Delivery
 from skillforge_runtime.search.index import SkillIndex, is_failure
 from skillforge_runtime.search.ranking import Audience
-from skillforge_runtime.touches.touch import CHARACTER_LIMIT
 
 
 class Hook:

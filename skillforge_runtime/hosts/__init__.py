@@ -1,9 +1,12 @@
-"""One module for each agent that runs command hooks."""
-
-from skillforge_runtime import _lazy_exports
+"""One module for each agent that runs command hooks. The pipeline may import both names here."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.hosts.registry import HOSTS, host_module
-else:
-    __getattr__ = _lazy_exports(__name__, registry="HOSTS host_module")
+    from typing import Any
+
+HOSTS = ("claude-code", "codex", "gemini", "cursor")
+
+
+def host_module(host: str) -> "Any":
+    """Import a host's module: `event_of`, `reply`, `settings`, `SETTINGS_FILE` and `NEXT_STEP`."""
+    return __import__(f"{__name__}.{host.replace('-', '_')}", fromlist=["event_of"])

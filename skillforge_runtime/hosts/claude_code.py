@@ -1,26 +1,14 @@
 """Claude Code's command hooks."""
 
-from __future__ import annotations
-
-from skillforge_runtime.hosts.events import (
-    TIMEOUT_SECONDS,
-    Event,
-    nested_reply,
-    nested_settings,
-    session_start,
-    text_at,
-)
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from skillforge_runtime.hosts.events import Json
+from skillforge_runtime.hosts import events
+from skillforge_runtime.hosts.events import Event, Json, text_at
 
 SETTINGS_FILE = ".claude/settings.json"
 NEXT_STEP = "Start a new Claude Code session; /hooks lists the hook."
 
 _TOOLS = "Read|Edit|MultiEdit|Write|Grep|Bash"
 
-reply = nested_reply
+reply = events.nested_reply
 
 
 def event_of(payload: Json) -> Event | None:
@@ -28,7 +16,7 @@ def event_of(payload: Json) -> Event | None:
     conversation = f"{text_at(payload, 'session_id')} {text_at(payload, 'agent_id')}"
     match payload.get("hook_event_name"):
         case "SessionStart":
-            return session_start(payload, conversation)
+            return events.session_start(payload, conversation)
         case "UserPromptSubmit" if payload.get("source") in (None, "user", "sdk"):
             return Event("task", payload, conversation)
         case "PostToolUse":
@@ -45,5 +33,5 @@ def settings(command: str) -> Json:
         "PostToolUse": _TOOLS,
         "PostToolUseFailure": "Bash",
     }
-    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
-    return nested_settings(matchers, handler)
+    handler = {"type": "command", "command": command, "timeout": events.TIMEOUT_SECONDS}
+    return events.nested_settings(matchers, handler)

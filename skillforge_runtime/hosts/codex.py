@@ -1,26 +1,14 @@
 """Codex's command hooks. Its schemas forbid any key that they do not name."""
 
-from __future__ import annotations
-
-from skillforge_runtime.hosts.events import (
-    TIMEOUT_SECONDS,
-    Event,
-    nested_reply,
-    nested_settings,
-    session_start,
-    text_at,
-)
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from skillforge_runtime.hosts.events import Json
+from skillforge_runtime.hosts import events
+from skillforge_runtime.hosts.events import Event, Json, text_at
 
 SETTINGS_FILE = ".codex/hooks.json"
 NEXT_STEP = (
     "Codex skips a new or changed hook until you trust the project and approve it in /hooks."
 )
 
-reply = nested_reply
+reply = events.nested_reply
 
 
 def event_of(payload: Json) -> Event | None:
@@ -29,7 +17,7 @@ def event_of(payload: Json) -> Event | None:
     conversation = f"{text_at(payload, 'session_id')} {agent}"
     match payload.get("hook_event_name"):
         case "SessionStart":
-            return session_start(payload, conversation)
+            return events.session_start(payload, conversation)
         case "UserPromptSubmit":
             return Event("task", payload, conversation)
         case "PostToolUse":
@@ -43,5 +31,5 @@ def settings(command: str) -> Json:
         "UserPromptSubmit": "",
         "PostToolUse": "Bash|apply_patch",
     }
-    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
-    return nested_settings(matchers, handler)
+    handler = {"type": "command", "command": command, "timeout": events.TIMEOUT_SECONDS}
+    return events.nested_settings(matchers, handler)

@@ -1,12 +1,6 @@
 """Cursor's command hooks. The reply to a prompt cannot add text, so the next tool's does."""
 
-from __future__ import annotations
-
-from skillforge_runtime.hosts.events import TIMEOUT_SECONDS, Event, decoded, text_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from skillforge_runtime.hosts.events import Json
+from skillforge_runtime.hosts.events import TIMEOUT_SECONDS, Event, Json, decoded, text_at
 
 SETTINGS_FILE = ".cursor/hooks.json"
 NEXT_STEP = "In Cursor, the skills for a task arrive with the agent's first tool call."

@@ -1,14 +1,15 @@
 """What the hosts of command hooks have in common. Light to import, like the hosts' own modules."""
 
-from __future__ import annotations
+from skillforge_runtime.base.fast_json import loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    Json = dict[str, Any]
     # "compacted": what was shown is gone and the task goes on. "cleared": the task is gone too.
     Kind = Literal["task", "tool", "started", "compacted", "cleared"]
+
+Json = dict[str, "Any"]
 
 TIMEOUT_SECONDS = 20
 
@@ -22,7 +23,7 @@ _OUTPUT_KEYS = (
 class Event:
     def __init__(
         self,
-        kind: Kind,
+        kind: "Kind",
         payload: Json,
         conversation: str,
         *,
@@ -76,8 +77,6 @@ def _arguments(given: object) -> Json:
 
 def decoded(text: str) -> object:
     """Some hosts send an object as a string of JSON."""
-    from skillforge_runtime.base.fast_json import loads
-
     try:
         return loads(text) if text.startswith(("{", '"')) else text
     except (ValueError, RecursionError):

@@ -1,33 +1,21 @@
 """Gemini CLI's command hooks."""
 
-from __future__ import annotations
-
-from skillforge_runtime.hosts.events import (
-    TIMEOUT_SECONDS,
-    Event,
-    nested_reply,
-    nested_settings,
-    session_start,
-    text_at,
-)
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from skillforge_runtime.hosts.events import Json
+from skillforge_runtime.hosts import events
+from skillforge_runtime.hosts.events import Event, Json, text_at
 
 SETTINGS_FILE = ".gemini/settings.json"
 NEXT_STEP = "Start Gemini CLI again, in a folder that it trusts; /hooks lists the hook."
 
 _TOOLS = "read_file|read_many_files|replace|write_file|grep_search|run_shell_command"
 
-reply = nested_reply
+reply = events.nested_reply
 
 
 def event_of(payload: Json) -> Event | None:
     conversation = text_at(payload, "session_id")
     match payload.get("hook_event_name"):
         case "SessionStart":
-            return session_start(payload, conversation)
+            return events.session_start(payload, conversation)
         case "BeforeAgent":
             return Event("task", payload, conversation)
         case "AfterTool":
@@ -49,6 +37,6 @@ def settings(command: str) -> Json:
         "name": "skillforge",
         "type": "command",
         "command": command,
-        "timeout": TIMEOUT_SECONDS * 1000,
+        "timeout": events.TIMEOUT_SECONDS * 1000,
     }
-    return nested_settings(matchers, handler)
+    return events.nested_settings(matchers, handler)

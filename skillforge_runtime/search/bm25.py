@@ -3,9 +3,8 @@
 Light to import, so that a hook process can turn an unrelated task away early.
 """
 
-from __future__ import annotations
-
 import math
+from _collections_abc import Sequence
 
 import tantivy
 from tantivy import Occur, Query
@@ -15,13 +14,11 @@ from skillforge_runtime.search.words import words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
 # Tests and symptoms have a field of their own: in one with the code they drown its words.
 FIELD_WEIGHTS = {"code": 1.0, "name": 0.6, "behaviour": 0.5}
 
-BELOW_THE_FLOOR = "below the relevance floor"
 _QUERY_WORDS = 32
 # Longer functions are changed more often, which BM25's correction for length overlooks.
 _SIZE_POWER = 0.15
@@ -64,7 +61,7 @@ class TextSearch:
         self._searcher = index.searcher()
 
     @classmethod
-    def open(cls, folder: str) -> TextSearch:
+    def open(cls, folder: str) -> "TextSearch":
         return cls(tantivy.Index.open(folder))
 
     def find(
@@ -134,7 +131,7 @@ class PrecheckSearch(TextSearch):
 
     _last: tuple[object, SearchResult] | None = None
 
-    def find(self, *question: Any, everything: bool = False) -> SearchResult:
+    def find(self, *question: "Any", everything: bool = False) -> SearchResult:
         if self._last is None or self._last[0] != (question, everything):
             self._last = (question, everything), super().find(*question, everything=everything)
         return self._last[1]

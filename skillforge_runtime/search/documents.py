@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import tantivy
 
 from skillforge_runtime.search.bm25 import FIELD_WEIGHTS, TextSearch, stems
-from skillforge_runtime.search.packing import author_of, pack
 from skillforge_runtime.search.terms import read_terms
 from skillforge_runtime.search.words import words_of
-from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.skills.skill import Skill, author_of, pack
 
 # In words. Beyond it a class or a file would outrank every function in it.
 _LARGEST_SIZE = 600

@@ -7,7 +7,7 @@ switches all readers to a new edition at once.
 import os
 import zlib
 
-from skillforge_runtime.base.fast_json import loads
+from skillforge_runtime.base.fast_json import read_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ def signature_of(folder: str) -> list[int]:
 def current_manifest(store: str, signature: list[int]) -> "dict[str, Any] | None":
     """The manifest, if it describes these skill files and its edition is as it was written."""
     try:
-        with open(manifest_path(store), encoding="utf-8") as file:
-            manifest: dict[str, Any] = loads(file.read())
+        manifest: dict[str, Any] = read_json(manifest_path(store))
         if manifest["format"] != INDEX_FORMAT or manifest["skills"] != signature:
             return None
         intact = signature_of(generation_path(store, manifest)) == manifest["files"]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from skillforge_runtime.base.ids import EntityId
-from skillforge_runtime.base.limits import SPARE_HITS
-from skillforge_runtime.search.bm25 import BELOW_THE_FLOOR
-from skillforge_runtime.search.packing import author_of, unpack
+from skillforge_runtime.base.limits import BELOW_THE_FLOOR, SPARE_HITS
 from skillforge_runtime.search.readers import IndexReader
-from skillforge_runtime.skills.skill import Freshness, Kind, Skill
+from skillforge_runtime.skills.skill import Freshness, Kind, Skill, unpack
+from skillforge_runtime.skills.skill import author_of as author_of
 
 # As a limit: every skill, relevant or not, to measure what restraint is worth.
 EVERY_SKILL = 10**9

@@ -6,15 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from skillforge_runtime.base.fast_json import dumps, loads
+from skillforge_runtime.base.fast_json import dumps, read_json
 from skillforge_runtime.search.manifest import (
     INDEX_FORMAT,
     generation_path,
     manifest_path,
     signature_of,
 )
-from skillforge_runtime.search.packing import author_of, pack, unpack
-from skillforge_runtime.skills.skill import Kind, Skill
+from skillforge_runtime.skills.skill import Kind, Skill, author_of, pack, unpack
 
 if TYPE_CHECKING:
     from skillforge_runtime.search.bm25 import TextSearch
@@ -47,7 +46,6 @@ class MemoryReader(IndexReader):
         problems: Sequence[str] = (),
         by_path: tuple[Kind, ...] = ("local",),
     ) -> None:
-
         self.skills = sorted((s for s in skills if not s.disabled), key=lambda skill: skill.id)
         self.models = sorted({author_of(skill) for skill in self.skills} - {""})
         self.problems = problems
@@ -62,7 +60,6 @@ class MemoryReader(IndexReader):
 
     @cached_property
     def homes(self) -> dict[str, list[str]]:
-
         homes: dict[str, list[str]] = {}
         for path, skills in self._by_path.items():
             for name in {skill.entity.top_name for skill in skills} - {""}:
@@ -103,8 +100,7 @@ class StoredReader(IndexReader):
 
     @cached_property
     def homes(self) -> dict[str, list[str]]:
-        with open(os.path.join(self._folder, "homes"), "rb") as file:
-            return dict(loads(file.read().decode()))
+        return dict(read_json(os.path.join(self._folder, "homes")))
 
     @property
     def text_search(self) -> "TextSearch":
@@ -161,10 +157,7 @@ def publish(reader: MemoryReader, store: str, signature: list[int]) -> StoredRea
         build_text_search(reader.skills, folder)
         with open(os.path.join(folder, "local"), "wb") as file:
             for path in reader.paths:
-                manifest["paths"][path] = [
-                    file.tell(),
-                    file.write(pack(reader.local_skills(path))),
-                ]
+                manifest["paths"][path] = [file.tell(), file.write(pack(reader.local_skills(path)))]
         _write_json(os.path.join(folder, "homes"), reader.homes)
         manifest["files"] = signature_of(folder)
         _write_json(os.path.join(folder, "manifest"), manifest)

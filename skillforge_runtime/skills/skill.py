@@ -1,7 +1,9 @@
 """The record of one skill."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.base.ids import EntityId
 
 Kind = Literal["global", "local"]
@@ -45,3 +47,26 @@ class Skill(NamedTuple):
     def curated(self) -> bool:
         """A person has had their say, so no run replaces or retires it."""
         return self.pinned or self.disabled or self.edited
+
+
+def pack(skills: Iterable[Skill]) -> bytes:
+    """Serialise skills for the index: without their search terms, and quick to read back."""
+    return dumps([skill._replace(terms="") for skill in skills]).encode()
+
+
+def unpack(packed: bytes) -> list[Skill]:
+    skills = [Skill(*fields) for fields in loads(packed.decode())]
+    return [
+        skill._replace(
+            entity=EntityId(skill.entity),
+            issues=tuple(skill.issues),
+            related=tuple(map(EntityId, skill.related)),
+            proof=Proof(*skill.proof),
+        )
+        for skill in skills
+    ]
+
+
+def author_of(skill: Skill) -> str:
+    """The model that a skill is meant for. Empty for a skill that serves every model."""
+    return (skill.model or "") if skill.origin == "learned" else ""

@@ -7,7 +7,7 @@ from typing import Any
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.text import printable, shortened
 from skillforge_runtime.skills.skill import Proof, Skill
-from skillforge_runtime.syntax.registry import syntax_of
+from skillforge_runtime.syntax import syntax_of
 
 MAX_TEXT = 4000
 

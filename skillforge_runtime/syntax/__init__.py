@@ -4,9 +4,20 @@ from skillforge_runtime import _lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.syntax.protocol import Entity, innermost
+    from skillforge_runtime.syntax.protocol import Entity, Syntax, innermost
     from skillforge_runtime.syntax.sources import SourceFile, SourceFiles, source_file
 else:
     __getattr__ = _lazy_exports(
         __name__, protocol="Entity innermost", sources="SourceFile SourceFiles source_file"
     )
+
+
+def syntax_of(path: str) -> "Syntax":
+    """The `Syntax` for a path. Each is imported on first use, so none slows the others."""
+    if path.endswith((".py", ".pyi", ".pyw")):
+        from skillforge_runtime.syntax.python import PythonSyntax
+
+        return PythonSyntax()
+    from skillforge_runtime.syntax.plain_text import PlainText
+
+    return PlainText()

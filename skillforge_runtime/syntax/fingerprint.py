@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Iterable
 
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax import syntax_of
 from skillforge_runtime.syntax.protocol import OWN_NAME, Statement
-from skillforge_runtime.syntax.registry import syntax_of
 
 _VERSION = "1"
 _SKETCH_SIZE = 48

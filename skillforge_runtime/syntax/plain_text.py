@@ -1,9 +1,5 @@
 """The `Syntax` of every file in no language that we know: lines of words, and no definitions."""
 
-from __future__ import annotations
-
-from skillforge_runtime.base.text import decode_text
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillforge_runtime.syntax.protocol import Entity, Statement
@@ -11,12 +7,14 @@ if TYPE_CHECKING:
 
 class PlainText:
     def decode(self, source: bytes) -> str:
+        from skillforge_runtime.base.text import decode_text
+
         return decode_text(source)
 
     def is_name(self, name: str) -> bool:
         return name.split() == [name]
 
-    def entities(self, path: str, source: bytes) -> list[Entity]:
+    def entities(self, path: str, source: bytes) -> "list[Entity]":
         return []
 
     guess_entities = entities
@@ -24,7 +22,7 @@ class PlainText:
     def scan_names(self, source: bytes) -> set[str]:
         return set()
 
-    def statements(self, source: bytes, name: str) -> list[Statement] | None:
+    def statements(self, source: bytes, name: str) -> "list[Statement] | None":
         """A person may name a function here. It exists for as long as its name is in the text."""
         from skillforge_runtime.syntax.protocol import Statement
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.paths import read_file
+from skillforge_runtime.syntax import syntax_of
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from skillforge_runtime.syntax.protocol import Entity
-from skillforge_runtime.syntax.registry import syntax_of
 
 
 class SourceFile:
@@ -20,10 +21,9 @@ class SourceFile:
         self._fingerprints: dict[str, str | None] = {}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, SourceFile) and (self.path, self.content) == (
-            other.path,
-            other.content,
-        )
+        if not isinstance(other, SourceFile):
+            return False
+        return (self.path, self.content) == (other.path, other.content)
 
     def __hash__(self) -> int:
         return hash((self.path, self.content))
@@ -90,13 +90,8 @@ class SourceFiles:
 
     def file(self, path: str) -> SourceFile | None:
         """Compares content, since an edit can keep both the size and the time of a file."""
-        location = os.path.join(self.root, path)
-        if not os.path.isfile(location):
-            return None
-        try:
-            with open(location, "rb") as opened:
-                content = opened.read()
-        except OSError:
+        content = read_file(os.path.join(self.root, path))
+        if content is None:
             return None
         known = self._known.get(path)
         if known is None or known.content != content:

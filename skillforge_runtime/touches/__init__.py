@@ -1,8 +1,4 @@
-"""What a tool call touched: files and their lines, found by parsing and never by running.
-
-A command hook imports this on every tool call, so the package leaves `re`, `typing` and `ast`
-alone until a call needs them.
-"""
+"""What a tool call touched: files and their lines, found by parsing and never by running."""
 
 from skillforge_runtime import _lazy_exports
 

@@ -1,10 +1,9 @@
 """Walking a shell script: its folder and variables, and what each of its commands touches."""
 
-from __future__ import annotations
-
 import os
+from _collections_abc import Iterator
 
-from skillforge_runtime.touches.find_xargs import found_by, with_names
+from skillforge_runtime.base.limits import CHARACTER_LIMIT
 from skillforge_runtime.touches.pipes import Flow
 from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.shell_parser import (
@@ -15,15 +14,13 @@ from skillforge_runtime.touches.shell_parser import (
     split_options,
     unescaped,
 )
-from skillforge_runtime.touches.touch import CHARACTER_LIMIT, Touch, number, spans_of
+from skillforge_runtime.touches.touch import Touch, UnsupportedPattern, number, spans_of
 from skillforge_runtime.touches.tracebacks import frames_in
 from skillforge_runtime.touches.viewers import is_extended, sed_arguments, view_of
-from skillforge_runtime.touches.wrappers import program_of, unwrapped
+from skillforge_runtime.touches.wrappers import found_by, program_of, unwrapped, with_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from skillforge_runtime.touches.touch import Action
 
 _MAX_COMMANDS = 200
@@ -218,7 +215,6 @@ class _Shell:
         if flags.isdisjoint(("-i", "--in-place")):
             return False
         from skillforge_runtime.touches.sed import changed_by_sed
-        from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
 
         extended = program == "perl" or is_extended(flags)
         files = self._files(operands)
@@ -240,7 +236,7 @@ class _Shell:
             revisions = [it for it in paths[:3] if not self.checkout.resolve(it, self.cwd)]
             self.touches += hits_in(self.checkout, self.output, (self.cwd,), files[:3], revisions)
 
-    def _patch(self, text: str | None, action: Action) -> None:
+    def _patch(self, text: str | None, action: "Action") -> None:
         from skillforge_runtime.touches.diffs import touches_of_patch
 
         self.touches += touches_of_patch(self.checkout, self.cwd, text or "", action)

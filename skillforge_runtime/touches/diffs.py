@@ -1,6 +1,6 @@
 """Unified diffs, and the `*** Begin Patch` format, which has no line numbers."""
 
-from __future__ import annotations
+from _collections_abc import Iterator
 
 from skillforge_runtime.touches.edit_locations import Hunk, changed_lines, locate_hunk
 from skillforge_runtime.touches.repo_files import RepoFiles
@@ -8,12 +8,10 @@ from skillforge_runtime.touches.touch import Touch, number, spans_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from skillforge_runtime.touches.touch import Action
 
 
-def touches_of_patch(checkout: RepoFiles, cwd: str, text: str, action: Action) -> Iterator[Touch]:
+def touches_of_patch(checkout: RepoFiles, cwd: str, text: str, action: "Action") -> Iterator[Touch]:
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     if not checkout.spend(len(lines)):
         return
@@ -56,7 +54,7 @@ def _apply_patch(checkout: RepoFiles, cwd: str, lines: list[str]) -> Iterator[To
             yield touch_of_update(checkout, file, body) if is_update else Touch(file, None, "edit")
 
 
-def _unified(checkout: RepoFiles, cwd: str, lines: list[str], action: Action) -> Iterator[Touch]:
+def _unified(checkout: RepoFiles, cwd: str, lines: list[str], action: "Action") -> Iterator[Touch]:
     headers = [
         at
         for at in range(1, len(lines))

@@ -1,7 +1,5 @@
 """Where a change is in a file, found by its text: the file may be from before it or after it."""
 
-from __future__ import annotations
-
 from skillforge_runtime.touches.touch import Spans, spans_of
 
 # Each line of a hunk with its mark: " " kept, "-" removed, "+" added.

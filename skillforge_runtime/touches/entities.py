@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax import syntax_of
 from skillforge_runtime.syntax.protocol import Entity
-from skillforge_runtime.syntax.registry import syntax_of
 from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch
 

@@ -1,7 +1,5 @@
 """Python given on the command line, which agents use to read and to edit: parsed, never run."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

@@ -1,15 +1,10 @@
 """What passes down a pipeline: files, some of their lines, or text from the command itself."""
 
-from __future__ import annotations
+from _collections_abc import Iterator, Sequence
 
 from skillforge_runtime.touches.repo_files import RepoFiles
-from skillforge_runtime.touches.touch import Touch, spans_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from skillforge_runtime.touches.viewers import Choice
+from skillforge_runtime.touches.touch import Touch, UnsupportedPattern, spans_of
+from skillforge_runtime.touches.viewers import Choice
 
 
 class Flow:
@@ -22,16 +17,14 @@ class Flow:
         self.text = text
 
     @classmethod
-    def of_files(cls, files: list[str]) -> Flow:
+    def of_files(cls, files: list[str]) -> "Flow":
         return cls([(file, None) for file in files])
 
     @property
     def files(self) -> list[str]:
         return [file for file, _ in self.parts]
 
-    def narrowed(self, checkout: RepoFiles, choose: Choice, output: str) -> Flow:
-        from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
-
+    def narrowed(self, checkout: RepoFiles, choose: Choice, output: str) -> "Flow":
         origins: list[tuple[str, int]] = []
         texts: list[str] = []
         for file, numbers in self.parts:

@@ -1,12 +1,10 @@
 """The repository's files as one call sees them: which file a path means, and its lines."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import time
 
-from skillforge_runtime.base.paths import NOT_SOURCE
+from skillforge_runtime.base.paths import NOT_SOURCE, read_file
 
 MAX_FILES = 50
 _MAX_LOOKUPS = 400
@@ -72,8 +70,8 @@ class RepoFiles:
         if not self.spend(0):
             return []
         if path not in self._lines:
-            text = self.content(path).decode("utf-8-sig", "replace")  # as sed and grep read it
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            text = self.content(path).decode(errors="replace")  # as sed and grep read it
+            text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
             self._lines[path] = text.removesuffix("\n").split("\n") if text else []
         self.spend(len(self._lines[path]))
         return self._lines[path]
@@ -183,13 +181,7 @@ class RepoFiles:
 
 
 def _content(full: str) -> bytes:
-    try:
-        if not os.path.isfile(full) or os.path.getsize(full) > _MAX_FILE_BYTES:
-            return b""
-        with open(full, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
+    return read_file(full, _MAX_FILE_BYTES) or b""
 
 
 def _is_worktree(folder: str) -> bool:

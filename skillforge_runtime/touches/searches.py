@@ -1,14 +1,10 @@
 """The hits of grep, ripgrep and search tools, read from what they printed."""
 
-from __future__ import annotations
+from _collections_abc import Iterator, Sequence
 
 from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.shell_parser import split_options
 from skillforge_runtime.touches.touch import Touch, number, spans_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 _VALUED = (
     "-e --regexp -f --file -A -B -C -m --max-count --context --after-context --before-context "

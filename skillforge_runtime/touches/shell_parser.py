@@ -3,8 +3,6 @@
 A variable stays in its word as `\\0NAME\\0`; a value that only running could tell is `UNKNOWN`.
 """
 
-from __future__ import annotations
-
 UNKNOWN = "\0?\0"
 _MAX_DEPTH = 8
 _WORD_ENDS = frozenset(" \t\r\n;&|()<>")

@@ -1,17 +1,17 @@
 """The record of a touch, and the limit on what is read to find one."""
 
-from __future__ import annotations
+from _collections_abc import Iterable
+
+from skillforge_runtime.base.limits import CHARACTER_LIMIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import Literal
 
     Action = Literal["read", "search", "edit", "traceback"]
 
 Spans = tuple[tuple[int, int], ...]
 
-CHARACTER_LIMIT = 64_000
 _NEAREST_FIRST = ("edit", "read", "traceback", "search")
 
 
@@ -23,7 +23,7 @@ class Touch:
 
     __slots__ = ("action", "path", "spans")
 
-    def __init__(self, path: str, spans: Spans | None, action: Action) -> None:
+    def __init__(self, path: str, spans: Spans | None, action: "Action") -> None:
         self.path = path
         self.spans = spans
         self.action = action
@@ -39,6 +39,10 @@ class Touch:
 
     def _fields(self) -> tuple[object, ...]:
         return self.path, self.spans, self.action
+
+
+class UnsupportedPattern(Exception):
+    """Only running the command could tell which lines it means."""
 
 
 def cut(output: str) -> str:

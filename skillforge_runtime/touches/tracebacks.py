@@ -1,13 +1,9 @@
 """Stack frames in a command's output: Python's and pytest's, and those of Node, Go and Rust."""
 
-from __future__ import annotations
+from _collections_abc import Iterator
 
 from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, number
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _MAX_FRAMES = 100
 

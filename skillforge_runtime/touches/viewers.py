@@ -1,16 +1,12 @@
 """Programs that show a file or pass a part of it on: cat, head, tail, sed, awk and their kin."""
 
-from __future__ import annotations
+from _collections_abc import Callable, Iterable
 
 from skillforge_runtime.touches.shell_parser import split_options
-from skillforge_runtime.touches.touch import number
+from skillforge_runtime.touches.touch import UnsupportedPattern, number
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    # Of the lines that go in, the numbers of those that come out. May raise `UnsupportedPattern`.
-    Choice = Callable[[list[str]], Iterable[int]]
+# Of the lines that go in, the numbers of those that come out. May raise `UnsupportedPattern`.
+Choice = Callable[[list[str]], Iterable[int]]
 
 # The programs that pass every line on, with their options that take a value.
 _WHOLE = {
@@ -85,8 +81,6 @@ def _head_or_tail(program: str, words: list[str]) -> tuple[list[str], Choice]:
         everything = range(1, len(lines) + 1)
         count = number(amount.lstrip("+-"))
         if count is None:
-            from skillforge_runtime.touches.sed_patterns import UnsupportedPattern
-
             raise UnsupportedPattern
         if unit in ("-c", "--bytes"):
             from_the_end = program == "tail" and amount[0] != "+"

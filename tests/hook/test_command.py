@@ -189,20 +189,53 @@ def test_a_moved_function_and_a_damaged_conversation_file(shop):
     assert shown(shop, "codex", shell("codex", shop, "cat shop/money.py")) == ["parse"]
 
 
+def imports_for(event):
+    """The modules that the hook imports beyond those of a bare interpreter, and its reply."""
+
+    def run(code):
+        code = f"import os, sys; os._exit = lambda _: print(*sys.modules, file=sys.stderr); {code}"
+        line = [sys.executable, "-c", code, "codex"]
+        result = subprocess.run(line, input=json.dumps(event), capture_output=True, text=True)
+        assert "skillforge-hook added nothing" not in result.stderr
+        return set(result.stderr.split()), result.stdout
+
+    imported, reply = run("from skillforge_runtime._command import main; main()")
+    assert "skillforge_runtime._command" in imported
+    return imported - run("os._exit(0)")[0], reply
+
+
 @pytest.mark.parametrize(
     ("make_event", "text"),
-    [(shell, "git status"), (shell, "cat shop/plain.py"), (prompt, "A total eclipse of the moon")],
+    [
+        (shell, "git status"),
+        (shell, "cat shop/plain.py"),
+        (shell, "cat README.md menu.txt"),
+        (shell, "sed -n 1p a.go"),
+        (prompt, "A total eclipse of the moon"),
+    ],
 )
 def test_an_event_without_skills_imports_nothing_slow(shop, make_event, text):
-    def imports(*arguments):
-        event = json.dumps(make_event("codex", shop, text))
-        line = [sys.executable, "-X", "importtime", *arguments]
-        report = subprocess.run(line, input=event, capture_output=True, text=True).stderr
-        return {row.rpartition("|")[2].strip() for row in report.splitlines()}
+    write_files(shop, {"README.md": "Prices\n", "menu.txt": b"caf\xe9\n", "a.go": "package a\n"})
+    imported, reply = imports_for(make_event("codex", shop, text))
+    assert not reply
+    assert not imported & {"bs4", "json", "re", "typing", "ast", "collections", "__future__"}
+    assert "skillforge_runtime.base.locks" not in imported
 
-    ours = imports("-c", "from skillforge_runtime._command import main; main()", "codex")
-    assert "skillforge_runtime.hook.precheck" in ours
-    assert not (ours - imports("-c", "pass")) & {"json", "re", "typing", "ast"}
+
+@pytest.mark.parametrize("path", ["shop/cart.py", "a.go"])
+def test_a_read_with_skills_imports_neither_bs4_nor_tantivy(shop, path):
+    write_files(shop, {"a.go": "package a // café\n"})
+    save(shop, skill(shop, "go", "a.go"))
+    imported, reply = imports_for(shell("codex", shop, f"cat {path}"))
+    assert reply
+    assert not imported & {"bs4", "tantivy"}
+
+
+def test_reading_skill_files_again_does_not_import_bs4(shop):
+    assert shown(shop, "codex", prompt("codex", shop))
+    imported, reply = imports_for(compaction("codex", shop))
+    assert reply
+    assert "bs4" not in imported
 
 
 def test_a_read_only_checkout_works_from_memory_and_still_shows_a_skill_once(shop, tmp_path):

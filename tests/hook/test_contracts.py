@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from skillforge_runtime.hosts.registry import host_module
+from skillforge_runtime.hosts import host_module
 from support.host_events import compaction, prompt, shell
 from support.shop import run_hook
 

@@ -10,11 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skillforge_runtime.base.limits import CHARACTER_LIMIT
 from skillforge_runtime.touches.commands import touches_of_script
-from skillforge_runtime.touches.detect import resolve_path, touches_of_command, touches_of_tool
+from skillforge_runtime.touches.detect import (
+    resolve_path,
+    touches_of_call,
+    touches_of_command,
+    touches_of_tool,
+)
 from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
-from skillforge_runtime.touches.tools import touches_of_call
-from skillforge_runtime.touches.touch import CHARACTER_LIMIT
 from support import git, write_files
 from support.touches import described
 

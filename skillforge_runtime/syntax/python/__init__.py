@@ -1,11 +1,9 @@
 """The `Syntax` of Python. `ast` is slow to import, so it is loaded only to parse."""
 
-from __future__ import annotations
+from _collections_abc import Iterable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from skillforge_runtime.syntax.protocol import Entity, Statement
 
 
@@ -24,12 +22,12 @@ class PythonSyntax:
     def is_name(self, name: str) -> bool:
         return name.isidentifier()
 
-    def entities(self, path: str, source: bytes) -> list[Entity] | None:
+    def entities(self, path: str, source: bytes) -> "list[Entity] | None":
         from skillforge_runtime.syntax.python.parsing import entities_in
 
         return entities_in(path, source)
 
-    def guess_entities(self, path: str, source: bytes) -> list[Entity]:
+    def guess_entities(self, path: str, source: bytes) -> "list[Entity]":
         from skillforge_runtime.syntax.python.parsing import entities_by_indentation
 
         return entities_by_indentation(path, self.decode(source))
@@ -42,7 +40,7 @@ class PythonSyntax:
             for piece in pieces
         }
 
-    def statements(self, source: bytes, name: str) -> Iterable[Statement] | None:
+    def statements(self, source: bytes, name: str) -> "Iterable[Statement] | None":
         from skillforge_runtime.syntax.python.normaliser import normalised
 
         return normalised(source, name)
