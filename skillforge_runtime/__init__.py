@@ -25,13 +25,13 @@ def __getattr__(name: str) -> "type[SkillHook]":
     return SkillHook
 
 
-def _lazy_exports(package: str, **names_by_module: str) -> Callable[[str], object]:
-    """A `__getattr__` for a package's exports, so that the hook loads only what it uses."""
+def _lazy_exports(package: str, *modules: str) -> "Callable[[str], object]":
+    """A `__getattr__` that finds a package's exports in these modules, importing them on demand."""
 
     def load(name: str) -> object:
-        for module, names in names_by_module.items():
-            if name in names.split():
-                return getattr(__import__(f"{package}.{module}", fromlist=[name]), name)
+        for module in () if name.startswith("_") else modules:
+            if name in (names := vars(__import__(f"{package}.{module}", fromlist=["__name__"]))):
+                return names[name]
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return load

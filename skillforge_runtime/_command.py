@@ -41,16 +41,16 @@ def _respond(options: Options, received: bytes) -> None:
         return
     root = os.path.realpath(options.repo) if options.repo else _root_for(event)
     store = os.path.realpath(store_for_hook(root))
-    journalled = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
-    if not (journalled or os.path.isdir(os.path.join(store, "skills"))):
+    logs_calls = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
+    if not (logs_calls or os.path.isdir(os.path.join(store, "skills"))):
         return
     state = IndexState(store)
-    memory = ConversationFile(store, event.conversation)
-    if not (journalled or memory.read().waiting or _needs_answer(event, options, root, state)):
+    saved = ConversationFile(store, event.conversation)
+    if not (logs_calls or saved.read().waiting or _needs_answer(event, options, root, state)):
         return
     from skillforge_runtime.hook.reply import answer
 
-    if text := answer(event, options, root, state, memory):
+    if text := answer(event, options, root, state, saved):
         _write(1, dumps(host.reply(event, text)) + "\n")
 
 
@@ -89,7 +89,7 @@ def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:
         return False
-    from skillforge_runtime.hook.moved_code import arrivals, names_defined
+    from skillforge_runtime.hook.moved_code import moved_into, names_defined
 
     _, manifest = state.result()
     try:
@@ -98,10 +98,10 @@ def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
         names = {path: names_defined(root, path) for path in paths[:MOST_FILES]}
         if not any(names.values()):
             return False
-        homes = read_json(os.path.join(generation_path(state.store, manifest), "homes"))
+        files_by_name = read_json(os.path.join(generation_path(state.store, manifest), "homes"))
     except (OSError, ValueError, KeyError):
         return True
-    return any(arrivals(root, path, defined, homes) for path, defined in names.items())
+    return any(moved_into(root, path, defined, files_by_name) for path, defined in names.items())
 
 
 def _root_for(event: Event) -> str:
@@ -122,7 +122,7 @@ def _root_for(event: Event) -> str:
 
 
 def _write(descriptor: int, text: str) -> None:
-    """A pipe that the host has closed is no error."""
+    """Write, ignoring a pipe that the host has closed."""
     try:
         with open(descriptor, "wb", closefd=False) as stream:
             stream.write(text.encode(errors="replace"))

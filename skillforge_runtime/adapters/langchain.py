@@ -8,13 +8,7 @@ from typing import Any, Unpack
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
 
-from skillforge_runtime.adapters._transcript import (
-    HookOptions,
-    TranscriptEntry,
-    Transcripts,
-    text_of,
-    with_note,
-)
+from skillforge_runtime.adapters._history import Entry, Histories, HookOptions, text_of, with_note
 
 __all__ = ["SkillMiddleware"]
 
@@ -26,7 +20,7 @@ class SkillMiddleware(AgentMiddleware[Any, Any]):
         self, repo: str | os.PathLike[str], model: str | None = None, **options: Unpack[HookOptions]
     ) -> None:
         super().__init__()
-        self._transcripts = Transcripts(repo, model, **options)
+        self._histories = Histories(repo, model, **options)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -43,18 +37,16 @@ class SkillMiddleware(AgentMiddleware[Any, Any]):
     def _with_skills(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         messages = list(request.messages)
         calls: dict[str | None, ToolCall] = {}
-        events: dict[int, TranscriptEntry] = {}
+        events: dict[int, Entry] = {}
         for position, message in enumerate(messages):
             if isinstance(message, AIMessage):
                 calls |= {call["id"]: call for call in message.tool_calls}
             elif isinstance(message, HumanMessage):
-                events[position] = TranscriptEntry(text_of(message.content))
+                events[position] = Entry(text_of(message.content))
             elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
                 output = text_of(message.content)
-                events[position] = TranscriptEntry(
-                    output, call["name"], message.tool_call_id, call["args"]
-                )
-        notes = self._transcripts.notes(list(events.values()), request.model)
+                events[position] = Entry(output, call["name"], message.tool_call_id, call["args"])
+        notes = self._histories.notes(list(events.values()), request.model)
         for position, note in zip(events, notes, strict=True):
             if note:
                 content = with_note(messages[position].content, note, "text")

@@ -8,7 +8,7 @@ from minisweagent import Environment, Model
 from minisweagent.agents.default import DefaultAgent
 from minisweagent.agents.interactive import InteractiveAgent
 
-from skillforge_runtime.adapters._transcript import text_of, with_note
+from skillforge_runtime.adapters._history import text_of, with_note
 from skillforge_runtime.base.paths import find_root
 from skillforge_runtime.hook.skill_hook import SkillHook
 

@@ -6,13 +6,7 @@ from typing import Any, Unpack
 
 from agents.run import CallModelData, ModelInputData
 
-from skillforge_runtime.adapters._transcript import (
-    HookOptions,
-    TranscriptEntry,
-    Transcripts,
-    text_of,
-    with_note,
-)
+from skillforge_runtime.adapters._history import Entry, Histories, HookOptions, text_of, with_note
 
 __all__ = ["SkillFilter"]
 
@@ -25,13 +19,13 @@ class SkillFilter:
     def __init__(
         self, repo: str | os.PathLike[str], model: str | None = None, **options: Unpack[HookOptions]
     ) -> None:
-        self._transcripts = Transcripts(repo, model, **options)
+        self._histories = Histories(repo, model, **options)
 
     async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
         items: list[Any] = list(data.model_data.input)
         events = _events_in(items)
         notes = await asyncio.to_thread(
-            self._transcripts.notes, list(events.values()), data.agent.model
+            self._histories.notes, list(events.values()), data.agent.model
         )
         for position, note in zip(events, notes, strict=True):
             if note:
@@ -39,24 +33,22 @@ class SkillFilter:
         return ModelInputData(input=items, instructions=data.model_data.instructions)
 
 
-def _events_in(items: list[Any]) -> dict[int, TranscriptEntry]:
+def _events_in(items: list[Any]) -> dict[int, Entry]:
     calls: dict[str, dict[str, Any]] = {}
-    events: dict[int, TranscriptEntry] = {}
+    events: dict[int, Entry] = {}
     for position, item in enumerate(items):
         if not isinstance(item, dict):
             continue
         kind, call_id = str(item.get("type")), str(item.get("call_id") or item.get("id"))
         if item.get("role") == "user":
-            events[position] = TranscriptEntry(text_of(item.get("content")))
+            events[position] = Entry(text_of(item.get("content")))
         elif kind in _CALLS:
             calls[call_id] = item
         elif kind.endswith("_output") and (call := calls.get(call_id)):
             # The SDK's own shell and patch tools have an `action` or an `operation` in the call.
             name = call.get("name") or call["type"]
             arguments = call.get("arguments") or call.get("input") or call
-            events[position] = TranscriptEntry(
-                text_of(item.get("output")), name, call_id, arguments
-            )
+            events[position] = Entry(text_of(item.get("output")), name, call_id, arguments)
     return events
 
 

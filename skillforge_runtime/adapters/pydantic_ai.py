@@ -17,12 +17,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
-from skillforge_runtime.adapters._transcript import (
-    HookOptions,
-    TranscriptEntry,
-    Transcripts,
-    text_of,
-)
+from skillforge_runtime.adapters._history import Entry, Histories, HookOptions, text_of
 
 __all__ = ["SkillCapability"]
 
@@ -34,7 +29,7 @@ class SkillCapability(AbstractCapability[Any]):
         self, repo: str | os.PathLike[str], model: str | None = None, **options: Unpack[HookOptions]
     ) -> None:
         super().__init__()
-        self._transcripts = Transcripts(repo, model, **options)
+        self._histories = Histories(repo, model, **options)
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -42,7 +37,7 @@ class SkillCapability(AbstractCapability[Any]):
         messages = list(request_context.messages)
         events = _events_in(messages)
         notes = await anyio.to_thread.run_sync(
-            self._transcripts.notes, list(events.values()), request_context.model
+            self._histories.notes, list(events.values()), request_context.model
         )
         for (position, place), note in zip(events, notes, strict=True):
             if note and isinstance(message := messages[position], ModelRequest):
@@ -56,19 +51,19 @@ class SkillCapability(AbstractCapability[Any]):
         return request_context
 
 
-def _events_in(messages: list[ModelMessage]) -> dict[tuple[int, int], TranscriptEntry]:
+def _events_in(messages: list[ModelMessage]) -> dict[tuple[int, int], Entry]:
     calls: dict[str, ToolCallPart] = {}
-    events: dict[tuple[int, int], TranscriptEntry] = {}
+    events: dict[tuple[int, int], Entry] = {}
     for position, message in enumerate(messages):
         for place, part in enumerate(message.parts):
             if isinstance(part, ToolCallPart):
                 calls[part.tool_call_id] = part
             elif isinstance(part, UserPromptPart):
-                events[position, place] = TranscriptEntry(text_of(part.content))
+                events[position, place] = Entry(text_of(part.content))
             elif isinstance(part, ToolReturnPart | RetryPromptPart) and part.tool_call_id in calls:
                 call = calls[part.tool_call_id]
                 output = text_of(part.content)
-                events[position, place] = TranscriptEntry(
+                events[position, place] = Entry(
                     output, call.tool_name, call.tool_call_id, call.args
                 )
     return events

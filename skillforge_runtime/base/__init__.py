@@ -6,17 +6,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillforge_runtime.base.ids import EntityId, TestId
     from skillforge_runtime.base.limits import GLOBAL_SKILLS
-    from skillforge_runtime.base.listing import is_environment, walk
     from skillforge_runtime.base.model_names import model_key, same_model
-    from skillforge_runtime.base.paths import STORE_FOLDER, find_root, prepare_store
+    from skillforge_runtime.base.paths import (
+        STORE_FOLDER,
+        find_root,
+        is_environment,
+        prepare_store,
+        walk,
+    )
     from skillforge_runtime.base.text import decode_text, printable, shortened
 else:
-    __getattr__ = _lazy_exports(
-        __name__,
-        ids="EntityId TestId",
-        limits="GLOBAL_SKILLS",
-        listing="is_environment walk",
-        model_names="model_key same_model",
-        paths="STORE_FOLDER find_root prepare_store",
-        text="decode_text printable shortened",
-    )
+    __getattr__ = _lazy_exports(__name__, "ids", "limits", "model_names", "paths", "text")

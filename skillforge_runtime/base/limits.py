@@ -7,9 +7,6 @@ GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
 SPARE_HITS = 4  # fetched for each skill wanted: some will be stale, and some will change places
 MOST_FILES = 12  # of one tool call
-TASK_BUDGET = 6_000
-OBSERVATION_BUDGET = 4_500
-CONVERSATION_BUDGET = 30_000
 # What every host of command hooks passes on whole.
 REPLY_LIMIT = 8_000
 
@@ -17,7 +14,7 @@ BELOW_THE_FLOOR = "below the relevance floor"  # the logged reason for withholdi
 
 
 def cut(text: str, limit: int) -> str:
-    """The start and the end: a report opens with its subject, and output ends with its error."""
+    """Keep both ends: a report opens with its subject, and output ends with its error."""
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n{text[-(limit // 2 - 1) :]}"

@@ -21,7 +21,7 @@ _DECORATIONS = (
 
 
 def same_model(a: str | None, b: str | None) -> bool:
-    """Provider prefixes, dated suffixes, case and punctuation aside. Sizes and versions count."""
+    """Whether two names mean one model, ignoring provider, date, case and punctuation."""
     if not a or not b:
         return False
     return a == b or model_key(a) == model_key(b)
@@ -29,7 +29,7 @@ def same_model(a: str | None, b: str | None) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def model_key(name: str) -> str:
-    """The same for every name of one model."""
+    """A key that is the same for every name of one model."""
     import re
 
     key = name.strip().lower().rstrip("/").rpartition("/")[2]

@@ -9,10 +9,4 @@ if TYPE_CHECKING:
     from skillforge_runtime.hook.local_skills import skills_at
     from skillforge_runtime.hook.log_summary import summarise_log
 else:
-    __getattr__ = _lazy_exports(
-        __name__,
-        delivery="format_skill",
-        in_memory="InMemoryHook",
-        local_skills="skills_at",
-        log_summary="summarise_log",
-    )
+    __getattr__ = _lazy_exports(__name__, "delivery", "in_memory", "local_skills", "log_summary")

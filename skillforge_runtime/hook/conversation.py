@@ -1,4 +1,4 @@
-"""What one context of an agent has been told, and its file between two hook processes."""
+"""What one context of an agent has been conversation, and its file between two hook processes."""
 
 import os
 import time
@@ -17,7 +17,7 @@ _WAIT_FOR_PARALLEL_CALLS = 8.0
 
 
 class Conversation:
-    """Holds skills and entities, never the words of a task."""
+    """The state of one conversation: skills and entities, never the words of a task."""
 
     def __init__(self) -> None:
         self.shown: set[str] = set()  # skill ids
@@ -29,7 +29,7 @@ class Conversation:
         self.waiting = False  # for a reply that can carry the task's skills
 
     def forget(self) -> None:
-        """After compaction the agent no longer has what it was shown, but still has its task."""
+        """Clear what was shown, but not the task, as compaction does to the agent."""
         self.shown.clear()
         self.spent = 0
 
@@ -50,7 +50,7 @@ class ConversationFile:
         return FileLock(f"{self._path}.lock", _WAIT_FOR_PARALLEL_CALLS)
 
     def read(self) -> Conversation:
-        """An empty one when the file is missing or damaged: at worst a skill is shown twice."""
+        """Load it. A missing or damaged file reads as empty: at worst a skill shows twice."""
         conversation = Conversation()
         try:
             stored = read_json(self._path)
@@ -72,7 +72,8 @@ class ConversationFile:
         if self._store:
             prepare_store(self._store)
         os.makedirs(self._folder, mode=0o777 if self._store else 0o700, exist_ok=True)
-        if os.path.islink(self._folder) or not (self._store or _is_mine(self._folder)):
+        is_mine = not hasattr(os, "getuid") or os.stat(self._folder).st_uid == os.getuid()
+        if os.path.islink(self._folder) or not (self._store or is_mine):
             raise PermissionError(f"{self._folder} is not a folder of this user's")
         for name in os.listdir(self._folder):
             path = os.path.join(self._folder, name)
@@ -84,15 +85,11 @@ class ConversationFile:
 
 
 def _elsewhere(store: str) -> str:
-    """For a read-only checkout."""
+    """A temporary folder to use when the checkout is read-only."""
     import tempfile
 
     owner = os.getuid() if hasattr(os, "getuid") else ""
     return os.path.join(tempfile.gettempdir(), f"skillforge-{owner}-{_checksum(store)}")
-
-
-def _is_mine(folder: str) -> bool:
-    return not hasattr(os, "getuid") or os.stat(folder).st_uid == os.getuid()
 
 
 def _checksum(text: str) -> str:

@@ -8,14 +8,9 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from skillforge_runtime.base.limits import (
-    CONVERSATION_BUDGET,
-    GLOBAL_SKILLS,
-    OBSERVATION_BUDGET,
-    TASK_BUDGET,
-)
+from skillforge_runtime.base.limits import GLOBAL_SKILLS
 from skillforge_runtime.hook.conversation import Conversation
-from skillforge_runtime.hook.log import append_to_log
+from skillforge_runtime.hook.log import append_to_call_log, append_to_log
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match, best_matches
 from skillforge_runtime.search.readers import IndexReader
@@ -26,7 +21,12 @@ if TYPE_CHECKING:
     from skillforge_runtime.hook.parse_cache import ParseCache
     from skillforge_runtime.touches.touch import Touch
 
+# In characters.
+TASK_BUDGET = 6_000
+OBSERVATION_BUDGET = 4_500
+CONVERSATION_BUDGET = 30_000
 _MOST_LOGGED = 20
+_NO_MODEL = "The hook was not told the model"
 # The text is worded as facts about the project, since hosts may treat commands as prompt
 # injection, and adds no angle brackets, which Gemini CLI escapes.
 TASK_HEADING = "\n\nNotes on this repository that may bear on the task (from SkillForge):\n"
@@ -49,7 +49,7 @@ def format_skill(match: Match) -> str:
 
 
 class Delivery:
-    """Neither thread-safe nor guarded: `SkillHook` and the hook command see to both."""
+    """Answers each event with text. Its callers handle locking and errors."""
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class Delivery:
         self._conversation_budget = CONVERSATION_BUDGET + self._task_budget - TASK_BUDGET
 
     def for_task(self, task: str) -> str:
-        with self._journalled("task", {}, task):
+        with self._recorded("task", {}, task):
             return self._deliver("task", self._choose_global(task), TASK_HEADING, self._task_budget)
 
     def hold_for_task(self, task: str) -> None:
@@ -103,7 +103,7 @@ class Delivery:
         matches = [Match(skill, *self._checker.check(skill)) for skill in skills]
         stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
         choice = Choice([match for match in matches if match.skill.id not in stale], stale)
-        with self._journalled("task", {}, ""):
+        with self._recorded("task", {}, ""):
             return self._deliver("task", choice, TASK_HEADING, self._task_budget)
 
     def for_tool(
@@ -116,21 +116,21 @@ class Delivery:
     ) -> str:
         from skillforge_runtime.touches.detect import touches_of_tool
 
-        with self._journalled(name, arguments, output):
+        with self._recorded(name, arguments, output):
             touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
             return self._for_touches(touches, reply_so_far)
 
     def for_command(self, command: str, output: str) -> str:
         from skillforge_runtime.touches.detect import touches_of_command
 
-        with self._journalled("bash", {"command": command}, output):
+        with self._recorded("bash", {"command": command}, output):
             return self._for_touches(touches_of_command(self.workspace, command, output))
 
     def for_file(self, path: str, lines: tuple[int, int] | None) -> str:
         from skillforge_runtime.touches.detect import resolve_path
         from skillforge_runtime.touches.touch import Touch
 
-        with self._journalled("file", {"path": path, "lines": lines}, ""):
+        with self._recorded("file", {"path": path, "lines": lines}, ""):
             resolved = resolve_path(self.workspace, path)
             ends = sorted((lines[0] or 1, lines[-1] or sys.maxsize)) if lines else None
             spans = ((ends[0], ends[1]),) if ends else None
@@ -143,7 +143,7 @@ class Delivery:
         return list(filter(self._audience.is_served_by, skills)) if self._local_skills else []
 
     def warn(self, message: str) -> None:
-        """Once for each conversation."""
+        """Log a warning, once for each conversation."""
         if message not in self.conversation.warned:
             self.conversation.warned.add(message)
             self._log("warning", message=message)
@@ -176,10 +176,10 @@ class Delivery:
         choice = self._index.read(choose) if self._k else Choice([], {})
         # A turn such as "yes, go on" matches nothing and leaves the task as it was.
         if choice.matches:
-            told = self.conversation
-            told.topics = {match.entity for match in choice.matches}
-            told.task_skills = pack(match.skill for match in choice.matches).decode()
-            told.waiting = False
+            conversation = self.conversation
+            conversation.topics = {match.entity for match in choice.matches}
+            conversation.task_skills = pack(match.skill for match in choice.matches).decode()
+            conversation.waiting = False
         return choice
 
     def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
@@ -188,10 +188,8 @@ class Delivery:
 
         def choose(reader: IndexReader) -> Choice:
             self._warn_about(reader)
-            told = self.conversation
-            return self._local_finder.choose(
-                reader, self.workspace, touches, told.shown, told.topics
-            )
+            shown, topics = self.conversation.shown, self.conversation.topics
+            return self._local_finder.choose(reader, self.workspace, touches, shown, topics)
 
         choice = self._index.read(choose)
         if not choice.matches and not choice.withheld:
@@ -205,12 +203,12 @@ class Delivery:
     def _deliver(
         self, event: str, choice: Choice, heading: str, budget: int, reserve: int = 0
     ) -> str:
-        told, (matches, withheld) = self.conversation, choice
-        left = self._conversation_budget - reserve - told.spent
+        conversation, (matches, withheld) = self.conversation, choice
+        left = self._conversation_budget - reserve - conversation.spent
         text, shown = heading, []
         for match in matches:
             longer = text + format_skill(match)
-            if match.skill.id in told.shown:
+            if match.skill.id in conversation.shown:
                 withheld[match.skill.id] = "already shown"
             elif len(longer) > left:
                 withheld[match.skill.id] = "over the conversation's budget"
@@ -219,15 +217,12 @@ class Delivery:
             else:
                 text = longer
                 shown.append(match)
-                told.shown.add(match.skill.id)
-        self._log(
-            event,
-            shown=[match.skill.id for match in shown],
-            withheld=dict(islice(withheld.items(), _MOST_LOGGED)),
-        )
+                conversation.shown.add(match.skill.id)
+        logged = dict(islice(withheld.items(), _MOST_LOGGED))
+        self._log(event, shown=[match.skill.id for match in shown], withheld=logged)
         if not shown:
             return ""
-        told.spent += len(text)
+        conversation.spent += len(text)
         self.history += shown
         return text
 
@@ -236,26 +231,20 @@ class Delivery:
             self.warn(problem)
         if reader.models and not any(map(self._audience.accepts, reader.models)):
             model = self._audience.model
-            cause = (
-                f"No skill was learned by {model}" if model else "The hook was not told the model"
-            )
+            cause = f"No skill was learned by {model}" if model else _NO_MODEL
             self.warn(
                 f"{cause}, so only measured skills are served. "
                 f"The store holds skills learned by: {', '.join(reader.models)}."
             )
 
     @contextmanager
-    def _journalled(
-        self, tool: str, arguments: Mapping[str, object], output: str
-    ) -> Iterator[None]:
+    def _recorded(self, tool: str, arguments: Mapping[str, object], output: str) -> Iterator[None]:
         earlier = len(self.history)
         yield
         if path := os.environ.get("SKILLFORGE_HOOK_LOG"):
-            from skillforge_runtime.hook.call_log import append_to_journal
-
             shown = [match.skill.id for match in self.history[earlier:]]
             try:
-                append_to_journal(path, tool, arguments, output, shown)
+                append_to_call_log(path, tool, arguments, output, shown)
             except OSError as error:
                 self.warn(f"Cannot write {path}: {error.strerror}.")
 

@@ -21,17 +21,16 @@ class InMemoryHook(Hook):
         model: str | None = None,
         k: int | None = GLOBAL_SKILLS,
     ) -> None:
-        super().__init__(
-            Delivery(
-                os.path.realpath(tree),
-                index,
-                Audience(model),
-                k=EVERY_SKILL if k is None else k,
-                local_skills=True,
-                log_store=None,
-                on_warning=log_warning,
-            )
+        delivery = Delivery(
+            os.path.realpath(tree),
+            index,
+            Audience(model),
+            k=EVERY_SKILL if k is None else k,
+            local_skills=True,
+            log_store=None,
+            on_warning=log_warning,
         )
+        super().__init__(delivery)
 
     def work_in(self, workspace: Folder) -> None:
         """Resolve tool calls in this folder from now on."""
@@ -42,5 +41,5 @@ class InMemoryHook(Hook):
         return self._delivery.local_skills()
 
     def shown(self) -> list[Match]:
-        """In order, and again if shown again after a reset."""
+        """The skills shown so far, in order, and again if shown again after a reset."""
         return list(self._delivery.history)

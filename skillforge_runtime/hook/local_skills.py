@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.limits import LOCAL_SKILLS, MOST_FILES
-from skillforge_runtime.hook.moved_code import arrivals, names_defined
+from skillforge_runtime.hook.moved_code import moved_into, names_defined
 from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match
 from skillforge_runtime.search.readers import IndexReader, MemoryReader
 from skillforge_runtime.skills.skill import Skill
@@ -18,7 +18,7 @@ _WIDE = 8
 
 
 class _Candidate(NamedTuple):
-    """In order of precedence."""
+    """A skill with its sort key: the fields are in order of precedence."""
 
     wide: bool
     urgency: int
@@ -58,8 +58,12 @@ class LocalSkillFinder:
         candidates = sorted(self._candidates(reader, workspace, touches, topics, wide_search))
         # A wide look always offers the same few, so repeating it does not drain the whole file.
         wide_places = 1 if wide_search else LOCAL_SKILLS
-        for candidate in _first_of_each(candidates):
+        seen: set[str] = set()
+        for candidate in candidates:
             skill = candidate.skill
+            if skill.id in seen:
+                continue
+            seen.add(skill.id)
             if not self._audience.is_served_by(skill):
                 choice.withheld[skill.id] = "learned by another model"
             elif skill.id in shown:
@@ -93,9 +97,8 @@ class LocalSkillFinder:
                 wide_search and touch.path not in topic_paths,
             ),
         )
-        paths = list(dict.fromkeys(touch.path for touch in ordered))[
-            : 2 if wide_search else MOST_FILES
-        ]
+        paths = list(dict.fromkeys(touch.path for touch in ordered))
+        del paths[2 if wide_search else MOST_FILES :]
         placed = {
             path: skills_now_in(self._root, path, reader, self._checker, self._outline)
             for path in paths
@@ -103,7 +106,9 @@ class LocalSkillFinder:
         for position, touch in enumerate(ordered):
             if not placed.get(touch.path):
                 continue
-            edited = self._drifted(placed[touch.path]) if _is_unplaced_edit(touch) else []
+            # An edit has no known lines when it wrote the whole file, or only deleted text.
+            is_unplaced = touch.action == "edit" and touch.spans is None
+            edited = self._drifted(placed[touch.path]) if is_unplaced else []
             touched = edited or entities_touched(workspace, touch, self._outline)
             distances = _distances(touched)
             anywhere = touch.spans is None and not edited
@@ -144,15 +149,15 @@ def skills_now_in(
     """The skills of the code now in a file, with their entities, after moves and renames."""
     skills = list(reader.local_skills(path))
     names = names_defined(root, path)
-    for name, home in arrivals(root, path, names, reader.homes) if names else ():
-        skills += [it for it in reader.local_skills(home) if it.entity.top_name == name]
+    for name, old in moved_into(root, path, names, reader.files_by_name) if names else ():
+        skills += [it for it in reader.local_skills(old) if it.entity.top_name == name]
     in_place = set(entities_touched(root, Touch(path, None, "read"), outline) if skills else ())
     placed = ((it.entity if it.entity in in_place else checker.check(it)[1], it) for it in skills)
     return [(entity, skill) for entity, skill in placed if entity.path == path]
 
 
 def skills_at(root: str, touch: Touch, skills: Iterable[Skill], audience: Audience) -> list[Match]:
-    """For an agent that asks: all that the hook could show for a touch, and global skills too."""
+    """Every skill, local or global, for the touched code. For an agent that asks."""
     from skillforge_runtime.skills.freshness import FreshnessChecker
 
     checker = FreshnessChecker(root)
@@ -168,11 +173,6 @@ def _precedence(match: Match) -> tuple[bool, ...]:
     return not skill.pinned, skill.kind != "local", skill.origin != "learned", not skill.verified
 
 
-def _is_unplaced_edit(touch: Touch) -> bool:
-    """Such as one that wrote the whole file, or only deleted text."""
-    return touch.action == "edit" and touch.spans is None
-
-
 def _distances(touched: Sequence[EntityId]) -> dict[EntityId, int]:
     """0 for the innermost entities touched, and one more for each step out to the file."""
     chains = [entity.lineage for entity in touched]
@@ -183,10 +183,3 @@ def _distances(touched: Sequence[EntityId]) -> dict[EntityId, int]:
             for distance, entity in enumerate(chain):
                 distances[entity] = min(distance, distances.get(entity, distance))
     return distances
-
-
-def _first_of_each(candidates: Sequence[_Candidate]) -> list[_Candidate]:
-    first: dict[str, _Candidate] = {}
-    for candidate in candidates:
-        first.setdefault(candidate.id, candidate)
-    return list(first.values())

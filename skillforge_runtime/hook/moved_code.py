@@ -1,10 +1,10 @@
-"""Code with skills that may have moved into a file. A scan: it is asked of any file."""
+"""Finding code with skills that has moved into a file. It never parses: any file is checked."""
 
 import os
 
 from skillforge_runtime.syntax import syntax_of
 
-_MOST_ARRIVALS = 8
+_MOST_MOVES = 8
 _LARGEST_FILE = 2_000_000
 
 
@@ -16,19 +16,19 @@ def names_defined(root: str, path: str) -> set[str]:
         return set()
 
 
-def arrivals(
-    root: str, path: str, names: set[str], homes: dict[str, list[str]]
+def moved_into(
+    root: str, path: str, names: set[str], files_by_name: dict[str, list[str]]
 ) -> list[tuple[str, str]]:
-    """Those of a file's names that have left the file their skills know, each with that file."""
+    """The names that have moved here from another file, each with that file."""
     namesakes = [
-        (name, home)
-        for name in sorted(names & homes.keys())
-        if path not in homes[name]
-        for home in homes[name]
+        (name, old_path)
+        for name in sorted(names & files_by_name.keys())
+        if path not in files_by_name[name]
+        for old_path in files_by_name[name]
     ]
-    namesakes.sort(key=lambda namesake: len(homes[namesake[0]]))
+    namesakes.sort(key=lambda namesake: len(files_by_name[namesake[0]]))
     return [
-        (name, home)
-        for name, home in namesakes[:_MOST_ARRIVALS]
-        if name not in names_defined(root, home)
+        (name, old_path)
+        for name, old_path in namesakes[:_MOST_MOVES]
+        if name not in names_defined(root, old_path)
     ]

@@ -1,4 +1,4 @@
-"""What earlier hook processes worked out about source files. Parsing one outlasts a whole start.
+"""A cache of parse results between hook processes: parsing takes longer than starting up.
 
 `parsed/` in the store has one file for each source file, good for as long as the content stays.
 """
@@ -56,7 +56,7 @@ class ParseCache:
         return [Entity(EntityId(id), *fields) for id, *fields in record["entities"]]
 
     def save(self) -> None:
-        """In place: a reader that meets half a file parses the source, as with no file."""
+        """Write in place: a reader that meets half a file treats it as missing."""
         with contextlib.suppress(OSError):
             for path in () if os.path.islink(self._folder) else self._changed:
                 os.makedirs(self._folder, exist_ok=True)

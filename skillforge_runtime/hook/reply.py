@@ -26,14 +26,14 @@ _SECONDS_A_TASK_WAITS = 5
 
 
 def answer(
-    event: Event, options: Options, root: str, state: IndexState, memory: ConversationFile
+    event: Event, options: Options, root: str, state: IndexState, saved: ConversationFile
 ) -> str:
     store, (signature, manifest) = state.store, state.result()
     if signature[1] > _BYTES_BUILT_AT_ONCE and not manifest:
         _build_in_background(event, options, root, store)
         index = SkillIndex(SkillFileReader(store))
-        return _answer(event, options, root, store, memory, index, searches=False)
-    return _answer(event, options, root, store, memory, SkillIndex.from_state(state), searches=True)
+        return _answer(event, options, root, store, saved, index, searches=False)
+    return _answer(event, options, root, store, saved, SkillIndex.from_state(state), searches=True)
 
 
 def _answer(
@@ -41,14 +41,14 @@ def _answer(
     options: Options,
     root: str,
     store: str,
-    memory: ConversationFile,
+    saved: ConversationFile,
     index: SkillIndex,
     *,
     searches: bool,
 ) -> str:
     parse_cache = ParseCache(root, store)
-    with memory.lock():
-        conversation = Conversation() if event.kind == "cleared" else memory.read()
+    with saved.lock():
+        conversation = Conversation() if event.kind == "cleared" else saved.read()
         conversation.model = event.model or conversation.model
         delivery = Delivery(
             root,
@@ -80,7 +80,7 @@ def _answer(
             if not is_failure(error):
                 raise
             delivery.warn_of_failure(error)
-        memory.write(conversation)
+        saved.write(conversation)
     parse_cache.save()
     return text.strip()
 
@@ -92,14 +92,13 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
     import contextlib
     import subprocess
 
+    task = {"prompt": cut(event.prompt, TASK_LIMIT), "model": event.model}
     job = {
         "arguments": options.arguments,
         "root": root,
         "store": store,
         "conversation": event.conversation,
-        "task": {"prompt": cut(event.prompt, TASK_LIMIT), "model": event.model}
-        if has_task
-        else None,
+        "task": task if has_task else None,
     }
     builder = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -116,7 +115,7 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
 
 
 def _needs_builder(store: str) -> bool:
-    """Not where one is at work, nor where it could not keep what it built."""
+    """Whether to start a builder: none is running, and the store can be written."""
     try:
         with FileLock(os.path.join(os.path.dirname(manifest_path(store)), "lock"), patience=0):
             return True
@@ -135,8 +134,8 @@ def _build() -> None:
         event = Event("task", job["task"], job["conversation"], can_reply=False)
         index = SkillIndex.at(store)
         index.read(lambda reader: reader.text_search)  # before the conversation is locked
-        memory = ConversationFile(store, event.conversation)
-        _answer(event, Options(job["arguments"]), root, store, memory, index, searches=True)
+        saved = ConversationFile(store, event.conversation)
+        _answer(event, Options(job["arguments"]), root, store, saved, index, searches=True)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def _arguments(given: object) -> Json:
 
 
 def decoded(text: str) -> object:
-    """Some hosts send an object as a string of JSON."""
+    """Parse the text if it is JSON, as some hosts send objects that way."""
     try:
         return loads(text) if text.startswith(("{", '"')) else text
     except (ValueError, RecursionError):

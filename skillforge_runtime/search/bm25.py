@@ -25,13 +25,13 @@ _SIZE_POWER = 0.15
 _SHARE_OF_BEST = 0.5
 _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
-_BRIEF = 3  # words, besides the chores
+_BRIEF = 3  # words, besides the generic ones
 # Words that say that there is work to do, and not where.
-_CHORES = """
+_GENERIC_WORDS = """
     add ahead allow broken bug change continue correctly ensure error fix improve instead issue
     longer make new pr proceed properly regression support test update use
 """
-_CHORE_WEIGHT = 0.3
+_GENERIC_WEIGHT = 0.3
 
 _STEMMER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
@@ -44,7 +44,7 @@ def stems(words: Sequence[str]) -> list[str]:
     return _STEMMER.analyze(" ".join(words))
 
 
-_CHORE_STEMS = frozenset(stems(_CHORES.split()))
+_GENERIC_STEMS = frozenset(stems(_GENERIC_WORDS.split()))
 
 
 class SearchResult:
@@ -89,8 +89,8 @@ class TextSearch:
         matching = (Occur.Should if everything else Occur.Must, query)
         hits = []
         for authors in groups:
-            shelves = [f"{kind} {author}" for kind in kinds for author in authors]
-            hits += self._best(matching, shelves, limit)
+            labels = [f"{kind} {author}" for kind in kinds for author in authors]
+            hits += self._best(matching, labels, limit)
         hits.sort(key=lambda hit: -hit[0])
         if not everything:
             hits = [hit for hit in hits if hit[0] >= hits[0][0] * _SHARE_OF_BEST]
@@ -105,21 +105,21 @@ class TextSearch:
         """
         skills = self._searcher.num_docs + 50
         rarity = math.log(skills / max(found_in, 1)) / math.log(skills)
-        return rarity * _CHORE_WEIGHT if word in _CHORE_STEMS else rarity
+        return rarity * _GENERIC_WEIGHT if word in _GENERIC_STEMS else rarity
 
     def _query(self, counts: dict[str, int]) -> Query:
         clauses = []
         for word, count in counts.items():
-            weight = (1 + math.log(count)) * (_CHORE_WEIGHT if word in _CHORE_STEMS else 1)
+            weight = (1 + math.log(count)) * (_GENERIC_WEIGHT if word in _GENERIC_STEMS else 1)
             for field, boost in FIELD_WEIGHTS.items():
                 term = Query.term_query(self._schema, field, word, "freq")
                 clauses.append((Occur.Should, Query.boost_query(term, boost * weight)))
         return Query.boolean_query(clauses)
 
     def _best(
-        self, matching: tuple[Occur, Query], shelves: list[str], limit: int
+        self, matching: tuple[Occur, Query], labels: list[str], limit: int
     ) -> list[tuple[float, tantivy.Document]]:
-        allowed = Query.const_score_query(Query.term_set_query(self._schema, "shelf", shelves), 0)
+        allowed = Query.const_score_query(Query.term_set_query(self._schema, "shelf", labels), 0)
         query = Query.boolean_query([matching, (Occur.Must, allowed)])
         hits = self._searcher.search(query, min(limit, self._searcher.num_docs), count=False).hits
         documents = [(score, self._searcher.doc(address)) for score, address in hits]
@@ -127,7 +127,7 @@ class TextSearch:
 
 
 class PrecheckSearch(TextSearch):
-    """For a hook process, which asks once to screen a task and the same again to answer it."""
+    """Caches its last result: a hook process asks once to screen a task and again to answer."""
 
     _last: tuple[object, SearchResult] | None = None
 
@@ -149,7 +149,7 @@ def _relevance(document: tantivy.Document, worth: dict[str, float], known: list[
     shared = [word for word in known if word in words]
     evidence = sum(worth[word] * (2 if word in name else 1) for word in shared)
     # A task about something else is full of words that no skill has, and shares the odd one.
-    subject = worth.keys() - _CHORE_STEMS
+    subject = worth.keys() - _GENERIC_STEMS
     familiar = len(subject.intersection(known)) / max(len(subject), 1)
     in_common = subject.intersection(shared)
     # "Fix: total going negative" has too few words for that, but says what to work on.

@@ -1,4 +1,4 @@
-"""Skills into tantivy's documents."""
+"""Building the full-text index, with one tantivy document for each skill."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ _LARGEST_SIZE = 600
 
 
 def build_text_search(skills: Iterable[Skill], folder: str | None = None) -> TextSearch:
-    """In that empty folder, or in memory."""
+    """Index skills in an empty folder, or in memory."""
     index = tantivy.Index(_schema(), path=folder)
     writer = index.writer(num_threads=1)
     for skill in skills:
@@ -28,7 +28,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for field in FIELD_WEIGHTS:
         builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
-    builder.add_text_field("shelf", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("shelf", tokenizer_name="raw", index_option="basic")  # kind and model
     builder.add_unsigned_field("size", stored=True)
     builder.add_bytes_field("words", stored=True)
     builder.add_bytes_field("skill", stored=True)
@@ -36,8 +36,8 @@ def _schema() -> tantivy.Schema:
 
 
 def _document(skill: Skill) -> tantivy.Document:
-    path, dotted = skill.entity.path, skill.entity.name
-    name = stems(words_of(f"{path.rpartition('/')[2].partition('.')[0]} {dotted}"))
+    module = skill.entity.path.rpartition("/")[2].partition(".")[0]
+    name = stems(words_of(f"{module} {skill.entity.name}"))
     code, behaviour = map(stems, read_terms(skill.terms))
     fields = {
         "name": name,

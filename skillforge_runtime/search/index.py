@@ -5,15 +5,16 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.base.paths import STORE_FOLDER, prepare_store
 from skillforge_runtime.search.manifest import (
     IndexState,
+    Manifest,
     current_manifest,
     manifest_path,
-    skills_signature,
+    signature_of,
 )
 from skillforge_runtime.search.ranking import Audience, Match, best_matches
 from skillforge_runtime.search.readers import IndexReader, MemoryReader, StoredReader, publish
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
 
-_WAIT_FOR_BUILDER = 3.0
+_LOCK_SECONDS = 3.0  # to wait for another builder
 # Listing this many skill files is cheap enough for every call. More are listed once a second.
 _FEW_FILES = 32
 
@@ -38,27 +39,26 @@ class SkillIndex:
 
     @staticmethod
     def of(skills: Iterable[Skill]) -> "SkillIndex":
-        """In memory, over just these skills."""
+        """An index in memory, over just these skills."""
         return SkillIndex(MemoryReader(skills))
 
     @staticmethod
     def at(store: Folder) -> "SkillIndex":
-        """Follows the skill files of a store. One for each store in a process."""
+        """The index that follows the skill files of a store. One for each store in a process."""
         return _store_index(os.path.realpath(store))
 
     @staticmethod
     def from_state(state: IndexState) -> "SkillIndex":
-        """For a process that is over before the skill files can change."""
-        _, manifest = state.result()
-        stored = _stored(state.store, manifest, state.text_search)
-        return _SelfRepairingIndex(state.store, stored or _rebuild(state.store, _WAIT_FOR_BUILDER))
+        """The index as `state` found it, for a process that ends before the skills can change."""
+        reader = _open(state.store, state.result()[1], state.text_search)
+        return _SelfRepairingIndex(state.store, reader)
 
     def read(self, query: Callable[[IndexReader], T]) -> T:
         return query(self._reader)
 
 
 class _SelfRepairingIndex(SkillIndex):
-    """Rebuilds a stored edition that fails while it is read."""
+    """Rebuilds a stored generation that fails while it is read."""
 
     def __init__(self, store: str, reader: IndexReader) -> None:
         super().__init__(reader)
@@ -74,7 +74,7 @@ class _SelfRepairingIndex(SkillIndex):
                 raise
         with self._lock:
             if self._reader is reader:
-                self._reader = _rebuild(self._store, _WAIT_FOR_BUILDER, damaged=True)
+                self._reader = _rebuild(self._store, damaged=True)
         return query(self._reader)
 
     def _current(self) -> IndexReader:
@@ -93,11 +93,9 @@ class _StoreIndex(_SelfRepairingIndex):
             stamp, now = _stamp_of(manifest_path(self._store)), time.monotonic()
             outdated = stamp != self._manifest_stamp
             if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
-                signature = skills_signature(self._store)
+                signature = signature_of(self._store, "skills")
                 if outdated or signature != self._signature:
-                    self._reader = _stored(
-                        self._store, current_manifest(self._store, signature)
-                    ) or _rebuild(self._store, _WAIT_FOR_BUILDER)
+                    self._reader = _open(self._store, current_manifest(self._store, signature))
                 self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
             return self._reader
 
@@ -106,7 +104,7 @@ _store_index = lru_cache(maxsize=16)(_StoreIndex)
 
 
 def refresh_index(store: Folder) -> None:
-    """For whatever writes skills. Where the index cannot be written, readers use memory."""
+    """Rebuild the index if the skills have changed. If it cannot be written, readers use memory."""
     store = os.path.realpath(store)
     if not _stored(store, IndexState(store).result()[1]):
         _rebuild(store, patience=60)
@@ -142,11 +140,11 @@ def _read_into_memory(store: str) -> MemoryReader:
 
 
 def is_failure(error: BaseException) -> bool:
-    """A panic in tantivy is no `Exception`, but neither is it a request to stop."""
+    """Whether it is a fault, not a request to stop. A tantivy panic is no `Exception`."""
     return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
-def _rebuild(store: str, patience: float, *, damaged: bool = False) -> IndexReader:
+def _rebuild(store: str, patience: float = _LOCK_SECONDS, *, damaged: bool = False) -> IndexReader:
     folder = os.path.dirname(manifest_path(store))
     if not os.path.isdir(store):
         return MemoryReader(())
@@ -156,19 +154,22 @@ def _rebuild(store: str, patience: float, *, damaged: bool = False) -> IndexRead
             prepare_store(store)
             os.makedirs(folder, exist_ok=True)
             with FileLock(os.path.join(folder, "lock"), patience):
-                # Taken before reading, so that an edit made meanwhile outdates this edition.
-                signature = skills_signature(store)
-                built_meanwhile = (
-                    None if damaged else _stored(store, current_manifest(store, signature))
-                )
-                return built_meanwhile or publish(_read_into_memory(store), store, signature)
+                # Taken before reading, so that an edit made meanwhile outdates this generation.
+                signature = signature_of(store, "skills")
+                if not damaged and (built := _stored(store, current_manifest(store, signature))):
+                    return built  # by another process, meanwhile
+                return publish(_read_into_memory(store), store, signature)
     except (OSError, ValueError):  # tantivy reports a full disk as ValueError
         pass
     return _read_into_memory(store)
 
 
+def _open(store: str, manifest: Manifest | None, opened: "TextSearch | None" = None) -> IndexReader:
+    return _stored(store, manifest, opened) or _rebuild(store)
+
+
 def _stored(
-    store: str, manifest: dict[str, Any] | None, opened: "TextSearch | None" = None
+    store: str, manifest: Manifest | None, opened: "TextSearch | None" = None
 ) -> StoredReader | None:
     try:
         return StoredReader(store, manifest, opened) if manifest else None

@@ -1,7 +1,7 @@
 """Whether the stored index is current. Light to import: every hook process starts here.
 
-`index/manifest.json` names one immutable folder beside it, an edition. Replacing the manifest
-switches all readers to a new edition at once.
+`index/manifest.json` names one immutable folder beside it, a generation. Replacing the manifest
+switches all readers to a new generation at once.
 """
 
 import os
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # Raise it when the files, the fields or the splitting of words change.
 INDEX_FORMAT = 2
+Manifest = dict[str, "Any"]
 
 
 class IndexState:
@@ -24,13 +25,13 @@ class IndexState:
 
     def __init__(self, store: str) -> None:
         self.store = store
-        self.text_search: TextSearch | None = None  # of the current edition, once opened
-        self._result: tuple[list[int], dict[str, Any] | None] | None = None
+        self.text_search: TextSearch | None = None  # of the current generation, once opened
+        self._result: tuple[list[int], Manifest | None] | None = None
 
-    def result(self) -> "tuple[list[int], dict[str, Any] | None]":
+    def result(self) -> tuple[list[int], Manifest | None]:
         """The signature of the skill files, and the manifest if it is current."""
         if self._result is None:
-            signature = skills_signature(self.store)
+            signature = signature_of(self.store, "skills")
             self._result = signature, current_manifest(self.store, signature)
         return self._result
 
@@ -39,12 +40,9 @@ def manifest_path(store: str) -> str:
     return os.path.join(store, "index", "manifest.json")
 
 
-def skills_signature(store: str) -> list[int]:
-    return signature_of(os.path.join(store, "skills"))
-
-
-def signature_of(folder: str) -> list[int]:
+def signature_of(*path: str) -> list[int]:
     """The number of files under a folder, their bytes, and a checksum of their names and times."""
+    folder = os.path.join(*path)
     stamps = []
     size = 0
     folders = [folder]
@@ -69,10 +67,10 @@ def signature_of(folder: str) -> list[int]:
     return [len(stamps), size, checksum]
 
 
-def current_manifest(store: str, signature: list[int]) -> "dict[str, Any] | None":
-    """The manifest, if it describes these skill files and its edition is as it was written."""
+def current_manifest(store: str, signature: list[int]) -> Manifest | None:
+    """The manifest, if it describes these skill files and its generation is as it was written."""
     try:
-        manifest: dict[str, Any] = read_json(manifest_path(store))
+        manifest: Manifest = read_json(manifest_path(store))
         if manifest["format"] != INDEX_FORMAT or manifest["skills"] != signature:
             return None
         intact = signature_of(generation_path(store, manifest)) == manifest["files"]
@@ -81,5 +79,5 @@ def current_manifest(store: str, signature: list[int]) -> "dict[str, Any] | None
     return manifest if intact else None
 
 
-def generation_path(store: str, manifest: "dict[str, Any]") -> str:
+def generation_path(store: str, manifest: Manifest) -> str:
     return os.path.join(store, "index", manifest["edition"])

@@ -6,8 +6,7 @@ from typing import NamedTuple, Protocol
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.limits import BELOW_THE_FLOOR, SPARE_HITS
 from skillforge_runtime.search.readers import IndexReader
-from skillforge_runtime.skills.skill import Freshness, Kind, Skill, unpack
-from skillforge_runtime.skills.skill import author_of as author_of
+from skillforge_runtime.skills.skill import Freshness, Kind, Skill, author_of, unpack
 
 # As a limit: every skill, relevant or not, to measure what restraint is worth.
 EVERY_SKILL = 10**9

@@ -1,14 +1,15 @@
-"""An edition: the index of one state of the skill files, on disk or in memory. It never changes."""
+"""Readers of the index, on disk or in memory. Each sees one fixed state of the skill files."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.fast_json import dumps, read_json
 from skillforge_runtime.search.manifest import (
     INDEX_FORMAT,
+    Manifest,
     generation_path,
     manifest_path,
     signature_of,
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class IndexReader(ABC):
-    """Disabled skills are in no edition."""
+    """Leaves out disabled skills."""
 
     models: Sequence[str]  # the authors of learned skills
     problems: Sequence[str]  # what was wrong with the skill files
@@ -31,7 +32,7 @@ class IndexReader(ABC):
 
     @property
     @abstractmethod
-    def homes(self) -> dict[str, list[str]]:
+    def files_by_name(self) -> dict[str, list[str]]:
         """For each top-level class or function with local skills, the files it was in."""
 
     @property
@@ -59,12 +60,12 @@ class MemoryReader(IndexReader):
         return self._by_path.get(path, ())
 
     @cached_property
-    def homes(self) -> dict[str, list[str]]:
-        homes: dict[str, list[str]] = {}
+    def files_by_name(self) -> dict[str, list[str]]:
+        files_by_name: dict[str, list[str]] = {}
         for path, skills in self._by_path.items():
             for name in {skill.entity.top_name for skill in skills} - {""}:
-                homes.setdefault(name, []).append(path)
-        return homes
+                files_by_name.setdefault(name, []).append(path)
+        return files_by_name
 
     @cached_property
     def text_search(self) -> "TextSearch":
@@ -76,9 +77,7 @@ class MemoryReader(IndexReader):
 class StoredReader(IndexReader):
     """Reads no more than a call needs: a tool call never loads tantivy."""
 
-    def __init__(
-        self, store: str, manifest: dict[str, Any], opened: "TextSearch | None" = None
-    ) -> None:
+    def __init__(self, store: str, manifest: Manifest, opened: "TextSearch | None" = None) -> None:
         self._folder = generation_path(store, manifest)
         self._opened = opened
         self._files = manifest["files"]
@@ -99,7 +98,7 @@ class StoredReader(IndexReader):
         return self._by_path[path]
 
     @cached_property
-    def homes(self) -> dict[str, list[str]]:
+    def files_by_name(self) -> dict[str, list[str]]:
         return dict(read_json(os.path.join(self._folder, "homes")))
 
     @property
@@ -114,12 +113,11 @@ class StoredReader(IndexReader):
         return self._opened
 
 
-class SkillFileReader(IndexReader):
+class SkillFileReader(MemoryReader):
     """While a large index is being built: local skills, straight from their own skill file."""
 
-    models = problems = paths = ()
-
     def __init__(self, store: str) -> None:
+        super().__init__(())
         self._store = store
 
     def local_skills(self, path: str) -> Sequence[Skill]:
@@ -128,22 +126,14 @@ class SkillFileReader(IndexReader):
         skills, _ = read_skill_file(skill_file_for(os.path.join(self._store, "skills"), path))
         return MemoryReader(skills).local_skills(path)
 
-    @property
-    def homes(self) -> dict[str, list[str]]:
-        return {}
-
-    @property
-    def text_search(self) -> "TextSearch":
-        return MemoryReader(()).text_search
-
 
 def publish(reader: MemoryReader, store: str, signature: list[int]) -> StoredReader:
-    """Write an edition and make it the current one. The caller holds the index's lock."""
+    """Write a generation and make it the current one. The caller holds the index's lock."""
     import shutil
 
     from skillforge_runtime.search.documents import build_text_search
 
-    manifest: dict[str, Any] = {
+    manifest: Manifest = {
         "format": INDEX_FORMAT,
         "edition": os.urandom(8).hex(),
         "skills": signature,
@@ -158,7 +148,7 @@ def publish(reader: MemoryReader, store: str, signature: list[int]) -> StoredRea
         with open(os.path.join(folder, "local"), "wb") as file:
             for path in reader.paths:
                 manifest["paths"][path] = [file.tell(), file.write(pack(reader.local_skills(path)))]
-        _write_json(os.path.join(folder, "homes"), reader.homes)
+        _write_json(os.path.join(folder, "homes"), reader.files_by_name)
         manifest["files"] = signature_of(folder)
         _write_json(os.path.join(folder, "manifest"), manifest)
         os.replace(os.path.join(folder, "manifest"), manifest_path(store))

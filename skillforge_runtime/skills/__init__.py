@@ -25,12 +25,4 @@ if TYPE_CHECKING:
         is_entity_name,
     )
 else:
-    __getattr__ = _lazy_exports(
-        __name__,
-        files="FORMAT Problem SkillBlock SkillFile load_skill_file skill_file_for "
-        "skill_file_paths skills_in",
-        freshness="FreshnessChecker",
-        moves="lookalikes_in",
-        skill="Kind Origin Proof Skill",
-        validation="MAX_TEXT checksum checksum_of clean_text is_entity_name",
-    )
+    __getattr__ = _lazy_exports(__name__, "skill", "validation", "files", "freshness", "moves")

@@ -59,9 +59,9 @@ def skill_file_for(skills_folder: str | os.PathLike[str], path: str) -> str:
 
 
 def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
-    """Those that are still there. The whole folder is read only when one has left its file."""
-    homes = {skill_file_for(skills_folder, it.entity.path) for it in earlier}
-    now = {skill.id: skill for home in homes for skill in read_skill_file(home)[0]}
+    """These skills as they are now. The whole folder is read only if one has left its file."""
+    files = {skill_file_for(skills_folder, it.entity.path) for it in earlier}
+    now = {skill.id: skill for file in files for skill in read_skill_file(file)[0]}
     if any(skill.id not in now for skill in earlier):
         now = {skill.id: skill for skill in read_skills(skills_folder)[0]}
     return [now[skill.id] for skill in earlier if skill.id in now]
@@ -91,7 +91,7 @@ def skills_in(files: Iterable[SkillFile]) -> tuple[list[Skill], list[Problem]]:
 def load_skill_file(
     path: str, known: dict[str, tuple[bytes, SkillFile]] | None = None
 ) -> SkillFile:
-    """`known` remembers files between calls, to parse only those that changed."""
+    """Parse a skill file. `known` caches files between calls, to parse only changed ones."""
     if not os.path.isfile(path):
         return SkillFile(path, "", (), ())
     try:
@@ -134,9 +134,8 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
     lines = text.removesuffix("\n").split("\n")
     start = 0
     for number, line in enumerate(lines):
-        if "[" not in line or not re.fullmatch(_HEADER, line):
-            continue
-        if _is_quoted(lines[start:number], text):
+        is_header = "[" in line and re.fullmatch(_HEADER, line)
+        if not is_header or _is_quoted(lines[start:number], text):
             continue
         while number > start and lines[number - 1].lstrip().startswith("#"):
             if lines[number - 1].rstrip().endswith(("'''", '"""')):

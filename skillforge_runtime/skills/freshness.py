@@ -15,7 +15,7 @@ _MOSTLY_THE_SAME = 0.45
 
 
 class FreshnessChecker:
-    """Judges against the files as they are at each call.
+    """Checks skills against the files as they are at each call.
 
     `thorough` is for commands that judge a whole library once: the search for a missing entity
     has no bound, and also finds one that was both moved and renamed.
@@ -29,17 +29,17 @@ class FreshnessChecker:
     def check(self, skill: Skill) -> tuple[Freshness, EntityId]:
         """The freshness, and the entity's name now."""
         entity = self.locate(skill.entity, skill.fingerprint, skill.lookalikes)
-        path, dotted = entity.path, entity.name
-        file = self._sources.file(path)
+        file = self._sources.file(entity.path)
         if file and not file.parses:
             return "drifted", entity
-        return _freshness(skill.fingerprint, file.fingerprint(dotted) if file else None), entity
+        return _freshness(
+            skill.fingerprint, file.fingerprint(entity.name) if file else None
+        ), entity
 
     def locate(self, entity: EntityId, fingerprint: str, lookalikes: str = "") -> EntityId:
         """The entity's name now. One that cannot be found keeps its name."""
-        path, dotted = entity.path, entity.name
-        file = self._sources.file(path)
-        if file and (file.has(dotted) or not file.parses):
+        file = self._sources.file(entity.path)
+        if file and (file.has(entity.name) or not file.parses):
             return entity
         if self._moves is None:
             from skillforge_runtime.skills.moves import MoveFinder

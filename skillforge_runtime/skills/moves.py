@@ -5,8 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from skillforge_runtime.base.ids import EntityId
-from skillforge_runtime.base.listing import walk
-from skillforge_runtime.base.paths import NOT_SOURCE
+from skillforge_runtime.base.paths import NOT_SOURCE, walk
 from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity
 from skillforge_runtime.syntax.sources import SourceFile, SourceFiles
 
@@ -14,7 +13,7 @@ _ALIKE_UNDER_THE_SAME_NAME = 0.55
 # Under another name, code must be all but the same, and too detailed to be so by chance.
 _ALL_BUT_THE_SAME = 0.9
 _LITTLE_DETAIL = 4
-_TELLING_DETAIL = 12
+_MUCH_DETAIL = 12
 
 # The bounds of a search on behalf of a waiting agent.
 _MAX_FOLDERS = 500
@@ -42,18 +41,16 @@ class MoveFinder:
 
     def find(self, entity: EntityId, fingerprint: str, lookalikes: list[str]) -> EntityId | None:
         path = entity.path
-        home = self._sources.file(path)
-        nearby = [(home, name) for name in home.names if name not in lookalikes] if home else []
+        old = self._sources.file(path)
+        nearby = [(old, name) for name in old.names if name not in lookalikes] if old else []
         if renamed := self._best(entity, fingerprint, nearby):
             return renamed
         self._list_files()
         if (entity, fingerprint) not in self._found:
             found = self._best(entity, fingerprint, self._namesakes(entity))
             if found is None and self._thorough:
-                copies = self._copies(path, fingerprint)
-                found = self._best(
-                    entity, fingerprint, (c for c in copies if c[1] not in lookalikes)
-                )
+                copies = (it for it in self._copies(path, fingerprint) if it[1] not in lookalikes)
+                found = self._best(entity, fingerprint, copies)
             self._found[entity, fingerprint] = found
         return self._found.get((entity, fingerprint))
 
@@ -62,8 +59,8 @@ class MoveFinder:
     ) -> EntityId | None:
         path, dotted = entity.path, entity.name
         owner, _, name = dotted.rpartition(".")
-        home = self._sources.file(path)
-        owner_is_gone = bool(owner) and not (home and owner in home.names)
+        old = self._sources.file(path)
+        owner_is_gone = bool(owner) and not (old and owner in old.names)
         ranked = []
         for file, other in candidates:
             same_name = other == dotted and (bool(dotted) or _base(file.path) == _base(path))
@@ -73,9 +70,9 @@ class MoveFinder:
             if same_name or (namesake and owner_is_gone):
                 fits = score >= _ALIKE_UNDER_THE_SAME_NAME or (same_name and not fingerprint)
             else:
-                detail = _LITTLE_DETAIL if score == 1 and file is home else _TELLING_DETAIL
+                detail = _LITTLE_DETAIL if score == 1 and file is old else _MUCH_DETAIL
                 fits = score >= _ALL_BUT_THE_SAME and detail_of(now) >= detail
-            if fits and (file is home or not self._is_ignored(file.path, path)):
+            if fits and (file is old or not self._is_ignored(file.path, path)):
                 rank = (score, same_name, namesake, _nearness(path, file.path))
                 ranked.append((rank, EntityId.of(file.path, other)))
         ranked.sort(reverse=True)
@@ -84,24 +81,22 @@ class MoveFinder:
         return ranked[0][1]
 
     def _is_ignored(self, other: str, path: str) -> bool:
-        """A backup, say. Unless the old place is ignored too, as all is inside a `.gitignore *`."""
+        """Whether git ignores `other` (a backup, say) but not `path`, the old place."""
         for name in {other, path} - self._ignored.keys():
             self._ignored[name] = _git_ignores(self._sources.root, name)
         return self._ignored[other] and not self._ignored[path]
 
     def _namesakes(self, entity: EntityId) -> Iterator[Candidate]:
-        path, dotted = entity.path, entity.name
-        name = dotted.rpartition(".")[2]
+        path, name = entity.path, entity.short_name
         # The outermost name is the rarer one: many files define `__init__`.
-        wanted = name if self._thorough else dotted.partition(".")[0]
+        wanted = name if self._thorough else entity.top_name
         parsed_bytes = 0
         for file in self._files_like(path):
             if file.path == path:
                 continue
-            if dotted:
-                if wanted.encode() not in file.content or wanted not in file.syntax.scan_names(
-                    file.content
-                ):
+            if name:
+                text = file.content
+                if wanted.encode() not in text or wanted not in file.syntax.scan_names(text):
                     continue
                 yield from ((file, it) for it in file.names if it.rpartition(".")[2] == name)
             elif _base(file.path) == _base(path):
@@ -140,9 +135,8 @@ class MoveFinder:
         if time.monotonic() < self._trusted_until:
             return
         self._files, self._found = {}, {}
-        self._paths = list(
-            _source_paths(self._sources.root, None if self._thorough else _MAX_FOLDERS)
-        )
+        max_folders = None if self._thorough else _MAX_FOLDERS
+        self._paths = list(_source_paths(self._sources.root, max_folders))
         if self._thorough:
             self._trusted_until = float("inf")
         elif len(self._paths) > _FILES_WORTH_REMEMBERING:
@@ -179,7 +173,7 @@ def _nearness(path: str, other: str) -> tuple[bool, int]:
 
 
 def _source_paths(root: str, max_folders: int | None) -> Iterator[str]:
-    """Without hidden files, other checkouts and copies made by a build."""
+    """List files, without hidden ones, other checkouts and copies made by a build."""
 
     def keep(path: str) -> bool:
         name, inside = _base(path.rstrip("/")), os.path.join(root, path)

@@ -39,13 +39,13 @@ class Skill(NamedTuple):
 
     @property
     def verified(self) -> bool:
-        """With the lesson the tests pass more often than not, and more often than without."""
+        """Whether the tests pass with the skill more often than not, and more than without."""
         pairs, passed_with, passed_without = self.proof
         return 2 * passed_with > pairs and passed_with > passed_without
 
     @property
     def curated(self) -> bool:
-        """A person has had their say, so no run replaces or retires it."""
+        """Whether a person pinned, disabled or edited it, so that no run replaces or retires it."""
         return self.pinned or self.disabled or self.edited
 
 

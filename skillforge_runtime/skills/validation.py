@@ -25,6 +25,7 @@ _EXPECTED = {
     list: "a list of texts in quotes",
     dict: "like { pairs = 1, passed_with = 1, passed_without = 0 }",
 }
+_TAKEN_AS_GIVEN = ("fingerprint", "terms", "pinned", "disabled", "lookalikes")
 _CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured")}
 
 
@@ -35,7 +36,7 @@ class InvalidSkill(Exception):
 
 
 def skill_from(table: Mapping[str, Any]) -> Skill:
-    """`entity` and `text` are enough. What differs from its checksum was edited by a person."""
+    """Build a skill. It needs `entity` and `text`, and counts as edited if its checksum differs."""
     for key, value in table.items():
         _check(key, value)
     for key in ("entity", "text"):
@@ -52,14 +53,10 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         origin=table.get("origin", "learned"),
         model=table.get("model") or None,
         commit=table.get("commit") or None,
-        fingerprint=table.get("fingerprint", ""),
         issues=tuple(table.get("issues", ())),
         related=tuple(map(EntityId, table.get("related", ()))),
-        terms=table.get("terms", ""),
         proof=Proof(**table.get("proof", {})),
-        pinned=table.get("pinned", False),
-        disabled=table.get("disabled", False),
-        lookalikes=table.get("lookalikes", ""),
+        **{key: table[key] for key in _TAKEN_AS_GIVEN if key in table},
     )
     if table.get("edited") or table.get("checksum") != checksum_of(skill):
         return skill._replace(edited=True, proof=Proof())  # what was proven is another text
@@ -72,7 +69,7 @@ def clean_text(text: str) -> str:
 
 
 def is_entity_name(text: str) -> bool:
-    """Its path must stay inside the repository: it is read, and names a file of `skills/`."""
+    """Whether it is a valid id. Its path is read and written under, so must stay in the repo."""
     path, separator, dotted = text.partition("::")
     return (
         text.isprintable()
@@ -90,7 +87,7 @@ def checksum_of(skill: Skill) -> str:
 
 
 def checksum(*parts: str) -> str:
-    """Blind to white space, which editors and formatters change without being asked."""
+    """A checksum that ignores white space, which editors and formatters change unasked."""
     words = "\0".join(" ".join(part.split()) for part in parts)
     return f"{zlib.crc32(words.encode(errors='replace')):08x}"
 

@@ -7,9 +7,7 @@ if TYPE_CHECKING:
     from skillforge_runtime.syntax.protocol import Entity, Syntax, innermost
     from skillforge_runtime.syntax.sources import SourceFile, SourceFiles, source_file
 else:
-    __getattr__ = _lazy_exports(
-        __name__, protocol="Entity innermost", sources="SourceFile SourceFiles source_file"
-    )
+    __getattr__ = _lazy_exports(__name__, "protocol", "sources")
 
 
 def syntax_of(path: str) -> "Syntax":

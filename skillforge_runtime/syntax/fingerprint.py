@@ -59,12 +59,12 @@ def _fingerprint(statements: Iterable[Statement]) -> str:
     features: set[str] = set()
     for words, is_signature in statements:
         digest = zlib.crc32(_bytes("\0".join(words) + "\n"), digest)
-        telling = [word for word in words if not word.startswith(" ") and word != OWN_NAME]
+        meaningful = [word for word in words if not word.startswith(" ") and word != OWN_NAME]
         if is_signature:
             # A rewrite keeps the signature, so a long one must not outweigh the body.
-            features.add(" ".join(telling))
+            features.add(" ".join(meaningful))
         else:
-            features.update(telling, map(" ".join, itertools.pairwise(telling)))
+            features.update(meaningful, map(" ".join, itertools.pairwise(meaningful)))
     # CRCs of similar words are related; the multiplication scatters them.
     hashes = {(zlib.crc32(_bytes(it)) * 0x9E3779B1 >> 16) & 0xFFFF for it in features}
     packed = b"".join(value.to_bytes(2) for value in sorted(hashes)[:_SKETCH_SIZE])

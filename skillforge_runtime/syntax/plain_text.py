@@ -23,10 +23,13 @@ class PlainText:
         return set()
 
     def statements(self, source: bytes, name: str) -> "list[Statement] | None":
-        """A person may name a function here. It exists for as long as its name is in the text."""
+        """One for each line. A named function exists for as long as its name is in the text."""
+        import re
+
         from skillforge_runtime.syntax.protocol import Statement
 
         text = self.decode(source)
         if name:
-            return [] if name.rpartition(".")[2] in text else None
+            word = re.escape(name.rpartition(".")[2])
+            return [] if re.search(rf"(?a)(?<!\w){word}(?!\w)", text) else None
         return [Statement(words) for line in text.split("\n") if (words := line.split())]

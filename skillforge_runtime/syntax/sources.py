@@ -47,7 +47,7 @@ class SourceFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Not `splitlines`, which also breaks at a form feed."""
+        """Split at `\\n` only: `splitlines` also breaks at a form feed."""
         text = self.syntax.decode(self.content)
         return text.removesuffix("\n").split("\n") if text else []
 
@@ -58,7 +58,7 @@ class SourceFile:
         return not name or name in self.names or self.fingerprint(name) is not None
 
     def definitions(self, name: str) -> list[Entity]:
-        """Several where they share the name, as a getter and its setter do."""
+        """Every definition of a name: a getter and its setter share one."""
         return [it for it in self.entities if it.id.name == name]
 
     def code_of(self, name: str) -> str:
@@ -89,7 +89,7 @@ class SourceFiles:
         self._known: dict[str, SourceFile] = {}
 
     def file(self, path: str) -> SourceFile | None:
-        """Compares content, since an edit can keep both the size and the time of a file."""
+        """The file, or None. It is always read: an edit can keep both size and mtime."""
         content = read_file(os.path.join(self.root, path))
         if content is None:
             return None

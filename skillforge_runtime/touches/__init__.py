@@ -10,11 +10,4 @@ if TYPE_CHECKING:
     from skillforge_runtime.touches.touch import Touch
     from skillforge_runtime.touches.wrappers import unwrapped
 else:
-    __getattr__ = _lazy_exports(
-        __name__,
-        detect="resolve_path touches_of_tool",
-        entities="entities_touched",
-        shell_parser="parse_script",
-        touch="Touch",
-        wrappers="unwrapped",
-    )
+    __getattr__ = _lazy_exports(__name__, "touch", "detect", "entities", "shell_parser", "wrappers")

@@ -4,7 +4,6 @@ import os
 from _collections_abc import Iterator
 
 from skillforge_runtime.base.limits import CHARACTER_LIMIT
-from skillforge_runtime.touches.pipes import Flow
 from skillforge_runtime.touches.repo_files import MAX_FILES, RepoFiles
 from skillforge_runtime.touches.shell_parser import (
     UNKNOWN,
@@ -16,7 +15,7 @@ from skillforge_runtime.touches.shell_parser import (
 )
 from skillforge_runtime.touches.touch import Touch, UnsupportedPattern, number, spans_of
 from skillforge_runtime.touches.tracebacks import frames_in
-from skillforge_runtime.touches.viewers import is_extended, sed_arguments, view_of
+from skillforge_runtime.touches.viewers import Flow, is_extended, sed_arguments, view_of
 from skillforge_runtime.touches.wrappers import found_by, program_of, unwrapped, with_names
 
 TYPE_CHECKING = False
@@ -189,7 +188,7 @@ class _Shell:
         return self.checkout.expand(rooted, self.cwd)
 
     def _opened(self, words: list[str]) -> Flow:
-        flow = Flow.of_files(self._files(words))
+        flow = Flow([(file, None) for file in self._files(words)])
         if words:
             flow.text = self.written.get(self.checkout.folder(words[0], self.cwd))
         return flow

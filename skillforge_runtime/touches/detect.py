@@ -125,22 +125,18 @@ def touches_of_call(
         files = checkout.expand([path or ""], cwd)
         folders = dict.fromkeys((cwd, folder if files else checkout.folder(path, folder)))
         yield from hits_in(checkout, output, tuple(folders), files)
-    elif files := checkout.expand([path] if path else arguments.texts(*_PATHS), folder):
+    else:
+        files = checkout.expand([path] if path else arguments.texts(*_PATHS), folder)
         for file in files:
             if words & _EDITING or arguments.text(*_OLD, "content") is not None:
                 yield from _edits(checkout, file, arguments, appends="append" in words)
             elif words & _READING and (spans := _lines_read(checkout, file, arguments)) != ():
                 yield Touch(file, spans, "read")
-        if not words & (_EDITING | _READING) or files[0].endswith((".log", ".txt", ".out")):
-            yield from _frames(checkout, output, folder)
-    else:
-        yield from _frames(checkout, output, folder)
+        is_file_tool = files and words & (_EDITING | _READING)
+        if not is_file_tool or files[0].endswith((".log", ".txt", ".out")):
+            from skillforge_runtime.touches.tracebacks import frames_in
 
-
-def _frames(checkout: RepoFiles, output: str, folder: str) -> Iterator[Touch]:
-    from skillforge_runtime.touches.tracebacks import frames_in
-
-    return frames_in(checkout, output, (folder,))
+            yield from frames_in(checkout, output, (folder,))
 
 
 def _words_of(name: str) -> set[str]:
@@ -182,11 +178,9 @@ def _lines_read(checkout: RepoFiles, file: str, arguments: _Arguments) -> Spans 
 def _edits(
     checkout: RepoFiles, file: str, arguments: _Arguments, *, appends: bool
 ) -> Iterator[Touch]:
-    from skillforge_runtime.touches.edit_locations import replacement_spans
+    from skillforge_runtime.touches.diffs import replacement_spans, touch_of_update
 
     if diff := arguments.text("diff", "patch"):
-        from skillforge_runtime.touches.diffs import touch_of_update
-
         yield touch_of_update(checkout, file, diff.split("\n"))
         return
     for edit in [_Arguments(each) for each in arguments.items("edits")] or [arguments]:

@@ -17,7 +17,7 @@ Outliner = Callable[[str, bytes], Sequence[Entity]]
 def entities_touched(
     root: str | os.PathLike[str], touch: Touch, outline: Outliner | None = None
 ) -> list[EntityId]:
-    """Nearest first: what holds the lines, then what encloses that, and last the file itself.
+    """The touched entities: those holding the lines, those around them, and last the file.
 
     `outline` gives the entities of a path and its content, for a caller with a cache of its own.
     """
@@ -43,13 +43,9 @@ def _entities_at(entities: Sequence[Entity], touch: Touch) -> list[EntityId]:
     for first, last in touch.spans:
         met = [entity for entity in entities if entity.first <= last and first <= entity.last]
         # Source order puts a parent right before the first child that the span meets.
-        around = [outer for outer, inner in itertools.pairwise(met) if _holds(outer, inner)]
+        around = [a for a, b in itertools.pairwise(met) if a.first <= b.first and b.last <= a.last]
         own = [entity for entity in met if entity not in around]
         own.sort(key=lambda entity: max(first, entity.first) - min(last, entity.last))
         holding += (entity.id for entity in own)
         enclosing += (entity.id for entity in reversed(around))
     return list(dict.fromkeys(holding + enclosing))
-
-
-def _holds(outer: Entity, inner: Entity) -> bool:
-    return outer.first <= inner.first and inner.last <= outer.last

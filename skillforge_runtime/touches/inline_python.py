@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from skillforge_runtime.syntax.python.parsing import parse
-from skillforge_runtime.touches.edit_locations import replacement_spans
+from skillforge_runtime.touches.diffs import replacement_spans
 from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch
 

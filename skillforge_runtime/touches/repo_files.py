@@ -17,7 +17,7 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo
 
 
 class RepoFiles:
-    """Look-ups, lines and time are rationed, so that no call, however wide, takes long."""
+    """Look-ups, lines and time are limited, so that no call, however wide, takes long."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = os.path.realpath(root).replace(os.sep, "/").rstrip("/")
@@ -77,7 +77,7 @@ class RepoFiles:
         return self._lines[path]
 
     def spend(self, lines: int) -> bool:
-        """Account for a pass over so many lines. False once the ration is used up."""
+        """Account for a pass over so many lines. False once the budget is used up."""
         self._lines_left -= lines
         return self._lines_left > 0 and time.thread_time() < self._deadline
 
@@ -150,7 +150,7 @@ class RepoFiles:
 
     def _with_all_below(self, folders: list[str]) -> list[str]:
         found = list(folders)
-        for folder in found:  # which grows, so the shallowest are listed before the ration ends
+        for folder in found:  # which grows, so the shallowest are listed before the budget ends
             found += (
                 f"{folder}/{name}"
                 for name, is_folder in self._listing(folder).items()

@@ -1,9 +1,10 @@
 """Programs that show a file or pass a part of it on: cat, head, tail, sed, awk and their kin."""
 
-from _collections_abc import Callable, Iterable
+from _collections_abc import Callable, Iterable, Iterator, Sequence
 
+from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.shell_parser import split_options
-from skillforge_runtime.touches.touch import UnsupportedPattern, number
+from skillforge_runtime.touches.touch import Touch, UnsupportedPattern, number, spans_of
 
 # Of the lines that go in, the numbers of those that come out. May raise `UnsupportedPattern`.
 Choice = Callable[[list[str]], Iterable[int]]
@@ -123,3 +124,50 @@ def _powershell(words: list[str]) -> tuple[list[str], Choice | None]:
     if not counts:
         return files, None
     return files, lambda lines: range(1, len(lines) + 1)[counts.get("-skip", 0) :][:first][-last:]
+
+
+class Flow:
+    """What passes down a pipeline: text, or files with their line numbers (None for all)."""
+
+    def __init__(
+        self, parts: Sequence[tuple[str, Sequence[int] | None]] = (), text: str | None = None
+    ) -> None:
+        self.parts = parts
+        self.text = text
+
+    @property
+    def files(self) -> list[str]:
+        return [file for file, _ in self.parts]
+
+    def narrowed(self, checkout: RepoFiles, choose: Choice, output: str) -> "Flow":
+        origins: list[tuple[str, int]] = []
+        texts: list[str] = []
+        for file, numbers in self.parts:
+            lines = checkout.lines(file)
+            if not lines:  # too large to read
+                return self
+            for line in range(1, len(lines) + 1) if numbers is None else numbers:
+                if line <= len(lines):
+                    origins.append((file, line))
+                    texts.append(lines[line - 1])
+        try:
+            chosen = sorted(choose(texts))
+        except UnsupportedPattern:
+            from skillforge_runtime.touches.diffs import places_of
+
+            shown = output.strip("\n").split("\n")
+            starts = places_of(texts, shown)
+            if not starts:
+                return self
+            chosen = list(range(starts[0], starts[0] + len(shown)))
+        kept: dict[str, list[int]] = {}
+        for position in chosen:
+            file, line = origins[position - 1]
+            kept.setdefault(file, []).append(line)
+        return Flow(list(kept.items()))
+
+    def reads(self, checkout: RepoFiles) -> Iterator[Touch]:
+        for file, numbers in self.parts:
+            spans = None if numbers is None else spans_of(numbers)
+            is_whole = spans is None or spans == ((1, len(checkout.lines(file))),)
+            yield Touch(file, None if is_whole else spans, "read")

@@ -279,7 +279,7 @@ def test_what_an_earlier_process_parsed_is_not_trusted_after_an_edit(shop):
     assert "total" in reply("shifted", "sed -n 30,32p shop/cart.py")
 
 
-def test_a_process_mends_an_index_whose_damage_shows_only_when_it_is_read(shop):
+def test_a_process_repairs_an_index_whose_damage_shows_only_when_it_is_read(shop):
     for name, event, expected in (("meta.json", prompt, "global-total"), ("local", shell, "total")):
         (path,) = (shop / ".skillforge/index").glob(f"*/{name}")
         overwrite_unnoticed(path)

@@ -85,7 +85,7 @@ def test_the_log_is_bounded(shop):
     assert summarise_log(log.parent).tasks == 2
 
 
-def test_variables_move_the_store_and_ask_for_a_journal(shop, tmp_path, monkeypatch):
+def test_variables_move_the_store_and_ask_for_a_call_log(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("SKILLFORGE_STORE", str((shop / ".skillforge").rename(tmp_path / "store")))
     monkeypatch.setenv("SKILLFORGE_HOOK_LOG", str(tmp_path / "journal"))
     hook = SkillHook(shop)
@@ -98,7 +98,7 @@ def test_variables_move_the_store_and_ask_for_a_journal(shop, tmp_path, monkeypa
     ]
 
 
-def test_a_trial_resolves_touches_in_the_workspace_and_judges_the_clean_tree(shop, tmp_path):
+def test_in_memory_touches_are_in_the_workspace_and_freshness_in_the_tree(shop, tmp_path):
     workspace = shutil.copytree(shop, tmp_path / "workspace")
     edit(workspace / "shop/cart.py", "max(cents, 0)", "cents")
     edit(workspace / "shop/cart.py", "class Cart:", "\n" * 20 + "class Cart:")
@@ -112,7 +112,7 @@ def test_a_trial_resolves_touches_in_the_workspace_and_judges_the_clean_tree(sho
     assert not (shop / ".skillforge/hook.log").exists()
 
 
-def test_a_trial_can_show_every_skill(shop):
+def test_an_in_memory_hook_can_show_every_skill(shop):
     skills = [skill(shop, f"global-{n}", PARSE, "Unrelated. " * 100) for n in range(40)]
     hook = InMemoryHook(shop, SkillIndex.of(skills), k=None)
     assert len(ids(hook.on_task("Write a haiku"))) == 40

@@ -28,7 +28,7 @@ def answers(root):
     return ids(hook.on_task(ROUNDING_TASK) + hook.on_file("shop/cart.py", TOTAL_LINES))
 
 
-def edition_of(root):
+def generation_of(root):
     return json.loads((root / ".skillforge/index/manifest.json").read_text())["edition"]
 
 
@@ -50,10 +50,10 @@ def test_a_change_is_found_at_once(shop):
 
 
 def test_a_current_index_is_not_built_again(shop):
-    edition = edition_of(shop)
+    edition = generation_of(shop)
     refresh_index(shop / ".skillforge")
     assert answers(shop) == ["global-total", "total"]
-    assert edition_of(shop) == edition
+    assert generation_of(shop) == edition
 
 
 def test_a_running_hook_sees_an_edit_made_by_hand(shop):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime.base.limits import CONVERSATION_BUDGET, OBSERVATION_BUDGET
+from skillforge_runtime.hook.delivery import CONVERSATION_BUDGET, OBSERVATION_BUDGET
 from skillforge_runtime.skills.skill import Proof
 from support import write_files
 from support.shop import ADD, PARSE, TOTAL, TOTAL_LINES, add_wide_file, edit, ids, save, skill

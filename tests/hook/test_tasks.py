@@ -3,7 +3,8 @@
 import pytest
 
 from skillforge_runtime import SkillHook
-from skillforge_runtime.base.limits import TASK_BUDGET, TASK_LIMIT
+from skillforge_runtime.base.limits import TASK_LIMIT
+from skillforge_runtime.hook.delivery import TASK_BUDGET
 from skillforge_runtime.search.index import search_skills
 from skillforge_runtime.skills.skill import Proof
 from support.shop import (

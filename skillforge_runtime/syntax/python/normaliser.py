@@ -81,9 +81,9 @@ def _names_itself(node: ast.AST) -> bool:
 
 def _label(node: ast.AST) -> str:
     name = type(node).__name__
-    telling = isinstance(node, ast.stmt | ast.operator | ast.cmpop | ast.boolop | ast.unaryop)
+    meaningful = isinstance(node, ast.stmt | ast.operator | ast.cmpop | ast.boolop | ast.unaryop)
     plain = isinstance(node, ast.Expr | ast.Assign | Definition)
-    return f"<{name}>" if telling and not plain else f" {name}"
+    return f"<{name}>" if meaningful and not plain else f" {name}"
 
 
 def _literal(value: object) -> str:

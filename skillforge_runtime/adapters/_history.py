@@ -28,7 +28,7 @@ class HookOptions(TypedDict, total=False):
     store: str | os.PathLike[str] | None
 
 
-class TranscriptEntry(NamedTuple):
+class Entry(NamedTuple):
     """A user's message, or with `tool` the result of a call. `arguments` may be JSON text."""
 
     text: str
@@ -37,7 +37,7 @@ class TranscriptEntry(NamedTuple):
     arguments: object = None
 
 
-class Transcripts:
+class Histories:
     def __init__(
         self, repo: str | os.PathLike[str], model: str | None, **options: Unpack[HookOptions]
     ) -> None:
@@ -47,7 +47,7 @@ class Transcripts:
         self._lock = threading.Lock()
         self._new_hook(model)  # bad arguments fail here, not in the middle of a run
 
-    def notes(self, events: Sequence[TranscriptEntry], model: object) -> list[str]:
+    def notes(self, events: Sequence[Entry], model: object) -> list[str]:
         """The text to append to each event. Earlier ones keep theirs, so prompt caches hold."""
         name = self._model or _name_of(model)
         keys = [hash(name)]
@@ -90,7 +90,7 @@ def with_note(content: object, note: str, part_type: str) -> object:
     return f"{content or ''}{note}"
 
 
-def _note(hook: SkillHook, event: TranscriptEntry) -> str:
+def _note(hook: SkillHook, event: Entry) -> str:
     if event.tool is None:
         return hook.on_task(event.text)
     arguments = event.arguments
