@@ -52,10 +52,15 @@ def test_a_file_that_an_edit_broke_is_read_by_its_indentation(own_shop):
     assert names(own_shop, ((1, 1),)) == "broken"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 def test_lines_are_counted_whatever_the_encoding_and_line_ends(own_shop, encoding):
     (own_shop / "odd.py").write_bytes("# é\x0c\r\nx = 1\r\ny = 2".encode(encoding))
     assert described(touches_of_command(own_shop, "sed -n '/^x/p' odd.py", "")) == "read odd.py 2"
+
+
+def test_a_utf_16_file_matches_no_pattern_as_in_sed_itself(own_shop):
+    (own_shop / "odd.py").write_bytes("# é\r\nx = 1\r\n".encode("utf-16"))
+    assert not touches_of_command(own_shop, "sed -n '/^x/p' odd.py", "")
 
 
 def test_links_are_followed_inside_the_repository_only(own_shop, tmp_path):
