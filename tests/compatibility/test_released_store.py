@@ -1,6 +1,5 @@
 """A store that release 57d7631 wrote still opens whole, and nothing in it is bought again."""
 
-import importlib
 import json
 import re
 import shutil
@@ -9,9 +8,11 @@ from pathlib import Path
 import pytest
 
 import pytest_skillforge
-from pytest_skillforge.base.store import Format, Store
+from pytest_skillforge.base.formats import FORMATS
+from pytest_skillforge.base.store import Store
 from support import released_store as frozen
 from support import synth
+from support.formats import formats_by_folder
 from support.model_server import SUBMIT, model_server
 
 OUTPUTS = json.loads((frozen.FROZEN / "outputs.json").read_text())
@@ -20,23 +21,12 @@ ISSUE_OF = {issue["entities"][0]: issue["instance_id"] for issue in ISSUES}
 PACKAGE = Path(pytest_skillforge.__file__).parent
 
 STAGE_RECORDS = ("plans", "practice", "issues", "journals", "trajectories", "distilled", "learned")
-PAID = {*STAGE_RECORDS, "replies", "timeouts", "waiting-skills", "evaluations"}
-PAID |= {"checks", "statements", "finished", "held-out"}
+PAID = {name.removesuffix("/") for name, it in FORMATS.items() if it.kind == "paid"}
 # The last turn of the half-finished repair, and the question about what it taught.
-STILL_TO_BUY = [
+STILL_TO_SEND = [
     ("repair", f"repair-{ISSUE_OF[frozen.HALF_REPAIRED]}", 2),
     ("distill", f"distill-{ISSUE_OF[frozen.HALF_REPAIRED]}", 0),
 ]
-
-
-def formats_by_folder():
-    found = {}
-    for path in PACKAGE.rglob("*.py"):
-        if re.search(r"= Format\(", path.read_text()):
-            name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-            values = vars(importlib.import_module(name)).values()
-            found |= {it.folder: it for it in values if isinstance(it, Format)}
-    return found
 
 
 def read_and_write_again(store, format, key, scratch):
@@ -132,13 +122,13 @@ def test_resuming_buys_only_the_rest_of_the_repair_and_keeps_what_a_person_decid
     (batch,) = map(record_in, root.glob(".skillforge/waiting-skills/*.json"))
     # Without its stored replies, only the journal can supply the first turns.
     for path in root.glob(".skillforge/replies/*.json"):
-        if record_in(path)["job"] == STILL_TO_BUY[0][1]:
+        if record_in(path)["job"] == STILL_TO_SEND[0][1]:
             path.unlink()
 
-    assert pay(root, "run", *frozen.PRACTICE)[0] == STILL_TO_BUY
+    assert pay(root, "run", *frozen.PRACTICE)[0] == STILL_TO_SEND
 
     repairs = map(record_in, root.glob(".skillforge/trajectories/*.json"))
-    (repair,) = (it for it in repairs if it["job"] == STILL_TO_BUY[0][1])
+    (repair,) = (it for it in repairs if it["job"] == STILL_TO_SEND[0][1])
     assert_kept(repair["steps"][:2], [turn["step"] for turn in journal["turns"]])
     assert "+# Looked at." in repair["patch"]
     skills = by_id(listed(root, "skills"))
@@ -159,7 +149,7 @@ def assert_replies_replay(root, env=None):
         for path in (store / folder).iterdir():
             if path.stem != ISSUE_OF[frozen.REJECTED]:  # or it would be repaired
                 path.unlink()
-    assert pay(root, "run", *frozen.PRACTICE, env=env)[0] == STILL_TO_BUY
+    assert pay(root, "run", *frozen.PRACTICE, env=env)[0] == STILL_TO_SEND
     assert by_id(listed(root, "issues", "--all")).keys() == by_id(ISSUES).keys()
     skills = by_id(listed(root, "skills"))
     for skill in (it for it in SKILLS if it["origin"] == "learned" and not it["edited"]):

@@ -16,19 +16,21 @@ class New:
     names: tuple[str, ...]
 
 
-FIRST = Format("things", Old, version=1)
-SECOND = Format("things", New, version=2, migrations={1: lambda old: {"names": [old["name"]]}})
+class Second(Format):
+    version = 2
+
+
+FIRST = Format("plans", Old)
+SECOND = Second("plans", New, migrations={1: lambda old: {"names": [old["name"]]}})
 
 
 def test_any_key_and_text_come_back(tmp_path):
-    shelf, keys = (
-        Store(tmp_path).records(FIRST),
-        ["plain", "Plain", "../a b::c", "x" * 500, "\udcff"],
-    )
+    records = Store(tmp_path).records(FIRST)
+    keys = ["plain", "Plain", "../a b::c", "x" * 500, "\udcff"]
     for key in keys:
-        shelf.put(key, Old(key))
-    assert [shelf.get(key).name for key in keys] == keys
-    assert len(list(shelf.all())) == len(keys)
+        records.put(key, Old(key))
+    assert [records.get(key).name for key in keys] == keys
+    assert len(list(records.all())) == len(keys)
 
 
 def test_an_older_record_is_migrated_and_a_newer_one_refused(tmp_path):
@@ -43,8 +45,8 @@ def test_an_older_record_is_migrated_and_a_newer_one_refused(tmp_path):
 
 @pytest.mark.parametrize("damage", [b"", b'{"format": 1, "rec', b"[]", b'{"format":1,"record":{}}'])
 def test_a_damaged_record_is_set_aside_and_the_rest_is_read(tmp_path, damage):
-    shelf = Store(tmp_path).records(FIRST)
-    shelf.put("a", Old("x"))
-    (tmp_path / "things" / "b.json").write_bytes(damage)
-    assert list(shelf.all()) == [Old("x")]
-    assert (tmp_path / "things" / "b.damaged").read_bytes() == damage
+    records = Store(tmp_path).records(FIRST)
+    records.put("a", Old("x"))
+    (tmp_path / "plans" / "b.json").write_bytes(damage)
+    assert list(records.all()) == [Old("x")]
+    assert (tmp_path / "plans" / "b.damaged").read_bytes() == damage

@@ -11,6 +11,7 @@ from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.evaluate.records import EVALUATIONS
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Skill
 from support import git, synth, write_files
 from support.history import FUTURE, STATEMENTS, commit, shop_with_history, solver
@@ -39,9 +40,10 @@ def repairs(server):
 
 def plant(store, root, text, commit):
     kept = {"commit": commit, "pinned": True}
+    entities = {"global": "shop/prices.py::label", "local": "shop/prices.py::discounted"}
     skills = [
-        Skill(f"planted-{kind}", kind, f"shop/prices.py::{name}", text, "measured", **kept)
-        for kind, name in (("global", "label"), ("local", "discounted"))
+        Skill(f"planted-{kind}", kind, EntityId(entity), text, "measured", **kept)
+        for kind, entity in entities.items()
     ]
     SkillLibrary(store, root).save(skills)
 

@@ -7,12 +7,13 @@ from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import count_test_runs, times_misled, unrelated_edits
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.stages.repair.records import Step, Trajectory
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support.history import FIXES, PRICES, shop_with_history
 
-LABEL, DISCOUNTED = "shop/prices.py::label", "shop/prices.py::discounted"
+LABEL, DISCOUNTED = EntityId("shop/prices.py::label"), EntityId("shop/prices.py::discounted")
 LABEL_FIX = {"shop/prices.py": PRICES.lstrip().replace(*FIXES["label"]).encode()}
 
 
@@ -118,6 +119,7 @@ def test_test_runs_are_counted_and_mentions_are_not(command, runs):
     ],
 )
 def test_unrelated_edits_are_those_that_the_true_fix_did_not_need(shop, edited, unrelated):
+    edited = list(map(EntityId, edited))
     assert unrelated_edits(Task("task", None, {}, LABEL_FIX), edited, shop[0]) == unrelated
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.syntax.fingerprint import fingerprint_of, similarity
 from support import ROOT
 from support.skills import SHIP, TOTAL
@@ -63,7 +64,9 @@ GOLDEN = {
 
 
 def of(source, name="total"):
-    return fingerprint_of(f"a.py::{name}", source.encode() if isinstance(source, str) else source)
+    return fingerprint_of(
+        EntityId(f"a.py::{name}"), source.encode() if isinstance(source, str) else source
+    )
 
 
 def other_pythons():
@@ -77,8 +80,9 @@ def other_pythons():
 def test_golden_fingerprints_on_every_python(python):
     script = (
         "import json, sys; from skillforge_runtime.syntax.fingerprint import fingerprint_of\n"
+        "from skillforge_runtime.base.ids import EntityId\n"
         "source, names = json.load(sys.stdin)\n"
-        "print(json.dumps({name: fingerprint_of(name, source.encode()) for name in names}))"
+        "print(json.dumps({it: fingerprint_of(EntityId(it), source.encode()) for it in names}))"
     )
     task = json.dumps([SAMPLE, list(GOLDEN)])
     run = subprocess.run(
@@ -156,13 +160,13 @@ def test_it_stays_small_for_long_and_deep_code():
 def test_what_is_absent_or_unparsable_has_none():
     assert of(TOTAL, "other") is None
     assert of("def total(:") is None
-    assert fingerprint_of("a.sql::total", b"select 1") is None
+    assert fingerprint_of(EntityId("a.sql::total"), b"select 1") is None
 
 
 def test_other_languages_are_compared_by_their_words():
-    query = fingerprint_of("a.sql", b"select name\nfrom users\n")
-    assert query == fingerprint_of("a.sql", b"  select  name\r\n\r\nfrom users")
-    assert 0 < similarity(query, fingerprint_of("a.sql", b"select name\nfrom orders")) < 1
+    query = fingerprint_of(EntityId("a.sql"), b"select name\nfrom users\n")
+    assert query == fingerprint_of(EntityId("a.sql"), b"  select  name\r\n\r\nfrom users")
+    assert 0 < similarity(query, fingerprint_of(EntityId("a.sql"), b"select name\nfrom orders")) < 1
 
 
 @pytest.mark.parametrize("other", ["", "nonsense", "1:0:!!é", "2:abc:AAAA"])

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from support import write_files
-from support.skills import replace_in, trace_tests
+from support.skills import invoke, replace_in, trace_tests
 
 mcp = pytest.importorskip("mcp")
 
@@ -42,6 +42,7 @@ def test_the_official_client_over_stdio(library, saved):
             part = await call("skills_for_path", path="shop/cart.py", first_line=1, last_line=3)
             assert (add in part, total in part) == (False, True)
             assert total not in await call("skills_for_path", path="shop/cart.py::Basket")
+            assert ship in await call("skills_for_path", path="shop/post.py")  # a global skill
             assert "not a file" in await call("skills_for_path", True, path="../elsewhere.py")
             assert "Basket.add" in await call("skills_for_path", True, path="shop/cart.py::add")
 
@@ -55,5 +56,10 @@ def test_the_official_client_over_stdio(library, saved):
 
             replace_in(library.root / "shop/cart.py", "// 100", "// 10")
             assert "drifted" in await call("skills_for_path", path=entity)
+
+            replace_in(library.root / "shop/cart.py", "count < 1:", "count < 1")  # mid-edit
+            assert total in await call("skills_for_path", path=entity)
+            invoke(library, "skills", "--disable", saved[1].id)
+            assert "no notes" in await call("skills_for_path", path=entity)
 
     asyncio.run(converse())

@@ -10,6 +10,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.library import draft
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.toml_blocks import block_for
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.files import read_skill_file, read_skills
 from skillforge_runtime.skills.skill import Proof, Skill
 from skillforge_runtime.skills.validation import MAX_TEXT, clean_text
@@ -49,7 +50,7 @@ PIECES = ["'''", '"""', "'", "\\", "\n", "[[skill]]", "<<<<<<< a", ">>>>>>> b", 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join))
 def test_any_text_survives(tmp_path_factory, text):
     text = clean_text(text) or "x"
-    skills = [Skill(id, "local", "a.py", text, "measured", issues=(text,)) for id in "ab"]
+    skills = [Skill(id, "local", EntityId("a.py"), text, "measured", issues=(text,)) for id in "ab"]
     path = tmp_path_factory.getbasetemp() / "any-text.toml"
     path.write_text("".join(map(block_for, skills)), encoding="utf-8")
     assert read_skill_file(path) == (skills, [])
@@ -150,7 +151,7 @@ def test_ordinary_text_is_not_taken_for_a_secret(monkeypatch, text):
 
 @pytest.mark.parametrize("entity", ["../outside.py::f", "/outside.py", "C:/outside.py", ""])
 def test_an_entity_cannot_name_a_file_outside(library, entity):
-    assert library.save([Skill("id", "local", entity, "Text.", "measured")]) == []
+    assert library.save([Skill("id", "local", EntityId(entity), "Text.", "measured")]) == []
     assert not list(library.root.parent.rglob("outside*"))
 
 
