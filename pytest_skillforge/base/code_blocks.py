@@ -1,7 +1,7 @@
 """Finding the code in a reply. A fence inside a string or a here-document ends nothing."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 SHELL_LANGUAGES = ("bash", "sh", "shell", "zsh")
@@ -48,16 +48,13 @@ def _length_of_block(lines: Sequence[str], indent: str, fence: str, language: st
     deepest = len(indent.expandtabs(4)) + _DEEPEST_CLOSING_INDENT
     closing = re.compile(rf" {{0,{deepest}}}{fence}{fence[0]}*\s*")
     first = None
-    for position, quoted in enumerate(_quoting_of(language)(lines)):
+    in_quotes = _in_shell_quotes if language in SHELL_LANGUAGES else _in_python_string
+    for position, quoted in enumerate(in_quotes(lines)):
         if closing.fullmatch(lines[position].expandtabs(4)):
             if not quoted:
                 return position
             first = position if first is None else first
     return first
-
-
-def _quoting_of(language: str) -> Callable[[Sequence[str]], Iterator[bool]]:
-    return _in_shell_quotes if language in SHELL_LANGUAGES else _in_python_string
 
 
 def _in_python_string(lines: Sequence[str]) -> Iterator[bool]:

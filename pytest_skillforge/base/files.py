@@ -1,5 +1,6 @@
 """Reading files that people wrote, and writing files that survive a kill."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,18 +8,14 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.errors import os_errors
 from skillforge_runtime.base import decode_text
 
 
 def read_user_text(path: Path) -> str:
     """A file that a person edited or brought, whatever its BOM and line ends."""
-    try:
+    with os_errors(f"read {path}", "Check the path and its permissions."):
         return decode_text(path.read_bytes())
-    except OSError as error:
-        raise SkillForgeError(
-            f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions."
-        ) from None
 
 
 def json_values(text: str) -> Iterator[tuple[int, object]]:
@@ -38,16 +35,23 @@ def json_values(text: str) -> Iterator[tuple[int, object]]:
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old content or the new, never a part."""
     partial = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
+    next_step = (
+        "Free some space or fix the permissions, then run the same command again. "
+        "What was stored before is intact."
+    )
+    with os_errors(f"write {path}", next_step):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(content)
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise SkillForgeError(
-            f"Cannot write {path}: {error.strerror}.",
-            "Free some space or fix the permissions, then run the same command again. "
-            "What was stored before is intact.",
-        ) from None
+
+
+def prune(path: Path, top: Path) -> None:
+    """`top` itself stays."""
+    with os_errors(f"remove {path}", "Fix the permissions."):
+        path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # raised at the first folder that is not empty
+        while (path := path.parent) != top:
+            path.rmdir()

@@ -1,7 +1,7 @@
 """What went into a run, what came out, and why the rest did not."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.store import Format
 
@@ -69,6 +69,5 @@ class Funnel:
         with self._lock:
             known = self._rows.get((row.stage, row.label), Row(row.stage, row.label, 0))
             examples = tuple(sorted({*known.examples, *row.examples})[:_EXAMPLES])
-            self._rows[row.stage, row.label] = Row(
-                row.stage, row.label, known.count + row.count, row.dropped, examples
-            )
+            count = known.count + row.count
+            self._rows[row.stage, row.label] = replace(row, count=count, examples=examples)

@@ -1,7 +1,7 @@
 """Running units of work side by side, with results in the order of their inputs."""
 
-import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -20,27 +20,25 @@ def run_all(
     """
     if not items:
         return []
-    waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for position in range(len(items)):
-        waiting.put(position)
+    waiting = deque(enumerate(items))
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
-    def serve(advance: Callable[[], None]) -> None:
+    def worker(advance: Callable[[], None]) -> None:
         while not failures:
             try:
-                position = waiting.get_nowait()
-            except queue.Empty:
+                position, item = waiting.popleft()
+            except IndexError:
                 return
             try:
-                results[position] = work(items[position])
+                results[position] = work(item)
                 advance()
             except BaseException as failure:  # raised again by the calling thread
                 failures.append(failure)
 
     with progress(title, len(items)) as advance:
         threads = [
-            threading.Thread(target=serve, args=(advance,), daemon=True)
+            threading.Thread(target=worker, args=(advance,), daemon=True)
             for _ in range(min(workers, len(items)))
         ]
         try:

@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 import filelock
 from pydantic import ConfigDict, TypeAdapter
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError, os_errors
 from pytest_skillforge.base.files import write_atomically
 from pytest_skillforge.base.formats import FORMATS
 from skillforge_runtime.base import STORE_FOLDER, prepare_store
@@ -70,10 +70,8 @@ class RecordFolder(Generic[R]):
                 yield record
 
     def put(self, key: str, record: R) -> None:
-        body = {
-            "format": self._format.version,
-            "record": self._format.adapter.dump_python(record, mode="json", by_alias=True),
-        }
+        fields = self._format.adapter.dump_python(record, mode="json", by_alias=True)
+        body = {"format": self._format.version, "record": fields}
         write_atomically(self._path(key), json.dumps(body).encode())
 
     def remove(self, key: str) -> None:
@@ -87,13 +85,12 @@ class RecordFolder(Generic[R]):
         try:
             body = json.loads(path.read_bytes())
             version, record = body["format"], body["record"]
-            if version > self._format.version:
+            if version > (latest := self._format.version):
                 raise SkillForgeError(
-                    f"{path} has format {version}; this SkillForge reads up to "
-                    f"{self._format.version}.",
+                    f"{path} has format {version}; this SkillForge reads up to {latest}.",
                     "Upgrade SkillForge. The file was left as it is.",
                 )
-            for step in range(version, self._format.version):
+            for step in range(version, latest):
                 record = self._format.migrations[step](record)
             return self._format.adapter.validate_python(record)
         except FileNotFoundError:
@@ -125,19 +122,15 @@ class Store:
     def writing(self) -> Iterator[None]:
         """Create the store, and keep other runs out: two at once would pay for the same work."""
         lock = filelock.FileLock(self.folder / "run.lock")
-        try:
+        with os_errors(f"write to {self.folder}", "Free some space or fix the permissions."):
             prepare_store(self.folder)
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise SkillForgeError(
-                f"Another SkillForge run is using {self.folder}.",
-                "Wait for it to end, or stop it: the next run carries on from there.",
-            ) from None
-        except OSError as error:
-            raise SkillForgeError(
-                f"Cannot write to {self.folder}: {error.strerror}.",
-                "Free some space or fix the permissions.",
-            ) from None
+            try:
+                lock.acquire(timeout=0)
+            except filelock.Timeout:
+                raise SkillForgeError(
+                    f"Another SkillForge run is using {self.folder}.",
+                    "Wait for it to end, or stop it: the next run carries on from there.",
+                ) from None
         try:
             yield
         finally:

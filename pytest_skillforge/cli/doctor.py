@@ -3,6 +3,7 @@
 import dataclasses
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,8 +11,7 @@ import click
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.cli.options import pytest_args_argument, with_settings
-from pytest_skillforge.cli.suite_command import SuiteCommand
+from pytest_skillforge.cli.options import SuiteCommand, with_settings
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
@@ -30,7 +30,6 @@ _AGENT_SETTINGS = ("agent_command", "agent_env", "agent_mount")
 
 
 @click.command("doctor", cls=SuiteCommand)
-@pytest_args_argument
 @with_settings(SandboxSettings, *_MODEL_SETTINGS, *_AGENT_SETTINGS)
 def doctor_command(root: Path, settings: Settings) -> None:
     """Check the interpreter, the suite, the sandbox and the model.
@@ -44,31 +43,25 @@ def doctor_command(root: Path, settings: Settings) -> None:
         checks["agent"] = _agent
     for title, check in checks.items():
         if healthy:
-            healthy = _report(title, check, root, settings)
+            healthy = _report(title, partial(check, root, settings))
         else:
             click.echo(f"skipped {title}: it needs what failed above")
     if not settings.model:
         click.echo("skipped model: none is named, so a run builds measured skills only")
-    elif not _report("model", _model, root, settings):
-        healthy = False
+    else:
+        healthy &= _report("model", partial(check_endpoint, settings, root))
     if not healthy:
         raise click.exceptions.Exit(1)
 
 
-def _report(
-    title: str, check: Callable[[Path, Settings], str], root: Path, settings: Settings
-) -> bool:
+def _report(title: str, check: Callable[[], str]) -> bool:
     try:
-        click.echo(f"ok      {title}: {check(root, settings)}")
+        click.echo(f"ok      {title}: {check()}")
     except SkillForgeError as error:
         click.echo(f"FAILED  {title}: {error.cause}")
         click.echo(textwrap.indent(f"Fix: {error.next_step}", " " * 8))
         return False
     return True
-
-
-def _model(root: Path, settings: Settings) -> str:
-    return check_endpoint(settings, root)
 
 
 def _interpreter(root: Path, settings: Settings) -> str:

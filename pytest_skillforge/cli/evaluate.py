@@ -5,7 +5,7 @@ import dataclasses
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -14,20 +14,22 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.cli.options import (
     EVERY_SECTION,
+    SuiteCommand,
     json_option,
+    number_option,
     print_json,
-    pytest_args_argument,
     with_settings,
 )
-from pytest_skillforge.cli.suite_command import SuiteCommand
+from pytest_skillforge.cli.preview import preview
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
+from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
+from pytest_skillforge.evaluate.practice import SharedBudget
 from pytest_skillforge.evaluate.records import TaskSource
+from pytest_skillforge.evaluate.stage import check_retrieval, evaluate, set_up
+from pytest_skillforge.evaluate.summary import describe, describe_retrieval
 from pytest_skillforge.settings import Settings
-
-if TYPE_CHECKING:
-    from pytest_skillforge.evaluate.budget import SharedBudget
 
 
 @click.command("eval", cls=SuiteCommand)
@@ -56,22 +58,12 @@ if TYPE_CHECKING:
     metavar="NAME",
     help=f"Compare with no skills: {ARM_NAMES}. Repeatable. Default: full.",
 )
-@click.option(
-    "--repeats",
-    type=click.IntRange(1),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Attempts at each task in each arm.",
-)
-@click.option("--max-tasks", type=click.IntRange(1), metavar="N", help="Use the first N tasks.")
-@click.option(
+@number_option("--repeats", "Attempts at each task in each arm.", default=1)
+@number_option("--max-tasks", "Use the first N tasks.")
+@number_option(
     "--max-fix-lines",
-    type=click.IntRange(1),
+    "Leave out later commits that add and remove more lines of source than this.",
     default=200,
-    show_default=True,
-    metavar="N",
-    help="Leave out later commits that add and remove more lines of source than this.",
 )
 @click.option(
     "--retrieval-only",
@@ -80,28 +72,23 @@ if TYPE_CHECKING:
 )
 @click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
 @json_option
-@pytest_args_argument
 @with_settings(*EVERY_SECTION)
 def eval_command(
     root: Path,
     settings: Settings,
-    split: str | None,
-    task_file: Path | None,
     held_out: bool,
-    statements: Path | None,
     arms: tuple[str, ...],
-    repeats: int,
-    max_tasks: int | None,
-    max_fix_lines: int,
     retrieval_only: bool,
     dry_run: bool,
     as_json: bool,
+    **plan_fields: Any,
 ) -> None:
     """Measure whether skills help a model here, and at what cost.
 
     The same agent tries the same tasks without skills and with them. The skills are built anew
     from code that is older than the tasks; your own are neither used nor changed.
     """
+    split = plan_fields["split"]
     if retrieval_only:
         _refuse("--retrieval-only", "task_file", "held_out", "statements", "arms", "dry_run")
         _refuse("--retrieval-only", "repeats", "max_tasks", "max_fix_lines")
@@ -109,9 +96,8 @@ def eval_command(
             raise click.UsageError("--retrieval-only needs --split REV or --split DATE.")
         _check_retrieval(root, settings, split, as_json)
         return
-    source = _source(split, task_file, held_out)
-    chosen = tuple(choose_arms(arms))
-    plan = EvalPlan(source, split, task_file, statements, chosen, repeats, max_tasks, max_fix_lines)
+    source = _source(split, plan_fields["task_file"], held_out)
+    plan = EvalPlan(source, arms=tuple(choose_arms(arms)), **plan_fields)
     if dry_run:
         _preview(root, settings, plan, as_json)
     elif settings.model:
@@ -144,9 +130,6 @@ def _refuse(flag: str, *others: str) -> None:
 
 
 def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
-    from pytest_skillforge.evaluate.stage import check_retrieval
-    from pytest_skillforge.evaluate.summary import describe_retrieval
-
     with _accounted(as_json) as (funnel, _):
         result = check_retrieval(root, settings, split, funnel)
     if as_json:
@@ -156,10 +139,6 @@ def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) 
 
 
 def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    from pytest_skillforge.cli.preview import preview
-    from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
-    from pytest_skillforge.evaluate.stage import set_up
-
     with _accounted(as_json) as (funnel, _), set_up(root, settings, plan, funnel) as setup:
         expected = forecast(setup)
         practices = [
@@ -175,9 +154,6 @@ def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> N
 
 
 def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    from pytest_skillforge.evaluate.stage import evaluate, set_up
-    from pytest_skillforge.evaluate.summary import describe
-
     with _accounted(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, budget)
     if evaluation is None and funnel.requests_failed:
@@ -195,10 +171,8 @@ def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> 
 
 
 @contextlib.contextmanager
-def _accounted(as_json: bool) -> Iterator[tuple[Funnel, "SharedBudget"]]:
+def _accounted(as_json: bool) -> Iterator[tuple[Funnel, SharedBudget]]:
     """The funnel and the bill are printed however the run ends."""
-    from pytest_skillforge.evaluate.budget import SharedBudget
-
     funnel, budget = Funnel(), SharedBudget()
     try:
         yield funnel, budget

@@ -10,11 +10,15 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import repo_option, with_settings
+from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.library.exchange.agent_skills import export_agent_skills
 from pytest_skillforge.library.exchange.research_format import read_items, research_lines
+from pytest_skillforge.library.exchange.research_import import import_items
 from pytest_skillforge.library.freshness import in_use, withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.stages.issues.records import ISSUES
+from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.base import printable
 from skillforge_runtime.search import Audience
 
@@ -31,10 +35,6 @@ def import_command(
     files: tuple[Path, ...], model: str | None, root: Path, settings: Settings
 ) -> None:
     """Read skills in the research code's JSON Lines format."""
-    from pytest_skillforge.cli.summary import print_funnel
-    from pytest_skillforge.library.exchange.research_import import import_items
-    from pytest_skillforge.trace.stage import stored_trace
-
     author = " ".join(printable(model or settings.model or "").split())
     if not author:
         raise SkillForgeError(
@@ -99,7 +99,8 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
     if format == "agent-skills":
         click.echo(export_agent_skills(matches, root.name, output or root / ".agents" / "skills"))
     else:
-        text = "".join(f"{it}\n" for it in research_lines(root.name, matches, _statements(store)))
+        statements = {it.instance_id: it.problem_statement for it in store.records(ISSUES).all()}
+        text = "".join(f"{it}\n" for it in research_lines(root.name, matches, statements))
         if output and str(output) != "-":
             write_atomically(output, text.encode())
         else:
@@ -107,9 +108,3 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
         if measured := sum(match.skill.origin == "measured" for match in matches):
             say(f"This format cannot say that {measured} of these were measured, not learned.")
     say(f"Exported {len(matches)} of {len(skills)} skills.")
-
-
-def _statements(store: Store) -> dict[str, str]:
-    from pytest_skillforge.stages.issues.records import ISSUES
-
-    return {issue.instance_id: issue.problem_statement for issue in store.records(ISSUES).all()}

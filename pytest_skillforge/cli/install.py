@@ -1,11 +1,17 @@
-"""`install`: connect an agent that runs command hooks."""
+"""`install` and `mcp`: connect an agent, by a command hook or by an MCP server."""
 
+import importlib.util
 import shutil
 from pathlib import Path
 
 import click
 
-from pytest_skillforge.cli.options import with_settings
+from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.progress import say
+from pytest_skillforge.base.store import Store
+from pytest_skillforge.cli.options import number_option, with_settings
+from pytest_skillforge.library.freshness import withheld_notice
+from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.serve.install import hook_command, set_hook
 from pytest_skillforge.settings import Settings
 from skillforge_runtime.base import GLOBAL_SKILLS, STORE_FOLDER
@@ -18,14 +24,7 @@ from skillforge_runtime.hosts import HOSTS, host_module
 @click.option(
     "--other-models", is_flag=True, help="Also serve the skills that other models learned."
 )
-@click.option(
-    "--k",
-    type=click.IntRange(min=0),
-    default=GLOBAL_SKILLS,
-    show_default=True,
-    metavar="N",
-    help="The most global skills for one task.",
-)
+@number_option("--k", "The most global skills for one task.", default=GLOBAL_SKILLS, least=0)
 @click.option("--no-global-skills", is_flag=True, help="Add nothing to tasks.")
 @click.option("--no-local-skills", is_flag=True, help="Add nothing to tool results.")
 @click.option("--remove", is_flag=True, help="Take the hook out again.")
@@ -56,3 +55,24 @@ def install_command(
         )
     for note in notes:
         click.echo(note, err=True)
+
+
+@click.command("mcp")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="The agent's model. Without it, only skills that serve every model are served.",
+)
+@with_settings()
+def mcp_command(model: str | None, root: Path, settings: Settings) -> None:
+    """Serve skills and the trace to an MCP client, over stdio."""
+    if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.server.mcpserver")):
+        raise SkillForgeError(
+            "The MCP server needs version 2 of the `mcp` package.",
+            "Run `pip install '.[mcp]'` in your clone of SkillForge.",
+        )
+    from pytest_skillforge.serve.mcp_server import build_server
+
+    if notice := withheld_notice(SkillLibrary(Store.of(root), root).skills(), model):
+        say(notice)
+    build_server(root, settings, model).run()

@@ -1,6 +1,7 @@
-"""`issues`: read the practice issues, and drop those not worth a repair."""
+"""`issues` and `show`: read the practice issues, and reject those not worth a repair."""
 
 import textwrap
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
+from pytest_skillforge.library.curation import find_skill
+from pytest_skillforge.library.display import describe_skill
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo.git import prefix_of
 from pytest_skillforge.repo.patches import moved_under
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.repair.records import Trajectory
+from pytest_skillforge.stages.repair.stage import trajectory_of
 from skillforge_runtime.base import printable
 
 _SHORTEST_PREFIX = 4
@@ -58,17 +63,17 @@ def issues_command(
         if as_json:
             print_json(_as_json(issue, prefix))
         else:
-            click.echo(issue_listing(issue))
+            click.echo(_listing(issue))
 
 
-def find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
+def _find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
     """By its id, or by a beginning of its hash that no other issue has."""
     wanted = name.removeprefix("practice-")
     found = [it for it in issues if it.instance_id.removeprefix("practice-").startswith(wanted)]
     return found[0] if len(found) == 1 and len(wanted) >= _SHORTEST_PREFIX else None
 
 
-def issue_listing(issue: PracticeIssue) -> str:
+def _listing(issue: PracticeIssue) -> str:
     origin = f"a rewrite at context level {issue.level}" if issue.level else "a probe"
     facts = [f"from {origin}", issue.model, f"failing tests: {len(issue.fail_to_pass)}"]
     facts += ["rejected"] * issue.rejected
@@ -80,7 +85,7 @@ def issue_listing(issue: PracticeIssue) -> str:
 
 
 def _named(issues: list[PracticeIssue], name: str) -> PracticeIssue:
-    if issue := find_issue(issues, name):
+    if issue := _find_issue(issues, name):
         return issue
     raise SkillForgeError(
         f"No practice issue has the id {name!r}.", "`skillforge-synth issues --all` lists them."
@@ -102,3 +107,40 @@ def _as_json(issue: PracticeIssue, prefix: str) -> dict[str, object]:
         "rung": issue.level,
         "rejected": issue.rejected,
     }
+
+
+@click.command("show")
+@click.argument("id")
+@repo_option
+def show_command(root: Path, id: str) -> None:
+    """Show one skill, or one practice issue with its repair."""
+    store = Store.of(root)
+    library = SkillLibrary(store, root)
+    issues = list(store.records(ISSUES).all())
+    if id.startswith("practice-") or _find_issue(issues, id):
+        click.echo(printable("\n".join(_issue_lines(store, library, _named(issues, id)))))
+    else:
+        click.echo(describe_skill(library, find_skill(library.read(), id)))
+
+
+def _issue_lines(store: Store, library: SkillLibrary, issue: PracticeIssue) -> Iterator[str]:
+    yield _listing(issue)
+    yield _section("Failing tests", "\n".join(issue.fail_to_pass))
+    yield _section("The mistake", issue.bug_patch)
+    if trajectory := trajectory_of(store, issue):
+        yield from _trajectory_lines(trajectory)
+    for skill in library.skills():
+        if issue.instance_id in skill.issues:
+            yield _section(f"It gave {skill.kind} skill {skill.id} for {skill.entity}", skill.text)
+
+
+def _trajectory_lines(trajectory: Trajectory) -> Iterator[str]:
+    for number, step in enumerate(trajectory.steps, start=1):
+        said = [step.thought, f"$ {step.command}", step.observation]
+        yield _section(f"Step {number}", "\n".join(filter(None, said)))
+    verdict = "resolved" if trajectory.resolved else f"unresolved: {trajectory.why_unresolved}"
+    yield _section(f"The repair ({trajectory.ended}, {verdict})", trajectory.patch or "No change.")
+
+
+def _section(title: str, text: str) -> str:
+    return f"{title}:\n{textwrap.indent(text.rstrip(), '    ')}\n"

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import typing
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,14 @@ from click.core import ParameterSource
 
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.loading import DECLARED, TYPES, flag_of, load_settings
-from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.settings.practice import MeasureSettings, PracticeSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from skillforge_runtime.base import find_root
 
 Command = Callable[..., Any]
 
-EVERY_SECTION = (ModelSettings, PracticeSettings, MeasureSettings, SandboxSettings, RepairSettings)
 
 repo_option = click.option(
     "--repo",
@@ -33,7 +32,15 @@ repo_option = click.option(
     help="The repository. Default: the one around the current folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-pytest_args_argument = click.argument("pytest_args", nargs=-1, metavar="[-- PYTEST_ARGS]")
+
+
+def number_option(
+    flag: str, help: str, default: int | None = None, least: int = 1, most: int | None = None
+) -> Callable[[Command], Command]:
+    numbers = click.IntRange(least, most)
+    return click.option(
+        flag, type=numbers, default=default, show_default=True, metavar="N", help=help
+    )
 
 
 def print_json(record: object) -> None:
@@ -103,3 +110,43 @@ def _option(name: str, help: str) -> Callable[[Command], Command]:
         metavar=declaration.metavar or ("N" if plain in (int, float) else None),
         help=help + (" Repeatable." if origin is tuple else ""),
     )
+
+
+_SECTIONS = {
+    "Suite and sandbox": SandboxSettings,
+    "Measured skills": MeasureSettings,
+    "Model and cost": ModelSettings,
+    "Practice": PracticeSettings,
+    "Repair": RepairSettings,
+}
+EVERY_SECTION = (ModelSettings, PracticeSettings, MeasureSettings, SandboxSettings, RepairSettings)
+_TITLES: dict[str | None, str] = {
+    field.name: title
+    for title, section in reversed(_SECTIONS.items())
+    for field in dataclasses.fields(section)
+}
+
+
+class SuiteCommand(click.Command):
+    """A command that runs the suite: it takes pytest's arguments, and groups its many flags."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.append(click.Argument(["pytest_args"], nargs=-1, metavar="[-- PYTEST_ARGS]"))
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                rows[_TITLES.get(parameter.name, "Options")].append(row)
+        for title in ("Options", *_SECTIONS):
+            if rows[title]:
+                with formatter.section(title):
+                    formatter.write_dl(rows[title])
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            hint = "Arguments for pytest go last, after `--`."
+            raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from None

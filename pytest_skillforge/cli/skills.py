@@ -1,5 +1,7 @@
-"""`skills`: list them, and edit, pin, disable or delete one."""
+"""`skills` and `search`: list and find skills, and edit, pin, disable or delete one."""
 
+import re
+import sys
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -9,14 +11,23 @@ import click
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.cli.options import Command, json_option, print_json, repo_option
+from pytest_skillforge.cli.options import (
+    Command,
+    json_option,
+    number_option,
+    print_json,
+    repo_option,
+)
 from pytest_skillforge.library.curation import Action, curate, find_skill, rewrite
 from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
-from skillforge_runtime.search import Audience
+from skillforge_runtime.base import decode_text
+from skillforge_runtime.search import Audience, search_skills
+from skillforge_runtime.skills import Kind
 
+_NO_SKILLS = "No skills yet. `skillforge-synth run` makes some, with no model."
 _DONE = {
     "pin": "Pinned",
     "unpin": "Unpinned",
@@ -89,7 +100,7 @@ def _list(
         else:
             click.echo(listing_of(match))
     if not skills:
-        say("No skills yet. `skillforge-synth run` makes some, with no model.")
+        say(_NO_SKILLS)
     elif not as_json:
         say(f"{len(matches)} of {len(skills)} skills.")
 
@@ -107,3 +118,44 @@ def _edit(library: SkillLibrary, id: str, text: str | None) -> list[tuple[str, s
     except SkillForgeError:
         say(f"You wrote:\n{typed}")  # the editor's file is gone by now
         raise
+
+
+class _TakesAnyText(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A sentence that starts with a dash, as a line of a diff does, is not an option."""
+        words = [f" {it}" if re.match(r"-[^\s=]*\s", it) else it for it in args]
+        return super().parse_args(ctx, words)
+
+
+@click.command("search", cls=_TakesAnyText)
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@repo_option
+@json_option
+@click.option("--model", metavar="NAME", help="Only the skills that serve this model.")
+@click.option("--kind", type=click.Choice(["global", "local"]), help="Only this kind.")
+@number_option("--limit", "At most this many.", default=5, most=1000)
+def search_command(
+    words: tuple[str, ...],
+    root: Path,
+    as_json: bool,
+    model: str | None,
+    kind: Kind | None,
+    limit: int,
+) -> None:
+    """Find skills for a task, an error or a name, as a hook would.
+
+    With - as TEXT, read it from standard input.
+    """
+    text = decode_text(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+    matches = search_skills(
+        root, text, model=model, every_model=model is None, kind=kind, limit=limit
+    )
+    for match in matches:
+        if as_json:
+            print_json(json_of(match) | {"score": round(match.score, 3)})
+        else:
+            click.echo(listing_of(match))
+    # Only now are the files worth reading: a mistake in one may be why nothing was found.
+    if not matches:
+        none_relevant = "No skill is relevant enough. `skillforge-synth skills` lists them all."
+        say(none_relevant if SkillLibrary(Store.of(root), root).skills() else _NO_SKILLS)

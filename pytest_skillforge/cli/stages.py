@@ -1,6 +1,8 @@
 """`run`, `refresh`, and the commands for one stage each."""
 
 import contextlib
+import shlex
+import textwrap
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,18 +12,24 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import FUNNELS, Funnel
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.cli.next_steps import print_next_steps
-from pytest_skillforge.cli.options import EVERY_SECTION, pytest_args_argument, with_settings
-from pytest_skillforge.cli.suite_command import SuiteCommand
+from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, flags_given, with_settings
 from pytest_skillforge.cli.summary import print_funnel
+from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
+from pytest_skillforge.repo.tree import Checkout, source_in
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.settings.practice import MeasureSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.stages.issues.records import ISSUES, issues_of
+from skillforge_runtime.base import find_root
+from skillforge_runtime.hook import InMemoryHook
+from skillforge_runtime.search import SkillIndex
+from skillforge_runtime.skills import Skill
+
+_SAMPLES_TRIED = 10
 
 dry_run_option = click.option(
     "--dry-run",
@@ -32,7 +40,6 @@ dry_run_option = click.option(
 
 @click.command("run", cls=SuiteCommand)
 @dry_run_option
-@pytest_args_argument
 @with_settings(*EVERY_SECTION)
 def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Build skills: every stage, resuming what is done.
@@ -42,12 +49,11 @@ def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """
     _run(root, settings, EVERY_STAGE, dry_run=dry_run)
     if not dry_run:
-        print_next_steps(root, settings)
+        _print_next_steps(root, settings)
 
 
 @click.command("refresh", cls=SuiteCommand)
 @dry_run_option
-@pytest_args_argument
 @with_settings(*EVERY_SECTION)
 def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Renew only the skills whose code has changed.
@@ -62,7 +68,6 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
 
 @click.command("synth", cls=SuiteCommand)
 @dry_run_option
-@pytest_args_argument
 @with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
 def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Make practice issues from a model's blind rewrites."""
@@ -75,7 +80,6 @@ def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
 
 
 @click.command("repair", cls=SuiteCommand)
-@pytest_args_argument
 @with_settings(ModelSettings, RepairSettings, SandboxSettings)
 def repair_command(root: Path, settings: Settings) -> None:
     """Let an agent work on each practice issue."""
@@ -84,7 +88,6 @@ def repair_command(root: Path, settings: Settings) -> None:
 
 
 @click.command("distill", cls=SuiteCommand)
-@pytest_args_argument
 @with_settings(ModelSettings, "verify_pairs", SandboxSettings)
 def distill_command(root: Path, settings: Settings) -> None:
     """Turn trajectories into skills, and verify the lessons."""
@@ -148,3 +151,55 @@ def _require_issues(root: Path, model: str) -> None:
             + (f" These have: {', '.join(others)}." * bool(others)),
             f"Run `skillforge-synth synth --model {model}` first.",
         )
+
+
+def _print_next_steps(root: Path, settings: Settings) -> None:
+    skills = [skill for skill in SkillLibrary(Store.of(root), root).skills() if not skill.disabled]
+    where = "" if Path(find_root(".")) == root else f" --repo {shlex.quote(_short(root))}"
+    if not settings.model:
+        built = "built measured skills only" if settings.measured else "built nothing"
+        tests = ["--", *settings.pytest_args] if settings.pytest_args else []
+        rest = shlex.join([*flags_given(SandboxSettings), "--model", "NAME", "--dry-run", *tests])
+        click.echo(
+            f"\nNo model was named, so this run {built}, and spent nothing. A model would add\n"
+            "learned skills, written from its own mistakes on this code. To see what that costs:\n"
+            f"    skillforge-synth run{where} {rest}"
+        )
+    if not skills:
+        return
+    click.echo(_sample_injection(root, settings, skills))
+    model = f" --model {shlex.quote(settings.model)}" if settings.model else ""
+    click.echo(
+        f"\n{len(skills):,} skills are in .skillforge/skills/, to review and commit. "
+        "Next, hand them to your agent:\n"
+        f"    skillforge-synth install claude-code{where}{model}    # or codex, gemini, cursor"
+    )
+
+
+def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
+    """Through the hook itself, which keeps no log of this."""
+    hook = InMemoryHook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
+
+    def interest(skill: Skill) -> tuple[bool, ...]:
+        is_learned = skill.origin == "learned" and skill.model == settings.model
+        return skill.kind == "local", is_learned, skill.verified, bool(skill.related)
+
+    for skill in sorted(skills, key=interest, reverse=True)[:_SAMPLES_TRIED]:
+        path, dotted = skill.entity.path, skill.entity.name
+        if skill.kind == "global":
+            moment = f"is asked to change {dotted or path}"
+            text = hook.on_task(f"Change {dotted or path}")
+        else:
+            found = source_in(Checkout(root), path).definitions(dotted)
+            first, last = (found[-1].first, found[-1].last) if found else (1, 1)
+            moment = f"reads lines {first}-{last} of {path}"
+            text = hook.on_file(path, lines=(first, last))
+        if text:
+            told = textwrap.indent(text.strip(), "    ")
+            return f"\nAn agent that {moment} is now told:\n\n{told}"
+    return ""
+
+
+def _short(root: Path) -> str:
+    here = Path.cwd()
+    return str(root.relative_to(here) if root.is_relative_to(here) else root)

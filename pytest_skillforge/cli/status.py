@@ -1,4 +1,4 @@
-"""`status`: what the store holds, how fresh it is, and what the hook has done with it."""
+"""`status` and `report`: what the store holds, as a few lines of text or as one HTML file."""
 
 import dataclasses
 from collections import Counter
@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.files import write_atomically
+from pytest_skillforge.base.progress import progress
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
@@ -38,7 +40,8 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     library = SkillLibrary(store, root)
     skills = library.skills()
     freshness = count_freshness(skills, root)
-    spending, eval_spending = spending_in(store, settings), _eval_spending(root, settings)
+    spending = spending_in(store, settings)
+    eval_spending = sum((spending_in(it, settings) for it in Folders(root).stores()), Spending())
     log = summarise_log(str(store.folder))
     facts = {
         "trace": _trace_facts(root, settings, store),
@@ -58,10 +61,6 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
         click.echo(printable("\n".join([*lines, "", *log.lines()])))
     if check:
         _check(library, skills, freshness, settings.max_stale)
-
-
-def _eval_spending(root: Path, settings: Settings) -> Spending:
-    return sum((spending_in(store, settings) for store in Folders(root).stores()), Spending())
 
 
 def _by_stage(spending: Spending) -> dict[str, Any]:
@@ -131,10 +130,9 @@ def _check(
         )
     if freshness.stale_share > most_stale:
         remedy = "Run `skillforge-synth refresh`, and commit .skillforge/skills/."
-        curated = with_freshness(
-            (it for it in skills if it.curated and not it.disabled), library.root
-        )
-        if left := [it.skill.id for it in curated if it.freshness == "stale"]:
+        curated = (it for it in skills if it.curated and not it.disabled)
+        matches = with_freshness(curated, library.root)
+        if left := [it.skill.id for it in matches if it.freshness == "stale"]:
             remedy += (
                 " It leaves edited and pinned skills alone, so confirm each of these with "
                 f"`skills --pin ID`, or use --delete: {', '.join(left)}."
@@ -144,3 +142,32 @@ def _check(
             f"{most_stale:.0%}.",
             remedy,
         )
+
+
+@click.command("report")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Where to write it. Default: .skillforge/report.html.",
+)
+@with_settings()
+def report_command(output: Path | None, root: Path, settings: Settings) -> None:
+    """Write one HTML file, which works offline, and print its path."""
+    from pytest_skillforge.report.contents import gather
+    from pytest_skillforge.report.rendering import render_report
+
+    store = Store.of(root)
+    if not store.folder.is_dir():
+        raise SkillForgeError(
+            f"Nothing is stored in {root} yet.", "Start with `skillforge-synth run`."
+        )
+    with progress("Writing the report"):
+        page = render_report(gather(root, settings))
+    output = output or store.folder / "report.html"
+    if str(output) == "-":
+        click.echo(page.encode(errors="replace"), nl=False)
+    else:
+        write_atomically(output.resolve(), page.encode(errors="replace"))
+        click.echo(output)

@@ -1,6 +1,5 @@
 """The funnel and the bill, at the end of a run."""
 
-import itertools
 from collections.abc import Iterator
 
 import click
@@ -13,8 +12,8 @@ from skillforge_runtime.base import printable, shortened
 _EXAMPLE_CHARACTERS = 100
 
 
-def print_funnel(funnel: Funnel | FunnelRecord, spending: Spending | None = None) -> None:
-    record = funnel.record() if isinstance(funnel, Funnel) else funnel
+def print_funnel(funnel: Funnel, spending: Spending | None = None) -> None:
+    record = funnel.record()
     lines = [*_funnel_lines(record), *(spending_lines(spending) if spending else ())]
     click.echo(printable("\n".join(lines)))
     for note in record.notes:
@@ -40,10 +39,8 @@ def spending_lines(spending: Spending, title: str = "model") -> Iterator[str]:
 
 def _funnel_lines(record: FunnelRecord) -> Iterator[str]:
     for stage in dict.fromkeys(row.stage for row in record.rows):
-        titles = itertools.chain([stage], itertools.repeat(""))
-        for title, row in zip(
-            titles, (it for it in record.rows if it.stage == stage), strict=False
-        ):
+        for position, row in enumerate(it for it in record.rows if it.stage == stage):
+            title = "" if position else stage
             yield f"{title:<9}{-row.count if row.dropped else row.count:>7,}  {row.label}"
             for example in row.examples:
                 yield f"{'':<20}{shortened(example, _EXAMPLE_CHARACTERS)}"

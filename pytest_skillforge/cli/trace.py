@@ -9,13 +9,8 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.cli.options import (
-    json_option,
-    print_json,
-    pytest_args_argument,
-    with_settings,
-)
-from pytest_skillforge.cli.suite_command import SuiteCommand
+from pytest_skillforge.cli.options import SuiteCommand, json_option, print_json, with_settings
+from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.suite import SuiteSettings
@@ -26,15 +21,12 @@ from skillforge_runtime.base import EntityId, TestId
 
 @click.command("trace", cls=SuiteCommand)
 @click.option("--force", is_flag=True, help="Also run the tests whose records are current.")
-@pytest_args_argument
 @with_settings(SuiteSettings, "image", "dockerfile")
 def trace_command(root: Path, settings: Settings, force: bool) -> None:
     """Record the lines that each test runs.
 
     The suite runs in a copy of the repository, and needs only pytest in its interpreter.
     """
-    from pytest_skillforge.cli.summary import print_funnel
-
     store, funnel = Store.of(root), Funnel()
     with store.writing(), take_snapshot(root) as snapshot:
         trace = ensure_trace(snapshot, settings, store, funnel, force=force)
@@ -80,17 +72,16 @@ def spans_command(
 
 def _print_as_json(trace: TraceMap, test: TestId) -> None:
     record = trace.tests[test]
-    print_json(
-        {
-            "test": test,
-            "outcome": record.outcome,
-            "seconds": round(record.seconds, 6),
-            "flaky": record.flaky,
-            "partial": record.partial or None,
-            "files": {path: _ranges(lines) for path, lines in trace.lines_of(test).items()},
-            "entities": trace.entities_of(test),
-        }
-    )
+    fields = {
+        "test": test,
+        "outcome": record.outcome,
+        "seconds": round(record.seconds, 6),
+        "flaky": record.flaky,
+        "partial": record.partial or None,
+        "files": {path: _ranges(lines) for path, lines in trace.lines_of(test).items()},
+        "entities": trace.entities_of(test),
+    }
+    print_json(fields)
 
 
 def _print_as_text(trace: TraceMap, test: TestId) -> None:

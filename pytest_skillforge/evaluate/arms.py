@@ -30,17 +30,15 @@ class Arm:
 
 
 CONTROL = Arm("none", origins=())
-_NAMED = {
-    arm.name: arm
-    for arm in (
-        Arm("full"),
-        Arm("learned", origins=("learned",), probe_issues=False),
-        Arm("measured", origins=("measured",)),
-        Arm("no-global", kinds=("local",)),
-        Arm("no-local", kinds=("global",)),
-        Arm("none-again", origins=()),
-    )
-}
+_ARMS = (
+    Arm("full"),
+    Arm("learned", origins=("learned",), probe_issues=False),
+    Arm("measured", origins=("measured",)),
+    Arm("no-global", kinds=("local",)),
+    Arm("no-local", kinds=("global",)),
+    Arm("none-again", origins=()),
+)
+_NAMED = {arm.name: arm for arm in _ARMS}
 _SWEEP = ("k=1", "k=3", "k=5", "k=10", "k=all")
 ARM_NAMES = ", ".join([*_NAMED, "model=NAME", "k=N", "k=all", "k=sweep"])
 

@@ -46,17 +46,13 @@ def forecast(setup: Setup) -> Forecast:
     earlier = [usage for usage in usages if usage.tokens]  # an outside agent may report none
     usage = sum(earlier, Usage()) if earlier else _ASSUMED_ATTEMPT
     scale, usd = left / max(len(earlier), 1), cost_of(usage, settings)
+    candidates = []
+    for task in setup.tasks:
+        fixed = tuple(sorted(task.fixed_entities(snapshot)))
+        candidates.append(Candidate(task.id, len(task.fail_to_pass), len(task.pass_to_pass), fixed))
     return Forecast(
         split=snapshot.commit,
-        tasks=tuple(
-            Candidate(
-                task.id,
-                len(task.fail_to_pass),
-                len(task.pass_to_pass),
-                tuple(sorted(task.fixed_entities(snapshot))),
-            )
-            for task in setup.tasks
-        ),
+        tasks=tuple(candidates),
         arms=tuple(arm.name for arm in plan.arms),
         statements_to_write=sum(not task.statement for task in setup.tasks),
         attempts=attempts,
@@ -70,7 +66,7 @@ def describe_forecast(expected: Forecast, settings: Settings) -> str:
     lines = [f"Tasks: {len(expected.tasks) or 'every other issue that practice makes'}"]
     for task in expected.tasks:
         lines.append(f"  {task.id}  tests: {task.fail_to_pass} to fix, {task.pass_to_pass} to keep")
-        lines += [f"      {entity}" for entity in task.entities if "::" in entity]
+        lines += [f"      {entity}" for entity in task.entities if entity.name]
     basis = f"assuming {_ASSUMED_ATTEMPT.tokens:,} tokens an attempt"
     if expected.earlier_attempts:
         basis = f"from the mean of {expected.earlier_attempts} earlier attempts"

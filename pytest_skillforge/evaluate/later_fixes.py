@@ -35,27 +35,19 @@ def later_fixes(root: Path, split: str, is_test: Callable[[str], bool]) -> Itera
         if not 0 < len(sources) < len(code):
             continue
         for path in set(sources) - functions_in.keys():
-            functions_in[path] = _functions_at(root, split, path)
+            source = file_at(root, split, path) or b""
+            functions_in[path] = set(source_file(path, source).functions)
         before, after = contents(root, {path: commit.files[path] for path in sources})
-        functions = frozenset(
-            name for name in changed_entities(before.get, after) if name in functions_in[name.path]
-        )
+        changed = changed_entities(before.get, after)
+        functions = frozenset(it for it in changed if it in functions_in[it.path])
         if 0 < len(functions) <= _MOST_FUNCTIONS:
             query = "\n".join([commit.subject, *_changelog_lines(root, commit)])
             yield LaterFix(commit.id, query, functions)
 
 
-def _functions_at(root: Path, revision: str, path: str) -> set[EntityId]:
-    source = file_at(root, revision, path) or b""
-    return set(source_file(path, source).functions)
-
-
 def _changelog_lines(root: Path, commit: Commit) -> Iterator[str]:
-    logs = {
-        path: pair
-        for path, pair in commit.files.items()
-        if _CHANGELOG.search(path) and not language_of(path)
-    }
+    paths = (path for path in commit.files if _CHANGELOG.search(path) and not language_of(path))
+    logs = {path: commit.files[path] for path in paths}
     before, after = contents(root, logs) if logs else ({}, {})
     for path in logs:
         old, new = (decode_text(side[path] or b"").splitlines() for side in (before, after))

@@ -38,9 +38,8 @@ def exclusions(skills: Iterable[Skill], task: Task, snapshot: Snapshot) -> dict[
     excluded = {}
     for skill in skills:
         on_the_bug = skill.entity in broken
-        if task.id in skill.issues or (
-            on_the_bug and task.from_probe and skill.origin == "measured"
-        ):
+        measured_the_bug = on_the_bug and task.from_probe and skill.origin == "measured"
+        if task.id in skill.issues or measured_the_bug:
             excluded[skill.id] = "came from the task itself"
         elif on_the_bug and _quotes_the_fix(skill, Overlay(snapshot, task.start)):
             excluded[skill.id] = "quotes code that the task took out"

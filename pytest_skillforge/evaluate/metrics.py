@@ -19,6 +19,9 @@ def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Co
     repeats = len(own) // len(resolved)
     prices = [outcome.cost.usd for outcome in own if outcome.cost.usd is not None]
     cost = Cost(fmean(it.cost.tokens for it in own), fmean(prices) if prices else None)
+    tasks, usd = len(resolved), None
+    if cost.usd is not None and practice.usd is not None:
+        usd = cost.usd + practice.usd / tasks
     return ArmFigures(
         arm=arm,
         skills=skills,
@@ -33,12 +36,7 @@ def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Co
         misled=sum(it.misled for it in own),
         cost=cost,
         practice=practice,
-        cost_with_practice=Cost(
-            cost.tokens + practice.tokens / len(resolved),
-            None
-            if cost.usd is None or practice.usd is None
-            else cost.usd + practice.usd / len(resolved),
-        ),
+        cost_with_practice=Cost(cost.tokens + practice.tokens / tasks, usd),
     )
 
 

@@ -1,23 +1,25 @@
 """Skills for an evaluation: made from the clean split snapshot, in a store of their own."""
 
-from collections.abc import Callable, Set
+import contextlib
+from collections.abc import Callable, Iterator, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Format, Store, digest
 from pytest_skillforge.evaluate.arms import Arm
-from pytest_skillforge.evaluate.budget import SharedBudget
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.models.keys import settings_key
 from pytest_skillforge.models.legacy_keys import PRACTICE_SETTINGS
-from pytest_skillforge.models.spending import spending_in
+from pytest_skillforge.models.paid import PaidModel
+from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.spending import Spending, StageCost, spending_in
 from pytest_skillforge.pipeline import practise
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.settings.measure import MeasureSettings
-from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.settings.practice import MeasureSettings, PracticeSettings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from skillforge_runtime.skills import Skill
@@ -78,7 +80,7 @@ class SplitPractice:
     def is_finished(self) -> bool:
         return self.store.records(FINISHED).get(self._key) is not None
 
-    def finish(self, budget: SharedBudget, task_ids: Set[str]) -> None:
+    def finish(self, budget: "SharedBudget", task_ids: Set[str]) -> None:
         """Stays unfinished when the budget or a failed request leaves work for later."""
         if self.is_finished:
             return
@@ -86,9 +88,8 @@ class SplitPractice:
         with budget.model(self.context, self.store) if self.author else nullcontext() as model:
             is_complete = practise(self.context, model, held_out=self._is_held_out(task_ids))
         if is_complete:
-            self.store.records(FINISHED).put(
-                self._key, Finish(self.context.funnel.unprobed - earlier)
-            )
+            unprobed = self.context.funnel.unprobed - earlier
+            self.store.records(FINISHED).put(self._key, Finish(unprobed))
 
     def held_out_issues(self) -> list[PracticeIssue]:
         marks = self.store.records(HELD_OUT)
@@ -144,3 +145,24 @@ def _check_can_practise(settings: Settings, author: str | None) -> None:
             f"are those of {settings.model}.",
             f"Evaluate {author} on the same tasks first; its practice is then reused.",
         )
+
+
+class SharedBudget:
+    def __init__(self) -> None:
+        self.spent = Spending()
+
+    @contextlib.contextmanager
+    def model(self, context: Context, store: Store) -> Iterator[PaidModel]:
+        """The context's model, with what is left of the budget."""
+        settings, timed_out = context.settings, self.spent.timed_out
+        used = self.spent.total + StageCost(usage=timed_out, cost=cost_of(timed_out, settings) or 0)
+        if settings.budget_usd is not None:
+            settings = replace(settings, budget_usd=max(0, settings.budget_usd - (used.cost or 0)))
+        if settings.budget_tokens is not None:
+            left = max(0, settings.budget_tokens - used.usage.tokens)
+            settings = replace(settings, budget_tokens=left)
+        with open_model(settings, store, hide=[context.snapshot.tree]) as model:
+            try:
+                yield model
+            finally:
+                self.spent += model.spending()

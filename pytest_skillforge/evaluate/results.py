@@ -44,15 +44,10 @@ def conclude(design: Design, context: Context, store: Store) -> Evaluation | Non
     if not attempts:
         return None
     outcomes = [trial.outcome(trajectory, snapshot) for trial, trajectory in attempts]
-    arms = [
-        arm_figures(
-            arm.name,
-            outcomes,
-            max(len(trial.skills) for trial, _ in attempts if trial.arm == arm),
-            design.offers[arm.name].practice,
-        )
-        for arm in plan.arms
-    ]
+    arms = []
+    for arm in plan.arms:
+        skills = max(len(trial.skills) for trial, _ in attempts if trial.arm == arm)
+        arms.append(arm_figures(arm.name, outcomes, skills, design.offers[arm.name].practice))
     main_store = Store.of(snapshot.root)
     excluded = Counter(design.excluded.values())
     if own := SkillLibrary(main_store, snapshot.root).skills():

@@ -36,9 +36,7 @@ def evaluate_retrieval(
         return RetrievalResult(0, None, None, None, None)
     index = SkillIndex.of(skills)
     baseline = SourceSearch(snapshot, source_paths)
-    with_skills = {
-        skill.entity for skill in skills if skill.kind == "global" and not skill.disabled
-    }
+    with_skills = {it.entity for it in skills if it.kind == "global" and not it.disabled}
     hits = baseline_hits = reachable = silent = 0
     for fix in fixes:
         hook = InMemoryHook(snapshot.tree, index, k=_TOP)
@@ -46,10 +44,8 @@ def evaluate_retrieval(
         hits += any(match.entity in fix.functions for match in hook.shown())
         baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))
         reachable += not fix.functions.isdisjoint(with_skills)
-    tasks = len(fixes)
-    return RetrievalResult(
-        tasks, hits / tasks, baseline_hits / tasks, reachable / tasks, silent / tasks
-    )
+    shares = (count / len(fixes) for count in (hits, baseline_hits, reachable, silent))
+    return RetrievalResult(len(fixes), *shares)
 
 
 class SourceSearch:

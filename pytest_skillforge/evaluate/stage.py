@@ -9,22 +9,21 @@ from pathlib import Path
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
-from pytest_skillforge.evaluate import task_sources
-from pytest_skillforge.evaluate.budget import SharedBudget
+from pytest_skillforge.evaluate import statements, task_sources
 from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan, Folders
-from pytest_skillforge.evaluate.practice import ArmSkills, SplitPractice, practices_for
+from pytest_skillforge.evaluate.practice import (
+    ArmSkills,
+    SharedBudget,
+    SplitPractice,
+    practices_for,
+)
 from pytest_skillforge.evaluate.records import Evaluation
 from pytest_skillforge.evaluate.results import Design, conclude
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
-from pytest_skillforge.evaluate.statements import (
-    STATEMENTS,
-    read_issue_texts,
-    with_known_statement,
-    with_statements,
-)
 from pytest_skillforge.evaluate.swebench import read_instances
+from pytest_skillforge.evaluate.task_sources import file_tasks, history_tasks, locate, usable_tasks
 from pytest_skillforge.evaluate.tasks import CHECKS, Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.library.library import SkillLibrary
@@ -60,10 +59,9 @@ def open_split(
 ) -> Iterator[Context]:
     """One evaluation at a time. An ordinary run may go on beside it: they share no records."""
     folders = Folders(root)
-    with folders.writing():
-        store = folders.practice(split, None)
-        with open_context(root, settings, store, funnel, revision=split) as context:
-            yield context
+    store = folders.practice(split, None)
+    with folders.writing(), open_context(root, settings, store, funnel, revision=split) as context:
+        yield context
 
 
 @contextlib.contextmanager
@@ -78,26 +76,19 @@ def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> It
         )
     if settings.agent_command:
         agent_access(settings)
-    issue_texts = read_issue_texts(root, plan.statements) if plan.statements else {}
-    instances = (
-        task_sources.locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
-    )
+    issue_texts = statements.read_issue_texts(root, plan.statements) if plan.statements else {}
+    instances = locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
     split = _split_of(root, plan, [instance.base_commit for instance in instances])
     with open_split(root, settings, funnel, split) as context:
         practices, store = practices_for(context, plan), Folders(root).attempts
         tasks: list[Task] = []
         if split and plan.source != "held-out":
-            candidates = (
-                task_sources.file_tasks(context, split, instances)
-                if instances
-                else task_sources.history_tasks(context, split, plan)
-            )
-            found = task_sources.usable_tasks(
-                candidates, context, store.records(CHECKS), plan.max_tasks
-            )
-            tasks = [
-                with_known_statement(it, issue_texts, store.records(STATEMENTS)) for it in found
-            ]
+            candidates = history_tasks(context, split, plan)
+            if instances:
+                candidates = file_tasks(context, split, instances)
+            found = usable_tasks(candidates, context, store.records(CHECKS), plan.max_tasks)
+            written = store.records(statements.STATEMENTS)
+            tasks = [statements.with_known_statement(it, issue_texts, written) for it in found]
             if not tasks:
                 raise _no_tasks(plan)
             if unused := issue_texts.keys() - {task.fix_commit for task in tasks}:
@@ -117,7 +108,7 @@ def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
         if not tasks:
             tasks = _held_out_tasks(setup, practice)
     with budget.model(context, setup.store) as model:
-        stated = with_statements(tasks, context, model, setup.store.records(STATEMENTS))
+        stated = statements.with_statements(tasks, context, model, setup.store)
         design = _design_of(setup, stated, planned=tasks)
         _run_trials(design.trials, context, model, setup.store)
     return conclude(design, context, setup.store)
@@ -218,6 +209,5 @@ def _no_tasks(plan: EvalPlan) -> SkillForgeError:
         "file": "Name an environment that runs these tasks' tests with --python or --image.",
         "held-out": "Practise on more features with --tests.",
     }
-    return SkillForgeError(
-        "There is no task to evaluate; the funnel says why.", remedies[plan.source]
-    )
+    cause = "There is no task to evaluate; the funnel says why."
+    return SkillForgeError(cause, remedies[plan.source])

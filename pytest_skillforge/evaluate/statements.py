@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
-from pytest_skillforge.base.store import Format, RecordFolder
+from pytest_skillforge.base.store import Format, RecordFolder, Store
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.models.protocol import Model
@@ -23,6 +23,7 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import TestId
 
 _NAMING = "Name each file after the commit that fixed the issue, such as 4f2a9c1.md."
+_DATA_CHANGED = "# The expected data differs from the present behaviour like this:\n"
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,10 @@ def with_known_statement(
 
 
 def with_statements(
-    tasks: Sequence[Task], context: Context, model: Model, records: RecordFolder[Statement]
+    tasks: Sequence[Task], context: Context, model: Model, store: Store
 ) -> list[Task]:
-    """Those that have a statement, or for which the model now wrote one from the failures."""
+    """Have the model write the missing statements. Returns the tasks that then have one."""
+    records = store.records(STATEMENTS)
 
     def write(task: Task) -> None:
         sources = _test_sources(task, context.snapshot)
@@ -88,8 +90,6 @@ def _test_sources(task: Task, snapshot: Snapshot) -> dict[TestId, str]:
     for failure in task.failures:
         source = runner_for(after).source_of(failure.test)
         if new_data and source == runner_for(before).source_of(failure.test):
-            source = (
-                f"# The expected data differs from the present behaviour like this:\n{new_data}"
-            )
+            source = _DATA_CHANGED + new_data
         sources[failure.test] = source
     return sources

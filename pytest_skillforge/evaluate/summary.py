@@ -12,28 +12,21 @@ _SOURCES = {
     "file": "tasks from a file",
     "held-out": "held-out practice issues",
 }
+_RESULT_COLUMNS = ("arm", "resolved", "rate", "95% interval", "skills", "shown")
+_WORK_COLUMNS = ("arm", "steps", "files changed", "unrelated edits", "test runs", "misled (total)")
+_COST_COLUMNS = ("arm", "for each issue", "with practice", "practice")
 
 
 def describe(evaluation: Evaluation) -> str:
     split = f", skills from {evaluation.split[:12]}" if evaluation.split else ""
     repeats = f", {evaluation.repeats} attempts each" * (evaluation.repeats > 1)
     excluded = [f"{count:,} {reason}" for reason, count in evaluation.excluded_skills.items()]
+    source = _SOURCES[evaluation.source]
     paragraphs = [
-        f"{evaluation.model} on {len(evaluation.tasks)} {_SOURCES[evaluation.source]}"
-        + repeats
-        + split,
-        _table(
-            ("arm", "resolved", "rate", "95% interval", "skills", "shown"),
-            *map(_result_row, evaluation.arms),
-        ),
-        _table(
-            ("arm", "steps", "files changed", "unrelated edits", "test runs", "misled (total)"),
-            *map(_conduct_row, evaluation.arms),
-        ),
-        _table(
-            ("arm", "for each issue", "with practice", "practice"),
-            *map(_cost_row, evaluation.arms),
-        ),
+        f"{evaluation.model} on {len(evaluation.tasks)} {source}{repeats}{split}",
+        _table(_RESULT_COLUMNS, *map(_result_row, evaluation.arms)),
+        _table(_WORK_COLUMNS, *map(_work_row, evaluation.arms)),
+        _table(_COST_COLUMNS, *map(_cost_row, evaluation.arms)),
         *("\n".join(_comparison_lines(it, evaluation)) for it in evaluation.comparisons),
         f"Skills excluded: {'; '.join(excluded) or 0}.",
         *evaluation.caveats,
@@ -61,7 +54,7 @@ def _result_row(arm: ArmFigures) -> Sequence[str]:
     )
 
 
-def _conduct_row(arm: ArmFigures) -> Sequence[str]:
+def _work_row(arm: ArmFigures) -> Sequence[str]:
     means = (arm.steps, arm.files_changed, arm.unrelated_edits, arm.test_runs)
     return (arm.arm, *(f"{mean:.1f}" for mean in means), str(arm.misled))
 

@@ -64,30 +64,25 @@ def read_instances(path: Path) -> list[Instance]:
 
 
 def write_instances(path: Path, instances: Iterable[Instance]) -> None:
-    unknown = dict.fromkeys(("hints_text", "created_at", "version"), "")
-    _write_lines(
-        path,
-        (
-            instance.model_dump(exclude=None if instance.bug_patch else {"bug_patch"})
-            | unknown
-            | {
-                "FAIL_TO_PASS": json.dumps(instance.FAIL_TO_PASS),
-                "PASS_TO_PASS": json.dumps(instance.PASS_TO_PASS),
-                "environment_setup_commit": instance.base_commit,
-            }
-            for instance in instances
-        ),
-    )
+    _write_lines(path, map(_as_record, instances))
+
+
+def _as_record(instance: Instance) -> dict[str, Any]:
+    return {
+        **instance.model_dump(exclude=None if instance.bug_patch else {"bug_patch"}),
+        **dict.fromkeys(("hints_text", "created_at", "version"), ""),
+        "FAIL_TO_PASS": json.dumps(instance.FAIL_TO_PASS),
+        "PASS_TO_PASS": json.dumps(instance.PASS_TO_PASS),
+        "environment_setup_commit": instance.base_commit,
+    }
 
 
 def write_predictions(path: Path, name: str, patches: Mapping[str, str]) -> None:
-    _write_lines(
-        path,
-        (
-            {"instance_id": task, "model_name_or_path": name, "model_patch": patch}
-            for task, patch in patches.items()
-        ),
+    records = (
+        {"instance_id": task, "model_name_or_path": name, "model_patch": patch}
+        for task, patch in patches.items()
     )
+    _write_lines(path, records)
 
 
 def _write_lines(path: Path, records: Iterable[object]) -> None:
@@ -102,11 +97,8 @@ def _instance(place: str, record: Any) -> Instance:
         raise SkillForgeError(f"{place} is not a JSON object.", _EXPECTED)
     # Related data sets spell the keys in other cases, and write null for what they lack.
     spelling = {name.lower(): name for name in Instance.model_fields}
-    fields = {
-        spelling.get(key.strip().lower(), key): value
-        for key, value in record.items()
-        if value is not None
-    }
+    given = {key: value for key, value in record.items() if value is not None}
+    fields = {spelling.get(key.strip().lower(), key): value for key, value in given.items()}
     try:
         return Instance.model_validate(fields)
     except ValidationError as error:

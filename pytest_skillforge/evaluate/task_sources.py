@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
@@ -36,44 +36,41 @@ def history_tasks(context: Context, split: str, plan: EvalPlan) -> Iterator[Task
     commits = later_commits(root, split)
     funnel.count(STAGE, "later commits", len(commits))
     seen: set[str] = set()
-    for commit in commits:
-        task = _task_of_commit(root, split, commit, plan, is_test, seen)
-        if isinstance(task, str):
-            funnel.drop(STAGE, task, commit.id[:12])
+
+    def task_of(commit: Commit) -> Task | str:
+        tests = set(filter(is_test, commit.files))
+        sources = [path for path in commit.files if language_of(path) and path not in tests]
+        if not tests or not sources:
+            return "does not change both source and tests"
+        if not history.is_ancestor(root, split, commit.parent):
+            return _NOT_AFTER_SPLIT
+        before, after = contents(root, commit.files)
+        patch = make_patch(before.get, {path: after[path] for path in sources})
+        if len(_CHANGED_LINE.findall(patch)) > plan.max_fix_lines:
+            return f"changes more than {plan.max_fix_lines} lines of source (--max-fix-lines)"
+        edit = "\n".join(line for line in patch.splitlines() if line.startswith(("+", "-")))
+        if edit in seen:
+            return "repeats an earlier commit"
+        seen.add(edit)
+        return Task(
+            id=commit.id[:12],
+            base=commit.parent,
+            start=changes_between(root, split, commit.parent),
+            fix={path: content for path, content in after.items() if path not in tests},
+            hidden={path: after[path] for path in sorted(tests)},
+            fix_commit=commit.id,
+        )
+
+    yield from _accepted(((it.id[:12], task_of(it)) for it in commits), funnel)
+
+
+def _accepted(results: Iterable[tuple[str, Task | str]], funnel: Funnel) -> Iterator[Task]:
+    """Yield the tasks among (name, task or reason) pairs, and count the reasons in the funnel."""
+    for name, result in results:
+        if isinstance(result, str):
+            funnel.drop(STAGE, result, name)
         else:
-            yield task
-
-
-def _task_of_commit(
-    root: Path,
-    split: str,
-    commit: Commit,
-    plan: EvalPlan,
-    is_test: Callable[[str], bool],
-    seen: set[str],
-) -> Task | str:
-    tests = set(filter(is_test, commit.files))
-    sources = [path for path in commit.files if language_of(path) and path not in tests]
-    if not tests or not sources:
-        return "does not change both source and tests"
-    if not history.is_ancestor(root, split, commit.parent):
-        return _NOT_AFTER_SPLIT
-    before, after = contents(root, commit.files)
-    patch = make_patch(before.get, {path: after[path] for path in sources})
-    if len(_CHANGED_LINE.findall(patch)) > plan.max_fix_lines:
-        return f"changes more than {plan.max_fix_lines} lines of source (--max-fix-lines)"
-    edit = "\n".join(line for line in patch.splitlines() if line.startswith(("+", "-")))
-    if edit in seen:
-        return "repeats an earlier commit"
-    seen.add(edit)
-    return Task(
-        id=commit.id[:12],
-        base=commit.parent,
-        start=changes_between(root, split, commit.parent),
-        fix={path: content for path, content in after.items() if path not in tests},
-        hidden={path: after[path] for path in sorted(tests)},
-        fix_commit=commit.id,
-    )
+            yield result
 
 
 def locate(root: Path, instances: Sequence[Instance], funnel: Funnel) -> list[Instance]:
@@ -94,12 +91,8 @@ def locate(root: Path, instances: Sequence[Instance], funnel: Funnel) -> list[In
 
 
 def file_tasks(context: Context, split: str, instances: Sequence[Instance]) -> Iterator[Task]:
-    for instance in instances:
-        task = _task_of_instance(context.snapshot, split, instance)
-        if isinstance(task, str):
-            context.funnel.drop(STAGE, task, instance.instance_id)
-        else:
-            yield task
+    results = ((it.instance_id, _task_of_instance(context.snapshot, split, it)) for it in instances)
+    return _accepted(results, context.funnel)
 
 
 def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Task | str:
@@ -173,11 +166,7 @@ def usable_tasks(
     tasks: list[Task] = []
     while batch := list(itertools.islice(candidates, most and most - len(tasks))):
         results = run_all("Checking tasks", check, batch, context.settings.jobs)
-        for candidate, result in zip(batch, results, strict=True):
-            if isinstance(result, str):
-                context.funnel.drop(STAGE, result, candidate.id)
-            else:
-                tasks.append(result)
+        tasks += _accepted(zip((it.id for it in batch), results, strict=True), context.funnel)
     if len(tasks) == most:
         context.funnel.note(f"The search for tasks stopped at --max-tasks {most}.")
     return tasks

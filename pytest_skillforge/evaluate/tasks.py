@@ -83,12 +83,8 @@ def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task |
     for kind, listed in (("FAIL_TO_PASS", task.fail_to_pass), ("PASS_TO_PASS", task.pass_to_pass)):
         if lost := [name for name in listed if name not in grading]:
             context.funnel.drop(STAGE, f"{kind} tests that are missing or differ here", *lost)
-    return replace(
-        task,
-        fail_to_pass=check.fail_to_pass,
-        pass_to_pass=check.pass_to_pass,
-        failures=check.failures,
-    )
+    task = replace(task, fail_to_pass=check.fail_to_pass, pass_to_pass=check.pass_to_pass)
+    return replace(task, failures=check.failures)
 
 
 def _check(task: Task, context: Context) -> Check:

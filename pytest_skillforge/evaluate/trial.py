@@ -68,7 +68,9 @@ class Trial:
     def run(self, context: Context, model: Model, store: Store) -> None:
         with self._known_code(context.snapshot) as tree:
             author = self.arm.author or model.name
-            index = SkillIndex.of(self.skills) if self.skills else None
+            hook = None
+            if self.skills:
+                hook = InMemoryHook(tree, SkillIndex.of(self.skills), model=author, k=self.arm.k)
             attempt(
                 self.task.for_repair(context),
                 job=self.job,
@@ -76,9 +78,7 @@ class Trial:
                 model=model,
                 store=store,
                 settings=self.settings,
-                hook=None
-                if index is None
-                else InMemoryHook(tree, index, model=author, k=self.arm.k),
+                hook=hook,
             )
 
     def outcome(self, trajectory: Trajectory, snapshot: Snapshot) -> Outcome:

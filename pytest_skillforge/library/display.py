@@ -1,6 +1,6 @@
 """A skill as text and as JSON."""
 
-import textwrap
+from textwrap import indent
 from typing import Any
 
 from pytest_skillforge.library.freshness import with_freshness
@@ -40,7 +40,7 @@ def listing_of(match: Match) -> str:
     skill = match.skill
     labels = [skill.kind, origin_of(skill), *marks_of(skill)]
     labels += ["verified"] * skill.verified + [match.freshness] * (match.freshness != "fresh")
-    return f"{skill.id}  {match.entity}  ({', '.join(labels)})\n{_indented(skill.text)}\n"
+    return f"{skill.id}  {match.entity}  ({', '.join(labels)})\n{indent(skill.text, '    ')}\n"
 
 
 def describe_skill(library: SkillLibrary, skill: Skill) -> str:
@@ -60,7 +60,7 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
     }
     lines = [f"{name + ':':<11}{value}" for name, value in facts.items() if value]
     title = f"{skill.kind.capitalize()} skill {skill.id}"
-    return "\n".join([title, "", _indented(skill.text), "", *lines])
+    return "\n".join([title, "", indent(skill.text, "    "), "", *lines])
 
 
 def origin_of(skill: Skill) -> str:
@@ -81,7 +81,3 @@ def proof_of(skill: Skill) -> str:
         f"{'verified' if skill.verified else 'not verified'}: blind rewrites passed "
         f"{passed_with} of {pairs} times with it, {passed_without} of {pairs} without"
     )
-
-
-def _indented(text: str) -> str:
-    return textwrap.indent(text, "    ")

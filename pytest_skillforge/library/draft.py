@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import write_atomically
-from pytest_skillforge.library.pruning import prune
+from pytest_skillforge.base.files import prune, write_atomically
 from pytest_skillforge.library.toml_blocks import HEAD, block_for
 from pytest_skillforge.library.written_list import (
     WRITTEN_LIST,

@@ -29,9 +29,8 @@ def with_freshness(skills: Iterable[Skill], root: Path) -> list[Match]:
 
 
 def count_freshness(skills: Iterable[Skill], root: Path) -> FreshnessCounts:
-    counts = Counter(
-        it.freshness for it in with_freshness((s for s in skills if not s.disabled), root)
-    )
+    enabled = (skill for skill in skills if not skill.disabled)
+    counts = Counter(match.freshness for match in with_freshness(enabled, root))
     return FreshnessCounts(counts["fresh"], counts["drifted"], counts["stale"])
 
 

@@ -1,19 +1,14 @@
 """A new skill, tied to the code as it is in a snapshot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.moves import tied_to
 from pytest_skillforge.library.terms import search_terms
+from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.skills import Kind, Origin, Skill
-
-if TYPE_CHECKING:
-    from pytest_skillforge.repo.snapshot import Snapshot
-    from pytest_skillforge.trace.map import TraceMap
 
 
 def make_skill(
@@ -43,5 +38,4 @@ def make_skill(
         related=tuple(related),
         terms=search_terms(snapshot, trace, entity, symptoms),
     )
-    path = entity.path
-    return tied_to(snapshot.read(path), skill)
+    return tied_to(snapshot.read(entity.path), skill)

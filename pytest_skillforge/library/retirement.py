@@ -22,12 +22,9 @@ def back_up_learned(store: Store, skills: Iterable[Skill]) -> None:
     """As a run made them: what a person decided is recorded in `skills/` alone."""
     records = store.records(BACKUPS)
     for skill in skills:
-        if (
-            skill.origin == "learned"
-            and not skill.curated
-            and records.get(skill.id) != SkillBackup(skill)
-        ):
-            records.put(skill.id, SkillBackup(skill))
+        backup = SkillBackup(skill)
+        if skill.origin == "learned" and not skill.curated and records.get(skill.id) != backup:
+            records.put(skill.id, backup)
 
 
 def retire_stale(library: SkillLibrary, funnel: Funnel) -> None:

@@ -1,17 +1,10 @@
 """What an endpoint and a command have in common: one try at one reply."""
 
-import re
 from typing import Protocol
 
-from pytest_skillforge.models.prices import estimate_tokens
-from pytest_skillforge.models.protocol import Reply, Request, Usage
+from pytest_skillforge.models.protocol import Reply, Request
 from pytest_skillforge.models.secrets import without_secrets
 
-# Some chat templates open the tag themselves, so that the reply only closes it.
-_THINKING = re.compile(
-    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)|(?:(?!<think).)*?^</think>$\s*)",
-    re.DOTALL | re.MULTILINE,
-)
 _LONGEST_COMPLAINT = 300
 
 
@@ -41,13 +34,6 @@ class Backend(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-def reply_from(request: Request, text: str, *, cut_off: bool, usage: Usage | None) -> Reply:
-    """The answer without the reasoning that some servers leave in front of it."""
-    counted = usage or Usage(estimate_tokens(*request.messages), estimate_tokens(text))
-    answer = _THINKING.sub("", encodable(text))
-    return Reply(answer, cut_off, counted, estimated=usage is None)
 
 
 def encodable(text: str) -> str:

@@ -15,13 +15,8 @@ from typing import IO
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.scratch import disk_errors, live_folders
-from pytest_skillforge.models.backend import (
-    TemporaryFault,
-    TimedOut,
-    Unreachable,
-    one_line,
-    reply_from,
-)
+from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
+from pytest_skillforge.models.completions import reply_from
 from pytest_skillforge.models.http_errors import says_overflow
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request
 from pytest_skillforge.models.secrets import without_secrets

@@ -1,11 +1,26 @@
 """Reading a chat completion as loosely as compatible servers write it."""
 
 import json
+import re
 from typing import Any
 
-from pytest_skillforge.models.backend import TemporaryFault, reply_from
+from pytest_skillforge.models.backend import TemporaryFault, encodable
 from pytest_skillforge.models.http_errors import Refusal
+from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Reply, Request, Usage
+
+# Some chat templates open the tag themselves, so that the reply only closes it.
+_THINKING = re.compile(
+    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)|(?:(?!<think).)*?^</think>$\s*)",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def reply_from(request: Request, text: str, *, cut_off: bool, usage: Usage | None) -> Reply:
+    """Build a `Reply`, without the reasoning that some servers leave before the answer."""
+    counted = usage or Usage(estimate_tokens(*request.messages), estimate_tokens(text))
+    answer = _THINKING.sub("", encodable(text))
+    return Reply(answer, cut_off, counted, estimated=usage is None)
 
 
 def read_completion(request: Request, content: bytes) -> Reply:
@@ -21,12 +36,9 @@ def read_completion(request: Request, content: bytes) -> Reply:
             code = _count(error, "code")
             raise Refusal(code if 400 <= code < 600 else 502, error, {})
         raise TemporaryFault("The endpoint's answer is no chat completion")
-    return reply_from(
-        request,
-        text_of(message.get("content")),
-        cut_off=_field(choice, "finish_reason") in ("length", "content_filter", "error"),
-        usage=usage_of(_field(body, "usage")),
-    )
+    cut_off = _field(choice, "finish_reason") in ("length", "content_filter", "error")
+    text, usage = text_of(message.get("content")), usage_of(_field(body, "usage"))
+    return reply_from(request, text, cut_off=cut_off, usage=usage)
 
 
 def text_of(content: object) -> str:

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.models.backend import (
-    TemporaryFault,
-    TimedOut,
-    Unreachable,
-    one_line,
-    reply_from,
-)
-from pytest_skillforge.models.completions import read_completion
+from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
+from pytest_skillforge.models.completions import read_completion, reply_from
 from pytest_skillforge.models.http_errors import Refusal
 from pytest_skillforge.models.protocol import Reply, Request
 from pytest_skillforge.models.secrets import key_variable
@@ -51,7 +45,7 @@ class Endpoint:
         self._settings = settings
         self._address = address_of(settings)
         host = urlsplit(self._address).hostname or ""
-        self._dialect = Dialect.first_guess(host, settings.temperature, settings.reasoning_effort)
+        self._dialect = Dialect.first_guess(host, settings)
         self._client: openai.OpenAI | None = None
         self._lock = threading.Lock()
 

@@ -48,12 +48,9 @@ def check_endpoint(settings: ModelSettings, root: Path) -> str:
             reply = backend.send(_CHECK, _CHECK_TOKENS)
         except Unreachable as fault:
             raise SkillForgeError(f"{fault}.", fault.next_step) from None
-        except TimedOut as fault:
-            raise SkillForgeError(
-                f"{fault}.", f"Check {flags}, or raise --request-timeout."
-            ) from None
         except (TemporaryFault, RequestFailed) as fault:
-            raise SkillForgeError(f"{fault}.", f"Check {flags}, or try again later.") from None
+            remedy = "raise --request-timeout" if isinstance(fault, TimedOut) else "try again later"
+            raise SkillForgeError(f"{fault}.", f"Check {flags}, or {remedy}.") from None
     if not (reply.text.strip() or reply.cut_off):
         raise SkillForgeError(f"{settings.model} gave an empty reply.", f"Check {flags}.")
     return f"{settings.model} answers through {describe_endpoint(settings)}"

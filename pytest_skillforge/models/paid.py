@@ -4,7 +4,6 @@ import random
 import threading
 import uuid
 from collections import defaultdict
-from dataclasses import replace
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.progress import say
@@ -13,14 +12,7 @@ from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, 
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.keys import schema_key
 from pytest_skillforge.models.prices import cost_of
-from pytest_skillforge.models.protocol import (
-    ContextOverflow,
-    Reply,
-    Request,
-    RequestFailed,
-    Stage,
-    Usage,
-)
+from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request, RequestFailed
 from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply
 from pytest_skillforge.settings.model import ModelSettings
 
@@ -43,8 +35,7 @@ class PaidModel:
         self._slots = threading.Semaphore(settings.requests)
         self._lock = threading.Lock()
         self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._entries: list[tuple[Stage, StageCost]] = []
-        self._timed_out: list[Usage] = []
+        self._spent: list[Spending] = []
         self._bought: set[str] = set()  # by this run, to which asking again saves nothing
         self._cut_off: set[str] = set()
         self._failures_in_a_row = 0
@@ -65,7 +56,7 @@ class PaidModel:
             cut_key = _cut_off_key(key, self._settings.reply_tokens)
             if stored := self._replies.get(key) or self._replies.get(cut_key):
                 if key not in self._bought:
-                    self._entries.append((request.stage, StageCost(replayed=1)))
+                    self._spent.append(Spending({request.stage: StageCost(replayed=1)}))
                 return stored.reply
             with self._slots:
                 try:
@@ -76,8 +67,7 @@ class PaidModel:
 
     def spending(self) -> Spending:
         """Of this run alone."""
-        spent = Spending.of(list(self._entries), sum(self._timed_out, Usage()))
-        return replace(spent, cut_off=len(self._cut_off))
+        return sum(list(self._spent), Spending(cut_off=len(self._cut_off)))
 
     def close(self) -> None:
         self._stop(SkillForgeError("The run was stopped.", _RESUME))
@@ -119,7 +109,7 @@ class PaidModel:
                 reply = self._backend.send(request, limit)
             except TimedOut:
                 reservation.used = reservation.most
-                self._timed_out.append(reservation.most)
+                self._spent.append(Spending(timed_out=reservation.most))
                 self._timeouts.put(uuid.uuid4().hex, reservation.most)
                 raise
             reservation.used = reply.usage
@@ -132,10 +122,9 @@ class PaidModel:
     def _keep(self, request: Request, key: str, reply: Reply) -> None:
         cost = cost_of(reply.usage, self._settings)
         place = (request.stage, request.job, request.attempt, request.turn)
-        try:
-            self._replies.put(key, StoredReply(self.name, *place, reply, cost))
-        finally:
-            self._entries.append((request.stage, StageCost.of_purchase(reply, cost)))
+        stored = StoredReply(self.name, *place, reply, cost)
+        self._spent.append(stored.spending())  # paid for, even if it cannot be stored
+        self._replies.put(key, stored)
         self._failures_in_a_row = 0
 
     def _retries_for(self, fault: TemporaryFault) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.protocol import Request
+from pytest_skillforge.settings.model import ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -26,27 +27,23 @@ class Dialect:
     system_role: bool = True
 
     @classmethod
-    def first_guess(
-        cls, host: str, temperature: float | None, reasoning_effort: str | None
-    ) -> "Dialect":
+    def first_guess(cls, host: str, settings: ModelSettings) -> "Dialect":
         """OpenAI refuses the old length parameter aloud; Ollama ignores the new one in silence."""
         modern = host.endswith((".openai.com", ".azure.com"))
-        return cls(_LENGTH_PARAMETERS[:: -1 if modern else 1], temperature, reasoning_effort)
+        names = _LENGTH_PARAMETERS[:: -1 if modern else 1]
+        return cls(names, settings.temperature, settings.reasoning_effort)
 
     def parameters(self, request: Request, reply_tokens: int) -> dict[str, Any]:
-        formats = {
-            "json_schema": {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": request.schema},
-            },
-            "json_object": {"type": "json_object"},
-        }
+        reply_format: dict[str, Any] = {"type": self.reply_format}
+        if self.reply_format == "json_schema":
+            reply_format["json_schema"] = {"name": "reply", "schema": request.schema}
+        wants_json = request.schema and self.reply_format != "text"
         parameters = {
             "messages": self._messages(request),
             self.length_parameters[0]: min(reply_tokens, self.longest_reply or reply_tokens),
             "temperature": self.temperature,
             "reasoning_effort": self.reasoning_effort,
-            "response_format": formats.get(self.reply_format) if request.schema else None,
+            "response_format": reply_format if wants_json else None,
         }
         return {name: value for name, value in parameters.items() if value is not None}
 

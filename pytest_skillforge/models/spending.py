@@ -1,7 +1,7 @@
 """Stored replies, and what they cost by stage."""
 
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base.store import Format, Store
@@ -18,13 +18,15 @@ class StoredReply:
     attempt: int
     turn: int
     reply: Reply
-    cost: float | None  # at the prices configured when it was bought
+    cost: float | None  # at the prices configured when it was paid for
+
+    def spending(self) -> "Spending":
+        usage, estimated = self.reply.usage, self.reply.estimated
+        return Spending({self.stage: StageCost(1, 0, usage, self.cost, estimated)})
 
 
 REPLIES = Format("replies", StoredReply)
 TIMEOUTS = Format("timeouts", Usage)  # the most that each may be charged for
-
-_NOTHING = Usage()
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,6 @@ class StageCost:
     usage: Usage = field(default_factory=Usage)
     cost: float | None = 0.0  # None when a price is unknown
     estimated: bool = False  # some replies came without token counts
-
-    @classmethod
-    def of_purchase(cls, reply: Reply, cost: float | None) -> "StageCost":
-        return cls(new=1, usage=reply.usage, cost=cost, estimated=reply.estimated)
 
     def __add__(self, other: "StageCost") -> "StageCost":
         return StageCost(
@@ -54,23 +52,16 @@ class StageCost:
 @dataclass(frozen=True)
 class Spending:
     stages: Mapping[Stage, StageCost] = field(default_factory=dict)
-    timed_out: Usage = _NOTHING  # the most that requests with no reply may be charged for
+    timed_out: Usage = field(default_factory=Usage)  # the most that timeouts may be charged for
     cut_off: int = 0  # replies of this run, bought or replayed
 
-    @classmethod
-    def of(
-        cls, entries: Iterable[tuple[Stage, StageCost]], timed_out: Usage = _NOTHING
-    ) -> "Spending":
-        sums: dict[Stage, StageCost] = {}
-        for stage, tally in entries:
-            sums[stage] = sums.get(stage, StageCost()) + tally
-        in_order = {stage: sums[stage] for stage in typing.get_args(Stage) if stage in sums}
-        return cls(in_order, timed_out)
-
     def __add__(self, other: "Spending") -> "Spending":
-        entries = (*self.stages.items(), *other.stages.items())
-        both = Spending.of(entries, self.timed_out + other.timed_out)
-        return replace(both, cut_off=self.cut_off + other.cut_off)
+        stages = {
+            stage: self.stages.get(stage, StageCost()) + other.stages.get(stage, StageCost())
+            for stage in typing.get_args(Stage)
+            if stage in self.stages or stage in other.stages
+        }
+        return Spending(stages, self.timed_out + other.timed_out, self.cut_off + other.cut_off)
 
     @property
     def total(self) -> StageCost:
@@ -79,11 +70,9 @@ class Spending:
 
 def spending_in(store: Store, settings: ModelSettings) -> Spending:
     """Every stored reply. Today's prices fill in for replies of that model bought without any."""
-
-    def tally(stored: StoredReply) -> StageCost:
-        unpriced = stored.cost is None and stored.model == settings.model
-        cost = cost_of(stored.reply.usage, settings) if unpriced else stored.cost
-        return StageCost.of_purchase(stored.reply, cost)
-
-    entries = ((stored.stage, tally(stored)) for stored in store.records(REPLIES).all())
-    return Spending.of(entries, sum(store.records(TIMEOUTS).all(), Usage()))
+    total = Spending(timed_out=sum(store.records(TIMEOUTS).all(), Usage()))
+    for stored in store.records(REPLIES).all():
+        if stored.cost is None and stored.model == settings.model:
+            stored = replace(stored, cost=cost_of(stored.reply.usage, settings))
+        total += stored.spending()
+    return total

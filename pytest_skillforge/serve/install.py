@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base.errors import SkillForgeError, os_errors
 from pytest_skillforge.base.files import read_user_text, write_atomically
 from skillforge_runtime.hosts import host_module
 
@@ -131,11 +131,7 @@ def _save(path: Path, text: str) -> None:
 
 
 def _delete(path: Path) -> None:
-    try:
+    with os_errors(f"remove {path}", "Check the permissions of its folder."):
         path.unlink()
         if not any(path.parent.iterdir()):
             path.parent.rmdir()
-    except OSError as error:
-        raise SkillForgeError(
-            f"Cannot remove {path}: {error.strerror}.", "Check the permissions of its folder."
-        ) from None

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from pytest_skillforge.settings.fields import setting
-from pytest_skillforge.settings.measure import MeasureSettings
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.settings.practice import PracticeSettings
+from pytest_skillforge.settings.practice import MeasureSettings, PracticeSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 

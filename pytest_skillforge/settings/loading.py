@@ -15,13 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.files import read_user_text
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.settings.fields import Declaration, declaration_of
+from pytest_skillforge.settings.fields import Declaration
 
 TYPES = typing.get_type_hints(Settings)
-DECLARED = {
-    field.name: declaration
-    for field in dataclasses.fields(Settings)
-    if (declaration := declaration_of(field))
+DECLARED: dict[str, Declaration] = {
+    it.name: it.metadata[Declaration] for it in dataclasses.fields(Settings) if it.metadata
 }
 
 

@@ -1,4 +1,4 @@
-"""What a model practises on, and how its lessons are checked."""
+"""Which skills a run builds: learned ones, by practice, and measured ones, by probing."""
 
 from dataclasses import dataclass
 
@@ -9,13 +9,19 @@ from pytest_skillforge.settings.fields import setting
 class PracticeSettings:
     tests: int = setting(20, "Features to practise with a model.", minimum=1)
     focus: tuple[str, ...] = setting(
-        (),
-        "Practise only this: a test id, a test or source path, or an entity.",
-        metavar="TARGET",
+        (), "Practise only this: a test id, a test or source path, or an entity.", metavar="TARGET"
     )
     probe_issues: bool = setting(
         True, "Where the model makes no mistake, practise on a probe that broke tests."
     )
     verify_pairs: int = setting(
         1, "Blind rewrites with and without each local lesson, to verify it.", minimum=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureSettings:
+    measured: bool = setting(True, "Build measured skills, which need no model.")
+    max_minutes: float = setting(
+        10.0, "Stop probing after this long. The next run carries on.", minimum=0
     )

@@ -106,9 +106,8 @@ def research_lines(
             items["env_knowledge"].append(item | _parts(skill.text, skill.related))
         else:
             issue = statements.get(skill.issues[0], skill.issues[0]) if skill.issues else ""
-            items["keypoints"].append(
-                item | {"experience_or_reflection": skill.text, "issue": issue}
-            )
+            item |= {"experience_or_reflection": skill.text, "issue": issue}
+            items["keypoints"].append(item)
     for kind in sorted(items):
         yield json.dumps({"repo_id": repo_id, "kind": kind, "items": items[kind]})
 
@@ -131,8 +130,7 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def _api_path(entity: EntityId) -> str:
-    path, dotted = entity.path, entity.name
-    return "::".join([path, *dotted.split(".")]) if dotted else path
+    return EntityId.of(entity.path, entity.name.replace(".", "::"))
 
 
 def _parts(text: str, related: Sequence[EntityId]) -> dict[str, object]:

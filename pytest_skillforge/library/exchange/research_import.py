@@ -49,15 +49,12 @@ def import_items(
             funnel.drop(STAGE, "items already there" if skill.text else "items with no text")
             continue
         held.add(_content(skill))
-        for label, happened in {
-            f"texts cut to {MAX_TEXT:,} characters": len(text) > MAX_TEXT,
-            "texts with a secret taken out": redact(text) != text,
-            "texts with an unknown related entity taken out": any(
-                not entity_of(name) for name, _ in item.related
-            ),
-        }.items():
-            if happened:
-                funnel.count(STAGE, label)
+        if len(text) > MAX_TEXT:
+            funnel.count(STAGE, f"texts cut to {MAX_TEXT:,} characters")
+        if redact(text) != text:
+            funnel.count(STAGE, "texts with a secret taken out")
+        if not all(entity_of(name) for name, _ in item.related):
+            funnel.count(STAGE, "texts with an unknown related entity taken out")
         # It gets no commit: nothing says which code its author saw.
         skill = skill._replace(
             id=skill_id(item.kind, entity, "learned", model, skill.text),
@@ -67,8 +64,8 @@ def import_items(
         )
         skills.append(tied_to(checkout.read(entity.path), skill))
     written = len(library.save(skills)) if skills else 0
-    if unwritten := max(len(skills) - written, 0):
-        funnel.drop(STAGE, "items that a person deleted, edited or must fix", count=unwritten)
+    unwritten = max(len(skills) - written, 0)
+    funnel.drop(STAGE, "items that a person deleted, edited or must fix", count=unwritten)
     funnel.count(STAGE, "skills imported", written)
     return missing
 
