@@ -22,7 +22,7 @@ class CodeBlock(NamedTuple):
 
 
 def fenced_blocks(text: str) -> list[CodeBlock]:
-    """A block that never closes is left out."""
+    """The fenced code blocks in Markdown text. One that never closes is left out."""
     lines = text.replace("\r\n", "\n").split("\n")
     blocks, prose_start, position = [], 0, 0
     while position < len(lines):
@@ -44,7 +44,7 @@ def fenced_blocks(text: str) -> list[CodeBlock]:
 
 
 def _length_of_block(lines: Sequence[str], indent: str, fence: str, language: str) -> int | None:
-    """Up to the first closing fence outside quotes; if the quotes never close, the first one."""
+    """Lines before the first closing fence outside quotes, or else before the first one."""
     deepest = len(indent.expandtabs(4)) + _DEEPEST_CLOSING_INDENT
     closing = re.compile(rf" {{0,{deepest}}}{fence}{fence[0]}*\s*")
     first = None

@@ -8,7 +8,7 @@ _VOLATILE = re.compile(
 
 
 def excerpt(text: str, limit: int) -> str:
-    """For prose and code: mostly the start, with the mark in the line."""
+    """Shorten prose or code, keeping mostly its start. The cut is marked inline."""
     text = text.strip("\n").rstrip()
     if len(text) <= limit:
         return text
@@ -17,12 +17,12 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def clipped(text: str, limit: int) -> str:
-    """For output: as much of the end as of the start, with the mark on a line of its own."""
+    """Shorten output, keeping its start and end. The cut is marked on a line of its own."""
     half = limit // 2
     mark = f"\n[... {len(text) - 2 * half:,} characters cut ...]\n"
     return text if len(text) <= limit + len(mark) else text[:half] + mark + text[-half:]
 
 
 def without_volatile(text: str) -> str:
-    """With `...` for what differs between two runs: addresses, mocks' ids and temporary names."""
+    """Put `...` for what differs between runs: addresses, mocks' ids and temporary names."""
     return _VOLATILE.sub("...", text)

@@ -13,13 +13,13 @@ from skillforge_runtime.base import decode_text
 
 
 def read_user_text(path: Path) -> str:
-    """A file that a person edited or brought, whatever its BOM and line ends."""
+    """Read a file that a person edited or supplied, whatever its BOM and line ends."""
     with os_errors(f"read {path}", "Check the path and its permissions."):
         return decode_text(path.read_bytes())
 
 
 def json_values(text: str) -> Iterator[tuple[int, object]]:
-    """JSON values with their lines. They may be indented over several lines, or be in a list."""
+    """Yield (line number, value or error) from JSON Lines, indented JSON or a JSON list."""
     decoder, start = json.JSONDecoder(), re.compile(r"[^\s\ufeff\x1a]")
     position, number = 0, 1
     while found := start.search(text, position):
@@ -33,7 +33,7 @@ def json_values(text: str) -> Iterator[tuple[int, object]]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Write a file so that readers see the old content or the new, never a part."""
     partial = path.with_name(f".{uuid.uuid4().hex}.part")
     next_step = (
         "Free some space or fix the permissions, then run the same command again. "
@@ -49,7 +49,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def prune(path: Path, top: Path) -> None:
-    """`top` itself stays."""
+    """Remove a file, and the folders below `top` that this leaves empty."""
     with os_errors(f"remove {path}", "Fix the permissions."):
         path.unlink(missing_ok=True)
     with contextlib.suppress(OSError):  # raised at the first folder that is not empty

@@ -36,7 +36,7 @@ FUNNELS = Format("funnel", FunnelRecord)
 
 
 class Funnel:
-    """Filled in by the stages, from any thread. Rows keep the order of their first mention."""
+    """Counts that the stages add to, from any thread. Rows keep the order of first mention."""
 
     def __init__(self) -> None:
         self._rows: dict[tuple[str, str], Row] = {}
@@ -47,17 +47,17 @@ class Funnel:
         self.unprobed = 0  # functions for which the time limit left no time
 
     def count(self, stage: str, label: str, count: int = 1) -> None:
-        """Something went in or came out: `count("synth", "practice issues")`."""
+        """Count what went in or came out: `count("synth", "practice issues")`."""
         self._add(Row(stage, label, count))
 
     def drop(self, stage: str, reason: str, *examples: str, count: int | None = None) -> None:
-        """Things were left out: as many as are named, unless `count` is given, and at least one."""
+        """Count what was left out: `count` if given, else the examples, else one."""
         total = max(len(examples), 1) if count is None else count
         if total:
             self._add(Row(stage, reason, total, dropped=True, examples=examples))
 
     def note(self, text: str) -> None:
-        """A sentence to print under the funnel, such as a remedy."""
+        """Add a sentence to print under the funnel, such as a remedy."""
         with self._lock:
             self._notes[text] = None
 

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 def run_all(
     title: str, work: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> list[Result]:
-    """After a failure nothing new starts, work under way finishes, and the failure is raised.
+    """Map `work` over `items` in threads. A failure is raised once running work has finished.
 
     The threads are daemons, so Ctrl-C does not wait for a slow reply.
     """

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder. What a killed run left behind is swept first."""
+    """Make a private temporary folder, after removing those that killed runs left behind."""
     with disk_errors():
         _sweep()
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
@@ -38,7 +38,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def live_folders() -> list[Path]:
-    """Those of every run on this machine. Each may hold a copy of a repository."""
+    """The temporary folders of every run on this machine. Each may hold a repository's copy."""
     return list(Path(tempfile.gettempdir()).resolve().glob(f"{_PREFIX}*"))
 
 
@@ -54,7 +54,7 @@ def disk_errors() -> Iterator[None]:
 
 
 def remove(path: str | Path) -> None:
-    """Whatever is there, however its permissions were left. Links are not followed."""
+    """Remove a file or folder, whatever its permissions. Links are not followed."""
     try:
         if not stat.S_ISDIR(os.lstat(path).st_mode):
             os.unlink(path)

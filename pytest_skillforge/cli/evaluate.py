@@ -130,7 +130,7 @@ def _refuse(flag: str, *others: str) -> None:
 
 
 def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
-    with _accounted(as_json) as (funnel, _):
+    with _with_summary(as_json) as (funnel, _):
         result = check_retrieval(root, settings, split, funnel)
     if as_json:
         print_json(dataclasses.asdict(result))
@@ -139,7 +139,7 @@ def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) 
 
 
 def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    with _accounted(as_json) as (funnel, _), set_up(root, settings, plan, funnel) as setup:
+    with _with_summary(as_json) as (funnel, _), set_up(root, settings, plan, funnel) as setup:
         expected = forecast(setup)
         practices = [
             preview(practice.context, changed_only=False)
@@ -154,7 +154,7 @@ def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> N
 
 
 def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    with _accounted(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
+    with _with_summary(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, budget)
     if evaluation is None and funnel.requests_failed:
         raise SkillForgeError(
@@ -171,8 +171,8 @@ def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> 
 
 
 @contextlib.contextmanager
-def _accounted(as_json: bool) -> Iterator[tuple[Funnel, SharedBudget]]:
-    """The funnel and the bill are printed however the run ends."""
+def _with_summary(as_json: bool) -> Iterator[tuple[Funnel, SharedBudget]]:
+    """Yield a funnel and a budget, and print both however the run ends."""
     funnel, budget = Funnel(), SharedBudget()
     try:
         yield funnel, budget

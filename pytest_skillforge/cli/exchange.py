@@ -10,15 +10,11 @@ from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.progress import say
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.cli.options import repo_option, with_settings
-from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.library.exchange.agent_skills import export_agent_skills
 from pytest_skillforge.library.exchange.research_format import read_items, research_lines
-from pytest_skillforge.library.exchange.research_import import import_items
 from pytest_skillforge.library.freshness import in_use, withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.issues.records import ISSUES
-from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.base import printable
 from skillforge_runtime.search import Audience
 
@@ -35,6 +31,10 @@ def import_command(
     files: tuple[Path, ...], model: str | None, root: Path, settings: Settings
 ) -> None:
     """Read skills in the research code's JSON Lines format."""
+    from pytest_skillforge.cli.summary import print_funnel
+    from pytest_skillforge.library.exchange.research_import import import_items
+    from pytest_skillforge.trace.stage import stored_trace
+
     author = " ".join(printable(model or settings.model or "").split())
     if not author:
         raise SkillForgeError(
@@ -99,6 +99,8 @@ def export_command(format: str, root: Path, model: str | None, output: Path | No
     if format == "agent-skills":
         click.echo(export_agent_skills(matches, root.name, output or root / ".agents" / "skills"))
     else:
+        from pytest_skillforge.stages.issues.records import ISSUES
+
         statements = {it.instance_id: it.problem_statement for it in store.records(ISSUES).all()}
         text = "".join(f"{it}\n" for it in research_lines(root.name, matches, statements))
         if output and str(output) != "-":

@@ -67,7 +67,7 @@ def issues_command(
 
 
 def _find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
-    """By its id, or by a beginning of its hash that no other issue has."""
+    """Find an issue by its id, or by a prefix of its hash that no other issue has."""
     wanted = name.removeprefix("practice-")
     found = [it for it in issues if it.instance_id.removeprefix("practice-").startswith(wanted)]
     return found[0] if len(found) == 1 and len(wanted) >= _SHORTEST_PREFIX else None

@@ -12,7 +12,7 @@ from skillforge_runtime.base import printable
 
 
 def preview(context: Context, *, changed_only: bool) -> str:
-    """The features are stored, so that a real run sends what was shown here."""
+    """Describe the run. The features are stored, so that a real run sends what was shown."""
     settings = context.settings
     if not settings.model:
         return (

@@ -37,7 +37,7 @@ _DONE = {
 }
 
 
-def _order(action: Action, help: str) -> Callable[[Command], Command]:
+def _action_option(action: Action, help: str) -> Callable[[Command], Command]:
     return click.option(f"--{action}", metavar="ID", multiple=True, help=help)
 
 
@@ -46,11 +46,11 @@ def _order(action: Action, help: str) -> Callable[[Command], Command]:
 @repo_option
 @json_option
 @click.option("--model", metavar="NAME", help="Only the skills that serve this model.")
-@_order("pin", "Keep a skill as it is, rank it first, and tie it to today's code.")
-@_order("unpin", "Let runs replace it again.")
-@_order("disable", "Keep a skill, but show it to no agent.")
-@_order("enable", "Show it again.")
-@_order("delete", "Remove a skill. No run makes it again.")
+@_action_option("pin", "Keep a skill as it is, rank it first, and tie it to today's code.")
+@_action_option("unpin", "Let runs replace it again.")
+@_action_option("disable", "Keep a skill, but show it to no agent.")
+@_action_option("enable", "Show it again.")
+@_action_option("delete", "Remove a skill. No run makes it again.")
 @click.option("--edit", metavar="ID", help="Change a skill's text in your editor.")
 @click.option("--text", metavar="TEXT", help="With --edit: the new text, instead of an editor.")
 def skills_command(
@@ -67,17 +67,17 @@ def skills_command(
     A beginning of an ID is enough, where no other has it.
     """
     library = SkillLibrary(Store.of(root), root)
-    orders = [(action, id) for action in typing.get_args(Action) for id in ids[action]]
+    actions = [(action, id) for action in typing.get_args(Action) for id in ids[action]]
     if text is not None and edit is None:
         raise click.UsageError("--text needs --edit ID.")
-    if not orders and edit is None:
+    if not actions and edit is None:
         _list(library, targets, model, as_json)
         return
     if targets:
         raise click.UsageError(f"Unexpected {targets[0]!r}. Repeat the flag for each ID.")
     done = [] if edit is None else _edit(library, edit, text)
-    if orders:
-        named = zip(orders, curate(library, orders), strict=True)
+    if actions:
+        named = zip(actions, curate(library, actions), strict=True)
         done += [(_DONE[action], skill.id) for (action, _), skill in named]
     for what, id in done:
         if as_json:

@@ -177,7 +177,7 @@ def _print_next_steps(root: Path, settings: Settings) -> None:
 
 
 def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
-    """Through the hook itself, which keeps no log of this."""
+    """An example of what an agent is now told, from the hook itself, which does not log it."""
     hook = InMemoryHook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
 
     def interest(skill: Skill) -> tuple[bool, ...]:

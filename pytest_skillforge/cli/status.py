@@ -64,7 +64,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
 
 
 def _by_stage(spending: Spending) -> dict[str, Any]:
-    return {stage: dataclasses.asdict(tally) for stage, tally in spending.stages.items()}
+    return {stage: dataclasses.asdict(cost) for stage, cost in spending.stages.items()}
 
 
 def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]:

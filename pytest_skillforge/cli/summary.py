@@ -1,4 +1,4 @@
-"""The funnel and the bill, at the end of a run."""
+"""The funnel and the cost, at the end of a run."""
 
 from collections.abc import Iterator
 
@@ -26,9 +26,9 @@ def spending_lines(spending: Spending, title: str = "model") -> Iterator[str]:
     if not spending.stages:
         return
     yield f"\n{title:<8}{'requests':>10}{'replayed':>10}{'tokens in':>12}{'tokens out':>12}  cost"
-    for stage, tally in spending.stages.items():
-        yield _tally_line(stage, tally)
-    yield _tally_line("total", spending.total)
+    for stage, spent in spending.stages.items():
+        yield _cost_line(stage, spent)
+    yield _cost_line("total", spending.total)
     if spending.total.estimated:
         yield "Some replies came without token counts, so theirs are estimates."
     if spending.cut_off:
@@ -46,9 +46,9 @@ def _funnel_lines(record: FunnelRecord) -> Iterator[str]:
                 yield f"{'':<20}{shortened(example, _EXAMPLE_CHARACTERS)}"
 
 
-def _tally_line(title: str, tally: StageCost) -> str:
-    usage = tally.usage
+def _cost_line(title: str, spent: StageCost) -> str:
+    usage = spent.usage
     return (
-        f"{title:<8}{tally.new:>10,}{tally.replayed:>10,}{usage.input_tokens:>12,}"
-        f"{usage.output_tokens:>12,}  {format_cost(tally.cost)}"
+        f"{title:<8}{spent.new:>10,}{spent.replayed:>10,}{usage.input_tokens:>12,}"
+        f"{usage.output_tokens:>12,}  {format_cost(spent.cost)}"
     )

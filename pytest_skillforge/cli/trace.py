@@ -1,4 +1,4 @@
-"""`trace` and `spans`."""
+"""`trace` and `spans`: record the lines that each test runs, and print them."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -18,7 +18,7 @@ _QUOTED = re.compile(r"`([^`]+)`")
 _RESEARCH_EXPORT = re.compile(rb'"kind":\s*"(env_knowledge|keypoints)"')
 
 
-def stripped(task: Task, snapshot: Snapshot) -> Task:
+def without_skills(task: Task, snapshot: Snapshot) -> Task:
     """The task without committed skills, exports of them, or settings that would serve them."""
     files = Overlay(snapshot, task.start)
 
@@ -49,7 +49,7 @@ def exclusions(skills: Iterable[Skill], task: Task, snapshot: Snapshot) -> dict[
 
 
 def _quotes_the_fix(skill: Skill, start: Overlay) -> bool:
-    """Skills are made on the code without the bug. A mere name is no quotation."""
+    """Whether a skill quotes code, beyond a name, that the planted bug took out."""
     source = "\n".join(source_in(start, skill.entity.path).lines)
     quoted = _QUOTED.findall(skill.text)
     return any(it not in source and not it.replace(".", "").isidentifier() for it in quoted)

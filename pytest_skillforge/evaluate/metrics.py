@@ -13,7 +13,7 @@ _SMALLEST_EFFECT = 0.05
 
 
 def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Cost) -> ArmFigures:
-    """`outcomes` holds the same number of attempts for every task and arm."""
+    """Summarise one arm. `outcomes` has the same number of attempts for every task and arm."""
     own = [outcome for outcome in outcomes if outcome.arm == arm]
     resolved = _resolved_by_task(arm, outcomes)
     repeats = len(own) // len(resolved)
@@ -41,7 +41,7 @@ def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Co
 
 
 def compare(arms: Sequence[ArmFigures], outcomes: Sequence[Outcome]) -> list[Comparison]:
-    """Every other arm against the first."""
+    """Compare every other arm with the first."""
     control, *others = arms
     baseline = _resolved_by_task(control.arm, outcomes)
     repeats = control.attempts // len(baseline)

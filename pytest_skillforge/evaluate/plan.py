@@ -27,7 +27,7 @@ class EvalPlan:
 
 @dataclass(frozen=True)
 class Folders:
-    """Practice shares a store neither with the user's skills nor with the attempts."""
+    """Where an evaluation stores its work: practice and attempts apart from the user's skills."""
 
     root: Path
 
@@ -40,7 +40,7 @@ class Folders:
         return Store(self.top / "attempts")
 
     def practice(self, split: str | None, author: str | None, *, held_out: bool = False) -> Store:
-        """Without an author: the trace of the split, and its measured skills."""
+        """The store for a model's practice; without an author, for the measured skills."""
         name = (split or "tree")[:12]
         if author:
             name += f"-{digest(author, length=8)}" + ("-held-out" if held_out else "")

@@ -45,7 +45,7 @@ HELD_OUT = Format("held-out", HeldOut)
 
 @dataclass(frozen=True)
 class ArmSkills:
-    """What one arm has to give."""
+    """The skills of one arm, and what they cost to make."""
 
     skills: tuple[Skill, ...] = ()
     practice: Cost = FREE
@@ -57,8 +57,8 @@ class SplitPractice:
 
     def __init__(self, context: Context, plan: EvalPlan, author: str | None) -> None:
         settings = replace(context.settings, model=author, model_command=None)
-        self._is_foreign = author not in (None, context.settings.model)
-        if self._is_foreign:
+        self._is_other_model = author not in (None, context.settings.model)
+        if self._is_other_model:
             settings = replace(settings, price_input=None, price_output=None, price_cached=None)
         elif author:
             settings = context.settings
@@ -69,7 +69,7 @@ class SplitPractice:
         self.context = replace(context, store=store, settings=settings)
         chosen = settings_key(settings, PRACTICE_SETTINGS, PracticeSettings, MeasureSettings)
         self._key = digest(snapshot.digest, chosen)
-        if self._is_foreign and not self.is_finished:
+        if self._is_other_model and not self.is_finished:
             _check_can_practise(context.settings, author)
 
     @property
@@ -81,7 +81,7 @@ class SplitPractice:
         return self.store.records(FINISHED).get(self._key) is not None
 
     def finish(self, budget: "SharedBudget", task_ids: Set[str]) -> None:
-        """Stays unfinished when the budget or a failed request leaves work for later."""
+        """Run the practice. It stays unfinished if the budget or a failed request leaves work."""
         if self.is_finished:
             return
         earlier = self.context.funnel.unprobed  # several practices share the funnel
@@ -107,11 +107,11 @@ class SplitPractice:
         )
 
     def _is_held_out(self, task_ids: Set[str]) -> Callable[[PracticeIssue], bool]:
-        """Every other issue, for good: one that was ever practised on can never be a task."""
+        """A predicate that holds out every other issue, and stores each decision for good."""
         marks = self.store.records(HELD_OUT)
 
         def decide(issue: PracticeIssue) -> bool:
-            if not self._holds_out or self._is_foreign:
+            if not self._holds_out or self._is_other_model:
                 return issue.instance_id in task_ids
             mark = marks.get(issue.instance_id)
             if mark is None:
@@ -125,7 +125,7 @@ class SplitPractice:
 
 
 def practices_for(context: Context, plan: EvalPlan) -> dict[str, SplitPractice]:
-    """By arm, for the arms that have skills. The evaluated model's own comes first."""
+    """The practice of each arm that has skills. The evaluated model's own comes first."""
     own = [arm for arm in plan.arms if arm.author is None]
     practises = plan.source == "held-out" or any(arm.needs_practice for arm in own)
     author = context.settings.model if practises else None
@@ -148,6 +148,8 @@ def _check_can_practise(settings: Settings, author: str | None) -> None:
 
 
 class SharedBudget:
+    """One budget for the several stores and models that an evaluation uses in turn."""
+
     def __init__(self) -> None:
         self.spent = Spending()
 

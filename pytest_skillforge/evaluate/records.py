@@ -50,7 +50,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class ArmFigures:
-    """Counts are means for each attempt, apart from `misled`, which is a total."""
+    """One arm's results. Counts are means for an attempt, apart from `misled`, a total."""
 
     arm: str
     skills: int  # the most that any task had on offer

@@ -35,8 +35,8 @@ class Design:
     excluded: Mapping[str, str]  # skill id -> why it was kept out of some task
 
 
-def conclude(design: Design, context: Context, store: Store) -> Evaluation | None:
-    """Over the tasks that every arm has finished, so that the arms stay paired."""
+def save_result(design: Design, context: Context, store: Store) -> Evaluation | None:
+    """Store and return the result, over the tasks that every arm has finished."""
     plan, snapshot, model = design.plan, context.snapshot, context.settings.model or ""
     stored = [(trial, trial.stored(store)) for trial in design.trials]
     unfinished = {trial.task.id for trial, trajectory in stored if trajectory is None}
@@ -125,7 +125,7 @@ def _instance_of(task: Task, snapshot: Snapshot, prefix: str) -> swebench.Instan
 
 
 def _write_predictions(folder: Path, model: str, attempts: Attempts, prefix: str) -> None:
-    """One file for each arm and repeat, since the harness takes one prediction for each task."""
+    """Write a file for each arm and repeat, since the harness takes one prediction a task."""
     patches: dict[str, dict[str, str]] = {}
     for trial, trajectory in attempts:
         name = re.sub(r"[^\w.-]+", "-", f"{trial.arm.name}.{trial.repeat + 1}")

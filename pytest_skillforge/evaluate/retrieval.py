@@ -16,7 +16,7 @@ _TOP = 5
 
 @dataclass(frozen=True)
 class RetrievalResult:
-    """Shares of the tasks, from 0 to 1; None when there are no tasks."""
+    """How often retrieval hit, as shares of the tasks; None when there are no tasks."""
 
     tasks: int
     hit_at_5: float | None
@@ -31,7 +31,7 @@ def evaluate_retrieval(
     skills: Sequence[Skill],
     fixes: Sequence[LaterFix],
 ) -> RetrievalResult:
-    """Ask the hook itself, floor and budgets included, beside BM25 over every function's source."""
+    """Score the hook itself, limits included, against BM25 over every function's source."""
     if not fixes:
         return RetrievalResult(0, None, None, None, None)
     index = SkillIndex.of(skills)
@@ -71,5 +71,5 @@ class SourceSearch:
 
 
 def _words(text: str) -> list[str]:
-    """Not the index's own splitting, so that tuning the index cannot move the baseline."""
+    """Split text into words, apart from the index, so tuning that cannot move the baseline."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)]

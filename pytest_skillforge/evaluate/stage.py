@@ -20,7 +20,7 @@ from pytest_skillforge.evaluate.practice import (
     practices_for,
 )
 from pytest_skillforge.evaluate.records import Evaluation
-from pytest_skillforge.evaluate.results import Design, conclude
+from pytest_skillforge.evaluate.results import Design, save_result
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
 from pytest_skillforge.evaluate.swebench import read_instances
 from pytest_skillforge.evaluate.task_sources import file_tasks, history_tasks, locate, usable_tasks
@@ -57,7 +57,7 @@ class Setup:
 def open_split(
     root: Path, settings: Settings, funnel: Funnel, split: str | None
 ) -> Iterator[Context]:
-    """One evaluation at a time. An ordinary run may go on beside it: they share no records."""
+    """Open the split under the eval lock. An ordinary run shares no records, so may go on."""
     folders = Folders(root)
     store = folders.practice(split, None)
     with folders.writing(), open_context(root, settings, store, funnel, revision=split) as context:
@@ -66,7 +66,7 @@ def open_split(
 
 @contextlib.contextmanager
 def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> Iterator[Setup]:
-    """Every input is read before the suite runs, so that a mistake in one costs no time."""
+    """Find the tasks. Every input is read before the suite runs, so a mistake costs no time."""
     if settings.model:
         check_budget(settings)
     if not settings.measured and any(arm.origins == ("measured",) for arm in plan.arms):
@@ -99,7 +99,7 @@ def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> It
 
 
 def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
-    """None when the budget, or failed requests, left no task finished in every arm."""
+    """Run the evaluation. None if no task was finished in every arm."""
     context, tasks = setup.context, setup.tasks
     for practice in dict.fromkeys(setup.practices.values()):
         practice.finish(budget, {task.id for task in tasks})
@@ -111,18 +111,18 @@ def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
         stated = statements.with_statements(tasks, context, model, setup.store)
         design = _design_of(setup, stated, planned=tasks)
         _run_trials(design.trials, context, model, setup.store)
-    return conclude(design, context, setup.store)
+    return save_result(design, context, setup.store)
 
 
 def attempts_left(setup: Setup) -> int:
-    """At most: while an arm's skills are not final, none of its attempts counts as made."""
+    """An upper bound on the attempts to make: all of an arm's, until its skills are final."""
     trials = _design_of(setup, setup.tasks, setup.tasks).trials
     unfinished = {arm for arm, practice in setup.practices.items() if not practice.is_finished}
     return sum(it.arm.name in unfinished or it.stored(setup.store) is None for it in trials)
 
 
 def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) -> RetrievalResult:
-    """With the split's measured skills. Asks no model, and runs no later test."""
+    """Score retrieval with the split's measured skills. Asks no model, and runs no later test."""
     commit = history.resolve_split(root, split)
     settings = replace(settings, model=None, model_command=None, measured=True)
     with open_split(root, settings, funnel, commit) as context:
@@ -142,7 +142,7 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
 
 
 def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:
-    """Task by task, so that a budget ends with whole tasks; and each arm goes first as often."""
+    """Order the trials by task, so a budget ends on whole tasks, and rotate the first arm."""
     plan, context = setup.plan, setup.context
     offers = {
         arm.name: setup.practices[arm.name].offer(arm) if arm.origins else ArmSkills()
@@ -166,7 +166,7 @@ def _run_trials(trials: Sequence[Trial], context: Context, model: Model, store: 
     spent = threading.Event()
 
     def work(trial: Trial) -> None:
-        # What is left of a spent budget would only buy first turns of many more attempts.
+        # What is left of a spent budget would only pay for first turns of many more attempts.
         if spent.is_set():
             raise BudgetSpent
         try:

@@ -56,7 +56,7 @@ def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
 def with_known_statement(
     task: Task, issues: Mapping[str, str], records: RecordFolder[Statement]
 ) -> Task:
-    """The user's text, else what an earlier run wrote, else still none."""
+    """The task with the user's statement, or else the one that an earlier run wrote, if any."""
     written = records.get(task.content_id) or Statement("")
     text = task.statement or issues.get(task.fix_commit or "") or written.text
     return replace(task, statement=text)
@@ -81,7 +81,7 @@ def with_statements(
 
 
 def _test_sources(task: Task, snapshot: Snapshot) -> dict[TestId, str]:
-    """Where a test's code stayed the same, what is new about it lies in its data."""
+    """The source of each failing test or, where that did not change, the diff of its data."""
     before = Overlay(snapshot, task.start)
     after, roles = Overlay(before, task.hidden), FileRoles(snapshot)
     data = {path: it for path, it in task.hidden.items() if not roles.is_test_file(path)}

@@ -31,7 +31,7 @@ def difference_interval(differences: Sequence[float]) -> Estimate:
 
 
 def exact_p_value(margins: Sequence[int]) -> float:
-    """Two-sided, over every way to swap the arms within tasks.
+    """The two-sided p-value over every way to swap the arms within tasks.
 
     A margin is how many more attempts at a task one arm resolved than the other.
     With one attempt each, this is McNemar's exact test.
@@ -48,7 +48,7 @@ def exact_p_value(margins: Sequence[int]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that trying many arms does not turn up a winner by chance."""
+    """Holm's adjusted p-values, so that trying many arms turns up no winner by chance."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = max(floor, min(1.0, p_values[position] * (len(p_values) - rank)))
@@ -70,5 +70,5 @@ def tasks_needed(differences: Sequence[float], effect: float, comparisons: int =
 
 
 def _with_one_win_and_one_loss(differences: Sequence[float]) -> list[float]:
-    """A small sample in which the arms never disagree does not show that they cannot."""
+    """Pad the sample: arms that never disagree in a small one still could."""
     return [*differences, 1.0, -1.0]

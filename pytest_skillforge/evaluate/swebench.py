@@ -17,7 +17,7 @@ _EXPECTED = (
 
 
 def _as_list(value: Any) -> Any:
-    """The published data sets hold each list as JSON inside a string."""
+    """Parse a list given as JSON in a string, as the published data sets have it."""
     if not isinstance(value, str):
         return value
     try:
@@ -48,7 +48,7 @@ class Instance(BaseModel):
 
 
 def read_instances(path: Path) -> list[Instance]:
-    """JSON Lines, or one JSON list, as the `swebench` package reads both."""
+    """Read tasks from JSON Lines or one JSON list, as the `swebench` package does."""
     instances: dict[str, Instance] = {}
     for line, record in json_values(read_user_text(path)):
         place = f"{path}, line {line}"

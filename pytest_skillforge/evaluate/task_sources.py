@@ -9,7 +9,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.parallel import run_all
 from pytest_skillforge.base.store import RecordFolder
-from pytest_skillforge.evaluate.leaks import stripped
+from pytest_skillforge.evaluate.leaks import without_skills
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
@@ -74,7 +74,7 @@ def _accepted(results: Iterable[tuple[str, Task | str]], funnel: Funnel) -> Iter
 
 
 def locate(root: Path, instances: Sequence[Instance], funnel: Funnel) -> list[Instance]:
-    """Those whose base is in this repository, with the base spelled out. A file may mix many."""
+    """The instances whose base commit is in this repository, with its full id."""
     funnel.count(STAGE, "tasks in the file", len(instances))
     found = []
     for instance in instances:
@@ -124,7 +124,7 @@ def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Tas
 
 
 def _applied(patch: str, files: Overlay, prefix: str) -> Changes | None:
-    """A patch names files from git's root, and `prefix` is the project's folder below that."""
+    """A patch's changes, or None. Its paths are from git's root; the project is at `prefix`."""
 
     def read(path: str) -> bytes | None:
         return files.read(path.removeprefix(prefix)) if path.startswith(prefix) else None
@@ -152,16 +152,16 @@ def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Ta
         bug_patch=issue.exact_bug_patch or issue.bug_patch,
         from_probe=issue.origin == "probe",
     )
-    return stripped(task, snapshot)
+    return without_skills(task, snapshot)
 
 
 def usable_tasks(
     candidates: Iterator[Task], context: Context, checks: RecordFolder[Check], most: int | None
 ) -> list[Task]:
-    """The first `most` that pass the check. Candidates beyond those are not looked at."""
+    """The first `most` tasks that pass the check. Later candidates are not looked at."""
 
     def check(task: Task) -> Task | str:
-        return checked(stripped(task, context.snapshot), context, checks)
+        return checked(without_skills(task, context.snapshot), context, checks)
 
     tasks: list[Task] = []
     while batch := list(itertools.islice(candidates, most and most - len(tasks))):

@@ -21,12 +21,12 @@ _SECONDS_FOR_NEARBY_FILES = 30.0
 _SECONDS_TO_COLLECT_A_FILE = 0.5
 _SECONDS_FOR_AN_UNKNOWN_TEST = 0.1
 _SECONDS_TO_START = 120
-_UNSTEADY = "its tests do not give the same result twice"
+_FLAKY = "its tests do not give the same result twice"
 
 
 @dataclass(frozen=True)
 class Task:
-    """All changes are relative to the split snapshot, so that one lab serves every task."""
+    """A bug to fix. Its changes are relative to the split, so that one lab serves every task."""
 
     id: str
     base: str | None  # the commit that the work starts from; None outside git
@@ -76,7 +76,7 @@ def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task |
     check = checks.get(key) or checks.get(key_here)
     if check is None:
         check = _check(task, context)
-        checks.put(key if check.rejected in ("", _UNSTEADY) else key_here, check)
+        checks.put(key if check.rejected in ("", _FLAKY) else key_here, check)
     if check.rejected:
         return check.rejected
     grading = {name for test in check.fail_to_pass + check.pass_to_pass for name in _names_of(test)}
@@ -109,10 +109,10 @@ def _check(task: Task, context: Context) -> Check:
     seconds = _usual_seconds(context, passing)
     again = lab.verdict(after, failing + kept, seconds=seconds, fresh=True)
     unfixed = lab.verdict(before, failing, seconds=seconds, fresh=True)
-    steady = set(again.passed) - set(unfixed.passed)
-    failing, kept = ([test for test in tests if test in steady] for tests in (failing, kept))
+    stable = set(again.passed) - set(unfixed.passed)
+    failing, kept = ([test for test in tests if test in stable] for tests in (failing, kept))
     if not failing or again.outcome == "inconclusive":
-        return Check(_UNSTEADY)
+        return Check(_FLAKY)
     evidence = tuple(failure for failure in unfixed.failures if failure.test in failing)
     whole_run = Failure(failing[0], unfixed.reason, unfixed.detail, ())
     return Check("", tuple(failing), tuple(kept), evidence or (whole_run,))
@@ -130,7 +130,7 @@ def _test_files(task: Task, context: Context) -> list[str]:
 
 
 def _nearby_files(task: Task, context: Context, roles: FileRoles) -> Iterator[str]:
-    """As much of the suite as runs quickly, starting with the tests that reach the fixed code.
+    """As many test files as run quickly, starting with those that reach the fixed code.
 
     A fix that changes only the tests' data is noticed here, and so is a fix that does harm.
     """
@@ -154,7 +154,7 @@ def _listed(tests: Sequence[TestId], names: Iterable[str]) -> list[TestId]:
 
 
 def _names_of(test: TestId) -> set[str]:
-    """Published lists hold some ids cut off at a space, and some bare function names."""
+    """The ways that published lists name a test: in full, cut at a space, or by function."""
     return {test, test.split()[0], test.rpartition("::")[2]}
 
 

@@ -49,7 +49,7 @@ class Trial:
 
     @cached_property
     def job(self) -> str:
-        """Changes with whatever could change the result. Does not tell the model its arm."""
+        """A key of all that could change the result. It does not tell the model its arm."""
         task, settings = self.task, self.settings
         sampling = (settings.temperature, settings.reasoning_effort, settings.reply_tokens)
         isolation = (settings.sandbox == "local", settings.allow_network)
@@ -108,7 +108,7 @@ class Trial:
 
     @contextlib.contextmanager
     def _known_code(self, snapshot: Snapshot) -> Iterator[Path]:
-        """What freshness is judged against: without a planted bug, or "drifted" would mark it."""
+        """The code to judge freshness by: without a planted bug, which "drifted" would reveal."""
         task = self.task
         changes = {**task.start, **task.fix} if task.bug_patch else task.start
         with open_mirror(snapshot, changes) as mirror:
@@ -120,7 +120,7 @@ def count_test_runs(command: str) -> int:
 
 
 def unrelated_edits(task: Task, edited: Sequence[EntityId], snapshot: Snapshot) -> int:
-    """Existing functions and classes, and whole files, that the true fix left alone."""
+    """Count the edited functions, classes and files that the true fix left alone."""
     start = Overlay(snapshot, task.start)
     # An import or a new helper beside the fix is another way to write it.
     return sum(
@@ -130,7 +130,7 @@ def unrelated_edits(task: Task, edited: Sequence[EntityId], snapshot: Snapshot) 
 
 
 def times_misled(trajectory: Trajectory, skills: Sequence[Skill], checker: FreshnessChecker) -> int:
-    """Outdated skills that were shown, and whose entity the agent edited in a later step."""
+    """Count outdated skills that were shown, and whose entity the agent edited later."""
     steps = trajectory.steps
     first_step_after = dict.fromkeys(trajectory.task_skills, 0)
     for position, step in enumerate(steps, 1):

@@ -1,4 +1,4 @@
-"""What a person may do to a skill by command."""
+"""Editing, pinning, disabling and deleting skills by command."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,11 +17,11 @@ Action = Literal["pin", "unpin", "disable", "enable", "delete"]
 _SHORTEST_PREFIX = 4
 
 
-def curate(library: SkillLibrary, orders: Sequence[tuple[Action, str]]) -> list[Skill]:
-    """All or nothing. Returns the skill that each order named."""
+def curate(library: SkillLibrary, actions: Sequence[tuple[Action, str]]) -> list[Skill]:
+    """Apply every (action, id) pair, or none. Returns the skill that each one named."""
     with library.changing() as draft:
-        named = [_changeable(draft, id) for _, id in orders]
-        for (action, _), skill in zip(orders, named, strict=True):
+        named = [_changeable(draft, id) for _, id in actions]
+        for (action, _), skill in zip(actions, named, strict=True):
             if skill.id in draft.skills:
                 _apply(draft, action, draft.skills[skill.id], library.root)
     return named
@@ -42,12 +42,12 @@ def rewrite(library: SkillLibrary, id: str, text: str) -> Skill:
         )
     with library.changing() as draft:
         skill = _changeable(draft, id)._replace(text=text, edited=True, proof=Proof())
-        draft.skills[skill.id] = _vouched_for(draft, skill, library.root)
+        draft.skills[skill.id] = _confirmed(draft, skill, library.root)
     return skill
 
 
 def find_skill(draft: LibraryDraft, id: str) -> Skill:
-    """By its id, or by a beginning that no other id has."""
+    """Find a skill by its id, or by a prefix that no other id has."""
     if id in draft.skills:
         return draft.skills[id]
     found = [it for it in draft.skills if len(id) >= _SHORTEST_PREFIX and it.startswith(id)]
@@ -77,7 +77,7 @@ def _changeable(draft: LibraryDraft, id: str) -> Skill:
 def _apply(draft: LibraryDraft, action: Action, skill: Skill, root: Path) -> None:
     match action:
         case "pin":
-            draft.skills[skill.id] = _vouched_for(draft, skill._replace(pinned=True), root)
+            draft.skills[skill.id] = _confirmed(draft, skill._replace(pinned=True), root)
         case "unpin":
             draft.skills[skill.id] = skill._replace(pinned=False)
         case "disable" | "enable":
@@ -86,8 +86,8 @@ def _apply(draft: LibraryDraft, action: Action, skill: Skill, root: Path) -> Non
             draft.deleted[skill.id] = draft.entry_of(draft.skills.pop(skill.id))
 
 
-def _vouched_for(draft: LibraryDraft, skill: Skill, root: Path) -> Skill:
-    """Whoever pins or edits a skill means it for the code as it is now."""
+def _confirmed(draft: LibraryDraft, skill: Skill, root: Path) -> Skill:
+    """Tie a skill to the code as it is now, which is what pinning or editing it means."""
     (match,) = with_freshness([skill], root)
     proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
     current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))

@@ -12,7 +12,7 @@ from skillforge_runtime.skills import FreshnessChecker, Skill
 
 @dataclass(frozen=True)
 class FreshnessCounts:
-    """Disabled skills are left out: nothing shows them, and no run renews them."""
+    """How many enabled skills are fresh, drifted and stale."""
 
     fresh: int
     drifted: int
@@ -35,13 +35,13 @@ def count_freshness(skills: Iterable[Skill], root: Path) -> FreshnessCounts:
 
 
 def in_use(skills: Iterable[Skill], root: Path, audience: Audience) -> list[Match]:
-    """Those that an agent may be shown."""
+    """The skills that an agent may be shown."""
     served = (skill for skill in skills if not skill.disabled and audience.is_served_by(skill))
     return [match for match in with_freshness(served, root) if match.freshness != "stale"]
 
 
 def withheld_notice(skills: Iterable[Skill], model: str | None) -> str | None:
-    """Says which models have learned skills, when `model` is none of them."""
+    """A notice that names the models with learned skills, when `model` is none of them."""
     authors = sorted({author_of(skill) for skill in skills} - {""})
     if not authors or any(same_model(author, model) for author in authors):
         return None

@@ -25,7 +25,7 @@ def make_skill(
     related: Iterable[EntityId] = (),
     symptoms: str = "",
 ) -> Skill:
-    """`key` tells apart skills that agree in kind, entity, origin and model."""
+    """Build a skill. `key` tells apart those with the same kind, entity, origin and model."""
     skill = Skill(
         id=skill_id(kind, entity, origin, model, key),
         kind=kind,

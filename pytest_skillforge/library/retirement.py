@@ -1,4 +1,4 @@
-"""Skills leave `skills/` with their code. Learned ones cost money, so they return with it too."""
+"""Removing skills whose code is gone, and restoring the learned ones when it returns."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ BACKUPS = Format("learned", SkillBackup)  # under the skill's id
 
 
 def back_up_learned(store: Store, skills: Iterable[Skill]) -> None:
-    """As a run made them: what a person decided is recorded in `skills/` alone."""
+    """Back up learned skills as a run made them. A person's changes stay in `skills/` alone."""
     records = store.records(BACKUPS)
     for skill in skills:
         backup = SkillBackup(skill)
@@ -37,7 +37,7 @@ def retire_stale(library: SkillLibrary, funnel: Funnel) -> None:
 
 
 def restore_learned(library: SkillLibrary, funnel: Funnel) -> None:
-    """Those that are missing, were not deleted by a person, and fit the code."""
+    """Restore backed-up skills that are missing, fit the code, and were not deleted by hand."""
     copies = [copy.skill for copy in library.store.records(BACKUPS).all()]
     if not copies:
         return

@@ -8,7 +8,7 @@ from skillforge_runtime.touches import resolve_path
 
 
 def target_in(root: Path, target: str) -> EntityId:
-    """Named from the root. It may be absolute, or start from the current folder."""
+    """The id of a target given from the root, from the current folder, or as an absolute path."""
     named = EntityId(printable(target).strip())
     path = named.path.replace("\\", "/")
     here = Path(path).resolve()

@@ -5,7 +5,7 @@ from typing import Protocol
 from pytest_skillforge.models.protocol import Reply, Request
 from pytest_skillforge.models.secrets import without_secrets
 
-_LONGEST_COMPLAINT = 300
+_LONGEST_ERROR = 300
 
 
 class TemporaryFault(Exception):
@@ -17,7 +17,7 @@ class TemporaryFault(Exception):
 
 
 class TimedOut(TemporaryFault):
-    """The provider may have finished the reply, and charged for it, all the same."""
+    """No reply came in time. The provider may charge for one all the same."""
 
 
 class Unreachable(TemporaryFault):
@@ -30,18 +30,18 @@ class Unreachable(TemporaryFault):
 
 class Backend(Protocol):
     def send(self, request: Request, reply_tokens: int) -> Reply:
-        """Raises `TemporaryFault`, `RequestFailed`, or `SkillForgeError` for a lasting fault."""
+        """Ask once. Raises `TemporaryFault`, `RequestFailed` or, if lasting, `SkillForgeError`."""
         ...
 
     def close(self) -> None: ...
 
 
 def encodable(text: str) -> str:
-    """Lone surrogates, as in undecodable file names, can be neither sent nor stored."""
+    """Replace lone surrogates, as in undecodable file names: they cannot be sent or stored."""
     return text.encode(errors="replace").decode()
 
 
-def one_line(complaint: str) -> str:
-    """A server's or a command's words, fit to show."""
-    printable = "".join(c if c.isprintable() else " " for c in without_secrets(complaint))
-    return " ".join(printable.split())[:_LONGEST_COMPLAINT].rstrip(".")
+def one_line(error: str) -> str:
+    """A server's or a command's error as one short, printable line without secrets."""
+    printable = "".join(c if c.isprintable() else " " for c in without_secrets(error))
+    return " ".join(printable.split())[:_LONGEST_ERROR].rstrip(".")

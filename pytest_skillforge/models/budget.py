@@ -42,7 +42,7 @@ class Budget:
 
     @contextlib.contextmanager
     def reserve(self, request: Request) -> Iterator[Reservation]:
-        """Waits while requests in flight hold the room. The last ones get a shorter reply."""
+        """Reserve a request's worst-case usage. May wait for others, or allow a shorter reply."""
         visible_input = _most_input_tokens(request)
         longest = self._settings.reply_tokens
         with self._changed:
@@ -89,7 +89,7 @@ class Budget:
 
 
 def _most_input_tokens(request: Request) -> int:
-    """No tokeniser makes more than one token of a byte."""
+    """An upper bound on a prompt's tokens: no tokeniser makes more than one of a byte."""
     texts = [message.content for message in request.messages]
     if request.schema:
         texts.append(json.dumps(request.schema))

@@ -26,7 +26,7 @@ from pytest_skillforge.sandbox.bwrap import bwrap_problem, hiding
 log = logging.getLogger(__name__)
 
 _LARGEST_OUTPUT = 2**20
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 _CANNOT_RUN = (126, 127)
 
 
@@ -50,11 +50,11 @@ class ModelCommand:
             stdin.write(f"{prompt}\n".encode(errors="replace"))
             stdin.seek(0)
             status = self._run(request, stdin, stdout, stderr)
-            output, errors, flooded = _start_of(stdout), _start_of(stderr), _is_flood(stdout)
-        if status and not flooded:
+            output, errors, too_large = _start_of(stdout), _start_of(stderr), _is_too_large(stdout)
+        if status and not too_large:
             raise self._fault(status, errors.strip() or output.strip())
         self._has_answered = True
-        return reply_from(request, output, cut_off=flooded, usage=None)
+        return reply_from(request, output, cut_off=too_large, usage=None)
 
     def close(self) -> None:
         for process in list(self._running):
@@ -65,7 +65,7 @@ class ModelCommand:
             environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
             environment |= {"SKILLFORGE_STAGE": request.stage, "SKILLFORGE_JOB": request.job}
             process = subprocess.Popen(
-                self._words(),
+                self._argv(),
                 cwd=empty,
                 env=environment | {"PWD": empty},
                 stdin=stdin,
@@ -83,15 +83,15 @@ class ModelCommand:
 
     def _wait(self, process: subprocess.Popen[bytes], *outputs: IO[bytes]) -> None:
         deadline = time.monotonic() + self._timeout
-        while not any(map(_is_flood, outputs)):
+        while not any(map(_is_too_large, outputs)):
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_SECONDS_BETWEEN_LOOKS)
+                process.wait(_POLL_SECONDS)
                 return
             if time.monotonic() > deadline:
                 raise TimedOut(f"--model-command gave no reply within {self._timeout:g} s")
 
-    def _words(self) -> list[str]:
-        """The command is trusted: it keeps its home folder, its keys and the network."""
+    def _argv(self) -> list[str]:
+        """The argv for the command. It is trusted, so it keeps its home, keys and network."""
         words = ["/bin/sh", "-c", self._command]
         if not self._can_hide:
             return words
@@ -108,21 +108,21 @@ class ModelCommand:
             )
         return problem is None
 
-    def _fault(self, status: int, complaint: str) -> Exception:
-        said = f"--model-command exited with {status}: {one_line(complaint[-300:]) or 'no message'}"
+    def _fault(self, status: int, error: str) -> Exception:
+        message = f"--model-command exited with {status}: {one_line(error[-300:]) or 'no message'}"
         advice = (
             "Try it by hand with a prompt on stdin. It runs in an empty folder with the checkout "
             "hidden, so give its files by absolute paths outside the repository."
         )
         if status in _CANNOT_RUN:
-            return SkillForgeError(f"{said}.", advice)
-        if says_overflow(complaint):
-            return ContextOverflow(said)
-        return TemporaryFault(said) if self._has_answered else Unreachable(said, advice)
+            return SkillForgeError(f"{message}.", advice)
+        if says_overflow(error):
+            return ContextOverflow(message)
+        return TemporaryFault(message) if self._has_answered else Unreachable(message, advice)
 
 
 def _environments_used_by(command: str) -> list[Path]:
-    """A tool installed in the repository's own `.venv` must still start."""
+    """The virtual environments that the command's programs are in, which must stay visible."""
     programs = (shutil.which(word.strip("'\"")) for word in command.split())
     folders = {Path(program).absolute().parent.parent for program in programs if program}
     return [folder for folder in folders if (folder / "pyvenv.cfg").is_file()]
@@ -133,7 +133,7 @@ def _start_of(output: IO[bytes]) -> str:
     return without_secrets(output.read(_LARGEST_OUTPUT).decode(errors="replace"))
 
 
-def _is_flood(output: IO[bytes]) -> bool:
+def _is_too_large(output: IO[bytes]) -> bool:
     return os.fstat(output.fileno()).st_size > _LARGEST_OUTPUT
 
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from pytest_skillforge.models.backend import TemporaryFault, encodable
-from pytest_skillforge.models.http_errors import Refusal
+from pytest_skillforge.models.http_errors import HttpError
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import Reply, Request, Usage
 
@@ -34,7 +34,7 @@ def read_completion(request: Request, content: bytes) -> Reply:
     if not isinstance(message, dict):
         if error := _field(body, "error"):  # gateways report a provider's error under status 200
             code = _count(error, "code")
-            raise Refusal(code if 400 <= code < 600 else 502, error, {})
+            raise HttpError(code if 400 <= code < 600 else 502, error, {})
         raise TemporaryFault("The endpoint's answer is no chat completion")
     cut_off = _field(choice, "finish_reason") in ("length", "content_filter", "error")
     text, usage = text_of(message.get("content")), usage_of(_field(body, "usage"))
@@ -42,7 +42,7 @@ def read_completion(request: Request, content: bytes) -> Reply:
 
 
 def text_of(content: object) -> str:
-    """A message's content is text, a list of parts, or missing."""
+    """The text of a message's content, which is a string, a list of parts, or missing."""
     parts = [_field(part, "text") for part in content] if isinstance(content, list) else [content]
     return "".join(part for part in parts if isinstance(part, str))
 

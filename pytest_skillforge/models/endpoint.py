@@ -9,10 +9,10 @@ from urllib.parse import quote, urlsplit
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
 from pytest_skillforge.models.completions import read_completion, reply_from
-from pytest_skillforge.models.http_errors import Refusal
+from pytest_skillforge.models.http_errors import HttpError
 from pytest_skillforge.models.protocol import Reply, Request
 from pytest_skillforge.models.secrets import key_variable
-from pytest_skillforge.models.server_parameters import Dialect
+from pytest_skillforge.models.server_parameters import ServerParameters
 from pytest_skillforge.settings.model import ModelSettings
 
 if TYPE_CHECKING:
@@ -45,35 +45,35 @@ class Endpoint:
         self._settings = settings
         self._address = address_of(settings)
         host = urlsplit(self._address).hostname or ""
-        self._dialect = Dialect.first_guess(host, settings)
+        self._accepted = ServerParameters.first_guess(host, settings)
         self._client: openai.OpenAI | None = None
         self._lock = threading.Lock()
 
     def send(self, request: Request, reply_tokens: int) -> Reply:
         while True:
-            dialect = self._dialect
-            parameters = dialect.parameters(request, reply_tokens)
+            accepted = self._accepted
+            parameters = accepted.for_request(request, reply_tokens)
             try:
                 return read_completion(request, self._post(request, parameters))
-            except Refusal as refusal:
-                if refusal.is_cut_off:
+            except HttpError as error:
+                if error.is_cut_off:
                     return reply_from(request, "", cut_off=True, usage=None)
-                if _SHORTEST_REPLY <= refusal.room_for_reply() < reply_tokens:
-                    reply_tokens = refusal.room_for_reply()
-                elif not self._adapt(dialect, parameters, refusal):
-                    raise refusal.meaning(self._address, self._model) from None
+                if _SHORTEST_REPLY <= error.room_for_reply() < reply_tokens:
+                    reply_tokens = error.room_for_reply()
+                elif not self._adapt(accepted, parameters, error):
+                    raise error.as_exception(self._address, self._model) from None
 
     def close(self) -> None:
         if self._client:
             self._client.close()
 
-    def _adapt(self, used: Dialect, sent: dict[str, Any], refusal: Refusal) -> bool:
-        if refusal.status not in (400, 422, 500, 501) or refusal.is_overflow:
+    def _adapt(self, used: ServerParameters, sent: dict[str, Any], error: HttpError) -> bool:
+        if error.status not in (400, 422, 500, 501) or error.is_overflow:
             return False
         with self._lock:
-            if self._dialect is used:  # else another request has learned something meanwhile
-                self._dialect = used.after_refusal(sent, refusal.text) or used
-            return self._dialect is not used
+            if self._accepted is used:  # else another request has learned something meanwhile
+                self._accepted = used.after_error(sent, error.text) or used
+            return self._accepted is not used
 
     def _post(self, request: Request, parameters: dict[str, Any]) -> bytes:
         client = self._connect()
@@ -90,12 +90,12 @@ class Endpoint:
             ) as response:
                 return self._read(response, deadline)
         except openai.APIStatusError as error:
-            raise Refusal(error.status_code, error.body, error.response.headers) from None
+            raise HttpError(error.status_code, error.body, error.response.headers) from None
         except openai.APIConnectionError as error:
             raise self._connection_fault(error.__cause__ or error) from None
 
     def _read(self, response: "openai.APIResponse[Any]", deadline: float) -> bytes:
-        """The client's timeout is for each read, which a trickle of keep-alive bytes defeats."""
+        """Read the body by a deadline. Keep-alive bytes would defeat the client's own timeout."""
         content = bytearray()
         try:
             for chunk in response.iter_bytes():
@@ -121,7 +121,7 @@ class Endpoint:
         return TemporaryFault(f"{self._address} dropped the connection: {detail}")
 
     def _connect(self) -> "openai.OpenAI":
-        """On first use, so that a run that only replays needs neither a key nor the import."""
+        """Create the client on first use: a run that only replays needs no key and no import."""
         with self._lock:
             if self._client is None:
                 key = self._key()

@@ -24,7 +24,7 @@ _CHECK_TOKENS = 16
 def open_model(
     settings: ModelSettings, store: Store, *, hide: Sequence[Path] = ()
 ) -> Iterator[PaidModel]:
-    """Sends nothing until asked. A command sees neither the store's checkout nor `hide`."""
+    """Open the configured model. A command sees neither the store's checkout nor `hide`."""
     name = _name_of(settings)
     stores = [path for path in (store.folder, *store.folder.parents) if path.name == STORE_FOLDER]
     backend = _backend(settings, [store.folder, *(path.parent for path in stores), *hide])
@@ -40,7 +40,7 @@ def describe_endpoint(settings: ModelSettings) -> str:
 
 
 def check_endpoint(settings: ModelSettings, root: Path) -> str:
-    """One try at a reply of a few tokens. Says what works, or raises with the fix."""
+    """Ask for a few tokens, once. Returns what works, or raises with the fix."""
     check_budget(settings)
     flags = "--model-command" if settings.model_command else "--base-url and --model"
     with contextlib.closing(_backend(settings, [root])) as backend:

@@ -25,14 +25,14 @@ _BAD_MODEL = re.compile(
 
 
 @dataclass(eq=False)
-class Refusal(Exception):
+class HttpError(Exception):
     status: int
     body: object
     headers: Mapping[str, str]
 
     @property
     def text(self) -> str:
-        """All of it, since servers put the telling word in any field."""
+        """The whole body in lower case, since servers put the reason in any field."""
         return (self.body if isinstance(self.body, str) else json.dumps(self.body)).lower()
 
     @property
@@ -41,42 +41,42 @@ class Refusal(Exception):
 
     @property
     def is_cut_off(self) -> bool:
-        """A reasoning model that thinks until the limit can answer with an error, not a reply."""
+        """Whether a reasoning model used up the reply limit, which some report as an error."""
         return self.status == 400 and "output limit was reached" in self.text
 
     def room_for_reply(self) -> int:
-        """vLLM and others count the longest reply against the context, and say what is left."""
+        """Tokens left for a reply, where an overflow error says so, as vLLM's does; else 0."""
         window = re.search(r"maximum context length is (\d{1,9})", self.text)
         prompt = re.search(r"(\d{1,9}) (?:input tokens|in the messages)", self.text)
         return int(window[1]) - int(prompt[1]) if window and prompt else 0
 
-    def meaning(self, endpoint: str, model: str) -> Exception:
-        said = f"{endpoint} answered {self.status}: {one_line(_message_in(self.body))}"
+    def as_exception(self, endpoint: str, model: str) -> Exception:
+        message = f"{endpoint} answered {self.status}: {one_line(_message_in(self.body))}"
         if self.status == 402 or _NO_CREDIT.search(self.text):
             return SkillForgeError(
-                f"The quota is used up. {said}.",
+                f"The quota is used up. {message}.",
                 "Add credit, then run the same command again: it carries on from there.",
             )
         if self.status in (401, 403) or _BAD_KEY.search(self.text):
             variable = key_variable()
             return SkillForgeError(
-                f"The key was refused. {said}." if variable else f"No key is set. {said}.",
+                f"The key was refused. {message}." if variable else f"No key is set. {message}.",
                 f"Set {variable or 'OPENAI_API_KEY'} to a key that may use {model} there.",
             )
         if self.status in (404, 405) or _BAD_MODEL.search(self.text):
             return SkillForgeError(
-                f"The model {model!r} was not found. {said}.",
+                f"The model {model!r} was not found. {message}.",
                 "Check --model, and --base-url, which usually ends in /v1.",
             )
         if self.is_overflow:
-            return ContextOverflow(said)
+            return ContextOverflow(message)
         if self.status in (408, 409, 429) or self.status >= 500:
-            return TemporaryFault(said, retry_after=_retry_after(self.headers))
-        return Refused(said)
+            return TemporaryFault(message, retry_after=_retry_after(self.headers))
+        return Refused(message)
 
 
-def says_overflow(complaint: str) -> bool:
-    return bool(_OVERFLOW.search(complaint.lower()))
+def says_overflow(error: str) -> bool:
+    return bool(_OVERFLOW.search(error.lower()))
 
 
 def _message_in(body: object) -> str:

@@ -9,14 +9,14 @@ from pytest_skillforge.models import legacy_keys
 
 
 def schema_key(schema: Mapping[str, Any] | None) -> str:
-    """The same for schemas that differ only in class names and docstrings."""
+    """A key for a schema that does not depend on its class names and docstrings."""
     shape = _shape(schema)
     released = (text for text in legacy_keys.SCHEMAS if _shape(json.loads(text)) == shape)
     return next(released, json.dumps(shape, sort_keys=True))
 
 
 def settings_key(settings: object, always: str, *sections: type) -> str:
-    """The settings named in `always`, and any other of `sections` that is not at its default.
+    """A key of the settings in `always`, and any other of `sections` not at its default.
 
     A new setting thus keeps finished work, provided its default is the earlier behaviour.
     """
@@ -26,7 +26,7 @@ def settings_key(settings: object, always: str, *sections: type) -> str:
 
 
 def _shape(schema: Mapping[str, Any] | None) -> Any:
-    """Without titles and docstrings, and with each class written out where it is used."""
+    """The schema without titles and docstrings, and with each class inlined."""
     classes = {f"#/$defs/{name}": it for name, it in (schema or {}).get("$defs", {}).items()}
 
     def walk(node: Any, inside: tuple[str, ...]) -> Any:

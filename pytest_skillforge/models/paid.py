@@ -1,4 +1,4 @@
-"""A model whose replies are bought once: stored on arrival, and replayed from then on."""
+"""A model whose replies are paid for once: stored on arrival, and replayed from then on."""
 
 import random
 import threading
@@ -19,7 +19,7 @@ from pytest_skillforge.settings.model import ModelSettings
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0
 _LONGEST_RETRY_AFTER = 300.0
-_PAUSE_WORTH_A_WORD = 5.0
+_SHORTEST_PAUSE_ANNOUNCED = 5.0
 _FAILURES_IN_A_ROW = 5
 _RESUME = "Run the same command again later: it carries on from there."
 
@@ -36,7 +36,7 @@ class PaidModel:
         self._lock = threading.Lock()
         self._key_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._spent: list[Spending] = []
-        self._bought: set[str] = set()  # by this run, to which asking again saves nothing
+        self._answered: set[str] = set()  # in this run, so not counted as replayed
         self._cut_off: set[str] = set()
         self._failures_in_a_row = 0
         self._stop_reason: SkillForgeError | None = None
@@ -44,29 +44,29 @@ class PaidModel:
 
     def ask(self, request: Request) -> Reply:
         key = self._key(request)
-        reply = self._stored_or_bought(request, key)
+        reply = self._replay_or_send(request, key)
         if reply.cut_off:
             self._cut_off.add(key)
         return reply
 
-    def _stored_or_bought(self, request: Request, key: str) -> Reply:
+    def _replay_or_send(self, request: Request, key: str) -> Reply:
         with self._lock:
             key_lock = self._key_locks[key]
         with key_lock:
             cut_key = _cut_off_key(key, self._settings.reply_tokens)
             if stored := self._replies.get(key) or self._replies.get(cut_key):
-                if key not in self._bought:
+                if key not in self._answered:
                     self._spent.append(Spending({request.stage: StageCost(replayed=1)}))
                 return stored.reply
             with self._slots:
                 try:
-                    return self._buy_patiently(request, key)
+                    return self._send_with_retries(request, key)
                 except SkillForgeError as error:
                     self._stop(error)
                     raise
 
     def spending(self) -> Spending:
-        """Of this run alone."""
+        """What this run has spent."""
         return sum(list(self._spent), Spending(cut_off=len(self._cut_off)))
 
     def close(self) -> None:
@@ -84,11 +84,11 @@ class PaidModel:
             length=32,
         )
 
-    def _buy_patiently(self, request: Request, key: str) -> Reply:
+    def _send_with_retries(self, request: Request, key: str) -> Reply:
         retries = timeouts = 0
         while True:
             try:
-                return self._buy(request, key)
+                return self._send(request, key)
             except ContextOverflow:
                 raise
             except RequestFailed as failure:
@@ -100,7 +100,7 @@ class PaidModel:
                 self._pause(fault, retries)
                 retries += 1
 
-    def _buy(self, request: Request, key: str) -> Reply:
+    def _send(self, request: Request, key: str) -> Reply:
         with self._budget.reserve(request) as reservation:
             if self._stop_reason:
                 raise self._stop_reason
@@ -113,13 +113,13 @@ class PaidModel:
                 self._timeouts.put(uuid.uuid4().hex, reservation.most)
                 raise
             reservation.used = reply.usage
-            self._bought.add(key)
-            self._keep(request, _cut_off_key(key, limit) if reply.cut_off else key, reply)
+            self._answered.add(key)
+            self._store(request, _cut_off_key(key, limit) if reply.cut_off else key, reply)
         if reply.cut_off and limit < self._settings.reply_tokens:
             raise self._budget.spent()
         return reply
 
-    def _keep(self, request: Request, key: str, reply: Reply) -> None:
+    def _store(self, request: Request, key: str, reply: Reply) -> None:
         cost = cost_of(reply.usage, self._settings)
         place = (request.stage, request.job, request.attempt, request.turn)
         stored = StoredReply(self.name, *place, reply, cost)
@@ -128,8 +128,8 @@ class PaidModel:
         self._failures_in_a_row = 0
 
     def _retries_for(self, fault: TemporaryFault) -> int:
-        """An address that has never answered is more likely wrong than down."""
-        if isinstance(fault, Unreachable) and not self._bought:
+        """How often to retry. An address that has never answered is more likely wrong than down."""
+        if isinstance(fault, Unreachable) and not self._answered:
             return min(self._settings.retries, 1)
         return self._settings.retries
 
@@ -138,7 +138,7 @@ class PaidModel:
         seconds = backoff if fault.retry_after is None else fault.retry_after
         if seconds > _LONGEST_RETRY_AFTER:
             raise SkillForgeError(f"{fault}, and asks for {seconds / 60:.0f} minutes.", _RESUME)
-        if seconds >= _PAUSE_WORTH_A_WORD:
+        if seconds >= _SHORTEST_PAUSE_ANNOUNCED:
             say(f"{fault}. Trying again in {seconds:.0f} s.")
         self._stopped.wait(seconds)
 
@@ -155,11 +155,11 @@ class PaidModel:
         )
 
     def _stop(self, reason: SkillForgeError) -> None:
-        """Nothing more is bought, and requests that wait to try again give up at once."""
+        """Send nothing more. Requests that are waiting to retry give up at once."""
         self._stop_reason = self._stop_reason or reason
         self._stopped.set()
 
 
 def _cut_off_key(key: str, reply_tokens: int) -> str:
-    """A reply that was cut off stands only until a longer one is allowed."""
+    """The key for a reply that was cut off, so that a higher limit asks again."""
     return f"{key}-{reply_tokens}"

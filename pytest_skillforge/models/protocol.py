@@ -15,7 +15,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Request:
-    """Job, attempt and turn are part of a stored reply's key: a new value is a new sample."""
+    """One prompt. Job, attempt and turn are in the reply's key: a new value is a new sample."""
 
     stage: Stage
     job: str
@@ -72,5 +72,5 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     def ask(self, request: Request) -> Reply:
-        """Thread-safe. A failure that no later request can escape is a `SkillForgeError`."""
+        """Get a reply, from any thread. Raises `SkillForgeError` if no request can succeed."""
         ...

@@ -16,7 +16,7 @@ def key_variable() -> str | None:
 
 
 def secret_values() -> dict[str, str]:
-    """Variables such as `*_KEY` and `*_TOKEN`, the longest value first."""
+    """The values of variables such as `*_KEY` and `*_TOKEN`, the longest first."""
     found = [(name, os.environ[name].strip()) for name in os.environ if _SECRET_NAME.search(name)]
     found.sort(key=lambda item: -len(item[1]))
     return {name: value for name, value in found if not _is_placeholder(value)}
@@ -29,5 +29,5 @@ def without_secrets(text: str) -> str:
 
 
 def _is_placeholder(value: str) -> bool:
-    """Local servers take keys like `ollama` or `placeholder`, which also occur in honest text."""
+    """Whether a key is a dummy such as `ollama`, which also occurs in ordinary text."""
     return len(value) < _SHORTEST_SECRET * (2 if value.isalpha() else 1)

@@ -1,4 +1,4 @@
-"""Which optional parameters a server takes, learned from its refusals."""
+"""Which optional parameters a server takes, learned from its errors."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ _SHORTEST_CAP = 256
 
 
 @dataclass(frozen=True)
-class Dialect:
+class ServerParameters:
     length_parameters: tuple[str, ...]  # the first is sent; the rest are still to try
     temperature: float | None
     reasoning_effort: str | None
@@ -27,13 +27,13 @@ class Dialect:
     system_role: bool = True
 
     @classmethod
-    def first_guess(cls, host: str, settings: ModelSettings) -> "Dialect":
-        """OpenAI refuses the old length parameter aloud; Ollama ignores the new one in silence."""
+    def first_guess(cls, host: str, settings: ModelSettings) -> "ServerParameters":
+        """What to try first: OpenAI rejects `max_tokens`, and Ollama ignores its successor."""
         modern = host.endswith((".openai.com", ".azure.com"))
         names = _LENGTH_PARAMETERS[:: -1 if modern else 1]
         return cls(names, settings.temperature, settings.reasoning_effort)
 
-    def parameters(self, request: Request, reply_tokens: int) -> dict[str, Any]:
+    def for_request(self, request: Request, reply_tokens: int) -> dict[str, Any]:
         reply_format: dict[str, Any] = {"type": self.reply_format}
         if self.reply_format == "json_schema":
             reply_format["json_schema"] = {"name": "reply", "schema": request.schema}
@@ -47,27 +47,27 @@ class Dialect:
         }
         return {name: value for name, value in parameters.items() if value is not None}
 
-    def after_refusal(self, sent: dict[str, Any], complaint: str) -> "Dialect | None":
-        """A plainer dialect that avoids what the complaint names, if there is one."""
-        complaint = complaint.lower()
-        if "temperature" in complaint and "temperature" in sent:
+    def after_error(self, sent: dict[str, Any], error: str) -> "ServerParameters | None":
+        """Parameters that avoid what the server's error names, or None if there are none."""
+        error = error.lower()
+        if "temperature" in error and "temperature" in sent:
             log.warning("The endpoint refuses --temperature, so its default is used.")
             return replace(self, temperature=None)
-        if re.search("reasoning.effort", complaint) and "reasoning_effort" in sent:
+        if re.search("reasoning.effort", error) and "reasoning_effort" in sent:
             log.warning("The endpoint refuses --reasoning-effort, so its default is used.")
             return replace(self, reasoning_effort=None)
-        if any(name in complaint for name in _LENGTH_PARAMETERS):
-            return self._with_other_length(sent[self.length_parameters[0]], complaint)
-        if _ABOUT_FORMAT.search(complaint) and "response_format" in sent:
+        if any(name in error for name in _LENGTH_PARAMETERS):
+            return self._with_other_length(sent[self.length_parameters[0]], error)
+        if _ABOUT_FORMAT.search(error) and "response_format" in sent:
             had_schema = self.reply_format == "json_schema"
             return replace(self, reply_format="json_object" if had_schema else "text")
-        if re.search(r"system.{0,20}(role|message|instruction)|role.{0,40}system", complaint):
+        if re.search(r"system.{0,20}(role|message|instruction)|role.{0,40}system", error):
             return replace(self, system_role=False) if self.system_role else None
         return None
 
-    def _with_other_length(self, asked: int, complaint: str) -> "Dialect | None":
-        if _TOO_LARGE.search(complaint):
-            named = (int(number) for number in re.findall(r"\b\d{3,7}\b", complaint))
+    def _with_other_length(self, asked: int, error: str) -> "ServerParameters | None":
+        if _TOO_LARGE.search(error):
+            named = (int(number) for number in re.findall(r"\b\d{3,7}\b", error))
             cap = max((n for n in named if _SHORTEST_CAP <= n < asked), default=asked // 2)
             return replace(self, longest_reply=cap) if cap >= _SHORTEST_CAP else None
         others = self.length_parameters[1:]

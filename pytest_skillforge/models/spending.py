@@ -31,7 +31,7 @@ TIMEOUTS = Format("timeouts", Usage)  # the most that each may be charged for
 
 @dataclass(frozen=True)
 class StageCost:
-    """Usage and cost are those of the new requests: a replayed one is free."""
+    """What one stage spent. Usage and cost cover new requests only: a replay is free."""
 
     new: int = 0
     replayed: int = 0
@@ -53,7 +53,7 @@ class StageCost:
 class Spending:
     stages: Mapping[Stage, StageCost] = field(default_factory=dict)
     timed_out: Usage = field(default_factory=Usage)  # the most that timeouts may be charged for
-    cut_off: int = 0  # replies of this run, bought or replayed
+    cut_off: int = 0  # replies of this run, new or replayed
 
     def __add__(self, other: "Spending") -> "Spending":
         stages = {
@@ -69,7 +69,7 @@ class Spending:
 
 
 def spending_in(store: Store, settings: ModelSettings) -> Spending:
-    """Every stored reply. Today's prices fill in for replies of that model bought without any."""
+    """What every stored reply cost. Today's prices fill in for that model's unpriced replies."""
     total = Spending(timed_out=sum(store.records(TIMEOUTS).all(), Usage()))
     for stored in store.records(REPLIES).all():
         if stored.cost is None and stored.model == settings.model:

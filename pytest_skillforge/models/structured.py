@@ -30,7 +30,7 @@ def ask_for(
     schema: type[Shape],
     check: Callable[[Shape], str | None] | None = None,
 ) -> Shape | None:
-    """None when the corrected reply is unusable too. `check` names a problem, or returns None."""
+    """Ask for a `schema` object; None after two unusable replies. `check` may name a problem."""
     request = dataclasses.replace(request, schema=schema.model_json_schema())
     reply = model.ask(request)
     try:
@@ -49,7 +49,7 @@ def ask_for(
 def read_reply(
     reply: Reply, schema: type[Shape], check: Callable[[Shape], str | None] | None = None
 ) -> Shape:
-    """The last object that fits, since a draft or an echoed example comes before the answer."""
+    """The last JSON object that fits, since a draft or an echoed example comes first."""
     if reply.cut_off:
         raise UnusableReply("It was cut off at the length limit, so write less.")
     if not reply.text.strip():
@@ -68,7 +68,7 @@ def read_reply(
 
 
 def _objects_in(text: str) -> Iterator[str]:
-    """Outermost objects only: a part of a broken one could fit the schema by accident."""
+    """Yield outermost JSON objects only: part of a broken one could fit by accident."""
     decoder, position = json.JSONDecoder(strict=False), 0
     for _ in range(_MOST_OBJECTS_TRIED):
         start = _OBJECT_START.search(text, position)

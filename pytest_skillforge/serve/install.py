@@ -29,7 +29,7 @@ _EMPTY_SETTINGS: tuple[Json, ...] = ({}, {"version": 1})
 
 
 def hook_command(host: str, arguments: Sequence[str]) -> str:
-    """Silent and successful on a machine without SkillForge. It names no path of this machine."""
+    """The shell command of a hook. It is portable, and does nothing without SkillForge."""
     for argument in arguments:
         # Gemini CLI replaces its variables before any shell sees the quotes.
         if "$" in argument or not argument.isprintable():
@@ -121,7 +121,7 @@ def _render(settings: Json, like: str) -> str:
 
 
 def _save(path: Path, text: str) -> None:
-    """With the line ends and the permissions that the file had: settings can hold keys."""
+    """Write the file with the line ends and permissions that it had: settings can hold keys."""
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is not None and b"\r\n" in path.read_bytes():
         text = text.replace("\n", "\r\n")

@@ -32,7 +32,7 @@ def variable_of(name: str) -> str:
 
 
 def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
-    """`flags` holds only what was given on the command line."""
+    """Read the settings. `flags` holds only what was given on the command line."""
     given = _from_pyproject(root / "pyproject.toml") | _from_environment()
     given |= {name: (value, flag_of(name)) for name, value in flags.items()}
     return Settings(**{name: _checked(name, *found) for name, found in given.items()})

@@ -50,7 +50,7 @@ class ModelSettings:
 
 
 def _name_in(command: str) -> str:
-    """Skills and replies record who gave them, so no two commands may share a name by chance.
+    """A model name for a command, such that no two commands share one by chance.
 
     The arguments go in as a checksum: they may hold a key, and skills are committed.
     """

@@ -1,4 +1,4 @@
-"""Which tests run, with which interpreter, and which code counts as practice material."""
+"""Which tests run, with which interpreter, and which source files are left out of practice."""
 
 from dataclasses import dataclass
 

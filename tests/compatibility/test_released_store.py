@@ -117,7 +117,7 @@ def test_show_finds_an_issue_with_its_repair_and_skills(root):
     assert taught[0]["text"] in synth(root, "show", taught[0]["id"]).stdout
 
 
-def test_resuming_buys_only_the_rest_of_the_repair_and_keeps_what_a_person_decided(root):
+def test_resuming_pays_for_only_the_rest_of_the_repair_and_keeps_what_a_person_decided(root):
     (journal,) = map(record_in, root.glob(".skillforge/journals/*.json"))
     (batch,) = map(record_in, root.glob(".skillforge/waiting-skills/*.json"))
     # Without its stored replies, only the journal can supply the first turns.
@@ -173,7 +173,7 @@ def test_stored_replies_answer_every_question_again(root):
 
 
 @pytest.mark.parametrize("name", frozen.EVALUATIONS)
-def test_a_finished_evaluation_buys_nothing(root, name):
+def test_a_finished_evaluation_pays_for_nothing(root, name):
     assert_evaluation_stands(root, name)
 
 
@@ -206,12 +206,12 @@ def refactored(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_renamed_classes_and_reworded_docstrings_buy_nothing(root, refactored):
+def test_renamed_classes_and_reworded_docstrings_cost_nothing(root, refactored):
     assert_replies_replay(root, refactored)
 
 
 @pytest.mark.slow
-def test_a_new_setting_buys_nothing_until_it_is_used(root, refactored):
+def test_a_new_setting_pays_for_nothing_until_it_is_used(root, refactored):
     assert_evaluation_stands(root, "history", refactored)
     for changed in ("--new-max-steps", "--max-steps"):
         sent, _ = pay(root, "eval", *frozen.EVALUATIONS["history"], changed, "9", env=refactored)

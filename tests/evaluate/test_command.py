@@ -129,7 +129,7 @@ def test_status_shows_what_the_evaluation_spent_apart_from_practice(run):
     assert "\neval " in synth(run.root, "status").stdout
 
 
-def test_running_again_buys_nothing_and_gives_the_same_figures(run):
+def test_running_again_pays_for_nothing_and_gives_the_same_figures(run):
     with model_server(solver()) as server:
         again = result_of(run.root, server, *run.arguments)
     assert server.requests == []

@@ -87,7 +87,7 @@ def test_a_fingerprint_of_a_later_version_is_not_held_against_a_skill(library):
     assert FreshnessChecker(library.root).check(skill)[0] == "drifted"
 
 
-def test_the_tally_leaves_out_disabled_skills(library, saved):
+def test_the_freshness_counts_leave_out_disabled_skills(library, saved):
     write_files(library.root, {CART: GUARDED})
     assert count_freshness(saved, library.root) == FreshnessCounts(fresh=1, drifted=1, stale=1)
     assert count_freshness(saved, library.root).stale_share == pytest.approx(1 / 3)

@@ -42,7 +42,7 @@ def test_a_conversation_is_written_out_in_order(ask):
     assert text.endswith("===== assistant =====\ntext 2\n\n===== user =====\ntext 3\n")
 
 
-def test_a_reply_is_bought_once(ask, tmp_path):
+def test_a_reply_is_paid_for_once(ask, tmp_path):
     command = f"echo x >> {tmp_path}/calls; wc -l < {tmp_path}/calls"
     assert ask(command).text.strip() == ask(command).text.strip() == "1"
 

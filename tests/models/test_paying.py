@@ -28,7 +28,7 @@ def test_a_later_run_replays_a_reply_for_nothing(serve):
     assert (total.new, total.replayed, total.usage.tokens, total.cost) == (0, 1, 0, 0)
 
 
-def test_a_reply_bought_in_this_run_does_not_count_as_replayed(serve):
+def test_a_reply_paid_for_in_this_run_does_not_count_as_replayed(serve):
     model, _ = serve(in_turn("one", "two"))
     assert model.ask(question()) == model.ask(question())
     assert (model.spending().total.new, model.spending().total.replayed) == (1, 0)
@@ -47,7 +47,7 @@ def test_another_model_is_not_given_this_ones_reply(serve):
     assert serve(in_turn("two"), model="other")[0].ask(question()).text == "two"
 
 
-def test_threads_with_the_same_request_buy_it_once(serve):
+def test_threads_with_the_same_request_pay_for_it_once(serve):
     model, server = serve(in_turn("one", "two"))
     with ThreadPoolExecutor(6) as pool:
         texts = {reply.text for reply in pool.map(model.ask, [question()] * 6)}
@@ -71,7 +71,7 @@ def test_a_damaged_reply_costs_that_reply_alone(serve, store):
     assert len(server.requests) == 3
 
 
-def test_nothing_more_is_bought_once_a_reply_cannot_be_stored(serve, store):
+def test_nothing_more_is_paid_for_once_a_reply_cannot_be_stored(serve, store):
     def answer(request):
         store.folder.write_text("a file where the store should be")
         return "lost"
@@ -135,7 +135,7 @@ def test_cost_is_counted_by_stage_and_remembered_without_the_prices(serve, store
     for stage, job in (("repair", "a"), ("repair", "b"), ("select", "a")):
         model.ask(question(stage=stage, job=job))
 
-    costs = [(stage, tally.cost) for stage, tally in model.spending().stages.items()]
+    costs = [(stage, spent.cost) for stage, spent in model.spending().stages.items()]
     assert costs == [("select", pytest.approx(0.0021)), ("repair", pytest.approx(0.0042))]
     assert spending_in(store, ModelSettings()) == model.spending()
 

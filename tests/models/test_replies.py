@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pytest_skillforge.base.code_blocks import fenced_blocks
 from pytest_skillforge.models.backend import TemporaryFault
 from pytest_skillforge.models.completions import read_completion
-from pytest_skillforge.models.http_errors import Refusal
+from pytest_skillforge.models.http_errors import HttpError
 from pytest_skillforge.models.protocol import Reply
 from pytest_skillforge.models.structured import UnusableReply, ask_for, read_reply
 from pytest_skillforge.stages.repair.actions import Action, action_in
@@ -94,7 +94,7 @@ def test_no_reply_makes_a_parser_raise(text):
 @given(any_json, any_json)
 def test_no_answer_of_a_server_makes_its_reader_raise(body, part):
     for answer in (body, {"choices": [{"message": {"content": part}}], "usage": body}):
-        with contextlib.suppress(TemporaryFault, Refusal):
+        with contextlib.suppress(TemporaryFault, HttpError):
             assert read_completion(question(), json.dumps(answer).encode()).usage.tokens > 0
 
 

@@ -23,7 +23,7 @@ _MAX_CHARACTERS = 14_000
 
 
 def export_agent_skills(matches: Sequence[Match], project: str, skills_folder: Path) -> Path:
-    """Returns the folder that it wrote. Files there that it did not write are left alone."""
+    """Write the folder and return it. Files there that SkillForge did not write stay."""
     if skills_folder.is_file():
         raise SkillForgeError(f"{skills_folder} is a file.", "Name a folder with --output.")
     folder = skills_folder / NAME

@@ -18,7 +18,7 @@ _RELATED = "Related: "
 
 
 def _as_text(value: object) -> object:
-    """A model wrote these fields, and sometimes gave null or a list of steps."""
+    """Accept null or a list of steps as text, since a model wrote these fields."""
     if isinstance(value, list) and all(isinstance(step, str) for step in value):
         return "\n".join(value)
     return "" if value is None else value
@@ -98,7 +98,7 @@ def read_items(name: str, text: str) -> tuple[list[Item], list[str]]:
 def research_lines(
     repo_id: str, matches: Iterable[Match], statements: Mapping[str, str]
 ) -> Iterator[str]:
-    """`statements` gives the text of each practice issue that is still stored."""
+    """Yield the skills as JSON Lines. `statements` has each stored practice issue's text."""
     items: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for skill, _, entity, _ in matches:
         item: dict[str, Any] = {"api_path": _api_path(entity)}

@@ -24,7 +24,7 @@ STAGE = "import"
 def import_items(
     items: Iterable[Item], model: str, library: SkillLibrary, trace: TraceMap, funnel: Funnel
 ) -> list[Item]:
-    """Returns the items whose entity does not exist."""
+    """Save the items as skills. Returns those whose entity does not exist."""
     checkout, sources, redact = Checkout(library.root), SourceFiles(library.root), Redactor()
 
     @cache
