@@ -3,10 +3,13 @@ import re
 import shutil
 from pathlib import Path
 
+from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.report.contents import gather
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.measure.records import Measurement
 from pytest_skillforge.stages.measure.skill_text import global_skill
+from skillforge_runtime.base.ids import EntityId, TestId
 from support import write_files
 from support.skills import BASKET, invoke, replace_in, shop_library, skill_for
 
@@ -36,8 +39,8 @@ def test_the_map_tells_skills_from_tests_from_blind_spots(fill):
 
 
 def test_a_skill_that_only_names_a_test_leaves_its_function_unpractised(library):
-    entity = "shop/cart.py::total"
-    draft = global_skill(Measurement(entity, "", ()), "tests/test_cart.py::test_total")
+    entity, test = EntityId("shop/cart.py::total"), TestId("tests/test_cart.py::test_total")
+    draft = global_skill(Measurement(entity, "", ()), test, runner_for(Checkout(library.root)))
     library.save([skill_for(library, entity, draft.text, kind="global")])
     assert states(library)["total"] == "tested"
 
