@@ -6,17 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import restore_learned, retire_stale
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.snapshot import Snapshot, take_snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Snapshot, source_in, take_snapshot
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 
 # Command -> the module of this package that defines it as `<command>_command`.
 # Modules load on demand, so that a quick command does not wait for libcst or openai.

@@ -8,15 +8,12 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.cli.options import SuiteCommand, with_settings
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
-from pytest_skillforge.repo.snapshot import take_snapshot
-from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.repo import Checkout, take_snapshot
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.backends import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter

@@ -10,8 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base import Funnel, SkillForgeError
 from pytest_skillforge.cli.options import (
     EVERY_SECTION,
     SuiteCommand,

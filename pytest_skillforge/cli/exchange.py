@@ -4,11 +4,14 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text, write_atomically
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import (
+    Funnel,
+    SkillForgeError,
+    Store,
+    read_user_text,
+    say,
+    write_atomically,
+)
 from pytest_skillforge.cli.options import repo_option, with_settings
 from pytest_skillforge.library.exchange.agent_skills import export_agent_skills
 from pytest_skillforge.library.exchange.research_format import read_items, research_lines

@@ -7,15 +7,12 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store, say
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
 from pytest_skillforge.library.curation import find_skill
 from pytest_skillforge.library.display import describe_skill
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.repo.git import prefix_of
-from pytest_skillforge.repo.patches import moved_under
+from pytest_skillforge.repo import moved_under, prefix_of
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.repair.stage import trajectory_of

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store, say
 from pytest_skillforge.cli.options import (
     Command,
     json_option,

@@ -8,16 +8,13 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import FUNNELS, Funnel
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import FUNNELS, Funnel, SkillForgeError, Store, say
 from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, flags_given, with_settings
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
-from pytest_skillforge.repo.tree import Checkout, source_in
+from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.practice import MeasureSettings

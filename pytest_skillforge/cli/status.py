@@ -7,10 +7,7 @@ from typing import Any
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import write_atomically
-from pytest_skillforge.base.progress import progress
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store, progress, write_atomically
 from pytest_skillforge.cli.options import json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import spending_lines
 from pytest_skillforge.evaluate.plan import Folders
@@ -18,7 +15,7 @@ from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
-from pytest_skillforge.repo.tree import Checkout, source_in
+from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.repair.stage import trajectory_of

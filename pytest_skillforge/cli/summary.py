@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from pytest_skillforge.base.funnel import Funnel, FunnelRecord
+from pytest_skillforge.base import Funnel, FunnelRecord
 from pytest_skillforge.models.prices import format_cost
 from pytest_skillforge.models.spending import Spending, StageCost
 from skillforge_runtime.base import printable, shortened

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import click
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Funnel, SkillForgeError, Store, say
 from pytest_skillforge.cli.options import SuiteCommand, json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import print_funnel
-from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.repo import take_snapshot
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.map import TraceMap

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from skillforge_runtime.skills import Kind, Origin, Skill
 
 

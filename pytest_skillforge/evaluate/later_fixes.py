@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.history import Commit, contents, file_at, later_commits
+from pytest_skillforge.repo import Commit, changed_entities, contents, file_at, later_commits
 from skillforge_runtime.base import EntityId, decode_text
 from skillforge_runtime.syntax import source_file
 

@@ -6,10 +6,7 @@ from dataclasses import replace
 
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.library.exchange import agent_skills
-from pytest_skillforge.repo.file_patterns import is_never_copied
-from pytest_skillforge.repo.history import is_ancestor
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay, source_in
+from pytest_skillforge.repo import Overlay, Snapshot, is_ancestor, is_never_copied, source_in
 from skillforge_runtime.skills import Skill
 
 _IN_A_DOT_PATH = re.compile(r"(^|/)\.")

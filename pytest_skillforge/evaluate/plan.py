@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import TaskSource
 from skillforge_runtime.base import prepare_store

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.store import Format, Store, digest
+from pytest_skillforge.base import Format, SkillForgeError, Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.records import Cost

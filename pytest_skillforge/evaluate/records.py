@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_skillforge.base.store import Format
+from pytest_skillforge.base import Format
 
 TaskSource = Literal["history", "file", "held-out"]
 Finding = Literal["helps", "hurts", "inconclusive"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import Store, digest
 from pytest_skillforge.evaluate import swebench
 from pytest_skillforge.evaluate.metrics import arm_figures, compare
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
@@ -16,10 +16,7 @@ from pytest_skillforge.evaluate.records import EVALUATIONS, ArmFigures, Evaluati
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.repo.git import prefix_of
-from pytest_skillforge.repo.patches import make_patch, moved_under
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import Overlay, Snapshot, make_patch, moved_under, prefix_of
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.records import Trajectory
 

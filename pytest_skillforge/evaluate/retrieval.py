@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.evaluate.later_fixes import LaterFix
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Snapshot, source_in
 from skillforge_runtime.hook import InMemoryHook
 from skillforge_runtime.search import SkillIndex
 from skillforge_runtime.skills import Skill

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.evaluate import statements, task_sources
 from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
@@ -30,8 +28,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
 from pytest_skillforge.pipeline import open_context, practise
-from pytest_skillforge.repo import history
-from pytest_skillforge.repo.git import commit_of
+from pytest_skillforge.repo import commit_of, history
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.paid_work import run_paid

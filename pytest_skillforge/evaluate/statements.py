@@ -5,16 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text
-from pytest_skillforge.base.store import Format, RecordFolder, Store
+from pytest_skillforge.base import Format, RecordFolder, SkillForgeError, Store, read_user_text
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.git import commit_of
-from pytest_skillforge.repo.patches import make_patch
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import Overlay, Snapshot, commit_of, make_patch
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
@@ -27,12 +22,12 @@ _DATA_CHANGED = "# The expected data differs from the present behaviour like thi
 
 
 @dataclass(frozen=True)
-class Statement:
+class StoredStatement:
     text: str
 
 
 # Written once, so that every arm, and every model evaluated later, gets the same words.
-STATEMENTS = Format("statements", Statement)
+STATEMENTS = Format("statements", StoredStatement)
 
 
 def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
@@ -54,10 +49,10 @@ def read_issue_texts(root: Path, folder: Path) -> dict[str, str]:
 
 
 def with_known_statement(
-    task: Task, issues: Mapping[str, str], records: RecordFolder[Statement]
+    task: Task, issues: Mapping[str, str], records: RecordFolder[StoredStatement]
 ) -> Task:
     """The task with the user's statement, or else the one that an earlier run wrote, if any."""
-    written = records.get(task.content_id) or Statement("")
+    written = records.get(task.content_id) or StoredStatement("")
     text = task.statement or issues.get(task.fix_commit or "") or written.text
     return replace(task, statement=text)
 
@@ -72,7 +67,7 @@ def with_statements(
         sources = _test_sources(task, context.snapshot)
         evidence = (task.failures, sources, sorted(task.fixed_entities(context.snapshot)))
         text = write_statement(model, f"statement-{task.content_id}", *evidence)
-        records.put(task.content_id, Statement(text or plain_statement(*evidence)))
+        records.put(task.content_id, StoredStatement(text or plain_statement(*evidence)))
 
     unwritten = {task.id: task for task in tasks if not task.statement}
     run_paid(context, STAGE, "Writing statements", write, unwritten)

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import json_values, read_user_text, write_atomically
+from pytest_skillforge.base import SkillForgeError, json_values, read_user_text, write_atomically
 
 _EXPECTED = (
     "Each line should be one JSON object with instance_id, base_commit, problem_statement and "

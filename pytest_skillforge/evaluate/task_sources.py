@@ -5,21 +5,26 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.parallel import run_all
-from pytest_skillforge.base.store import RecordFolder
+from pytest_skillforge.base import Funnel, RecordFolder, SkillForgeError, run_all
 from pytest_skillforge.evaluate.leaks import without_skills
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo import history
-from pytest_skillforge.repo.git import commit_of, prefix_of
-from pytest_skillforge.repo.history import Commit, changes_between, contents, later_commits
-from pytest_skillforge.repo.patches import Changes, apply_patch, make_patch
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import (
+    Changes,
+    Commit,
+    Overlay,
+    Snapshot,
+    apply_patch,
+    changes_between,
+    commit_of,
+    contents,
+    history,
+    later_commits,
+    make_patch,
+    prefix_of,
+)
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.trace.file_roles import FileRoles

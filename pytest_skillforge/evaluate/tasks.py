@@ -4,13 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pytest_skillforge.base.store import Format, RecordFolder, digest
+from pytest_skillforge.base import Format, RecordFolder, digest
 from pytest_skillforge.evaluate.plan import STAGE
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import Changes, Overlay, Snapshot, changed_entities
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.records import RepairTask

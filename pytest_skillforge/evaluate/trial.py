@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import Cost, Outcome
 from pytest_skillforge.evaluate.tasks import Task
@@ -15,8 +15,7 @@ from pytest_skillforge.models.keys import settings_key
 from pytest_skillforge.models.legacy_keys import REPAIR_SETTINGS
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay, source_in
+from pytest_skillforge.repo import Overlay, Snapshot, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.stages.context import Context

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Format, Store
+from pytest_skillforge.base import Format, Funnel, Store
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS, remedy_for
 from skillforge_runtime.base import TestId

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pytest_skillforge.lab.machine import MachineLab
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.settings.sandbox import SandboxSettings
 
 

@@ -6,11 +6,10 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest
 from pytest_skillforge.lab.protocol import Workspace
 from pytest_skillforge.lab.workspace import CopyWorkspace
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.runners.protocol import Verdicts
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.runners.verdict import Verdict

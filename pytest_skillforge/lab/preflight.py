@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS
 from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import source_in
 from skillforge_runtime.base import TestId
 from skillforge_runtime.syntax import Entity
 

@@ -5,8 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from skillforge_runtime.base import TestId

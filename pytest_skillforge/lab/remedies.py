@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.protocol import HOME
 

@@ -7,11 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_skillforge.base.scratch import remove
-from pytest_skillforge.repo.file_patterns import IgnoreFiles, is_leftover
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.base import remove
+from pytest_skillforge.repo import Changes, IgnoreFiles, Overlay, Snapshot, is_leftover
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.sandbox.session import SandboxSession

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import Entity, SourceFile
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import prune, write_atomically
+from pytest_skillforge.base import SkillForgeError, prune, write_atomically
 from pytest_skillforge.library.toml_blocks import HEAD, block_for
 from pytest_skillforge.library.written_list import (
     WRITTEN_LIST,

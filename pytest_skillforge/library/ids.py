@@ -1,6 +1,6 @@
 """A skill's id has two parts: one for its entity, one for its place among that entity's skills."""
 
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest
 from skillforge_runtime.base import EntityId, model_key
 from skillforge_runtime.skills import Kind, Origin
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store
 from pytest_skillforge.library.draft import LibraryDraft, reading_order
 from pytest_skillforge.library.merge import WAITING, Batch, merge
 from pytest_skillforge.library.moves import follow

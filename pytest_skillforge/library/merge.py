@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from pytest_skillforge.base.store import Format
+from pytest_skillforge.base import Format
 from pytest_skillforge.library.draft import LibraryDraft
 from pytest_skillforge.library.ids import id_at
 from pytest_skillforge.library.redaction import Redactor

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.moves import tied_to
 from pytest_skillforge.library.terms import search_terms
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.skills import Kind, Origin, Skill

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Format, Store
+from pytest_skillforge.base import Format, Funnel, Store
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from skillforge_runtime.skills import Skill

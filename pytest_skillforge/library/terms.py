@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pytest_skillforge.library.redaction import Redactor
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import source_in
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.search import words_of, write_terms
 
 if TYPE_CHECKING:
-    from pytest_skillforge.repo.tree import Tree
+    from pytest_skillforge.repo import Tree
     from pytest_skillforge.trace.map import TraceMap
 
 _TESTS = 3

@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text
+from pytest_skillforge.base import SkillForgeError, read_user_text
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.skills import Skill, checksum, is_entity_name
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.models.prices import cost_of, format_cost
 from pytest_skillforge.models.protocol import BudgetSpent, Request, Usage
 from pytest_skillforge.settings.model import ModelSettings

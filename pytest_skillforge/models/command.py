@@ -13,8 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, live_folders
+from pytest_skillforge.base import SkillForgeError, disk_errors, live_folders
 from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
 from pytest_skillforge.models.completions import reply_from
 from pytest_skillforge.models.http_errors import says_overflow

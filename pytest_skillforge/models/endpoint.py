@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
 from pytest_skillforge.models.completions import read_completion, reply_from
 from pytest_skillforge.models.http_errors import HttpError

@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.command import ModelCommand

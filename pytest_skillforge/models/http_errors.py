@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.models.backend import TemporaryFault, one_line
 from pytest_skillforge.models.protocol import ContextOverflow, Refused
 from pytest_skillforge.models.secrets import key_variable

@@ -5,9 +5,7 @@ import threading
 import uuid
 from collections import defaultdict
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.progress import say
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import SkillForgeError, Store, digest, say
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.keys import schema_key

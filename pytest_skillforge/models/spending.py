@@ -4,7 +4,7 @@ import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pytest_skillforge.base.store import Format, Store
+from pytest_skillforge.base import Format, Store
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Reply, Stage, Usage
 from pytest_skillforge.settings.model import ModelSettings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.repo.git import commit_of, git, git_output, read_blobs
 from pytest_skillforge.repo.patches import Changes
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from pytest_skillforge.base.files import write_atomically
+from pytest_skillforge.base import write_atomically
 from pytest_skillforge.repo.git import git, git_output
 
 # Path from the root -> new content, or None for a deleted file.

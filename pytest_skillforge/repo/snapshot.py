@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, scratch_folder
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import SkillForgeError, digest, disk_errors, scratch_folder
 from pytest_skillforge.repo import git
 from pytest_skillforge.repo.listing import list_files
 

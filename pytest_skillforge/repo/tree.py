@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.repo.patches import Changes
 from skillforge_runtime.base import EntityId, walk
 from skillforge_runtime.syntax import SourceFile, source_file

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.base.funnel import FUNNELS, FunnelRecord
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import FUNNELS, FunnelRecord, Store
 from pytest_skillforge.evaluate.records import EVALUATIONS, Evaluation
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary

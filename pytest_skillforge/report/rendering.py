@@ -14,7 +14,7 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from pytest_skillforge.base.excerpts import clipped
+from pytest_skillforge.base import clipped
 from pytest_skillforge.evaluate.records import Comparison, Cost
 from pytest_skillforge.library.display import marks_of, origin_of, proof_of
 from pytest_skillforge.library.redaction import Redactor

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.recording.database import Database, NewerFormatError
 
 

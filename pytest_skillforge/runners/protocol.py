@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.recording.records import Trace
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.protocol import Execution, RunnerNeeds
 from pytest_skillforge.sandbox.session import SandboxSession

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.runners.pytest.runner import PytestRunner
 from pytest_skillforge.settings.suite import SuiteSettings

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pytest_skillforge.base.excerpts import without_volatile
+from pytest_skillforge.base import without_volatile
 from skillforge_runtime.base import TestId
 
 Outcome = Literal["passed", "failed", "inconclusive"]

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.base import SkillForgeError
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.sandbox.interpreter import Interpreter, inspect_interpreter
 from pytest_skillforge.sandbox.protocol import Access, RunnerNeeds
 from pytest_skillforge.settings.sandbox import SandboxSettings

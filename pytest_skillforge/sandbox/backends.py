@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.progress import say
+from pytest_skillforge.base import SkillForgeError, say
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.bwrap import BwrapSandbox, bwrap_problem
 from pytest_skillforge.sandbox.local import LocalSandbox

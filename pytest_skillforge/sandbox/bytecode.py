@@ -8,8 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pytest_skillforge.base.scratch import remove
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest, remove
 from pytest_skillforge.sandbox.protocol import Access, ImportLayout
 
 _ORIGIN = "origin"

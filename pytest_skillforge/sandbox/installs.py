@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.repo.file_patterns import is_leftover
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot, is_leftover
 from pytest_skillforge.sandbox.interpreter import Interpreter
 from pytest_skillforge.sandbox.protocol import ImportLayout
 

@@ -13,8 +13,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.repo.git import folders_above
+from pytest_skillforge.base import SkillForgeError
+from pytest_skillforge.repo import folders_above
 from pytest_skillforge.sandbox.protocol import Requirement
 from pytest_skillforge.settings.suite import SuiteSettings
 

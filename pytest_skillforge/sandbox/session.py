@@ -9,10 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_skillforge import guest
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, scratch_folder
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.base import SkillForgeError, disk_errors, scratch_folder
+from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, open_sandbox
 from pytest_skillforge.sandbox.bytecode import Bytecode

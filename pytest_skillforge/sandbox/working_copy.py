@@ -7,10 +7,8 @@ import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, remove
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import PRISTINE_TIME, Snapshot
+from pytest_skillforge.base import SkillForgeError, disk_errors, remove
+from pytest_skillforge.repo import PRISTINE_TIME, Changes, Snapshot
 
 Signature = tuple[int, ...]
 

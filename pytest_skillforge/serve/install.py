@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError, os_errors
-from pytest_skillforge.base.files import read_user_text, write_atomically
+from pytest_skillforge.base import SkillForgeError, os_errors, read_user_text, write_atomically
 from skillforge_runtime.hosts import host_module
 
 Json = dict[str, Any]

@@ -11,8 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
 from pytest_skillforge.settings.suite import SuiteSettings

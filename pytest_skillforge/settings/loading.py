@@ -12,8 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text
+from pytest_skillforge.base import SkillForgeError, read_user_text
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.fields import Declaration
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Funnel, Store
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.map import TraceMap

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from pytest_skillforge.base.parallel import run_all
+from pytest_skillforge.base import run_all
 from pytest_skillforge.models.protocol import BudgetSpent, Refused, RequestFailed
 from pytest_skillforge.stages.context import Context
 

@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.registry import runner_for
 from skillforge_runtime.base import decode_text
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.tree import Tree, source_in
+from pytest_skillforge.repo import Tree, source_in
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.staleness import Staleness
 from skillforge_runtime.base import EntityId, TestId

@@ -4,12 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.funnel import Funnel
-from pytest_skillforge.base.progress import progress
-from pytest_skillforge.base.store import Format, Store, digest
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.base import Format, Funnel, SkillForgeError, Store, digest, progress
+from pytest_skillforge.repo import Checkout, Snapshot
 from pytest_skillforge.runners.protocol import TracedRun
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python

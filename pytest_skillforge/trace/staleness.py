@@ -5,7 +5,7 @@ from functools import cache
 
 from pytest_skillforge.guest.recording.records import Result, Trace, digest_of
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.syntax import source_file
 

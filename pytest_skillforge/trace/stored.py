@@ -5,11 +5,10 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import Store, digest
 from pytest_skillforge.guest.recording.database import is_damage
 from pytest_skillforge.guest.recording.records import Trace, digest_of, ids
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Snapshot, Tree
 from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import Runner, TracedRun
 from pytest_skillforge.runners.registry import runner_arguments

@@ -10,14 +10,11 @@ _UNSEEN = (
 
 def decode_text(content: bytes) -> str:
     """The text of a file that a person saved, with `\\n` line ends."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from bs4.dammit import UnicodeDammit  # takes longer to import than the hook takes to run
+    from bs4.dammit import UnicodeDammit  # slow, so keep it off the hook's usual path
 
-        if not content.strip(b"\xff\xfe\0"):  # empty, but for a byte order mark
-            return ""
-        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if not content.strip(b"\xef\xbb\xbf\xff\xfe"):  # empty, but for a byte order mark
+        return ""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -101,8 +101,9 @@ def test_imports_point_down(package):
 
 
 def test_there_is_no_import_circle():
-    # The runtime's root only lends its packages `_lazy_exports`.
-    graph = {it: set(map(module_of, imports_of(it))) - {"", it, RUNTIME} for it in MODULES}
+    # A runtime package's `__init__` names its exports, but loads none until the pipeline asks.
+    lazy = {it for it in MODULES if "_lazy_exports" in MODULES[it].read_text()}
+    graph = {it: set(map(module_of, imports_of(it))) - {"", it, *lazy} for it in MODULES}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
 
 
@@ -119,16 +120,17 @@ def test_the_pipeline_takes_only_what_the_runtime_exports():
             if is_in(name, RUNTIME) and not is_in(name, *PYTHON):
                 package, _, export = name.rpartition(".")
                 assert package.count(".") <= 1 and name not in MODULES, (module, name)
+                assert re.search(rf"\b{export}\b", MODULES[package].read_text()), (module, name)
                 assert hasattr(importlib.import_module(package), export), (module, name)
 
 
 def test_python_stays_behind_its_seams():
-    registries = (f"{PIPELINE}.languages.registry", f"{RUNTIME}.syntax.registry")
+    registries = (f"{PIPELINE}.languages.registry", f"{RUNTIME}.syntax")
     # This one reads the `python -c` commands of an agent, in a repository of any language.
     inline = f"{RUNTIME}.touches.inline_python"
     assert outside(importers("libcst"), *PYTHON) == []
     assert outside(importers("ast", "tokenize"), *PYTHON, *PYTEST, inline) == []
-    assert outside(importers(*PYTHON), *PYTHON, *PYTEST, *registries, inline) == []
+    assert set(outside(importers(*PYTHON), *PYTHON, *PYTEST)) <= {*registries, inline}
 
 
 def test_pytest_stays_behind_its_seam():

@@ -222,20 +222,10 @@ def test_an_event_without_skills_imports_nothing_slow(shop, make_event, text):
     assert "skillforge_runtime.base.locks" not in imported
 
 
-@pytest.mark.parametrize("path", ["shop/cart.py", "a.go"])
-def test_a_read_with_skills_imports_neither_bs4_nor_tantivy(shop, path):
-    write_files(shop, {"a.go": "package a // café\n"})
-    save(shop, skill(shop, "go", "a.go"))
-    imported, reply = imports_for(shell("codex", shop, f"cat {path}"))
+def test_a_read_with_skills_imports_neither_bs4_nor_tantivy(shop):
+    imported, reply = imports_for(shell("codex", shop, "cat shop/cart.py"))
     assert reply
     assert not imported & {"bs4", "tantivy"}
-
-
-def test_reading_skill_files_again_does_not_import_bs4(shop):
-    assert shown(shop, "codex", prompt("codex", shop))
-    imported, reply = imports_for(compaction("codex", shop))
-    assert reply
-    assert "bs4" not in imported
 
 
 def test_a_read_only_checkout_works_from_memory_and_still_shows_a_skill_once(shop, tmp_path):

@@ -10,13 +10,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text
-from pytest_skillforge.base.scratch import disk_errors, scratch_folder
+from pytest_skillforge.base import SkillForgeError, disk_errors, read_user_text, scratch_folder
 from pytest_skillforge.lab.machine import MachineLab
 from pytest_skillforge.lab.protocol import Workspace
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.access import allowed_access
 from pytest_skillforge.sandbox.backends import names_an_image

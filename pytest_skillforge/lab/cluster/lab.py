@@ -9,12 +9,11 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.lab.cluster.actor import pack
 from pytest_skillforge.lab.machine import MachineLab
 from pytest_skillforge.lab.protocol import Lab, Workspace
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.settings.sandbox import SandboxSettings

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.lab.cluster.nodes import Node, NodeLost, Nodes, retrying
 from pytest_skillforge.lab.protocol import Lab, Workspace
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from pytest_skillforge.sandbox.protocol import Access, Execution
 
 

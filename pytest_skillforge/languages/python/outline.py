@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.nodes import statements_of_file
 from pytest_skillforge.languages.units import Unit
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import source_in
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import libcst as cst
 from libcst import matchers
 
-from pytest_skillforge.base.code_blocks import fenced_blocks
+from pytest_skillforge.base import fenced_blocks
 from pytest_skillforge.languages.python.nodes import is_code, own_nodes
 from pytest_skillforge.languages.units import GAP_MARK, HIDDEN_MARK, Unit, UnusableRewrite
 from skillforge_runtime.syntax.python.parsing import Definition, parse

@@ -9,8 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import prune, read_user_text, write_atomically
+from pytest_skillforge.base import SkillForgeError, prune, read_user_text, write_atomically
 from skillforge_runtime.base import shortened
 from skillforge_runtime.hook import format_skill
 from skillforge_runtime.search import Match

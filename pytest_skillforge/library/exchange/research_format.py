@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from pytest_skillforge.base.files import json_values
+from pytest_skillforge.base import json_values
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.search import Match
 from skillforge_runtime.skills import Kind

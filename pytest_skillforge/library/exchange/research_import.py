@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from functools import cache
 
-from pytest_skillforge.base.funnel import Funnel
+from pytest_skillforge.base import Funnel
 from pytest_skillforge.library.exchange.research_format import Item, global_text, without_related
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.terms import search_terms
-from pytest_skillforge.repo.tree import Checkout
+from pytest_skillforge.repo import Checkout
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.search import Audience

@@ -7,10 +7,9 @@ import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pytest_skillforge.base.files import read_user_text
+from pytest_skillforge.base import read_user_text
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
-from pytest_skillforge.repo.git import folders_above
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree, folders_above
 from skillforge_runtime.base import decode_text
 
 _TEST_FILES = ("test_*.py", "*_test.py")

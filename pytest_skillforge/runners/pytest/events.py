@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from skillforge_runtime.base import TestId
 

@@ -5,7 +5,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from pytest_skillforge.runners.pytest.events import Limits, Run, RunRequest
 from pytest_skillforge.runners.pytest.workers import ColdWorker, Declined, ForkWorker, WarmWorker
 from pytest_skillforge.runners.verdict import Verdict

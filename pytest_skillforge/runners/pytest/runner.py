@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
-from pytest_skillforge.repo.tree import Tree
+from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.pytest import tracing
 from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
 from pytest_skillforge.runners.pytest.pool import WorkerPool

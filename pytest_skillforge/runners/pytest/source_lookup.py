@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from pytest_skillforge.languages.python.nodes import definitions_in
-from pytest_skillforge.repo.tree import Tree, source_in
+from pytest_skillforge.repo import Tree, source_in
 from skillforge_runtime.base import TestId
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition

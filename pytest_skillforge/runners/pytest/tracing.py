@@ -8,8 +8,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors
+from pytest_skillforge.base import SkillForgeError, disk_errors
 from pytest_skillforge.guest.recording.records import (
     COLLECTION,
     PLAN,
@@ -21,7 +20,7 @@ from pytest_skillforge.guest.recording.records import (
     ids,
     make_span,
 )
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import TracedRun
 from pytest_skillforge.runners.pytest.config import files_above

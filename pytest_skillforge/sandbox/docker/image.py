@@ -9,12 +9,15 @@ from pathlib import Path
 import docker
 from docker.errors import NotFound
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.files import read_user_text
-from pytest_skillforge.base.progress import progress
-from pytest_skillforge.base.scratch import disk_errors, remove
-from pytest_skillforge.base.store import digest
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.base import (
+    SkillForgeError,
+    digest,
+    disk_errors,
+    progress,
+    read_user_text,
+    remove,
+)
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import engine_errors
 from pytest_skillforge.sandbox.docker.packages import packages_of

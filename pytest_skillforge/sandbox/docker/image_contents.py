@@ -7,7 +7,7 @@ from pathlib import Path
 
 from docker.types import Mount
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.docker.engine import Engine, engine_errors
 from pytest_skillforge.sandbox.installs import top_level_code

@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.sandbox.installs import installed_copies
 from pytest_skillforge.sandbox.interpreter import Interpreter
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.sandbox.docker.engine import Engine
 from pytest_skillforge.sandbox.interpreter import guest_script
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from docker.types import Mount
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.scratch import disk_errors, remove, scratch_folder
+from pytest_skillforge.base import SkillForgeError, disk_errors, remove, scratch_folder
 from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access, mounts_of
 from pytest_skillforge.sandbox.docker.engine import Engine, connect, engine_errors
 from pytest_skillforge.sandbox.docker.image import image_for

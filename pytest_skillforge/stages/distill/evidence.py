@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Snapshot, source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import Step, Trajectory

@@ -11,7 +11,7 @@ from pytest_skillforge.library.new_skill import make_skill
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.evidence import code_of, evidence_for
 from pytest_skillforge.stages.issues.records import PracticeIssue

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from pytest_skillforge.base.store import Format
+from pytest_skillforge.base import Format
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import back_up_learned
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.tree import fingerprint_in
+from pytest_skillforge.repo import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.lessons import NoAnswer, distil, merged
 from pytest_skillforge.stages.distill.verification import LessonTrial, exercise_for

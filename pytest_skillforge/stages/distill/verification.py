@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest, excerpt
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.base.excerpts import excerpt
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest, excerpt
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.patches import Changes, exact_if_different, make_patch
+from pytest_skillforge.repo import Changes, exact_if_different, make_patch
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue, hunks_of

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, with_config
 
-from pytest_skillforge.base.store import HOLDS_BYTES, Format, Store
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.base import HOLDS_BYTES, Format, Store
+from pytest_skillforge.repo import Changes, Snapshot
 from skillforge_runtime.base import EntityId, TestId, same_model
 
 _CONTEXT_LINES = 2

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.prompts import render

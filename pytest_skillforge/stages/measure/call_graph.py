@@ -6,8 +6,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pytest_skillforge.languages.registry import is_constructor, language_for
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Snapshot, source_in
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo.git import git_output
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Snapshot, git_output, source_in
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.syntax import SourceFile

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Changes, source_in
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbeRun, neighbours_of

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from pytest_skillforge.base.excerpts import without_volatile
+from pytest_skillforge.base import without_volatile
 
 _LENGTH = 110
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders|home|Users)/[^\s'\":]*/")

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from pytest_skillforge.base.store import Format, Store
+from pytest_skillforge.base import Format, Store
 from pytest_skillforge.languages.probes import BaseCall, Probe
 from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import Changes, Snapshot, source_in
 from skillforge_runtime.base import EntityId, TestId
 
 STAGE = "measure"

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from pytest_skillforge.base.parallel import run_all
-from pytest_skillforge.base.store import Format, digest
+from pytest_skillforge.base import Format, digest, run_all
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun, Target, make_plan

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Collection, Container
 from functools import cache, cached_property
 
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun
 from pytest_skillforge.stages.measure.records import Finding

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_skillforge.base.code_blocks import SHELL_LANGUAGES, fenced_blocks
+from pytest_skillforge.base import SHELL_LANGUAGES, fenced_blocks
 from pytest_skillforge.models.protocol import Reply
 from pytest_skillforge.sandbox.protocol import Execution
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from pytest_skillforge.base.excerpts import clipped
+from pytest_skillforge.base import clipped
 from pytest_skillforge.lab.protocol import Lab, Workspace
 from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
 from pytest_skillforge.prompts import render
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.stages.repair.actions import Action, action_in, submits
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn

@@ -2,11 +2,10 @@
 
 import functools
 
-from pytest_skillforge.base.store import Store, digest
+from pytest_skillforge.base import Store, digest
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.patches import exact_if_different, make_patch
+from pytest_skillforge.repo import changed_entities, exact_if_different, make_patch
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.agent import BuiltInAgent
 from pytest_skillforge.stages.repair.grading import Guards, grade

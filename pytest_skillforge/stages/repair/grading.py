@@ -4,9 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import Changes, Overlay, changed_entities
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.stages.repair.records import RepairTask

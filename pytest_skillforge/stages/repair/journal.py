@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import with_config
 
-from pytest_skillforge.base.store import HOLDS_BYTES, Format
+from pytest_skillforge.base import HOLDS_BYTES, Format
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.repair.records import Ending, Step
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pytest_skillforge.base.excerpts import clipped
+from pytest_skillforge.base import clipped
 from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.mirror import Mirror

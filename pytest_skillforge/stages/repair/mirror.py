@@ -9,10 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pytest_skillforge.models.secrets import secret_values
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.patches import Changes
-from pytest_skillforge.repo.snapshot import Snapshot
-from pytest_skillforge.repo.tree import Overlay
+from pytest_skillforge.repo import Changes, Overlay, Snapshot, changed_entities
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.touches import Touch, entities_touched, touches_of_tool
 

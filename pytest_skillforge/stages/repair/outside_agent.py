@@ -8,15 +8,13 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.base.errors import SkillForgeError
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import SkillForgeError, Store
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.backend import one_line
 from pytest_skillforge.models.protocol import RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
-from pytest_skillforge.repo.changed_entities import changed_entities
-from pytest_skillforge.repo.snapshot import Snapshot
+from pytest_skillforge.repo import Snapshot, changed_entities
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pytest_skillforge.base.code_blocks import SHELL_LANGUAGES, fenced_blocks
+from pytest_skillforge.base import SHELL_LANGUAGES, fenced_blocks
 from pytest_skillforge.models.completions import text_of, usage_of
 from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.repair.records import Ending

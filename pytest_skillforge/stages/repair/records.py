@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pytest_skillforge.base.store import Format, digest
+from pytest_skillforge.base import Format, digest
 from pytest_skillforge.models.protocol import Usage
-from pytest_skillforge.repo.patches import Changes
+from pytest_skillforge.repo import Changes
 from skillforge_runtime.base import EntityId, TestId, model_key
 
 Ending = Literal[

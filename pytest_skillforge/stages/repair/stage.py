@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from pytest_skillforge.base.store import Store
+from pytest_skillforge.base import Store
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue

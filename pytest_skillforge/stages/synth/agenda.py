@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.repo.tree import fingerprint_in
+from pytest_skillforge.repo import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import Bug
 from pytest_skillforge.stages.issues.records import ISSUES

@@ -7,7 +7,7 @@ from functools import cache
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.languages.units import Unit, Unreadable
-from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
 from skillforge_runtime.base import EntityId, TestId
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rank_bm25 import BM25Plus
 
-from pytest_skillforge.base.store import digest
+from pytest_skillforge.base import digest
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.records import breaking_probes

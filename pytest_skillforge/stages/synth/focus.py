@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
-from pytest_skillforge.base.errors import SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
 

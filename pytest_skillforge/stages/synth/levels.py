@@ -6,7 +6,7 @@ from dataclasses import replace
 from pytest_skillforge.languages.registry import apply_edits
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.models.protocol import Model, Request
-from pytest_skillforge.repo.tree import fingerprint_in
+from pytest_skillforge.repo import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import Bug, file_issue
 from pytest_skillforge.stages.issues.records import PracticeIssue

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pytest_skillforge.base.store import Format
+from pytest_skillforge.base import Format
 from skillforge_runtime.base import EntityId, TestId
 
 # broke: stable tests failed. recalled: they passed, with all but the original text.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import apply_edits, has_code, language_for
 from pytest_skillforge.languages.units import Edits, Unit, UnusableRewrite
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request

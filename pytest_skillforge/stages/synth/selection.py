@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from pytest_skillforge.base.excerpts import excerpt
+from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from pytest_skillforge.base.excerpts import without_volatile
+from pytest_skillforge.base import without_volatile
 from pytest_skillforge.languages.registry import apply_edits, has_code
 from pytest_skillforge.languages.units import Edits, LineEdit, Unit
 from pytest_skillforge.runners.verdict import Failure
