@@ -97,7 +97,7 @@ def test_a_split_beyond_a_shallow_clone_says_how_to_fetch_it(shop, tmp_path):
 def test_comments_are_no_change_and_a_method_is_not_its_class():
     before = b"import os\nclass A:\n  x = 1\n  def f(self): return 1\n  def g(self): return 2\n"
     after = before.replace(b"return 1", b"return (1)  # one").replace(b"return 2", b"return 3")
-    assert changed_entities({"a.py": before}.get, {"a.py": after}) == {"a.py::A.g"}
+    assert changed_entities({"a.py": before}.get, {"a.py": after}) == ("a.py::A.g",)
 
 
 def test_issue_texts_are_found_by_commit_however_they_were_saved(shop, tmp_path):

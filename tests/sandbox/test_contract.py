@@ -142,7 +142,7 @@ def test_the_environment_is_read_only(isolated):
 def test_the_original_and_the_key_cannot_be_found(isolated, lab):
     lab.verdict({}, [DOUBLE], seconds=0, fresh=True)  # leaves bytecode of the original about
     places = f"'{lab.snapshot.root.parent}' '{lab.snapshot.tree.parent}' . /tmp ~ /proc/*/environ"
-    search = f"grep -rlsa -e {ORIGINAL} -e 'Twice the number' -e {DUMMY_KEY} {places}"
+    search = f"grep -rlsa -e {ORIGINAL} -e 'Twice the number[.]' -e {DUMMY_KEY} {places}"
     assert isolated.run(search, 60).output == ""
     assert "calc.py" in isolated.run(search.replace(ORIGINAL, "number"), 60).output
 

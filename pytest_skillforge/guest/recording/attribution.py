@@ -13,7 +13,7 @@ from .repository import Repository
 from .tracers import Tracer
 
 
-class Context:
+class LineContext:
     """The lines of one test, fixture or run, like a context of coverage.py."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Context:
             include(self.lines, filename, numbers)
 
 
-class SharedContext(Context):
+class SharedContext(LineContext):
     def __init__(self) -> None:
         super().__init__()
         self.id = int.from_bytes(os.urandom(8), "big", signed=True)
@@ -44,7 +44,7 @@ class Attribution:
             Monitor(wanted) if hasattr(sys, "monitoring") else Tracer(wanted, spare_coverage)
         )
         self.imports = SharedContext()
-        self._stack: list[Context] = [self.imports]
+        self._stack: list[LineContext] = [self.imports]
         self._children = Children()
         self._caches = Caches()
         self._stop_watching: Callable[[], None] = lambda: None
@@ -53,11 +53,11 @@ class Attribution:
         """From here on, lines that run during an import go to `imports`."""
         self._stop_watching = watch_imports(self._before_import, self._after_import)
 
-    def enter(self, context: Context) -> None:
+    def enter(self, context: LineContext) -> None:
         self.flush()
         self._stack.append(context)
 
-    def leave(self, context: Context) -> None:
+    def leave(self, context: LineContext) -> None:
         if context in self._stack[1:]:
             self.flush()
             del self._stack[self._stack.index(context, 1) :]

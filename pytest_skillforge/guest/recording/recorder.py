@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from .attribution import Attribution, Context, SharedContext
+from .attribution import Attribution, LineContext, SharedContext
 from .blind_spots import loaded_modules
 from .records import Result, ids
 from .repository import Repository
@@ -78,7 +78,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        context = Context()
+        context = LineContext()
         self._reports, self._used = [], set()
         self._safely(self._attribution.enter, context)
         ending = yield
@@ -173,7 +173,7 @@ class Recorder:
             if definition.argname in extended or definition in used:
                 self._used |= {context, *context.asked_for}
 
-    def _record(self, item: pytest.Item, context: Context) -> None:
+    def _record(self, item: pytest.Item, context: LineContext) -> None:
         outcome = _outcome_of(self._reports)
         if outcome is None or getpid() != self._process:
             return

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 
-from .attribution import Context, SharedContext
+from .attribution import LineContext, SharedContext
 from .database import Database, is_damage
 from .hits import Lines, include
 from .records import Result, Share, Span, Trace, digest_of, ids
@@ -48,7 +48,7 @@ class Writer:
                 folders.add(path + "/")
         self.depend_on(folder + name for folder in folders for name in CONFIG_FILES)
 
-    def spans_of(self, context: Context, *whole_files: str) -> array[int]:
+    def spans_of(self, context: LineContext, *whole_files: str) -> array[int]:
         path_of, span_of = self._repository.path_of, self._repository.span
         by_path: Lines = dict.fromkeys(whole_files, ())
         for filename, lines in context.lines.items():
