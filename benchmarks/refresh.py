@@ -22,7 +22,7 @@ from pytest_skillforge.base.store import Store
 from pytest_skillforge.languages.python.probes import PythonProbes
 from pytest_skillforge.stages.measure.records import MEASUREMENTS
 from pytest_skillforge.stages.synth.records import PRACTICES
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base.ids import EntityId
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.forgetful import Forgetful

@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base.ids import EntityId
 
 TESTS_PER_FILE = 25
 FUNCTION = """

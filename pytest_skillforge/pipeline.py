@@ -62,7 +62,7 @@ def practise(
         library.follow_moves()
     restore_learned(library, context.funnel)
     if model is None:
-        measure(context, library)
+        measure(context, library, changed_only=changed_only)
     else:
         # libcst and numpy take a while to load, and a run without a model needs neither.
         from pytest_skillforge.stages.distill.stage import distil_issues
@@ -75,7 +75,7 @@ def practise(
         if "measure" in stages:
             if not changed_only:
                 try_model(context, codebase, model)
-            measure(context, library)
+            measure(context, library, changed_only=changed_only)
         if "synth" in stages:
             agenda = make_agenda(context, codebase, model.name, grow=not changed_only)
             synthesise(context, codebase, model, agenda)

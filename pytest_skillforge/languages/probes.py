@@ -1,6 +1,5 @@
 """A probe: an edit that switches off one decision, and keeps every other byte and line number."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,10 +8,8 @@ from skillforge_runtime.base import EntityId
 DecisionKind = Literal[
     "branch", "refusal", "clause", "handler", "call", "write", "step", "argument"
 ]
-BaseCall = Literal["", "bare", "with arguments"]  # a call of the base class's constructor
 TRIPWIRE_MESSAGE = "SkillForge tripwire"
-_CODE_LENGTH = 64
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_QUOTED_CHARACTERS = 90
 
 
 @dataclass(frozen=True)
@@ -27,29 +24,19 @@ class Probe:
     replacement: bytes
     taken: bool = True  # running `line` proves that the decision was taken
     may_hang: bool = False
-    state: str = ""  # the attribute of its own object that the decision changes
-    assigned: str = ""  # the attribute, of any object, that it assigns
-    base_constructor: BaseCall = ""
+    state: str = ""  # the attribute that the decision changes, or the key, in quotes
+    sorts: bool = False  # whether a test notices it may depend on the hash seed
+    resets: bool = False  # it empties that state, as one does with a cache
 
     def apply(self, source: bytes) -> bytes:
         return source[: self.start] + self.replacement + source[self.end :]
 
 
-def shorten_code(code: str) -> str:
-    """The code as a skill quotes it: if long, cut to end in `...` with its brackets closed."""
-    code = code.replace("`", "'")
-    if len(code) <= _CODE_LENGTH:
-        return code
-    closers = ""
-    short = f"{code[:_CODE_LENGTH]}..."
-    for token in re.finditer(r"""(["']).*?(\1|$)|, | (and|or|if|for) |[][(){}]""", code):
-        if token.end() > _CODE_LENGTH:
-            break
-        if token[0] in _CLOSERS:
-            closers = _CLOSERS[token[0]] + closers
-        elif token[0] in _CLOSERS.values():
-            closers = closers[1:]
-            continue
-        if not token[1] and token.end() > _CODE_LENGTH // 3:
-            short = f"{code[: token.end()]}...{closers}"
-    return short
+def quoted(text: str) -> str:
+    """The text in backticks, exactly as it is up to a cut, which `...` marks."""
+    whole = text.strip()
+    line = whole.partition("\n")[0].rstrip()
+    if len(line) > _QUOTED_CHARACTERS:
+        line = line[:_QUOTED_CHARACTERS].rsplit(" ", 1)[0]
+    line += " ..." * (line != whole)
+    return f"`` {line} ``" if "`" in line else f"`{line}`"

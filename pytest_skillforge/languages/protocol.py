@@ -18,12 +18,13 @@ class Project(NamedTuple):
 
 
 class Use(NamedTuple):
-    """A function calls something of this name, or reads this attribute of its own object."""
+    """An attribute, or a key in quotes, that some code reads, or gives a value."""
 
     entity: EntityId
     line: int
-    kind: Literal["call", "read"]
+    kind: Literal["read", "write"]
     name: str
+    is_own: bool  # of the method's own object
 
 
 class Language(Protocol):

@@ -50,6 +50,8 @@ def _values(skill: Skill) -> dict[str, object]:
         "edited": skill.edited,
         "text": skill.text,
         "related": skill.related,
+        "evidence": skill.evidence,
+        "test": skill.test,
         "issues": skill.issues,
         "proof": skill.proof if skill.proof.pairs else None,
         "commit": skill.commit,

@@ -2,7 +2,7 @@
 
 from pytest_skillforge.repo.changed_entities import changed_entities
 from pytest_skillforge.repo.file_patterns import IgnoreFiles, is_leftover, is_never_copied
-from pytest_skillforge.repo.git import commit_of, folders_above, git_output, prefix_of
+from pytest_skillforge.repo.git import commit_of, folders_above, git_output, ls_files, prefix_of
 from pytest_skillforge.repo.history import (
     Commit,
     changes_between,

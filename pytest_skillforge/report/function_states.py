@@ -50,7 +50,7 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
     def mapped(entity: EntityId) -> Function:
         tests, found = trace.reach.get(entity, 0), skills_of.get(entity, [])
         state: State = "tested" if tests else unseen
-        if origins := {skill.origin for skill in found if not _rests_on_the_trace_alone(skill)}:
+        if origins := {skill.origin for skill in found}:
             state = "learned" if "learned" in origins else "measured"
         return Function(entity.name, state, tests, len(found))
 
@@ -62,8 +62,3 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
         if names or path in in_file:
             files.append(MappedFile(path, tuple(map(mapped, names)), in_file.get(path, 0)))
     return files
-
-
-def _rests_on_the_trace_alone(skill: Skill) -> bool:
-    """Every tested function has a skill that names its test. Counting those would hide the gaps."""
-    return skill.origin == "measured" and skill.text.rpartition("\n")[2].startswith("Run by: ")

@@ -47,7 +47,8 @@ class ParseCache:
         return verdict
 
     def outline(self, path: str, content: bytes) -> "list[Entity]":
-        from skillforge_runtime.syntax import Entity, syntax_of
+        from skillforge_runtime.syntax import syntax_of
+        from skillforge_runtime.syntax.protocol import Entity
 
         record = self._record(path, content)
         if "entities" not in record:

@@ -36,6 +36,8 @@ class Skill(NamedTuple):
     disabled: bool = False
     edited: bool = False
     lookalikes: str = ""  # names in its file with much the same code: not what it was renamed to
+    evidence: str = ""  # what a measured skill rests on; empty in format 1
+    test: str = ""  # the test that failed
 
     @property
     def verified(self) -> bool:

@@ -13,7 +13,9 @@ MAX_TEXT = 4000
 
 _TYPES: dict[str, type] = {
     **dict.fromkeys(("id", "entity", "kind", "origin", "model", "text"), str),
-    **dict.fromkeys(("commit", "fingerprint", "lookalikes", "terms", "checksum"), str),
+    **dict.fromkeys(
+        ("commit", "fingerprint", "lookalikes", "terms", "checksum", "evidence", "test"), str
+    ),
     **dict.fromkeys(("pinned", "disabled", "edited"), bool),
     "issues": list,
     "related": list,
@@ -25,7 +27,7 @@ _EXPECTED = {
     list: "a list of texts in quotes",
     dict: "like { pairs = 1, passed_with = 1, passed_without = 0 }",
 }
-_TAKEN_AS_GIVEN = ("fingerprint", "terms", "pinned", "disabled", "lookalikes")
+_TAKEN_AS_GIVEN = ("fingerprint", "terms", "pinned", "disabled", "lookalikes", "evidence", "test")
 _CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured")}
 
 

@@ -4,10 +4,11 @@ from skillforge_runtime import _lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skillforge_runtime.syntax.fingerprint import similarity, sketch_of
     from skillforge_runtime.syntax.protocol import Entity, Syntax, innermost
     from skillforge_runtime.syntax.sources import SourceFile, SourceFiles, source_file
 else:
-    __getattr__ = _lazy_exports(__name__, "protocol", "sources")
+    __getattr__ = _lazy_exports(__name__, "protocol", "sources", "fingerprint")
 
 
 def syntax_of(path: str) -> "Syntax":

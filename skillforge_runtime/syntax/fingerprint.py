@@ -31,7 +31,7 @@ def similarity(a: str, b: str) -> float:
     """1 for the same code, 0 for nothing in common or a fingerprint that cannot be read."""
     if not (is_comparable(a) and is_comparable(b)):
         return 0.0
-    first, second = _sketch(a), _sketch(b)
+    first, second = sketch_of(a), sketch_of(b)
     if not (first and second) or a == b:
         return float(digest_of(a) == digest_of(b))
     # A full sketch says nothing of the hashes above its last one.
@@ -51,7 +51,7 @@ def digest_of(fingerprint: str) -> str:
 
 def detail_of(fingerprint: str) -> int:
     """How many features it holds. Code with few looks like much other code."""
-    return len(_sketch(fingerprint))
+    return len(sketch_of(fingerprint))
 
 
 def _fingerprint(statements: Iterable[Statement]) -> str:
@@ -72,7 +72,7 @@ def _fingerprint(statements: Iterable[Statement]) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _sketch(fingerprint: str) -> frozenset[int]:
+def sketch_of(fingerprint: str) -> frozenset[int]:
     try:
         packed = binascii.a2b_base64(fingerprint.rpartition(":")[2])
     except ValueError:

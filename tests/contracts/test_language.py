@@ -14,8 +14,8 @@ from pytest_skillforge.languages.registry import (
 )
 from pytest_skillforge.languages.units import GAP_MARK, LineEdit, Unreadable, UnusableRewrite
 from pytest_skillforge.repo.tree import Checkout, Overlay
-from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import SourceFile
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax.sources import SourceFile
 
 EVERY_LINE = range(1000)
 

@@ -13,7 +13,7 @@ from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import open_session
-from skillforge_runtime.base import TestId
+from skillforge_runtime.base.ids import TestId
 from support import NO_PLUGINS, write_files
 from support.lab import settings_for
 

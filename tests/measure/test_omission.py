@@ -4,7 +4,7 @@ import pytest
 
 from pytest_skillforge.languages.python.omission import omit
 from pytest_skillforge.languages.python.probes import PythonProbes
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base.ids import EntityId
 
 
 def function(body):

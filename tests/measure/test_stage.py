@@ -14,7 +14,7 @@ from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, breaking_probes
 from pytest_skillforge.stages.measure.stage import measure
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base.ids import EntityId
 from support import write_files
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"

@@ -10,7 +10,7 @@ from pytest_skillforge.stages.measure.quotes import tidy_message
 from pytest_skillforge.stages.measure.records import Finding, Measurement, Symptom
 from pytest_skillforge.stages.measure.skill_text import global_skill, local_skill
 from pytest_skillforge.stages.measure.symptoms import outlets_among
-from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.base.ids import EntityId, TestId
 
 SUBJECT, TEST = EntityId("a.py::f"), TestId("t.py::test_it")
 RUNNER = runner_for(Checkout(Path(__file__).parent))

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from pytest_skillforge.stages.repair.grading import grade
-from skillforge_runtime.base import TestId
+from skillforge_runtime.base.ids import TestId
 from support.lab import BACKENDS, eventually, lab_on, processes_with, unique_pause
 from support.model_server import conversation, shell
 from support.till import BROKEN, CENTS, FIX, MARKER, MONEY, TASK

@@ -1,11 +1,11 @@
 """A repository of two modules with one bug, for an agent to repair."""
 
 from pytest_skillforge.stages.repair.records import RepairTask
-from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.base.ids import EntityId, TestId
 from skillforge_runtime.hook.in_memory import InMemoryHook
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.skills.skill import Skill
-from skillforge_runtime.syntax import SourceFile
+from skillforge_runtime.syntax.sources import SourceFile
 
 MARKER = "only-in-the-original"
 MONEY = f"""\

@@ -5,7 +5,7 @@ from pytest_skillforge.models.factory import open_model
 from pytest_skillforge.runners.verdict import Failure, Frame
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.statement import plain_statement, write_statement
-from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.base.ids import EntityId, TestId
 from support.model_server import cut_off, in_turn, model_server
 
 FRAME = Frame("pkg/money.py", 3, "round_half")

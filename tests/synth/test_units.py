@@ -11,8 +11,8 @@ from pytest_skillforge.languages.registry import apply_edits
 from pytest_skillforge.languages.units import LineEdit, Unreadable, UnusableRewrite
 from pytest_skillforge.models.protocol import Reply
 from pytest_skillforge.stages.synth.rewrite import edits_in
-from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import SourceFile
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.syntax.sources import SourceFile
 
 EVERY_LINE = range(10_000)
 

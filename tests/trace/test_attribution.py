@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from skillforge_runtime.base import EntityId
+from skillforge_runtime.base.ids import EntityId
 from support import write_files
 from support.tracing import PYPROJECT, functions, needs, trace, whole_map
 

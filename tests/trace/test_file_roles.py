@@ -3,7 +3,7 @@ import pytest
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.pytest.source_lookup import source_of_test
 from pytest_skillforge.trace.file_roles import FileRoles
-from skillforge_runtime.base import TestId
+from skillforge_runtime.base.ids import TestId
 from support import write_files
 
 SOURCES = """app/__init__.py app/contest.py app/latest/attest.py app/test/client.py app/setup.py

@@ -49,23 +49,23 @@ def _decisions_of(node: ast.AST, constructor: bool) -> Iterator[Decision]:
             yield from _branch(node)
         case ast.match_case(guard=ast.expr() as guard, body=[first, *_]):
             taken = first.lineno > (guard.end_lineno or 0)
-            wording = "the `case ... if {}` branch"
+            wording = "the case guarded by {}"
             yield Decision("branch", first.lineno, guard, wording, guard, guard, _NEVER, taken)
         case ast.ExceptHandler(type=ast.expr() as caught, body=[first, *_]):
             taken = first.lineno > (caught.end_lineno or 0)
-            wording, edit = "`except {}`", "({}) and ()"
+            wording, edit = "the handler for {}", "({}) and ()"
             yield Decision("handler", first.lineno, caught, wording, caught, caught, edit, taken)
         case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(ast.Call() as call)):
             if _is_logging(call):
                 return
-            yield Decision("call", node.lineno, node, "`{}`", node, node, "False and ({})")
+            yield Decision("call", node.lineno, node, "{}", node, node, "False and ({})")
         case (
             ast.Assign(targets=[target], value=value)
             | ast.AugAssign(target=target, value=value)
             | ast.AnnAssign(target=target, value=ast.expr() as value)
         ):
             if kind := _kind_of_assignment(node, target, value, constructor):
-                yield Decision(kind, node.lineno, node, "`{}`", node, value, "({})")
+                yield Decision(kind, node.lineno, node, "{}", node, value, "({})")
     if isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign | ast.Return):
         yield from _forwarded_arguments(node)
 
@@ -74,11 +74,11 @@ def _branch(node: ast.If) -> Iterator[Decision]:
     test, first = node.test, node.body[0]
     kind: DecisionKind = "refusal" if isinstance(node.body[-1], ast.Raise) else "branch"
     taken = first.lineno > (test.end_lineno or 0)
-    yield Decision(kind, first.lineno, test, "the `if {}` branch", test, test, _NEVER, taken)
+    yield Decision(kind, first.lineno, test, "the branch for {}", test, test, _NEVER, taken)
     if isinstance(test, ast.BoolOp):
         widens = isinstance(test.op, ast.Or)
         line, edit = (first.lineno, _NEVER) if widens else (test.lineno, _ALWAYS)
-        wording = f"`{'or' if widens else 'and'} {{}}`"
+        wording = "the condition {}"
         for clause in test.values[1:]:
             yield Decision("clause", line, clause, wording, clause, clause, edit, taken=False)
 
@@ -109,7 +109,7 @@ def _forwarded_arguments(
     for keyword in call.keywords:
         forwarded = keyword.arg and isinstance(keyword.value, ast.Name | ast.Attribute)
         if forwarded and (keyword.lineno, keyword.col_offset) > last_positional:
-            wording = f"passing `{{}}` to `{callee}`"
+            wording = f"passing {{}} to `{callee}`"
             edit = "**{{{}}}"
             yield Decision("argument", node.lineno, keyword, wording, keyword, None, edit, False)
 

@@ -8,9 +8,10 @@ from functools import lru_cache
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.habits import habit_scores
-from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike, uses_in
+from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike
 from pytest_skillforge.languages.python.outline import imported_signatures, local_imports, outline
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
+from pytest_skillforge.languages.python.uses import uses_in
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile

@@ -5,14 +5,11 @@ import io
 import tokenize
 from collections.abc import Iterator, Set
 
-from pytest_skillforge.languages.protocol import Use
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse, parse_module
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-
-_BUILT_IN_METHODS = frozenset(it for kind in (str, list, dict, set) for it in dir(kind))
 
 
 def encoding_of(source: bytes) -> str:
@@ -45,18 +42,6 @@ def definitions_in(file: SourceFile) -> list[tuple[EntityId, Definition]]:
     parsed = parse_module(file.content)
     found = parsed.definitions if parsed else ()
     return [(EntityId.of(file.path, name), node) for name, node in found]
-
-
-def uses_in(file: SourceFile) -> Iterator[Use]:
-    for entity, function in definitions_in(file):
-        for node in () if isinstance(function, ast.ClassDef) else own_nodes(function):
-            match node:
-                case ast.Call(func=ast.Attribute(attr=name)) if name in _BUILT_IN_METHODS:
-                    pass
-                case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
-                    yield Use(entity, node.lineno, "call", name)
-                case ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Load()):
-                    yield Use(entity, node.lineno, "read", name)
 
 
 def loads_alike(old: SourceFile, new: SourceFile, executed: Set[int]) -> bool:

@@ -8,9 +8,10 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any
 
-from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, BaseCall, Probe, shorten_code
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, Probe, quoted
 from pytest_skillforge.languages.python.decisions import Decision, decisions_in, statements_of
 from pytest_skillforge.languages.python.nodes import Function, encoding_of
+from pytest_skillforge.languages.python.uses import resets_state, state_changed_by
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import Entity, SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition, parse, parse_module
@@ -19,8 +20,6 @@ from skillforge_runtime.syntax.python.parsing import Definition, parse, parse_mo
 _TRIPWIRE = f"raise BaseException({TRIPWIRE_MESSAGE!r}); ".encode()
 _ASSIGNMENT = ast.Assign | ast.AugAssign | ast.AnnAssign
 _SIMPLE = _ASSIGNMENT | ast.Return | ast.Expr | ast.Raise | ast.Delete | ast.Assert | ast.Pass
-# `self.x.clear()` changes `x`; `self.x.visit()` need not.
-_MUTATOR = re.compile("add|append|clear|discard|extend|insert|pop|remove|reset|set|sort|update")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -37,7 +36,7 @@ class PythonProbes:
 
     def probes(self, entity: EntityId, executed: Container[int]) -> list[Probe]:
         found = [it for function in self.functions[entity] for it in decisions_in(function)]
-        descriptions = [it.wording.format(self._quote(it.subject)) for it, _ in found]
+        descriptions = [self._describe(it) for it, _ in found]
         probes = []
         for at, (decision, may_hang) in enumerate(found):
             if decision.line in executed:
@@ -76,15 +75,15 @@ class PythonProbes:
         replacement = before + self.source[kept_start:kept_end] + after
         return Probe(
             entity, key, decision.kind, decision.line, description,
-            start, end, replacement, decision.taken, may_hang, *_effects_of(decision),
+            start, end, replacement, decision.taken, may_hang, state_changed_by(decision.subject),
+            "sort" in description,
+            resets_state(decision.subject),
         )  # fmt: skip
 
-    def _quote(self, node: Any) -> str:
-        """The node's code, shortened. One line is kept as written, so that a search finds it."""
-        if node.lineno != node.end_lineno:
-            return shorten_code(ast.unparse(node))
-        start, end = self._span(node)
-        return shorten_code(self.source[start:end].decode(self._encoding, errors="replace"))
+    def _describe(self, decision: Decision) -> str:
+        start, end = self._span(decision.subject)
+        code = self.source[start:end].decode(self._encoding, errors="replace")
+        return decision.wording.format(quoted(code))
 
     def _span(self, node: Any) -> tuple[int, int]:
         start = self._offset(node.lineno, node.col_offset)
@@ -107,25 +106,6 @@ class PythonProbes:
     @cached_property
     def _encoding(self) -> str:
         return encoding_of(self.source)
-
-
-def _effects_of(decision: Decision) -> tuple[str, str, BaseCall]:
-    """The `state`, `assigned` and `base_constructor` of its probe."""
-    target: ast.expr | None = None
-    assigned = ""
-    match decision.subject:
-        case ast.Assign(targets=[ast.expr() as target]) | ast.AnnAssign(target=target):
-            assigned = target.attr if isinstance(target, ast.Attribute) else ""
-        case ast.AugAssign(target=target):
-            pass
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method)) as call):
-            if method == "__init__" and ast.unparse(owner).startswith("super("):
-                return "", "", "with arguments" if call.args or call.keywords else "bare"
-            target = owner if _MUTATOR.match(method) else None
-    match target:
-        case ast.Attribute(value=ast.Name(id="self"), attr=state):
-            return state, assigned, ""
-    return "", assigned, ""
 
 
 def with_error(file: SourceFile, entity: Entity, message: str) -> bytes | None:

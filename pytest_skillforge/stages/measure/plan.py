@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import Snapshot, git_output, source_in
+from pytest_skillforge.stages.measure.shared_state import SharedState
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.syntax import SourceFile
@@ -16,7 +17,6 @@ from skillforge_runtime.syntax import SourceFile
 # A probe runs on every test that reaches it if they are this few and this quick, else on a sample.
 _ALL_TESTS, _ALL_SECONDS = 60, 0.25
 _SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
-_NEIGHBOURS_SECONDS = 0.25
 _RECENT_COMMITS = 500
 _PROBES_AT_IMPORT = 2
 _COST_AT_IMPORT = 5  # in warm probes
@@ -46,7 +46,7 @@ class ProbeRun:
 class Target:
     entity: EntityId
     fingerprint: str
-    trials: tuple[ProbeRun, ...]  # most telling first; the tripwire is last
+    trials: tuple[ProbeRun, ...]  # the most promising first
     value: float
 
 
@@ -61,7 +61,9 @@ class ProbePlan:
         return entity not in self.functions and entity.path not in self.unparsed
 
 
-def make_plan(snapshot: Snapshot, trace: TraceMap) -> ProbePlan:
+def make_plan(
+    snapshot: Snapshot, trace: TraceMap, state: SharedState, only: Container[EntityId] | None
+) -> ProbePlan:
     changes = _recent_changes(snapshot)
     doubtful = _lines_of_other_tests(trace)
     targets: list[Target] = []
@@ -73,8 +75,8 @@ def make_plan(snapshot: Snapshot, trace: TraceMap) -> ProbePlan:
             unparsed.add(path)
         functions.update(file.functions)
         for entity in file.functions:
-            if trace.reach.get(entity):
-                targets.append(_target(entity, file, trace, doubtful, changes[path]))
+            if trace.reach.get(entity) and (only is None or entity in only):
+                targets.append(_target(entity, file, trace, state, doubtful, changes[path]))
     targets.sort(key=lambda target: (-target.value, target.entity))
     return ProbePlan(targets, frozenset(functions), frozenset(unparsed))
 
@@ -99,18 +101,19 @@ def _target(
     entity: EntityId,
     file: SourceFile,
     trace: TraceMap,
+    state: SharedState,
     doubtful: set[tuple[str, int]],
     changes: int,
 ) -> Target:
     path = entity.path
     running = _Running(trace, path)
     probes = language_for(path).probes(file, entity, running)
-    tripwire = language_for(path).tripwire(file, entity, running)
+
     reach = trace.reach[entity]
 
     def promise(probe: Probe) -> float:
         special_case = 2 * len(running[probe.line]) <= reach
-        return _WEIGHTS[probe.kind] + special_case
+        return _WEIGHTS[probe.kind] + special_case + 2 * state.is_read_far_away(probe)
 
     # A loop that cannot end costs a whole time limit and proves nothing.
     usable = _varied(sorted((it for it in probes if not it.may_hang), key=promise, reverse=True))
@@ -128,33 +131,12 @@ def _target(
         complete &= bool(warm)  # any test at all may notice what an import did
         order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
         trials.append(ProbeRun(probe, tuple(order), complete))
-    if tripwire and not trace.ran_at_import(path, tripwire.line):
-        # The most specific test often calls the function itself; a broader one shows its callers.
-        tests = running[tripwire.line]
-        pair = (*_sample(tests, trace, 1), *_sample(tests[len(tests) * 2 // 3 :], trace, 1))
-        trials.append(ProbeRun(tripwire, tuple(dict.fromkeys(pair)), complete=False))
+
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
+    value *= 1 + 2 * any(map(state.is_read_far_away, chosen))
     if chosen and not warm:
         value /= _COST_AT_IMPORT
     return Target(entity, file.fingerprint(entity.name) or "", tuple(trials), value)
-
-
-def neighbours_of(trial: ProbeRun, trace: TraceMap) -> list[TestId]:
-    """Tests that skip the probe's line, but may need what it left for the whole process.
-
-    Only the first test to ask runs a cached or set-up-once line. Those that ask later are most
-    likely tests of the same function, or in the same files.
-    """
-    files = {test.path for test in trial.tests}
-    reaching = trace.tests_reaching(trial.probe.entity)
-    beside = (test for test in trace.passing if test.path in files)
-    others = [test for test in dict.fromkeys((*reaching, *beside)) if test not in trial.tests]
-    chosen, left = [], _NEIGHBOURS_SECONDS
-    for test in itertools.islice(_spread(others), _ALL_TESTS):
-        if trace.passing[test] <= left:
-            chosen.append(test)
-            left -= trace.passing[test]
-    return chosen
 
 
 def _allowance(decisions: int) -> int:

@@ -1,15 +1,19 @@
 """Trying one probe, and believing a failure only when the same tests pass without it."""
 
 import itertools
+import re
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.base import without_volatile
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, Probe
+from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import Changes, source_in
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import ProbeRun, neighbours_of
-from pytest_skillforge.stages.measure.quotes import tidy_message
+from pytest_skillforge.stages.measure.plan import ProbeRun
 from pytest_skillforge.stages.measure.records import NO_ENTITY, Effect, Finding, Symptom
 from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.base import EntityId, TestId
@@ -17,10 +21,13 @@ from skillforge_runtime.syntax import innermost
 
 _MAX_FAILURES = 2
 _MAX_DEPTH = 60
+_MAX_MESSAGE = 200
+_CONFIRMATIONS = 3
+_MACHINE_PATH = re.compile(r"(?:/private)?/(?:tmp|var/folders|home|Users)/[^\s'\":]*/")
 
 
 class Prober:
-    """Thread-safe. Two threads may at worst work out the same cached value."""
+    """Thread-safe."""
 
     def __init__(self, context: Context, evidence: FindingValidity) -> None:
         self._context, self._evidence = context, evidence
@@ -34,19 +41,18 @@ class Prober:
         if not tests:
             return None
         probe = trial.probe
-        path = probe.entity.path
-        changes = {path: probe.apply(self._context.snapshot.read(path) or b"")}
-        verdict = self._verdict(changes, tests)
+        verdict = self._verdict(self._changes(probe), tests)
         if verdict.outcome == "inconclusive":
             return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
         if verdict.outcome == "passed":
             self._note_passing(tests)
             all_ran = probe.taken and trial.complete and len(tests) == len(trial.tests)
-            if all_ran and self._spares_its_neighbours(trial, changes):
-                scope, setting = self._evidence.scope, self._evidence.setting_of(tests)
+            if all_ran and not probe.sorts:
+                scope = shlex.join(self._context.settings.pytest_args)
+                setting = self._evidence.setting_of(tests)
                 return self._finding(trial, "unnoticed", tests, scope=scope, setting=setting)
             return self._finding(trial, "survived", tests[:1])
-        failures = self._caused_by(trial, verdict.failures, tests)
+        failures = self._caused_by(verdict.failures, tests)
         if not failures:
             return self._finding(trial, "inconclusive", tests[:1], reason="unreliable tests")
         symptoms = tuple(map(self._symptom, failures))
@@ -55,21 +61,54 @@ class Prober:
             trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
         )
 
-    def _spares_its_neighbours(self, trial: ProbeRun, changes: Changes) -> bool:
-        tests = self._context.baseline.stable(neighbours_of(trial, self._context.trace))
-        return not tests or self._verdict(changes, tests).outcome == "passed"
+    def confirm(self, probe: Probe, finding: Finding) -> Finding:
+        """Its first test must fail alone in the same way each time, and pass in between."""
+        tests, changes, seen = [finding.symptoms[0].test], self._changes(probe), set()
+        for attempt in range(_CONFIRMATIONS):
+            failures = self._verdict(changes, tests, fresh=not attempt).failures
+            if not failures or self._verdict({}, tests).outcome != "passed":
+                return replace(finding, confirmed=False)
+            seen.add(self._symptom(failures[0]))
+        symptoms = (*seen, *finding.symptoms[1:]) if len(seen) == 1 else finding.symptoms
+        return replace(finding, confirmed=len(seen) == 1, symptoms=symptoms)
 
-    def _verdict(self, changes: Changes, tests: Sequence[TestId]) -> Verdict:
+    def callers(self, trial: ProbeRun) -> tuple[EntityId, ...]:
+        """Who had called the function when each test first got to the probe's line."""
+        entity, line = trial.probe.entity, trial.probe.line
+        file = source_in(self._context.snapshot, entity.path)
+        tripwire = language_for(file.path).tripwire(file, entity, {line})
+        tests = self._context.baseline.stable(trial.tests)
+        if tripwire is None or not trial.complete:
+            return ()
+        seconds = self._context.baseline.seconds(tests)
+        failures = self._context.lab.verdict(
+            self._changes(tripwire), tests, seconds=seconds
+        ).failures
+        tripped = (it for it in failures if TRIPWIRE_MESSAGE in it.message)
+        callers = [self._caller(entity, it.frames) for it in tripped]
+        return tuple(sorted(set(callers))) if len(callers) == len(tests) and all(callers) else ()
+
+    def _caller(self, callee: EntityId, frames: Sequence[Frame]) -> EntityId:
+        """Only one that names the callee there: a dispatcher relies on nothing in particular."""
+        if len(frames) < 2 or self._function_at(frames[-1]) != callee:
+            return NO_ENTITY
+        call = frames[-2]
+        line = "".join(source_in(self._context.snapshot, call.path).between(call.line, call.line))
+        return self._function_at(call) if f"{callee.short_name}(" in line else NO_ENTITY
+
+    def _changes(self, probe: Probe) -> Changes:
+        path = probe.entity.path
+        return {path: probe.apply(self._context.snapshot.read(path) or b"")}
+
+    def _verdict(
+        self, changes: Changes, tests: Sequence[TestId], *, fresh: bool = False
+    ) -> Verdict:
         seconds = self._context.baseline.seconds(tests)
         return self._context.lab.verdict(
-            changes, tests, seconds=seconds, max_failures=_MAX_FAILURES
+            changes, tests, seconds=seconds, fresh=fresh, max_failures=_MAX_FAILURES
         )
 
-    def _caused_by(
-        self, trial: ProbeRun, failures: Sequence[Failure], tests: list[TestId]
-    ) -> Sequence[Failure]:
-        if trial.probe.kind == "tripwire":
-            return [it for it in failures if TRIPWIRE_MESSAGE in it.message]
+    def _caused_by(self, failures: Sequence[Failure], tests: list[TestId]) -> Sequence[Failure]:
         # A test may depend on one that this subset leaves out, or puts in another order.
         failed = {it.test for it in failures}
         last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
@@ -86,7 +125,10 @@ class Prober:
         # Where the stack runs out is chance.
         site = functions[-1] if functions and failure.exception != "RecursionError" else NO_ENTITY
         stack = tuple(name for name, _ in itertools.groupby(filter(None, functions)))[:_MAX_DEPTH]
-        message = tidy_message(failure.message, self._context.snapshot.root)
+        message = without_volatile(failure.message.removeprefix(f"{failure.exception}: "))
+        message = _MACHINE_PATH.sub(
+            ".../", message.replace(f"{self._context.snapshot.root}/", ".../")
+        )[:_MAX_MESSAGE]
         return Symptom(failure.test, failure.exception, message, stack, site)
 
     def _function_at(self, frame: Frame) -> EntityId:
@@ -102,6 +144,4 @@ class Prober:
     ) -> Finding:
         probe = trial.probe
         digests = {test: self._evidence.digest_of(test) for test in tests}
-        return Finding(
-            probe.key, probe.kind, probe.description, effect, tests=digests, **rest
-        ).about(probe)
+        return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)

@@ -1,12 +1,12 @@
 """What the probes of each function showed, as stored."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_skillforge.base import Format, Store
-from pytest_skillforge.languages.probes import BaseCall, Probe
+from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo import Changes, Snapshot, source_in
+from pytest_skillforge.repo import Changes, Snapshot, Tree, source_in
 from skillforge_runtime.base import EntityId, TestId
 
 STAGE = "measure"
@@ -25,10 +25,6 @@ class Symptom:
     stack: tuple[EntityId, ...] = ()  # the source functions in the traceback, outermost first
     site: EntityId = NO_ENTITY  # the one that raised; empty where a test did
 
-    @property
-    def test_name(self) -> str:
-        return self.test.short_name
-
 
 @dataclass(frozen=True)
 class Finding:
@@ -43,15 +39,9 @@ class Finding:
     passed: int = 0  # how many of the tests that were tried passed with the probe
     scope: str = ""  # for `unnoticed`, which tests were selected
     setting: str = ""  # for `unnoticed`, a digest of its tests' files, fixtures and data
-    # As on `Probe`.
-    state: str = ""
-    assigned: str = ""
-    base_constructor: BaseCall = ""
-
-    def about(self, probe: Probe) -> "Finding":
-        """With the probe's facts, which an older record may lack."""
-        facts = ("state", "assigned", "base_constructor")
-        return replace(self, **{name: getattr(probe, name) for name in facts})
+    # For `broke`: its first symptom came again each time. For `unnoticed`: the whole suite passed.
+    confirmed: bool | None = None  # None until that was tried
+    callers: tuple[EntityId, ...] | None = None  # who led the tests to its line, once asked
 
 
 @dataclass(frozen=True)
@@ -62,7 +52,15 @@ class Measurement:
 
     @property
     def breaking(self) -> list[Finding]:
-        return [it for it in self.findings if it.effect == "broke" and it.kind != "tripwire"]
+        return [it for it in self.findings if it.effect == "broke"]
+
+    def probes_in(self, tree: Tree) -> dict[str, Probe]:
+        """By key. Empty when the function has changed since it was probed."""
+        file = source_in(tree, self.entity.path)
+        if file.fingerprint(self.entity.name) != self.fingerprint:
+            return {}
+        every_line = range(len(file.content) + 1)
+        return {it.key: it for it in language_for(file.path).probes(file, self.entity, every_line)}
 
 
 # One record for each function, under its entity.
@@ -96,11 +94,7 @@ def breaking_probes(store: Store, snapshot: Snapshot, entity: EntityId) -> list[
     measurement = store.records(MEASUREMENTS).get(entity)
     if measurement is None:
         return []
-    file = source_in(snapshot, entity.path)
-    if file.fingerprint(entity.name) != measurement.fingerprint:
-        return []
-    every_line = range(len(file.content) + 1)
-    probes = {it.key: it for it in language_for(file.path).probes(file, entity, every_line)}
+    probes = measurement.probes_in(snapshot)
     return [
         BreakingProbe(probes[finding.key], tuple(symptom.test for symptom in finding.symptoms))
         for finding in measurement.breaking

@@ -1,33 +1,35 @@
 """The measure stage: probe what is new or changed, then write the measured skills."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from pytest_skillforge.base import Format, digest, run_all
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.changes import changed_functions
+from pytest_skillforge.stages.measure.claims import Claim, ClaimRules, twin_claim
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun, Target, make_plan
 from pytest_skillforge.stages.measure.prober import Prober
-from pytest_skillforge.stages.measure.publish import measured_skills, publish
+from pytest_skillforge.stages.measure.publish import (
+    is_settled,
+    measured_skills,
+    publish,
+    retire_filler,
+)
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, STAGE, Finding, Measurement
+from pytest_skillforge.stages.measure.shared_state import SharedState
+from pytest_skillforge.stages.measure.twins import find_twins
+from pytest_skillforge.stages.measure.unguarded import confirm_unguarded
 from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.base import EntityId, TestId
-from skillforge_runtime.skills import Skill
 
 # The stability of tests is checked for many functions at once, since each check starts processes.
 # A batch ends when its tests take this long, so that a short run does not check the whole suite.
 _BATCH_SECONDS = 10.0
 _BATCH_SECONDS_PER_MINUTE = 2.0
-
-_REACHED = "functions that tests reach"
-_UNCHANGED = "functions unchanged since the last run"
-_LABELS = {
-    "broke": "probes that broke tests",
-    "unnoticed": "probes that no test noticed",
-    "survived": "probes that a sample of tests survived",
-}
 
 
 @dataclass
@@ -43,62 +45,69 @@ class _Work:
         findings = sorted(self.findings.values(), key=lambda it: order.get(it.key, len(order)))
         return Measurement(self.target.entity, self.target.fingerprint, tuple(findings))
 
+    def save(self, context: Context) -> None:
+        context.store.records(MEASUREMENTS).put(self.target.entity, self.measurement())
+
 
 @dataclass(frozen=True)
 class _Finished:
-    """Left by a run with nothing more to probe, so that an identical run need not even plan."""
+    """The last run. With nothing left to probe it has a `state`, so an identical run can stop."""
 
     state: str
     functions: int
+    commit: str | None = None
 
 
 _FINISHED = Format("probes/finished", _Finished)
 
 
-def measure(context: Context, library: SkillLibrary) -> None:
+def measure(context: Context, library: SkillLibrary, *, changed_only: bool = False) -> None:
     if not context.settings.measured:
         return
-    skills = measured_skills(library)
-    finished = context.store.records(_FINISHED).get("latest")
-    if finished and finished.state == _state(context, skills):
-        context.funnel.count(STAGE, _REACHED, finished.functions)
-        context.funnel.count(STAGE, _UNCHANGED, finished.functions)
-    else:
-        skills = _update(context, library)
-    for kind in ("global", "local"):
-        count = sum(skill.kind == kind for skill in skills)
-        context.funnel.count(STAGE, f"measured {kind} skills", count)
+    promising = retire_filler(context, library)
+    records = context.store.records(_FINISHED)
+    last = records.get("latest")
+    context.funnel.count(STAGE, "functions that tests reach", len(context.trace.reach))
+    if last is None or last.state != _state(context, library):
+        changed = changed_functions(context.snapshot, last.commit if last else None)
+        is_finished = _update(context, library, changed, promising, changed_only)
+        state = _state(context, library) if is_finished and not changed_only else ""
+        records.put("latest", _Finished(state, len(context.trace.reach), context.snapshot.commit))
+    context.funnel.count(STAGE, "measured skills", len(measured_skills(library)))
 
 
-def _state(context: Context, skills: list[Skill]) -> str:
+def _state(context: Context, library: SkillLibrary) -> str:
     settings = context.settings
     return digest(
         version("pytest-skillforge"),
         context.lab.conditions,
         repr((settings.pytest_args, settings.exclude, sorted(context.trace.passing))),
-        *(skill.id + skill.text for skill in skills),
+        *(skill.id + skill.text + skill.evidence for skill in measured_skills(library)),
     )
 
 
-def _update(context: Context, library: SkillLibrary) -> list[Skill]:
-    funnel = context.funnel
-    plan = make_plan(context.snapshot, context.trace)
-    evidence = FindingValidity(context, plan)
-    works = _resume(context, plan, evidence)
-    funnel.count(STAGE, _REACHED, len(works))
-    funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
-    pending = [work for work in works if work.trials_left()]
-    if known := sum(1 for work in works if work.findings and not work.trials_left()):
-        funnel.count(STAGE, _UNCHANGED, known)
-    at_import = [work.target.entity for work in works if not work.target.trials]
-    funnel.drop(
-        STAGE,
-        "functions not probed (run at import, nothing to switch off)",
-        *at_import,
-        count=len(at_import),
-    )
+def _update(
+    context: Context,
+    library: SkillLibrary,
+    changed: Set[EntityId] | None,
+    promising: Set[EntityId],
+    changed_only: bool,
+) -> bool:
+    """Returns whether nothing is left to probe."""
+    funnel, snapshot = context.funnel, context.snapshot
     deadline = time.monotonic() + 60 * context.settings.max_minutes
-    postponed = _probe_until(deadline, context, Prober(context, evidence), pending)
+    skills = [it for it in measured_skills(library) if not it.curated]
+    touched = {it.entity for it in skills if not (changed or set()).isdisjoint(it.related)}
+    doubtful = touched | {it.entity for it in skills if not is_settled(context, it)}
+    scope = {*changed, *doubtful, *promising} if changed_only and changed is not None else None
+    state = SharedState(snapshot, context.trace)
+    plan = make_plan(snapshot, context.trace, state, scope)
+    funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
+    validity = FindingValidity(context, plan)
+    prober = Prober(context, validity)
+    works = _resume(context, plan, validity, again=touched)
+    works.sort(key=lambda work: work.target.entity not in doubtful | promising)
+    postponed = _probe_until(deadline, context, prober, [it for it in works if it.trials_left()])
     if postponed:
         funnel.unprobed += len(postponed)
         funnel.drop(STAGE, "functions not probed yet (--max-minutes)", *postponed)
@@ -106,16 +115,78 @@ def _update(context: Context, library: SkillLibrary) -> list[Skill]:
             f"Probing stopped at --max-minutes {context.settings.max_minutes:g}, most valuable "
             "functions first. To carry on, run the same command again; in `eval`, raise the limit."
         )
-    skills = publish(context, library, plan, [work.measurement() for work in works], postponed)
+
+    rules = ClaimRules(context, state, context.store.records(MEASUREMENTS).all())
+    probed = [work for work in works if work.target.entity not in postponed]
+    found = run_all(
+        "Confirming findings",
+        lambda work: _claims_of(context, prober, rules, work),
+        probed,
+        context.settings.jobs,
+    )
+    claims = {work.target.entity: it for work, it in zip(probed, found, strict=True)}
+    twins = find_twins(source_in(snapshot, path) for path in context.trace.source_paths)
+    settled = {it.entity for it in skills} - doubtful
+    looked_at = (plan.functions if scope is None else plan.functions & scope) - postponed - settled
+    every_claim = {
+        entity: [
+            *claims.get(entity, ()),
+            *([twin_claim(entity, twins[entity])] if entity in twins else ()),
+        ]
+        for entity in looked_at
+    }
+    publish(context, library, every_claim, plan)
+    is_checked = _check_unnoticed(context, probed, deadline)
     unusable = (test for work in works for trial in work.trials_left() for test in trial.tests)
-    if not (plan.unparsed or postponed or context.baseline.may_recover(unusable)):
-        context.store.records(_FINISHED).put(
-            "latest", _Finished(_state(context, skills), len(works))
-        )
-    return skills
+    return is_checked and not (plan.unparsed or postponed or context.baseline.may_recover(unusable))
 
 
-def _resume(context: Context, plan: ProbePlan, evidence: FindingValidity) -> list[_Work]:
+def _claims_of(context: Context, prober: Prober, rules: ClaimRules, work: _Work) -> list[Claim]:
+    """Those that hold up when their finding is tried again, the most valuable first."""
+    claims, before = [], work.measurement()
+    for rule in (rules.of_failure, rules.of_state, rules.of_caller):
+        for trial in work.target.trials:
+            probe, finding = trial.probe, work.findings.get(trial.probe.key)
+            if finding is None or finding.effect != "broke":
+                continue
+            if finding.callers is None and rules.may_serve_a_caller(probe, finding):
+                finding = replace(finding, callers=prober.callers(trial))
+            if finding.confirmed is None and rule(probe, finding):
+                finding = prober.confirm(probe, finding)
+                if not finding.confirmed:
+                    context.funnel.drop(STAGE, "failures that did not come again", probe.entity)
+            work.findings[probe.key] = finding
+            if finding.confirmed and (claim := rule(probe, finding)):
+                claims.append(claim)
+    if work.measurement() != before:
+        work.save(context)
+    return claims
+
+
+def _check_unnoticed(context: Context, works: list[_Work], deadline: float) -> bool:
+    """Returns whether there was time for all."""
+    waiting = [
+        (work, trial)
+        for work in works
+        for trial in work.target.trials
+        if (it := work.findings.get(trial.probe.key))
+        and it.effect == "unnoticed"
+        and it.confirmed is None
+        and not trial.probe.sorts
+    ]
+    known = confirm_unguarded(context, [trial for _, trial in waiting], deadline)
+    for work, trial in waiting:
+        if (probe := trial.probe) in known:
+            work.findings[probe.key] = replace(work.findings[probe.key], confirmed=known[probe])
+            work.save(context)
+    if unguarded := sum(known.values()):
+        context.funnel.count(STAGE, "decisions that no test guards (see `report`)", unguarded)
+    return len(known) == len(waiting)
+
+
+def _resume(
+    context: Context, plan: ProbePlan, validity: FindingValidity, again: Set[EntityId]
+) -> list[_Work]:
     records = context.store.records(MEASUREMENTS)
     stored = {measurement.entity: measurement for measurement in records.all()}
     for entity in stored:
@@ -127,11 +198,12 @@ def _resume(context: Context, plan: ProbePlan, evidence: FindingValidity) -> lis
         findings = before.findings if before and before.fingerprint == target.fingerprint else ()
         trials = {trial.probe.key: trial for trial in target.trials}
         reaching = set(context.trace.tests_reaching(target.entity) if findings else ())
-        kept = {it.key: it for it in findings if evidence.holds(it, trials.get(it.key), reaching)}
-        kept |= {key: it.about(trials[key].probe) for key, it in kept.items() if key in trials}
+        kept = {it.key: it for it in findings if validity.holds(it, trials.get(it.key), reaching)}
+        if target.entity in again:  # what it relies on has changed
+            kept = {key: it for key, it in kept.items() if it.effect != "broke"}
         works.append(_Work(target, kept))
         if before and len(kept) < len(before.findings):
-            records.put(target.entity, works[-1].measurement())
+            works[-1].save(context)
     return works
 
 
@@ -139,7 +211,7 @@ def _probe_until(
     deadline: float, context: Context, prober: Prober, works: list[_Work]
 ) -> set[EntityId]:
     """Returns the functions for which there was no time."""
-    records, funnel = context.store.records(MEASUREMENTS), context.funnel
+    funnel = context.funnel
     postponed = {work.target.entity for work in works}
     batches = _Batches(context, works)
 
@@ -156,20 +228,16 @@ def _probe_until(
                 funnel.drop(STAGE, "probes that no stable test reaches", entity)
                 continue
             work.findings[finding.key] = finding
-            records.put(entity, work.measurement())
-            _count(context, entity, finding)
+            work.save(context)
+            funnel.count(STAGE, "probes run")
+            if finding.effect == "inconclusive":
+                funnel.drop(STAGE, f"inconclusive probes ({finding.reason})", entity)
+            elif finding.effect == "broke":
+                funnel.count(STAGE, "probes that broke tests")
         postponed.discard(entity)
 
     run_all("Probing functions", probe_function, works, context.settings.jobs)
     return postponed
-
-
-def _count(context: Context, entity: EntityId, finding: Finding) -> None:
-    context.funnel.count(STAGE, "probes run")
-    if finding.effect == "inconclusive":
-        context.funnel.drop(STAGE, f"inconclusive probes ({finding.reason})", entity)
-    elif finding.kind != "tripwire":
-        context.funnel.count(STAGE, _LABELS[finding.effect])
 
 
 class _Batches:

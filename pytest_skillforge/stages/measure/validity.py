@@ -13,8 +13,6 @@ from pytest_skillforge.stages.measure.records import Finding
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import TestId
 
-_LONGEST_SELECTION = 40  # characters of pytest arguments that are worth repeating in a skill
-
 
 class FindingValidity:
     def __init__(self, context: Context, plan: ProbePlan) -> None:
@@ -24,11 +22,6 @@ class FindingValidity:
         self._selection = shlex.join(context.settings.pytest_args)
         self._roles = FileRoles(self._snapshot)
         self._file_digest = cache(self._digest_of_file)
-        self.scope = ""
-        if len(self._selection) > _LONGEST_SELECTION:
-            self.scope = " among those selected"
-        elif self._selection:
-            self.scope = f" of `{context.runner.name} {self._selection}`"
 
     def digest_of(self, test: TestId) -> str:
         name = test.without_parameters
@@ -45,12 +38,17 @@ class FindingValidity:
 
     def holds(self, finding: Finding, trial: ProbeRun | None, reaching: Container[str]) -> bool:
         """`reaching` are the tests that reach its function now."""
-        named = (entity for symptom in finding.symptoms for entity in symptom.stack)
+        named = (
+            *(it for symptom in finding.symptoms for it in symptom.stack),
+            *(finding.callers or ()),
+        )
         if not self._functions.issuperset(named):
             return False
         if not all(self._unchanged(test, code) for test, code in finding.tests.items()):
             return False
         if any(test in self._trace.passing and test not in reaching for test in finding.tests):
+            return False
+        if finding.kind == "tripwire":  # only older records hold these
             return False
         if finding.effect != "unnoticed":
             return True

@@ -1,0 +1,110 @@
+"""What is worth telling of a function: only what reading it carefully would not show."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from pytest_skillforge.languages.probes import Probe, quoted
+from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.records import Finding, Measurement
+from pytest_skillforge.stages.measure.shared_state import SharedState, is_far
+from pytest_skillforge.stages.measure.twins import Twin
+from skillforge_runtime.base import EntityId
+
+Evidence = Literal["state", "failure", "caller", "twin"]
+
+_MOST_READERS = 2
+# A function that raises the errors of this many others relies on none of them in particular.
+_SOURCES_OF_A_COMMON_SITE = 4
+
+
+class Claim(NamedTuple):
+    evidence: Evidence
+    text: str
+    related: tuple[EntityId, ...]
+    test: str = ""
+
+
+class ClaimRules:
+    """Each method gives a claim that a finding would support, once it is confirmed.
+
+    A decision without which every test fails is the plain purpose of its function, and no news.
+    """
+
+    def __init__(
+        self, context: Context, state: SharedState, measurements: Iterable[Measurement]
+    ) -> None:
+        self._context, self._state = context, state
+        sites = Counter(
+            site
+            for it in measurements
+            for site in {symptom.site for finding in it.breaking for symptom in finding.symptoms}
+        )
+        self._common_sites = {it for it in sites if sites[it] >= _SOURCES_OF_A_COMMON_SITE}
+
+    def of_state(self, probe: Probe, finding: Finding) -> Claim | None:
+        """A distant function reads what the decision stores, or any reads what it resets."""
+        test = finding.symptoms[0].test.without_parameters
+        readers = self._state.readers(probe, finding.symptoms[0].test)
+        is_hidden = probe.resets or all(is_far(probe, it.entity, it.line) for it in readers)
+        if not (is_hidden and finding.passed and 0 < len(readers) <= _MOST_READERS):
+            return None
+        related = tuple(it.entity for it in readers)
+        text = (
+            f"{_names(probe.entity, related)} {'reads' if len(readers) == 1 else 'read'} "
+            f"`{probe.state}`. Without {probe.description} some tests still pass, but not {test}."
+        )
+        return Claim("state", text, related, test)
+
+    def of_failure(self, probe: Probe, finding: Finding) -> Claim | None:
+        """Without the decision, another module raises after this function has returned."""
+        symptom = finding.symptoms[0]
+        is_elsewhere = (
+            symptom.site.path not in ("", probe.entity.path) and probe.entity not in symptom.stack
+        )
+        if not (is_elsewhere and finding.passed) or symptom.site in self._common_sites:
+            return None
+        error = quoted(f"{symptom.exception}: {symptom.message}".removesuffix(": "))
+        text = (
+            f"Without {probe.description} the failure shows up later, in "
+            f"{_names(probe.entity, [symptom.site])}: {error}."
+        )
+        return Claim("failure", text, (symptom.site,), symptom.test.without_parameters)
+
+    def may_serve_a_caller(self, probe: Probe, finding: Finding) -> bool:
+        """A special case that few tests take, and none beside the function's most specific one."""
+        trace = self._context.trace
+        running, reaching = (
+            trace.tests_running(probe.entity.path, probe.line),
+            trace.tests_reaching(probe.entity),
+        )
+        is_rare = 3 * len(running) <= len(reaching) and all(
+            it.path != reaching[0].path for it in running
+        )
+        return is_rare and probe.kind in ("branch", "step") and probe.taken
+
+    def of_caller(self, probe: Probe, finding: Finding) -> Claim | None:
+        """That special case is there for one caller in another module."""
+        if not finding.callers or len(finding.callers) > 1:
+            return None
+        caller = finding.callers[0]
+        if caller.path == probe.entity.path:
+            return None
+        test = finding.symptoms[0].test.without_parameters
+        name = _names(probe.entity, [caller])
+        text = f"{name} relies on {probe.description}: without it {test} fails."
+        return Claim("caller", text, (caller,), test)
+
+
+def twin_claim(entity: EntityId, twins: Sequence[Twin]) -> Claim:
+    related = tuple(it.entity for it in twins)
+    alike = "the same" if all(it.is_exact for it in twins) else "nearly the same"
+    verb = "has" if len(twins) == 1 else "have"
+    text = f"{_names(entity, related)} {verb} {alike} body, so a fix here may belong there too."
+    return Claim("twin", text, related)
+
+
+def _names(subject: EntityId, others: Iterable[EntityId]) -> str:
+    return " and ".join(
+        f"`{it.name}`" + f" ({it.path})" * (it.path != subject.path) for it in others
+    )
