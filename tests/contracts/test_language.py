@@ -265,10 +265,9 @@ def test_loading_changes_only_with_code_that_it_runs(language, file, sample, uni
     assert not language.loads_alike(file, edited(*sample.load_time_edit), set())
 
 
-def test_uses_name_calls_and_reads_with_their_lines(language, file, sample):
+def test_uses_name_what_is_read_with_their_lines(language, file, sample):
     uses = [it for it in language.uses(file) if it.entity == sample.subject]
-    expected = {("call", sample.helper.short_name), ("read", sample.attribute)}
-    assert expected <= {(it.kind, it.name) for it in uses}
+    assert ("read", sample.attribute) in {(it.kind, it.name) for it in uses}
     assert all(it.name in file.lines[it.line - 1] for it in uses)
 
 

@@ -54,10 +54,10 @@ def stored(word):
     ("description", "word", "result", "seen"),
     [
         ("`word = word.strip()`", " skip", "word", stored(" skip")),
-        ('the `if word == "skip" or word == "pass"` branch', "skip", "word", stored("skip")),
-        ('`or word == "pass"`', "pass", "word", stored("pass")),
-        ('`or word == "pass"`', "skip", "skipped", {"all": []}),
-        ("`and strict`", "HEY", "shouted", {"all": []}),
+        ('the branch for `word == "skip" or word == "pass"`', "skip", "word", stored("skip")),
+        ('the condition `word == "pass"`', "pass", "word", stored("pass")),
+        ('the condition `word == "pass"`', "skip", "skipped", {"all": []}),
+        ("the condition `strict`", "HEY", "shouted", {"all": []}),
         ('`seen["last"] = word`', "a", "word", {"all": ["a"]}),
         ('`seen["all"].append(word)`', "a", "word", {"last": "a", "all": []}),
         ("passing `strict=strict` to `dict`", "1", {"number": 1}, stored("1")),
@@ -71,7 +71,7 @@ def test_a_probe_switches_off_one_decision(description, word, result, seen):
 
 def test_a_handler_no_longer_catches():
     with pytest.raises(ValueError, match="invalid literal"):
-        probed(DECIDING, "`except ValueError`")("a", {"all": []})
+        probed(DECIDING, "the handler for `ValueError`")("a", {"all": []})
 
 
 def test_a_condition_keeps_its_effects():
@@ -81,7 +81,7 @@ def test_a_condition_keeps_its_effects():
                 return "taken"
             return last
     """)
-    assert probed(source, "the `if last := items.pop()` branch")([1, 2]) == 2
+    assert probed(source, "the branch for `last := items.pop()`")([1, 2]) == 2
 
 
 def test_only_decisions_that_ran_are_probed():

@@ -8,14 +8,18 @@ import pytest
 
 from pytest_skillforge.base.funnel import Funnel
 from pytest_skillforge.base.store import Store
+from pytest_skillforge.library.curation import curate
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, breaking_probes
 from pytest_skillforge.stages.measure.stage import measure
+from pytest_skillforge.stages.measure.unguarded import unguarded_lines
 from skillforge_runtime.base.ids import EntityId
-from support import write_files
+from support import git, write_files
+from support.skills import skill_for
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"
 PROJECT = {
@@ -91,12 +95,12 @@ PROJECT = {
 
 
 class Run:
-    def __init__(self, root, **settings):
+    def __init__(self, root, changed_only=False, **settings):
         funnel, store = Funnel(), Store.of(root)
         library = SkillLibrary(store, root)
         chosen = Settings(sandbox="local", python=sys.executable, jobs=2, **settings)
         with store.writing(), open_context(root, chosen, store, funnel) as context:
-            measure(context, library)
+            measure(context, library, changed_only=changed_only)
             self.breaking = [
                 (probe, probe.changes(context.snapshot))
                 for probe in breaking_probes(
@@ -105,17 +109,21 @@ class Run:
             ]
         self.rows = {row.label: row for row in funnel.record().rows if row.stage == "measure"}
         self.notes = funnel.record().notes
-        self.skills = {(it.kind, it.entity.partition("::")[2]): it for it in library.skills()}
+        self.skills = {it.entity.name: it for it in library.skills()}
+        self.unguarded = {it.entity.name: it for it in unguarded_lines(store, Checkout(root))}
         self.probes = self.rows["probes run"].count if "probes run" in self.rows else 0
 
-    def text(self, kind, name):
-        return self.skills[kind, name].text
+    def text(self, name):
+        return self.skills[name].text
 
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     root = write_files(tmp_path_factory.mktemp("shop"), PROJECT)
-    return root, Run(root)
+    git(root, "init", "-q")
+    run = Run(root)
+    commit(root)
+    return root, run
 
 
 @pytest.fixture
@@ -133,39 +141,40 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def commit(root):
+    git(root, "add", ".")
+    git(root, "commit", "-qm", "Work")
+
+
+def project(folder, **files):
+    """`app` is app.py, and `test_app` is tests/test_app.py."""
+    paths = {f"{'tests/' * name.startswith('test')}{name}.py": it for name, it in files.items()}
+    return write_files(folder, {"pyproject.toml": PROJECT["pyproject.toml"], **paths})
+
+
 def skill_files(root):
     folder = root / ".skillforge" / "skills"
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_every_reached_function_has_a_global_skill(first):
-    names = {name for kind, name in first.skills if kind == "global"}
-    assert names == {"receive", "label", "width", "fee", "sell", "rule"}
-    assert {(it.origin, it.model) for it in first.skills.values()} == {("measured", None)}
-
-
-def test_a_failure_in_another_module_is_named(first):
-    for kind in ("global", "local"):
-        assert "`sell` (shop/till.py)" in first.text(kind, "receive")
-        assert "KeyError" in first.text(kind, "receive")
-        assert first.skills[kind, "receive"].related == ("shop/till.py::sell",)
-    command = "pytest tests/test_shop.py::test_selling_what_was_received"
-    assert first.text("global", "receive").endswith(command)
-
-
-def test_a_function_without_decisions_gets_its_caller_and_a_test(first):
-    assert first.text("global", "width") == (
-        "Called by `rule` (shop/till.py).\nRun by: pytest tests/test_shop.py::test_rule"
+def test_only_what_reading_would_not_show_becomes_a_skill(first):
+    (skill,) = first.skills.values()
+    assert (skill.entity, skill.kind, skill.origin) == (
+        "shop/stock.py::receive",
+        "local",
+        "measured",
     )
-    assert ("local", "width") not in first.skills
+    assert skill.text == (
+        "Without `name = name.lower()` the failure shows up later, in `sell` (shop/till.py): "
+        "`KeyError: 'tea'`."
+    )
+    assert (skill.evidence, skill.related) == ("failure", ("shop/till.py::sell",))
+    assert skill.test == "tests/test_shop.py::test_selling_what_was_received"
 
 
-def test_a_branch_that_no_test_notices_is_a_local_skill(first):
-    assert 'No traced test guards the `if name == "tea"` branch' in first.text("local", "label")
-
-
-def test_nothing_is_called_unnoticed_while_a_failing_test_runs_it(first):
-    assert ("local", "fee") not in first.skills
+def test_an_unguarded_branch_is_listed_unless_a_failing_test_runs_it(first):
+    (line,) = first.unguarded.values()
+    assert line == ("shop/stock.py::label", 8, 'the branch for `name == "tea"`', 1, "")
 
 
 def test_a_comment_costs_nothing_and_moves_the_probes_with_it(root, first):
@@ -173,7 +182,7 @@ def test_a_comment_costs_nothing_and_moves_the_probes_with_it(root, first):
     edit(root / "shop/stock.py", "def receive", "# Goods in.\n\n\ndef receive")
     edit(root / "tests/test_shop.py", "def test_label", "# Labels.\ndef test_label")
     again = Run(root)
-    assert (first.probes > 5, again.probes) == (True, 0)
+    assert (first.probes > 1, again.probes) == (True, 0)
     assert skill_files(root) == before
     assert [it.line for it, _ in again.breaking] == [it.line + 3 for it, _ in first.breaking]
     probe, changes = again.breaking[0]
@@ -183,18 +192,52 @@ def test_a_comment_costs_nothing_and_moves_the_probes_with_it(root, first):
     )
 
 
-def test_only_what_changed_is_probed_again_and_what_vanished_is_retired(root):
-    edit(root / "shop/stock.py", "def fee(amount):", "def charge(amount):")
-    edit(root / "tests/test_shop.py", "import fee, ", "import ")
-    edit(root / "shop/stock.py", "return 20", "return 10 + 10")
+def test_refresh_probes_the_edited_function_alone_even_in_a_fresh_clone(root):
+    shutil.rmtree(root / ".skillforge" / "probes")
+    before = skill_files(root)
+    edit(root / "shop/stock.py", "return name.title()", "return name.capitalize()")
+    assert Run(root, changed_only=True).probes == 1
+    assert skill_files(root) == before
+
+
+def test_a_skill_follows_what_the_code_that_it_names_does_now(root):
+    before = skill_files(root)
+    edit(root / "shop/till.py", "stock[name] - 1", "-1 + stock[name]")
+    assert Run(root, changed_only=True).probes > 0
+    assert skill_files(root) == before
+    edit(root / "shop/till.py", "stock[name]", "max(stock.values())")
+    assert Run(root, changed_only=True).skills == {}
+
+
+def test_a_skill_outlasts_a_failing_test_but_not_a_deleted_one(root):
+    edit(root / "shop/till.py", "- 1", "- 2")
+    assert list(Run(root).skills) == ["receive"]
+    edit(root / "tests/test_shop.py", "test_selling_what_was_received", "helper")
+    assert Run(root).skills == {}
+
+
+def test_a_deleted_function_takes_its_skill_and_its_findings_along(root):
+    edit(root / "shop/stock.py", "def receive(stock, name, count):", "class receive:\n  def no():")
+    assert Run(root).skills == {}
+    assert Store.of(root).records(MEASUREMENTS).get("shop/stock.py::receive") is None
+
+
+def test_filler_of_format_1_is_retired_unless_a_person_chose_it(root, first):
+    library = SkillLibrary(Store.of(root), root)
+    filler = [
+        skill_for(library, f"shop/stock.py::{it}", "Run by: pytest", kind="global")
+        for it in ("fee", "width")
+    ]
+    library.save([*filler, skill_for(library, "shop/till.py::rule", "A lesson.", model="m")])
+    curate(library, [("pin", filler[1].id)])
     again = Run(root)
-    assert again.probes == 2  # and the decision that no test in that file guarded
-    assert ("global", "fee") not in again.skills
-    assert Store.of(root).records(MEASUREMENTS).get("shop/stock.py::fee") is None
+    assert set(again.skills) == {"receive", "width", "rule"}
+    assert again.rows["measured skills of format 1 retired"].count == 1
+    assert any("were retired" in note for note in again.notes)
 
 
 @pytest.mark.slow
-def test_a_new_test_that_notices_a_branch_withdraws_the_claim(root):
+def test_a_new_test_that_notices_a_branch_takes_it_off_the_list(root):
     new = """
         from shop.stock import label
 
@@ -204,11 +247,8 @@ def test_a_new_test_that_notices_a_branch_withdraws_the_claim(root):
         def test_tea_needs_no_title():
             assert label(Untitled("tea")) == "Tea"
     """
-    write_files(root, {"tests/test_more.py": new})
-    again = Run(root)
-    assert again.probes == 1
-    assert ("local", "label") not in again.skills
-    assert "test_tea_needs_no_title" in again.text("global", "label")
+    again = Run(write_files(root, {"tests/test_more.py": new}))
+    assert (again.probes, again.unguarded) == (1, {})
 
 
 @pytest.mark.slow
@@ -217,7 +257,7 @@ def test_without_time_skills_of_a_fresh_clone_are_kept_and_the_next_run_carries_
     before = skill_files(root)
     stopped = Run(root, max_minutes=0)
     assert stopped.probes == 0
-    assert stopped.rows["functions not probed yet (--max-minutes)"].count == 6
+    assert stopped.rows["functions not probed yet (--max-minutes)"].count == 3
     assert any("carry on" in note for note in stopped.notes)
     assert skill_files(root) == before
     assert Run(root).probes == first.probes
@@ -231,13 +271,6 @@ def test_measured_skills_can_be_turned_off(root):
 
 
 @pytest.mark.slow
-def test_a_selection_of_tests_does_not_thin_out_other_skills(root):
-    before = skill_files(root)
-    assert Run(root, pytest_args=("-k", "rule")).probes == 0
-    assert skill_files(root) == before
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("fresh_clone", [False, True])
 def test_a_part_of_the_suite_takes_nothing_from_the_skills_that_it_reaches(tmp_path, fresh_clone):
     root = shutil.copytree(LEDGER, tmp_path / "ledger", ignore=shutil.ignore_patterns(".*"))
@@ -248,13 +281,6 @@ def test_a_part_of_the_suite_takes_nothing_from_the_skills_that_it_reaches(tmp_p
     assert {key: after.get(key) for key in before} == before
 
 
-def test_skills_go_with_their_tests_but_outlast_a_failure(root):
-    edit(root / "tests/test_shop.py", "test_label", "helper")
-    edit(root / "tests/test_shop.py", "== 20", "== 21")
-    names = {name for _, name in Run(root).skills}
-    assert ("label" in names, "rule" in names) == (False, True)
-
-
 @pytest.fixture(scope="module")
 def ledger(tmp_path_factory):
     root = tmp_path_factory.mktemp("measured") / "ledger"
@@ -262,75 +288,61 @@ def ledger(tmp_path_factory):
     return Run(root, pytest_args=("--disable-plugin-autoload",))
 
 
-def test_state_that_another_method_reads_displaces_a_plain_store(ledger):
-    text = ledger.text("local", "Book.post")
-    assert text.startswith("Keep `self._totals.clear()`: `Book.balance` reads `self._totals`.")
-    assert "self.entries[reference] = entry" not in text
-
-
-def test_a_special_case_that_only_another_module_needs_is_named(ledger):
-    assert ledger.text("local", "allocate").startswith(
-        "Keep the `if amount < 0` branch: it serves `share_cost` (src/ledger/statements.py), "
-        "and no test in tests/test_money.py runs it."
+def test_a_cache_that_another_method_reads_is_named(ledger):
+    assert ledger.text("Book.post") == (
+        "`Book.balance` reads `_totals`. Without `self._totals.clear()` some tests still pass, "
+        "but not tests/test_statements.py::test_a_report_follows_each_import."
     )
-    assert ("local", "report_line") not in ledger.skills
 
 
-def test_a_role_is_found_where_no_traceback_shows_one(ledger):
-    assert ledger.text("global", "Book.balance").startswith("Called by `report_line`")
-    assert ledger.text("global", "share_cost").startswith("Calls `allocate`")
+def test_a_special_case_for_one_caller_in_another_module_names_that_caller(tmp_path):
+    app = """
+        import json
 
+        def loads(text):
+            if not text:
+                return None
+            return json.loads(text)
+    """
+    reader = """
+        import json, app
 
-@pytest.mark.slow
-def test_what_runs_at_import_is_probed_but_never_called_unguarded(tmp_path):
-    files = {
-        "pyproject.toml": PROJECT["pyproject.toml"],
-        "app.py": """
-            import json
+        def optional(text):
+            return [app.loads(text)]
 
-            def loads(text):
-                return text
+        def namesake(text):
+            return json.loads(text)
+    """
+    tests = """
+        import app, pytest
 
-            def parse(text):
-                return json.loads(text)
-
-            def slug(text):
-                text = text.lower()
-                text = text.strip()
-                return text
-
-            HOME = slug(" Home ")
-        """,
-        "tests/test_app.py": """
-            import app
-
-            def test_slug(): assert app.slug("A") == "a"
-            def test_home(): assert app.HOME == "home"
-            def test_loads(): assert app.loads("1") == "1"
-            def test_parse(): assert app.parse("1") == 1
-        """,
+        @pytest.mark.parametrize("number", [1, 2, 3])
+        def test_numbers(number): assert app.loads(str(number)) == number
+    """
+    more = "import reader\ndef test_empty(): assert [reader.namesake('1'), *reader.optional('')] == [1, None]"
+    run = Run(project(tmp_path, app=app, reader=reader, test_app=tests, test_reader=more))
+    assert {name: it.text for name, it in run.skills.items()} == {
+        "loads": "`optional` (reader.py) relies on the branch for `not text`: without it "
+        "tests/test_reader.py::test_empty fails."
     }
-    run = Run(write_files(tmp_path, files))
-    assert "Without `text = text.lower()`, test_slug fails" in run.text("global", "slug")
-    assert ("local", "slug") not in run.skills
-    assert run.text("global", "loads").startswith("Run by")  # `parse` calls a namesake
 
 
-@pytest.mark.slow
-def test_a_probe_without_a_steady_test_does_not_reopen_a_finished_run(tmp_path):
-    files = {
-        "pyproject.toml": PROJECT["pyproject.toml"],
-        "app.py": "def one():\n    return 1\n\ndef two():\n    return 2\n",
-        "tests/test_app.py": """
-            import app
-            seen = []
-            def test_first(): seen.append(app.one())
-            def test_dependent(): assert app.two() and seen
-        """,
-    }
-    root = write_files(tmp_path, files)
-    assert "probes that no stable test reaches" in Run(root).rows
-    assert Run(root).rows["functions unchanged since the last run"].count == 2
+def test_a_failure_that_does_not_come_again_is_not_blamed_on_the_probe(tmp_path):
+    """The test fails the first time that the probe is on, as a flaky one might."""
+    marker = tmp_path / "failed-once"
+    app = "def tidy(text):\n    text = text.strip()\n    return text\n"
+    reader = f"""
+        import os
+
+        def check(text):
+            if text != "a" and not os.path.exists({str(marker)!r}):
+                open({str(marker)!r}, "w").close()
+                raise OSError("now and then")
+    """
+    tests = "import app, reader\ndef test_it(): reader.check(app.tidy(' a'))"
+    run = Run(project(tmp_path / "app", app=app, reader=reader, test_app=tests))
+    assert run.rows["failures that did not come again"].examples == ("app.py::tidy",)
+    assert run.skills == {}
 
 
 def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
@@ -362,129 +374,50 @@ def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
     }
     run = Run(write_files(tmp_path, files))
     assert run.rows["inconclusive probes (unreliable tests)"].examples == ("app.py::harmless",)
-    assert run.text("global", "harmless") == "Run by: pytest tests/test_app.py::test_dependent"
-    assert ("local", "harmless") not in run.skills
+    assert run.skills == run.unguarded == {}
 
 
-def test_a_test_inside_a_source_file_is_neither_a_caller_nor_a_blind_spot(tmp_path):
-    inline = """
-        def fee(amount):
-            if amount > 100:
-                return 0
-            return 5
+def test_what_a_cache_an_import_or_the_hash_seed_may_guard_is_not_called_unguarded(tmp_path):
+    app = """
+        import functools
 
+        def tidy(text):
+            text = text.strip()
+            return text
 
-        def test_fee():
-            assert (fee(200), fee(1)) == (0, 5)
+        @functools.cache
+        def title():
+            return tidy(" a ")
+
+        def slug(text):
+            text = text.lower()
+            return text
+
+        def ordered(items):
+            items = sorted(items)
+            return list(items)
+
+        def spare(text):
+            text = text.expandtabs()
+            return text
+
+        HOME = slug("Home")
     """
+    early = """
+        import app
+
+        def test_fills_the_cache(): app.title()
+        def test_slug(): assert app.slug("a") == "a"
+        def test_ordered(): assert app.ordered({1, 2}) == [1, 2]
+        def test_spare(): assert app.spare("a") == "a"
+    """
+    late = "import app\ndef test_values(): assert (app.title(), app.HOME) == ('a', 'home')"
+    assert list(Run(project(tmp_path, app=app, test_a=early, test_z=late)).unguarded) == ["spare"]
+
+
+def test_a_test_inside_a_source_file_is_no_blind_spot(tmp_path):
+    inline = "def fee():\n    return 5\n\ndef test_fee():\n    assert fee() == 5\n"
     settings = PROJECT["pyproject.toml"].rstrip(" ") + '        python_files = ["*.py"]'
-    root = write_files(tmp_path, {"pyproject.toml": settings, "fees.py": inline})
-    assert "Called by" not in Run(root).text("global", "fee")
+    Run(root := write_files(tmp_path, {"pyproject.toml": settings, "fees.py": inline}))
     [mapped] = gather(root, Settings()).files
     assert [function.name for function in mapped.functions] == ["fee"]
-
-
-@pytest.mark.slow
-def test_a_long_selection_is_not_repeated_in_skills(tmp_path):
-    run = Run(write_files(tmp_path, PROJECT), pytest_args=("-k", " or ".join(["label"] * 9)))
-    assert run.text("local", "label").startswith("No traced test among those selected guards")
-
-
-@pytest.mark.slow
-def test_what_only_the_first_test_runs_for_the_others_is_not_called_unguarded(tmp_path):
-    files = {
-        "pyproject.toml": PROJECT["pyproject.toml"],
-        "app.py": """
-            import functools
-            KNOWN = {}
-
-            def get():
-                if not KNOWN:
-                    KNOWN["k"] = 1
-                return KNOWN.get("k")
-
-            def tidy(text):
-                text = text.strip()
-                return text
-
-            @functools.cache
-            def title():
-                return tidy(" a ")
-        """,
-        "tests/test_app.py": """
-            import app
-
-            def test_first(): app.get(), app.title()
-            def test_get(): assert app.get() == 1
-            def test_title(): assert app.title() == "a"
-        """,
-    }
-    run = Run(write_files(tmp_path, files))
-    assert run.rows["probes that a sample of tests survived"].count >= 2
-    assert [name for kind, name in run.skills if kind == "local"] == []
-
-
-@pytest.mark.slow
-def test_findings_go_when_a_new_case_or_a_changed_caller_outdates_them(tmp_path):
-    files = {
-        "pyproject.toml": PROJECT["pyproject.toml"],
-        "app.py": """
-            def tidy(text):
-                text = text.strip()
-                return text
-
-            def clean(text):
-                text = text.lower()
-                return text
-
-            def handle(text):
-                return {"a": 1}[clean(text)]
-        """,
-        "tests/test_app.py": """
-            import app
-            CASES = ["a"]
-
-            def test_tidy(): assert all(app.tidy(case) == "a" for case in CASES)
-            def test_clean(): assert app.clean("a") == "a"
-            def test_handle(): assert app.handle("A") == 1
-        """,
-    }
-    root = write_files(tmp_path, files)
-    before = Run(root)
-    assert before.text("local", "tidy").startswith("No traced test guards")
-    assert "handle" in before.text("global", "clean")
-    edit(root / "tests/test_app.py", '["a"]', '["a", " a"]')
-    edit(root / "app.py", "[clean(text)]", "[text.lower()]")
-    after = Run(root)
-    assert ("local", "tidy") not in after.skills
-    assert "handle" not in after.text("global", "clean")
-
-
-@pytest.mark.slow
-def test_the_named_command_runs_a_test_that_is_about_the_function(tmp_path):
-    files = {
-        "pyproject.toml": PROJECT["pyproject.toml"],
-        "app.py": """
-            def size(items):
-                return len(items)
-
-            def double(number):
-                '''
-                >>> double(2)
-                4
-                '''
-                return 2 * number
-        """,
-        "tests/test_app.py": """
-            import app, pytest
-
-            @pytest.fixture(scope="session", autouse=True)
-            def warm_up(): app.size([])
-
-            def test_nothing(): pass
-            def test_size(): assert app.size([1]) == 1
-        """,
-    }
-    run = Run(write_files(tmp_path, files), pytest_args=("--doctest-modules",))
-    assert run.text("global", "size") == "Run by: pytest tests/test_app.py::test_size"
-    assert run.text("global", "double") == "Run by: pytest --doctest-modules app.py::app.double"

@@ -6,19 +6,16 @@ from support.student import listed
 
 
 def test_a_run_builds_measured_skills_and_a_key_alone_spends_nothing(tmp_path):
-    root = copy_fixture("courier", tmp_path)
+    root = copy_fixture("ledger", tmp_path)
     with model_server(lambda request: "unused") as server:
         environment = {"OPENAI_API_KEY": "sk-dummy", "OPENAI_BASE_URL": server.url}
-        result = synth(tmp_path, "run", "--repo", "courier", "--sandbox", "local", env=environment)
+        result = synth(tmp_path, "run", "--repo", "ledger", "--sandbox", "local", env=environment)
     assert server.requests == []
     skills = listed(root, "skills")
-    assert {(it["origin"], it["kind"]) for it in skills} == {
-        ("measured", "global"),
-        ("measured", "local"),
-    }
+    assert {(it["origin"], it["kind"]) for it in skills} == {("measured", "local")}
     assert "No model was named" in result.stdout
     assert any(skill["text"].splitlines()[0] in result.stdout for skill in skills)
-    assert "install claude-code --repo courier" in result.stdout
+    assert "install claude-code --repo ledger" in result.stdout
     assert listed(root, "status")[0]["hook"]["observations_answered"] == 0
 
 

@@ -62,7 +62,8 @@ class ClaimRules:
         is_elsewhere = (
             symptom.site.path not in ("", probe.entity.path) and probe.entity not in symptom.stack
         )
-        if not (is_elsewhere and finding.passed) or symptom.site in self._common_sites:
+        is_subtle = finding.passed or probe.kind == "step"  # a value that is adjusted in place
+        if not (is_elsewhere and is_subtle) or symptom.site in self._common_sites:
             return None
         error = quoted(f"{symptom.exception}: {symptom.message}".removesuffix(": "))
         text = (

@@ -55,17 +55,18 @@ def publish(
     """`claims` has each function that was looked at in full, with its best claim first."""
     stored = {it.entity: it for it in measured_skills(library) if it.kind == "local"}
     retired = {it.id for it in stored.values() if plan.has_lost(it.entity)}
+    passing = {test.without_parameters for test in context.trace.passing}
+
+    def still_holds(old: Skill) -> bool:
+        """Another test for the same fact, or a better fact, is not worth a diff."""
+        if old.test and old.test not in passing:  # deselected, or failing: nothing was learned
+            return True
+        return any(it.text.replace(it.test, old.test) == old.text for it in claims[old.entity])
+
     skills = []
     for entity in sorted(claims):
         old = stored.get(entity)
-        # Another wording of the same fact, or a better fact, is not worth a diff.
-        if (
-            old
-            and is_settled(context, old)
-            and any(
-                (it.evidence, it.related) == (old.evidence, old.related) for it in claims[entity]
-            )
-        ):
+        if old and is_settled(context, old) and still_holds(old):
             continue
         if claims[entity]:
             skills.append(_skill_of(context, entity, claims[entity][0]))

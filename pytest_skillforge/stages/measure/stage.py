@@ -97,7 +97,7 @@ def _update(
     funnel, snapshot = context.funnel, context.snapshot
     deadline = time.monotonic() + 60 * context.settings.max_minutes
     skills = [it for it in measured_skills(library) if not it.curated]
-    touched = {it.entity for it in skills if not (changed or set()).isdisjoint(it.related)}
+    touched = {it.entity for it in skills if changed is None or not changed.isdisjoint(it.related)}
     doubtful = touched | {it.entity for it in skills if not is_settled(context, it)}
     scope = {*changed, *doubtful, *promising} if changed_only and changed is not None else None
     state = SharedState(snapshot, context.trace)

@@ -1,0 +1,67 @@
+"""Quotes and twins, which need no test run."""
+
+import pytest
+
+from pytest_skillforge.languages.probes import quoted
+from pytest_skillforge.stages.measure.claims import twin_claim
+from pytest_skillforge.stages.measure.twins import find_twins
+from skillforge_runtime.syntax.sources import SourceFile
+
+BODY = """
+    total = 0
+    for row in rows:
+        if row.hidden or not row.cells:
+            continue
+        widest = max(len(cell.text) for cell in row.cells)
+        total += widest + padding
+    if total > limit:
+        raise ValueError("too wide")
+    return total
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('x = {"a":  1}', '`x = {"a":  1}`'),
+        ("Use `--force`", "`` Use `--force` ``"),
+        ("a and (\n    b\n)", "`a and ( ...`"),
+        ("word " * 30, f"`{'word ' * 18}...`"),
+    ],
+)
+def test_a_quote_is_exact_or_marks_its_cut(text, shown):
+    assert quoted(text) == shown
+
+
+def function(name, body=BODY):
+    return f"def {name}(rows, padding, limit):{body}\n"
+
+
+def twins_of(**files):
+    found = find_twins(SourceFile(f"{name}.py", it.encode()) for name, it in files.items())
+    return {entity: twin_claim(entity, twins).text for entity, twins in found.items()}
+
+
+def test_a_copy_in_another_file_is_named_on_both_sides():
+    assert twins_of(a=function("width"), b=function("size", f"\n    # Another comment.{BODY}")) == {
+        "a.py::width": "`size` (b.py) has the same body, so a fix here may belong there too.",
+        "b.py::size": "`width` (a.py) has the same body, so a fix here may belong there too.",
+    }
+
+
+def test_a_copy_that_differs_is_not_called_the_same():
+    twins = twins_of(a=function("width"), b=function("width", BODY.replace("> limit", ">= limit")))
+    assert "has nearly the same body" in twins["a.py::width"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a": function("width") + function("size")},
+        dict.fromkeys("abcd", function("width")),
+        dict.fromkeys("ab", function("width", "\n    return len(rows)\n")),
+    ],
+    ids=["in sight", "a pattern", "trivial"],
+)
+def test_other_copies_are_no_news(files):
+    assert twins_of(**files) == {}
