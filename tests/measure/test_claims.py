@@ -14,6 +14,7 @@ BODY = """
             continue
         widest = max(len(cell.text) for cell in row.cells)
         total += widest + padding
+    total -= padding * len([row for row in rows if row.is_last and not row.border])
     if total > limit:
         raise ValueError("too wide")
     return total
@@ -47,6 +48,12 @@ def test_a_copy_in_another_file_is_named_on_both_sides():
         "a.py::width": "`size` (b.py) has the same body, so a fix here may belong there too.",
         "b.py::size": "`width` (a.py) has the same body, so a fix here may belong there too.",
     }
+
+
+def test_only_the_function_that_does_not_name_its_copy_is_told():
+    assert list(twins_of(a=function("width"), b=function("size", f'\n    "As width."{BODY}'))) == [
+        "a.py::width"
+    ]
 
 
 def test_a_copy_that_differs_is_not_called_the_same():

@@ -2,8 +2,9 @@
 
 import difflib
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_skillforge.languages.registry import is_constructor
@@ -13,6 +14,8 @@ from skillforge_runtime.syntax import SourceFile, similarity, sketch_of
 _FEWEST_STATEMENTS = 6
 _ALIKE_SKETCHES = 0.65
 _ALIKE_WORDS = 0.88
+# Short functions look alike by convention, and a file's own siblings are expected.
+_FEWEST_WORDS_IF_EXACT, _FEWEST_WORDS, _FEWEST_WORDS_IN_ONE_FILE = 20, 36, 65
 _MOST_COPIES = 2  # more of them are a pattern that the repository repeats on purpose
 _COMMON = 30  # functions; a hash that more of them hold tells nothing
 _FAR_LINES = 100
@@ -28,49 +31,63 @@ class _Function(NamedTuple):
     line: int
     fingerprint: str
     words: list[str]  # of the body
+    mentions: frozenset[str]  # the words of its code, docstring and class header
 
 
 def find_twins(files: Iterable[SourceFile]) -> dict[EntityId, list[Twin]]:
-    functions = [function for file in files for function in _functions_in(file)]
+    copies: dict[EntityId, list[tuple[_Function, _Function]]] = defaultdict(list)
+    for one, other in _alike([function for file in files for function in _functions_in(file)]):
+        copies[one.id].append((one, other))
+        copies[other.id].append((other, one))
+    return {
+        id: [Twin(other.id, own.words == other.words) for own, other in pairs]
+        for id, pairs in copies.items()
+        if len(pairs) <= _MOST_COPIES and all(_is_news(*pair) for pair in pairs)
+    }
+
+
+def _alike(functions: Sequence[_Function]) -> Iterator[tuple[_Function, _Function]]:
+    """Only functions that share a hash of their fingerprints are compared."""
     holders: dict[int, list[int]] = defaultdict(list)
     for position, function in enumerate(functions):
         for value in sketch_of(function.fingerprint):
             holders[value].append(position)
-    pairs = {
-        pair
-        for it in holders.values()
-        if len(it) <= _COMMON
-        for pair in itertools.combinations(it, 2)
-    }
-    copies: dict[EntityId, list[Twin]] = defaultdict(list)
-    in_sight: set[EntityId] = set()
-    for one, other in ((functions[a], functions[b]) for a, b in sorted(pairs)):
-        if similarity(one.fingerprint, other.fingerprint) < _ALIKE_SKETCHES:
-            continue
-        if (
-            difflib.SequenceMatcher(None, one.words, other.words, autojunk=False).ratio()
-            >= _ALIKE_WORDS
-        ):
-            copies[one.id].append(Twin(other.id, one.words == other.words))
-            copies[other.id].append(Twin(one.id, one.words == other.words))
-            if one.id.path == other.id.path and abs(one.line - other.line) < _FAR_LINES:
-                in_sight |= {one.id, other.id}
-    return {id: it for id, it in copies.items() if len(it) <= _MOST_COPIES and id not in in_sight}
+    groups = (it for it in holders.values() if len(it) <= _COMMON)
+    for first, second in sorted({pair for it in groups for pair in itertools.combinations(it, 2)}):
+        one, other = functions[first], functions[second]
+        if similarity(one.fingerprint, other.fingerprint) >= _ALIKE_SKETCHES:
+            matcher = difflib.SequenceMatcher(None, one.words, other.words, autojunk=False)
+            if matcher.ratio() >= _ALIKE_WORDS:
+                yield one, other
+
+
+def _is_news(own: _Function, other: _Function) -> bool:
+    """Not a base class or a function that is named already, a neighbour, or a short idiom."""
+    if other.id.top_name != own.id.top_name and other.id.top_name in own.mentions:
+        return False
+    size = sum(not word.startswith(" ") for word in own.words)
+    if own.id.path == other.id.path:
+        return size >= _FEWEST_WORDS_IN_ONE_FILE and abs(own.line - other.line) >= _FAR_LINES
+    return size >= (_FEWEST_WORDS_IF_EXACT if own.words == other.words else _FEWEST_WORDS)
 
 
 def _functions_in(file: SourceFile) -> Iterator[_Function]:
+    by_id = {it.id: it for it in file.entities}
+    counts = Counter(it.id for it in file.entities)
     for id in file.functions:
-        first, *namesakes = file.definitions(id.name)
-        is_nested = any(it.kind == "function" for it in file.definitions(id.parent.name))
+        own, owner = by_id[id], by_id.get(id.parent)
+        is_nested = owner is not None and owner.kind == "function"
         if (
-            namesakes
+            counts[id] > 1
             or is_nested
             or is_constructor(id)
-            or first.last - first.first < _FEWEST_STATEMENTS
+            or own.last - own.first < _FEWEST_STATEMENTS
         ):
             continue
-        body = list(file.syntax.statements(file.content, id.name) or ())[1:]
-        code = [[word for word in it.words if word[:1] != " "] for it in body]
-        if sum(map(bool, code)) >= _FEWEST_STATEMENTS:
-            words = [word for it in body for word in it.words]
-            yield _Function(id, first.first, file.fingerprint(id.name) or "", words)
+        body = [it.words for it in file.syntax.statements(file.content, id.name) or ()][1:]
+        if sum(any(not word.startswith(" ") for word in it) for it in body) >= _FEWEST_STATEMENTS:
+            header = file.between(owner.first, owner.body_first - 1) if owner else []
+            text = "\n".join([*header, *file.between(own.first, own.last)])
+            words = [word for it in body for word in it]
+            mentions = frozenset(re.findall(r"\w+", text))
+            yield _Function(id, own.first, file.fingerprint(id.name) or "", words, mentions)
