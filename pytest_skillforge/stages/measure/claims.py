@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pytest_skillforge.languages.probes import Probe, quoted
+from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.records import Finding, Measurement
-from pytest_skillforge.stages.measure.shared_state import SharedState, is_far
+from pytest_skillforge.stages.measure.shared_state import SharedState
 from pytest_skillforge.stages.measure.twins import Twin
 from skillforge_runtime.base import EntityId
+from skillforge_runtime.search import words_of
 
 Evidence = Literal["state", "failure", "caller", "twin"]
 
@@ -46,7 +48,7 @@ class ClaimRules:
         """A distant function reads what the decision stores, or any reads what it resets."""
         test = finding.symptoms[0].test.without_parameters
         readers = self._state.readers(probe, finding.symptoms[0].test)
-        is_hidden = probe.resets or all(is_far(probe, it.entity, it.line) for it in readers)
+        is_hidden = probe.resets or any(self._is_unexpected(probe, it.entity) for it in readers)
         if not (is_hidden and finding.passed and 0 < len(readers) <= _MOST_READERS):
             return None
         related = tuple(it.entity for it in readers)
@@ -59,11 +61,10 @@ class ClaimRules:
     def of_failure(self, probe: Probe, finding: Finding) -> Claim | None:
         """Without the decision, another module raises after this function has returned."""
         symptom = finding.symptoms[0]
-        is_elsewhere = (
-            symptom.site.path not in ("", probe.entity.path) and probe.entity not in symptom.stack
-        )
+        is_later = symptom.site and probe.entity not in symptom.stack
         is_subtle = finding.passed or probe.kind == "step"  # a value that is adjusted in place
-        if not (is_elsewhere and is_subtle) or symptom.site in self._common_sites:
+        is_plain = symptom.site in self._common_sites or repr(probe.state) in symptom.message
+        if is_plain or not (is_later and is_subtle and self._is_unexpected(probe, symptom.site)):
             return None
         error = quoted(f"{symptom.exception}: {symptom.message}".removesuffix(": "))
         text = (
@@ -89,12 +90,19 @@ class ClaimRules:
         if not finding.callers or len(finding.callers) > 1:
             return None
         caller = finding.callers[0]
-        if caller.path == probe.entity.path:
+        if not self._is_unexpected(probe, caller):
             return None
         test = finding.symptoms[0].test.without_parameters
         name = _names(probe.entity, [caller])
         text = f"{name} relies on {probe.description}: without it {test} fails."
         return Claim("caller", text, (caller,), test)
+
+    def _is_unexpected(self, probe: Probe, other: EntityId) -> bool:
+        """Whether it is in another file, and no word of its name stands in the probed function."""
+        own = probe.entity
+        code = source_in(self._context.snapshot, own.path).code_of(own.name)
+        hints = set(words_of(f"{own.name} {code}"))
+        return other.path != own.path and hints.isdisjoint(words_of(other.name))
 
 
 def twin_claim(entity: EntityId, twins: Sequence[Twin]) -> Claim:

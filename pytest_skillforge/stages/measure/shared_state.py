@@ -11,7 +11,6 @@ from skillforge_runtime.base import EntityId, TestId
 
 # What more functions read is common knowledge, and no single reader explains a failure.
 _MOST_READERS = 6
-_FAR_LINES = 100
 
 
 class SharedState:
@@ -27,7 +26,7 @@ class SharedState:
                     self._owners[use.name].add(EntityId.of(path, use.entity.top_name))
 
     def is_read_far_away(self, probe: Probe) -> bool:
-        return any(is_far(probe, use.entity, use.line) for use in self._reads_of(probe))
+        return any(use.entity.path != probe.entity.path for use in self._reads_of(probe))
 
     def readers(self, probe: Probe, test: TestId) -> list[Use]:
         """One for each other function in which the test reads what the probe leaves unchanged."""
@@ -41,10 +40,3 @@ class SharedState:
             return []
         reads = [it for it in self._reads.get(probe.state, ()) if it.entity != probe.entity]
         return reads if len({it.entity for it in reads}) <= _MOST_READERS else []
-
-
-def is_far(probe: Probe, other: EntityId, line: int) -> bool:
-    """Whether someone who reads the probed function would not have the other in sight."""
-    if other.path != probe.entity.path:
-        return True
-    return other.top_name != probe.entity.top_name and abs(line - probe.line) > _FAR_LINES
