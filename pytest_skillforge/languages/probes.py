@@ -27,6 +27,8 @@ class Probe:
     state: str = ""  # the attribute that the decision changes, or the key, in quotes
     sorts: bool = False  # whether a test notices it may depend on the hash seed
     resets: bool = False  # it empties that state, as one does with a cache
+    adjusts: bool = False  # it corrects a value in place, as `x += y` and `x = f(x)` do
+    reads_an_argument: bool = False
 
     def apply(self, source: bytes) -> bytes:
         return source[: self.start] + self.replacement + source[self.end :]

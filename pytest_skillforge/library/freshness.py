@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillforge_runtime.base import same_model
-from skillforge_runtime.search import Audience, Match
-from skillforge_runtime.skills import FreshnessChecker, Skill, author_of
+from skillforge_runtime.search import Audience, Match, author_of
+from skillforge_runtime.skills import FreshnessChecker, Skill
 
 
 @dataclass(frozen=True)

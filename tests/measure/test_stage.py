@@ -295,6 +295,14 @@ def test_a_cache_that_another_method_reads_is_named(ledger):
     )
 
 
+def test_a_correction_that_another_module_checks_is_named(ledger):
+    assert ledger.text("allocate") == (
+        "Without `shares[weights.index(max(weights))] += amount - sum(shares)` the failure shows "
+        "up later, in `Book.post` (src/ledger/book.py): `LedgerError: unbalanced: bill`."
+    )
+    assert len(ledger.skills) == 2
+
+
 def test_a_special_case_for_one_caller_in_another_module_names_that_caller(tmp_path):
     app = """
         import json

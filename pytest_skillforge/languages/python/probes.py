@@ -72,13 +72,24 @@ class PythonProbes:
         # The line ends of what is removed stay, so that no line moves.
         before += b"".join(_LINE_END.findall(self.source, start, kept_start))
         after = b"".join(_LINE_END.findall(self.source, kept_end, end)) + after
+        arguments = {
+            it.arg
+            for each in self.functions[entity]
+            for it in ast.walk(each.args)
+            if isinstance(it, ast.arg)
+        } - {"self", "cls"}
         replacement = before + self.source[kept_start:kept_end] + after
+        names = {it.id for it in ast.walk(decision.subject) if isinstance(it, ast.Name)}
         return Probe(
-            entity, key, decision.kind, decision.line, description,
-            start, end, replacement, decision.taken, may_hang, state_changed_by(decision.subject),
-            "sort" in description,
-            resets_state(decision.subject),
-        )  # fmt: skip
+            *(entity, key, decision.kind, decision.line, description, start, end, replacement),
+            taken=decision.taken,
+            may_hang=may_hang,
+            state=state_changed_by(decision.subject),
+            sorts="sort" in description,
+            resets=resets_state(decision.subject),
+            adjusts=decision.kind == "step" or isinstance(decision.subject, ast.AugAssign),
+            reads_an_argument=bool(names & arguments),
+        )
 
     def _describe(self, decision: Decision) -> str:
         start, end = self._span(decision.subject)

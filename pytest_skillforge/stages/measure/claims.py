@@ -30,7 +30,7 @@ class Claim(NamedTuple):
 class ClaimRules:
     """Each method gives a claim that a finding would support, once it is confirmed.
 
-    A decision without which every test fails is the plain purpose of its function, and no news.
+    That a line is needed is no news. Who needs it may be, if nothing in the function hints at it.
     """
 
     def __init__(
@@ -49,7 +49,9 @@ class ClaimRules:
         test = finding.symptoms[0].test.without_parameters
         readers = self._state.readers(probe, finding.symptoms[0].test)
         is_hidden = probe.resets or any(self._is_unexpected(probe, it.entity) for it in readers)
-        if not (is_hidden and finding.passed and 0 < len(readers) <= _MOST_READERS):
+        if not (
+            is_hidden and self._is_subtle(probe, finding) and 0 < len(readers) <= _MOST_READERS
+        ):
             return None
         related = tuple(it.entity for it in readers)
         text = (
@@ -62,7 +64,8 @@ class ClaimRules:
         """Without the decision, another module raises after this function has returned."""
         symptom = finding.symptoms[0]
         is_later = symptom.site and probe.entity not in symptom.stack
-        is_subtle = finding.passed or probe.kind == "step"  # a value that is adjusted in place
+        # Who needs a value adjusted in place is hard to see, however many tests fail.
+        is_subtle = self._is_subtle(probe, finding) or probe.adjusts
         is_plain = symptom.site in self._common_sites or repr(probe.state) in symptom.message
         if is_plain or not (is_later and is_subtle and self._is_unexpected(probe, symptom.site)):
             return None
@@ -74,7 +77,7 @@ class ClaimRules:
         return Claim("failure", text, (symptom.site,), symptom.test.without_parameters)
 
     def may_serve_a_caller(self, probe: Probe, finding: Finding) -> bool:
-        """A special case that few tests take, and none beside the function's most specific one."""
+        """A case of its arguments that few tests take, and none of the function's own."""
         trace = self._context.trace
         running, reaching = (
             trace.tests_running(probe.entity.path, probe.line),
@@ -83,7 +86,7 @@ class ClaimRules:
         is_rare = 3 * len(running) <= len(reaching) and all(
             it.path != reaching[0].path for it in running
         )
-        return is_rare and probe.kind in ("branch", "step") and probe.taken
+        return is_rare and probe.kind == "branch" and probe.taken and probe.reads_an_argument
 
     def of_caller(self, probe: Probe, finding: Finding) -> Claim | None:
         """That special case is there for one caller in another module."""
@@ -96,6 +99,11 @@ class ClaimRules:
         name = _names(probe.entity, [caller])
         text = f"{name} relies on {probe.description}: without it {test} fails."
         return Claim("caller", text, (caller,), test)
+
+    def _is_subtle(self, probe: Probe, finding: Finding) -> bool:
+        """Whether some tests pass without it, and the one that fails is about other code."""
+        own_tests = self._context.trace.tests_reaching(probe.entity)[0].path
+        return finding.passed > 0 and finding.symptoms[0].test.path != own_tests
 
     def _is_unexpected(self, probe: Probe, other: EntityId) -> bool:
         """Whether it is in another file, and no word of its name stands in the probed function."""

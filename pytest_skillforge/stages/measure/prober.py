@@ -55,22 +55,23 @@ class Prober:
         failures = self._caused_by(verdict.failures, tests)
         if not failures:
             return self._finding(trial, "inconclusive", tests[:1], reason="unreliable tests")
-        symptoms = tuple(map(self._symptom, failures))
+        symptoms = tuple(sorted(map(self._symptom, failures), key=lambda it: not it.site))
         witnesses = [it.test for it in failures]
         return self._finding(
             trial, "broke", witnesses, symptoms=symptoms, passed=len(verdict.passed)
         )
 
     def confirm(self, probe: Probe, finding: Finding) -> Finding:
-        """Its first test must fail alone in the same way each time, and pass in between."""
-        tests, changes, seen = [finding.symptoms[0].test], self._changes(probe), set()
+        """Its first test must fail alone in the same place each time, and pass in between."""
+        tests, changes = [finding.symptoms[0].test], self._changes(probe)
+        seen: list[Symptom] = []
         for attempt in range(_CONFIRMATIONS):
             failures = self._verdict(changes, tests, fresh=not attempt).failures
             if not failures or self._verdict({}, tests).outcome != "passed":
                 return replace(finding, confirmed=False)
-            seen.add(self._symptom(failures[0]))
-        symptoms = (*seen, *finding.symptoms[1:]) if len(seen) == 1 else finding.symptoms
-        return replace(finding, confirmed=len(seen) == 1, symptoms=symptoms)
+            seen.append(self._symptom(failures[0]))
+        is_steady = len({(it.exception, it.site) for it in seen}) == 1
+        return replace(finding, confirmed=is_steady, symptoms=(seen[0], *finding.symptoms[1:]))
 
     def callers(self, trial: ProbeRun) -> tuple[EntityId, ...]:
         """Who had called the function when each test first got to the probe's line."""
