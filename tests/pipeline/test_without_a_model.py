@@ -29,7 +29,7 @@ def test_a_run_builds_measured_skills_and_a_key_alone_spends_nothing(tmp_path):
         ({"pyproject.toml": "[tool.skillforge]\ntset = 3"}, ["run"], "Unknown key 'tset'"),
         ({}, ["synth"], "needs a model"),
         ({}, ["repair", "--model", "m"], "no practice issues"),
-        ({}, ["refresh"], "no skills to refresh"),
+        ({"a.py": ""}, ["refresh"], "no tests"),
         ({}, ["run", "--model", "m", "--budget-usd", "1"], "--budget-tokens"),
     ],
 )

@@ -1,6 +1,7 @@
 """Which functions `refresh` looks at, so that it leaves the skills of all other code alone."""
 
 import os
+from pathlib import Path
 
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Snapshot, commit_of, file_at, git_output, ls_files, source_in
@@ -35,3 +36,10 @@ def changed_functions(snapshot: Snapshot, since: str | None) -> set[EntityId] | 
             if old.fingerprint(it.name) != new.fingerprint(it.name)
         )
     return changed
+
+
+def lacks_history(root: Path) -> bool:
+    """The oldest commit of a shallow clone seems to add every file, `skills/` among them."""
+    last = git_output(root, "rev-list", "-1", "--parents", "HEAD", "--", f"{STORE_FOLDER}/skills")
+    is_shallow = git_output(root, "rev-parse", "--is-shallow-repository") or b""
+    return len((last or b"").split()) == 1 and is_shallow.strip() == b"true"
