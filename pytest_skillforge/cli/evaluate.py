@@ -1,34 +1,24 @@
 """`eval`: do the skills help this model on this repository, and at what cost?"""
 
-import contextlib
-import dataclasses
-import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from pytest_skillforge.base import Funnel, SkillForgeError
+from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.cli.options import (
     EVERY_SECTION,
     SuiteCommand,
     json_option,
     number_option,
-    print_json,
     with_settings,
 )
-from pytest_skillforge.cli.preview import preview
-from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.evaluate.arms import ARM_NAMES, choose_arms
-from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
-from pytest_skillforge.evaluate.plan import EvalPlan, Folders
-from pytest_skillforge.evaluate.practice import SharedBudget
-from pytest_skillforge.evaluate.records import TaskSource
-from pytest_skillforge.evaluate.stage import check_retrieval, evaluate, set_up
-from pytest_skillforge.evaluate.summary import describe, describe_retrieval
 from pytest_skillforge.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_skillforge.evaluate.records import TaskSource
 
 
 @click.command("eval", cls=SuiteCommand)
@@ -87,20 +77,28 @@ def eval_command(
     The same agent tries the same tasks without skills and with them. The skills are built anew
     from code that is older than the tasks; your own are neither used nor changed.
     """
+    # Here, so that `--help` does not load every stage.
+    from pytest_skillforge.cli.evaluation_results import (
+        print_evaluation,
+        print_forecast,
+        print_retrieval,
+    )
+    from pytest_skillforge.evaluate.plan import EvalPlan
+
     split = plan_fields["split"]
     if retrieval_only:
         _refuse("--retrieval-only", "task_file", "held_out", "statements", "arms", "dry_run")
         _refuse("--retrieval-only", "repeats", "max_tasks", "max_fix_lines")
         if not split:
             raise click.UsageError("--retrieval-only needs --split REV or --split DATE.")
-        _check_retrieval(root, settings, split, as_json)
+        print_retrieval(root, settings, split, as_json)
         return
     source = _source(split, plan_fields["task_file"], held_out)
     plan = EvalPlan(source, arms=tuple(choose_arms(arms)), **plan_fields)
     if dry_run:
-        _preview(root, settings, plan, as_json)
+        print_forecast(root, settings, plan, as_json)
     elif settings.model:
-        _evaluate(root, settings, plan, as_json)
+        print_evaluation(root, settings, plan, as_json)
     else:
         raise SkillForgeError(
             "An evaluation needs a model, and none is named.",
@@ -108,7 +106,7 @@ def eval_command(
         )
 
 
-def _source(split: str | None, task_file: Path | None, held_out: bool) -> TaskSource:
+def _source(split: str | None, task_file: Path | None, held_out: bool) -> "TaskSource":
     if held_out:
         _refuse("--held-out", "task_file", "statements", "max_fix_lines")
         return "held-out"
@@ -126,56 +124,3 @@ def _refuse(flag: str, *others: str) -> None:
         is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
         if option.name in others and is_given:
             raise click.UsageError(f"{option.opts[0]} cannot be used with {flag}.")
-
-
-def _check_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
-    with _with_summary(as_json) as (funnel, _):
-        result = check_retrieval(root, settings, split, funnel)
-    if as_json:
-        print_json(dataclasses.asdict(result))
-    else:
-        click.echo(f"\n{describe_retrieval(result)}")
-
-
-def _preview(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    with _with_summary(as_json) as (funnel, _), set_up(root, settings, plan, funnel) as setup:
-        expected = forecast(setup)
-        practices = [
-            preview(practice.context, changed_only=False)
-            for practice in dict.fromkeys(setup.practices.values())
-            if practice.author and not practice.is_finished and not as_json
-        ]
-    if as_json:
-        print_json(dataclasses.asdict(expected))
-    else:
-        click.echo("".join(f"\nPractice on the split\n{text}" for text in practices), nl=False)
-        click.echo(f"\n{describe_forecast(expected, settings)}")
-
-
-def _evaluate(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
-    with _with_summary(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
-        evaluation = evaluate(setup, budget)
-    if evaluation is None and funnel.requests_failed:
-        raise SkillForgeError(
-            "Failed requests left no task finished in every arm, so there is no result.",
-            "Fix the cause named above, then run the same command again: no reply is lost.",
-        )
-    if evaluation is None:
-        click.echo("\nNo task is finished in every arm yet, so there is no result.", err=as_json)
-    elif as_json:
-        print_json(dataclasses.asdict(evaluation))
-    else:
-        click.echo(f"\n{describe(evaluation)}")
-        click.echo(f"\nTasks and predictions: {Folders(root).results(evaluation.id)}")
-
-
-@contextlib.contextmanager
-def _with_summary(as_json: bool) -> Iterator[tuple[Funnel, SharedBudget]]:
-    """Yield a funnel and a budget, and print both however the run ends."""
-    funnel, budget = Funnel(), SharedBudget()
-    try:
-        yield funnel, budget
-    finally:
-        if funnel.record().rows:
-            with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-                print_funnel(funnel, budget.spent)

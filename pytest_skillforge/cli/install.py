@@ -44,8 +44,12 @@ def install_command(
         notes.append(
             "Without --model, learned skills are served only when the agent names its model."
         )
-    if not (root / STORE_FOLDER / "skills").is_dir():
-        notes.append("There are no skills yet: `skillforge-synth run` makes them.")
+    if not (root / STORE_FOLDER).is_dir():
+        notes.append(
+            f"The hook is silent until there is a {STORE_FOLDER}/: `skillforge-synth run` makes it."
+        )
+    elif not SkillLibrary(Store.of(root), root).skills():
+        notes.append("There are no skills here, so the hook serves only the code map's pointers.")
     if not (shutil.which("skillforge-hook") or (root / ".venv/bin/skillforge-hook").exists()):
         notes.append(
             "skillforge-hook is neither on the PATH nor in the repository's .venv, so the hook "

@@ -1,32 +1,25 @@
-"""`run`, `refresh`, and the commands for one stage each."""
+"""`run`, `refresh`, and the commands for one stage each.
+
+The stages are imported where they run, so that `--help` does not wait for them.
+"""
 
 import contextlib
-import shlex
-import textwrap
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pytest_skillforge.base import FUNNELS, Funnel, SkillForgeError, Store, say
-from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, flags_given, with_settings
-from pytest_skillforge.cli.summary import print_funnel
-from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.models.factory import open_model
-from pytest_skillforge.pipeline import EVERY_STAGE, Stage, open_context, practise
-from pytest_skillforge.repo import Checkout, source_in
+from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, with_settings
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.practice import MeasureSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
-from pytest_skillforge.stages.issues.records import ISSUES, issues_of
-from skillforge_runtime.base import find_root
-from skillforge_runtime.hook import InMemoryHook
-from skillforge_runtime.search import SkillIndex
-from skillforge_runtime.skills import Skill
 
-_SAMPLES_TRIED = 10
+if TYPE_CHECKING:
+    from pytest_skillforge.pipeline import Stage
 
 dry_run_option = click.option(
     "--dry-run",
@@ -44,9 +37,11 @@ def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     With no model, it builds measured skills, which cost nothing. With --model, that model also
     practises, and writes skills from its own mistakes.
     """
-    _run(root, settings, EVERY_STAGE, dry_run=dry_run)
+    from pytest_skillforge.cli.next_steps import print_next_steps
+
+    _run(root, settings, dry_run=dry_run)
     if not dry_run:
-        _print_next_steps(root, settings)
+        print_next_steps(root, settings)
 
 
 @click.command("refresh", cls=SuiteCommand)
@@ -58,9 +53,14 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     Follows moves, traces and probes what changed, and retires skills whose code is gone. With
     --model, it prints the estimated cost and practises the changed features again.
     """
-    if not (Store.of(root).folder / "skills").is_dir():
-        raise SkillForgeError("There are no skills to refresh.", "Run `skillforge-synth run`.")
-    _run(root, settings, EVERY_STAGE, dry_run=dry_run, changed_only=True)
+    from pytest_skillforge.stages.measure.changes import lacks_history
+
+    if lacks_history(root):
+        say(
+            "Warning: this shallow clone may not reach the last commit of .skillforge/skills/, so "
+            "edited code that has no skill yet may be missed. Run `git fetch --unshallow` first."
+        )
+    _run(root, settings, dry_run=dry_run, changed_only=True)
 
 
 @click.command("synth", cls=SuiteCommand)
@@ -68,6 +68,8 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
 @with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
 def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Make practice issues from a model's blind rewrites."""
+    from pytest_skillforge.stages.issues.records import issues_of
+
     model = _require_model(settings)
     _run(root, settings, ("measure", "synth"), dry_run=dry_run)
     if not dry_run and issues_of(Store.of(root), model):
@@ -95,11 +97,15 @@ def distill_command(root: Path, settings: Settings) -> None:
 def _run(
     root: Path,
     settings: Settings,
-    stages: Collection[Stage],
+    stages: "Collection[Stage] | None" = None,
     *,
     dry_run: bool = False,
     changed_only: bool = False,
 ) -> None:
+    from pytest_skillforge.cli.summary import print_funnel
+    from pytest_skillforge.models.factory import open_model
+    from pytest_skillforge.pipeline import EVERY_STAGE, open_context, practise
+
     if root in Path.cwd().parents:
         say(f"The repository is {root}.")
     store, funnel, model = Store.of(root), Funnel(), None
@@ -114,7 +120,7 @@ def _run(
         if dry_run:
             return
         try:
-            practise(context, model, stages=stages, changed_only=changed_only)
+            practise(context, model, stages=stages or EVERY_STAGE, changed_only=changed_only)
         except (SkillForgeError, KeyboardInterrupt):
             # What was paid for is accounted for, however the run ends.
             if model and ((spent := model.spending()).total.new or spent.timed_out.tokens):
@@ -140,6 +146,8 @@ def _require_model(settings: Settings) -> str:
 
 
 def _require_issues(root: Path, model: str) -> None:
+    from pytest_skillforge.stages.issues.records import ISSUES, issues_of
+
     store = Store.of(root)
     if not issues_of(store, model):
         others = sorted({issue.model for issue in store.records(ISSUES).all()})
@@ -148,55 +156,3 @@ def _require_issues(root: Path, model: str) -> None:
             + (f" These have: {', '.join(others)}." * bool(others)),
             f"Run `skillforge-synth synth --model {model}` first.",
         )
-
-
-def _print_next_steps(root: Path, settings: Settings) -> None:
-    skills = [skill for skill in SkillLibrary(Store.of(root), root).skills() if not skill.disabled]
-    where = "" if Path(find_root(".")) == root else f" --repo {shlex.quote(_short(root))}"
-    if not settings.model:
-        built = "built measured skills only" if settings.measured else "built nothing"
-        tests = ["--", *settings.pytest_args] if settings.pytest_args else []
-        rest = shlex.join([*flags_given(SandboxSettings), "--model", "NAME", "--dry-run", *tests])
-        click.echo(
-            f"\nNo model was named, so this run {built}, and spent nothing. A model would add\n"
-            "learned skills, written from its own mistakes on this code. To see what that costs:\n"
-            f"    skillforge-synth run{where} {rest}"
-        )
-    if not skills:
-        return
-    click.echo(_sample_injection(root, settings, skills))
-    model = f" --model {shlex.quote(settings.model)}" if settings.model else ""
-    click.echo(
-        f"\n{len(skills):,} skills are in .skillforge/skills/, to review and commit. "
-        "Next, hand them to your agent:\n"
-        f"    skillforge-synth install claude-code{where}{model}    # or codex, gemini, cursor"
-    )
-
-
-def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> str:
-    """An example of what an agent is now told, from the hook itself, which does not log it."""
-    hook = InMemoryHook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
-
-    def interest(skill: Skill) -> tuple[bool, ...]:
-        is_learned = skill.origin == "learned" and skill.model == settings.model
-        return skill.kind == "local", is_learned, skill.verified, bool(skill.related)
-
-    for skill in sorted(skills, key=interest, reverse=True)[:_SAMPLES_TRIED]:
-        path, dotted = skill.entity.path, skill.entity.name
-        if skill.kind == "global":
-            moment = f"is asked to change {dotted or path}"
-            text = hook.on_task(f"Change {dotted or path}")
-        else:
-            found = source_in(Checkout(root), path).definitions(dotted)
-            first, last = (found[-1].first, found[-1].last) if found else (1, 1)
-            moment = f"reads lines {first}-{last} of {path}"
-            text = hook.on_file(path, lines=(first, last))
-        if text:
-            told = textwrap.indent(text.strip(), "    ")
-            return f"\nAn agent that {moment} is now told:\n\n{told}"
-    return ""
-
-
-def _short(root: Path) -> str:
-    here = Path.cwd()
-    return str(root.relative_to(here) if root.is_relative_to(here) else root)

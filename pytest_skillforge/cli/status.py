@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -109,10 +110,13 @@ def _lines(title: str, values: dict[str, Any]) -> list[str]:
     lines = [f"{title.capitalize() + ':':<11}{', '.join(counts)}"]
     for name, value in named.items():
         if isinstance(value, list) and value:
-            more = len(value) - _MOST_NAMED
-            rest = f" and {more} more" if more > 0 else ""
-            lines.append(f"{'':<11}{name}: {', '.join(value[:_MOST_NAMED])}{rest}")
+            lines.append(f"{'':<11}{name}: {_some_of(value)}")
     return lines
+
+
+def _some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _check(
@@ -127,16 +131,16 @@ def _check(
         )
     if freshness.stale_share > most_stale:
         remedy = "Run `skillforge-synth refresh`, and commit .skillforge/skills/."
-        curated = (it for it in skills if it.curated and not it.disabled)
-        matches = with_freshness(curated, library.root)
-        if left := [it.skill.id for it in matches if it.freshness == "stale"]:
+        enabled = with_freshness((it for it in skills if not it.disabled), library.root)
+        stale = [it for it in enabled if it.freshness == "stale"]
+        if left := [it.skill.id for it in stale if it.skill.curated]:
             remedy += (
                 " It leaves edited and pinned skills alone, so confirm each of these with "
                 f"`skills --pin ID`, or use --delete: {', '.join(left)}."
             )
         raise SkillForgeError(
-            f"{freshness.stale_share:.0%} of the skills are stale; --max-stale allows "
-            f"{most_stale:.0%}.",
+            f"Stale skills: {len(stale):,} of {len(enabled):,}, and --max-stale allows "
+            f"{most_stale:.0%}. Their code: {_some_of(sorted({it.entity for it in stale}))}.",
             remedy,
         )
 
