@@ -27,6 +27,11 @@ class Use(NamedTuple):
     is_own: bool  # of the method's own object
 
 
+class Call(NamedTuple):
+    caller: EntityId  # the file, for a call outside any definition
+    line: int
+
+
 class Language(Protocol):
     """Stateless and thread-safe. `executed` holds the lines of the file that tests ran."""
 
@@ -39,6 +44,16 @@ class Language(Protocol):
         """Whether loading the new version does what the old did, which ran these lines."""
 
     def uses(self, file: SourceFile) -> Iterable[Use]: ...
+
+    # Callers
+
+    def aliases(self, file: SourceFile, name: str) -> Set[str]:
+        """The other names that its imports give to a name, and maybe more. Does not parse."""
+
+    def calls_of(
+        self, entity: EntityId, names: Collection[str], paths: Sequence[str], project: Project
+    ) -> Iterable[Call]:
+        """The calls in these files, by one of these names, that surely mean the entity."""
 
     # Probing
 

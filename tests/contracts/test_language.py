@@ -30,6 +30,7 @@ class Sample:
     attribute: str  # one that it reads of its own object
     helper: EntityId
     helper_source: str
+    renaming_import: str  # imports `helper` as `other`
     load_time_edit: tuple[str, str]  # changes what loading `source` does
     unparsable: str
     unusable_replies: dict[str, str]  # code for `subject`, and why it is refused
@@ -68,6 +69,7 @@ def receipt(till):
         attribute="rate",
         helper=EntityId("shop/money.py::cents"),
         helper_source="def cents(amount, strict):\n    secret = 100\n    return amount * secret\n",
+        renaming_import="from shop.money import cents as other\n",
         load_time_edit=('"€"', '"$"'),
         unparsable="def total(:\n",
         unusable_replies={
@@ -284,3 +286,25 @@ def test_constructors_are_recognised(language, file, sample):
 def test_a_guessed_name_is_told_from_a_wrong_result(language, sample):
     assert language.guessed_a_name(sample.guessed_name)
     assert not language.guessed_a_name(sample.wrong_result)
+
+
+def test_a_call_is_found_with_its_caller_and_line(language, file, project, sample):
+    name = sample.helper.short_name
+    [call] = language.calls_of(sample.helper, [name], project.source_paths, project)
+    assert call.caller == sample.subject
+    assert name in file.lines[call.line - 1]
+
+
+def test_a_definition_of_the_same_name_elsewhere_has_no_callers(language, project, sample):
+    twin = EntityId.of(f"other/{sample.helper.path}", sample.helper.name)
+    files = {
+        twin.path: sample.helper_source.encode(),
+        f"bad/{twin.path}": sample.unparsable.encode(),
+    }
+    wider = Project(Overlay(project.tree, files), [*project.source_paths, *files])
+    assert list(language.calls_of(twin, [twin.short_name], wider.source_paths, wider)) == []
+
+
+def test_an_import_under_another_name_is_an_alias(language, sample):
+    file = SourceFile(sample.subject.path, sample.renaming_import.encode())
+    assert "other" in language.aliases(file, sample.helper.short_name)

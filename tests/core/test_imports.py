@@ -20,7 +20,7 @@ LAYERS = {
         "languages sandbox",
         "runners models",
         "lab trace",
-        "library",
+        "codemap library",
         "stages.context",
         "stages.paid_work",
         "stages.measure stages.issues",

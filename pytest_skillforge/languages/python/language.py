@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.calls import aliases_in, calls_of
 from pytest_skillforge.languages.python.habits import habit_scores
 from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike
 from pytest_skillforge.languages.python.outline import imported_signatures, local_imports, outline
@@ -39,6 +40,8 @@ class Python:
 
     loads_alike = staticmethod(loads_alike)
     uses = staticmethod(uses_in)
+    aliases = staticmethod(aliases_in)
+    calls_of = staticmethod(calls_of)
     habit_scores = staticmethod(habit_scores)
     with_error = staticmethod(with_error)
     outline = staticmethod(outline)

@@ -1,0 +1,1 @@
+"""Facts about the code, which can be worked out again at any time."""
