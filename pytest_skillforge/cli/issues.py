@@ -8,11 +8,13 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.base import SkillForgeError, Store, say
+from pytest_skillforge.cli.definition import describe_definition
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
 from pytest_skillforge.library.curation import find_skill
 from pytest_skillforge.library.display import describe_skill
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo import moved_under, prefix_of
+from pytest_skillforge.settings.loading import load_settings
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.repair.stage import trajectory_of
@@ -107,12 +109,19 @@ def _as_json(issue: PracticeIssue, prefix: str) -> dict[str, object]:
 
 
 @click.command("show")
-@click.argument("id")
+@click.argument("id", metavar="PATH::NAME|ID")
 @repo_option
 def show_command(root: Path, id: str) -> None:
-    """Show one skill, or one practice issue with its repair."""
+    """Show a function, a class, a skill or a practice issue.
+
+    For path/to/file.py::name: its place, the tests that reach it, its callers and its skills.
+    For an ID: that skill, or that practice issue with its repair.
+    """
     store = Store.of(root)
     library = SkillLibrary(store, root)
+    if "::" in id and all(skill.id != id for skill in library.skills()):
+        click.echo(printable(describe_definition(root, load_settings(root, {}), id)))
+        return
     issues = list(store.records(ISSUES).all())
     if id.startswith("practice-") or _find_issue(issues, id):
         click.echo(printable("\n".join(_issue_lines(store, library, _named(issues, id)))))
