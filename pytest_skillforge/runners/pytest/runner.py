@@ -68,7 +68,8 @@ class PytestRunner:
     def is_inline(self, test: TestId) -> bool:
         """Whether it is a doctest, whose name starts with its module's."""
         path, name = test.path, test.without_parameters.name
-        return path.endswith(".py") and ("." in name or f"/{path}".endswith(f"/{name}.py"))
+        is_module = f"/{path}".endswith(f"/{name}.py") and not self.is_test_file(path)
+        return path.endswith(".py") and ("." in name or is_module)
 
     def command(self, tests: Sequence[TestId]) -> str:
         options = ["--doctest-modules"] if any(map(self.is_inline, tests)) else []
