@@ -9,15 +9,17 @@ from pytest_skillforge.evaluate.records import EVALUATIONS, Evaluation
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.spending import Spending, spending_in
+from pytest_skillforge.repo import Checkout
+from pytest_skillforge.report.chores import Chore, chores_of
 from pytest_skillforge.report.function_states import MappedFile, State, code_map
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
+from pytest_skillforge.stages.measure.unguarded import UnguardedLine, unguarded_lines
 from pytest_skillforge.stages.repair.records import Trajectory
 from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.search import Match
-from skillforge_runtime.skills import Problem
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Contents:
     spending: Spending
     practice: list[Practised]
     skills: list[Match]
-    problems: list[Problem]  # with paths from the root
+    chores: list[Chore]
+    unguarded: list[UnguardedLine]
     evaluations: list[Evaluation]  # the latest first
 
     @property
@@ -53,10 +56,15 @@ def gather(root: Path, settings: Settings) -> Contents:
         for issue_id in match.skill.issues:
             from_issue[issue_id].append(match)
     issues = sorted(store.records(ISSUES).all(), key=lambda it: (it.rejected, it.entities))
+    files = code_map(root, trace, skills)
+    problems = [
+        problem._replace(path=Path(problem.path).relative_to(root).as_posix())
+        for problem in library.problems()
+    ]
     return Contents(
         project=root.name,
         trace=trace,
-        files=code_map(root, trace, skills),
+        files=files,
         funnel=store.records(FUNNELS).get("latest") or FunnelRecord(),
         spending=spending_in(store, settings),
         practice=[
@@ -64,9 +72,7 @@ def gather(root: Path, settings: Settings) -> Contents:
             for issue in issues
         ],
         skills=skills,
-        problems=[
-            problem._replace(path=Path(problem.path).relative_to(root).as_posix())
-            for problem in library.problems()
-        ],
+        chores=chores_of(store, trace, files, skills, problems),
+        unguarded=unguarded_lines(store, Checkout(root)),
         evaluations=sorted(store.records(EVALUATIONS).all(), key=lambda it: it.finished)[::-1],
     )

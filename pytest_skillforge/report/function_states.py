@@ -14,9 +14,9 @@ from skillforge_runtime.syntax import SourceFiles
 
 State = Literal["learned", "measured", "tested", "unreached", "untraced"]
 STATES: dict[State, str] = {
-    "learned": "with learned skills",
+    "learned": "with learned or written skills",
     "measured": "with measured skills",
-    "tested": "tested, unpractised",
+    "tested": "tested",
     "unreached": "reached by no test",
     "untraced": "with no current trace",
 }
@@ -51,7 +51,7 @@ def code_map(root: Path, trace: TraceMap, matches: Iterable[Match]) -> list[Mapp
         tests, found = trace.reach.get(entity, 0), skills_of.get(entity, [])
         state: State = "tested" if tests else unseen
         if origins := {skill.origin for skill in found}:
-            state = "learned" if "learned" in origins else "measured"
+            state = "measured" if origins == {"measured"} else "learned"
         return Function(entity.name, state, tests, len(found))
 
     files, sources = [], SourceFiles(root)

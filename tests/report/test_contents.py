@@ -3,14 +3,9 @@ import re
 import shutil
 from pathlib import Path
 
-from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.report.contents import gather
-from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.measure.records import Measurement
-from pytest_skillforge.stages.measure.skill_text import global_skill
-from skillforge_runtime.base.ids import EntityId, TestId
-from support import write_files
+from support import synth, write_files
 from support.skills import BASKET, invoke, replace_in, shop_library, skill_for
 
 
@@ -38,18 +33,86 @@ def test_the_map_tells_skills_from_tests_from_blind_spots(fill):
     }
 
 
-def test_a_skill_that_only_names_a_test_leaves_its_function_unpractised(library):
-    entity, test = EntityId("shop/cart.py::total"), TestId("tests/test_cart.py::test_total")
-    draft = global_skill(Measurement(entity, "", ()), test, runner_for(Checkout(library.root)))
-    library.save([skill_for(library, entity, draft.text, kind="global")])
-    assert states(library)["total"] == "tested"
+def chores(library):
+    return {it.title: (it.command, it.items) for it in gather(library.root, Settings()).chores}
+
+
+def test_nothing_empty_is_shown_and_a_tested_function_without_a_skill_is_no_gap(library):
+    page = page_of(library)
+    assert re.findall(r'<section id="(\w+)">', page) == ["act", "map"]
+    assert set(re.findall(r'href="#(\w+)"', page)) == {"top", "act", "map"}
+    assert "3 of 4 functions reached by passing tests" in words_of(page)
+    assert chores(library) == {
+        "Functions that no passing test was seen to run": (
+            "skillforge-synth show shop/post.py::ship",
+            ["shop/post.py::ship"],
+        )
+    }
+
+
+def test_each_stale_skill_comes_with_the_command_that_settles_it(library):
+    pinned = skill_for(library, "shop/post.py::ship", "Label first.", key="a", pinned=True)
+    others = [
+        skill_for(library, "shop/post.py::ship", "Returns the label.", key="b"),
+        skill_for(library, "shop/post.py::ship", "Unwanted.", key="c", disabled=True),
+    ]
+    library.save([pinned, *others])
+    write_files(library.root, {"shop/post.py": "def ship():\n    raise OSError\n"})
+    [made, kept, *_] = chores(library).values()
+    assert made == ("skillforge-synth refresh", ["shop/post.py::ship"])
+    assert kept[0] == f"skillforge-synth skills --pin {pinned.id}"
+    invoke(library, *kept[0].split()[1:])
+    assert kept not in chores(library).values()
+
+
+def test_failing_and_unsteady_tests_and_unguarded_lines_of_a_real_run(tmp_path):
+    library = shop_library(tmp_path)
+    tests = """
+        from types import SimpleNamespace
+        from shop.cart import total
+
+        seen = []
+
+        def test_total():
+            seen.append(1)
+            assert total([SimpleNamespace(price=5, count=2)]) == 10
+
+        def test_second():
+            assert total([SimpleNamespace(price=5, count=0)], 50) == 0
+            assert seen
+
+        def test_weak():
+            total([SimpleNamespace(price=5, count=1)])
+
+        def test_cart():  # named as its file is, yet no doctest
+            assert False
+        """
+    source = """
+        def total(items, discount=0):
+            cents = sum(item.price * item.count for item in items)
+            if cents == 5:
+                cents += 1
+            return cents
+        """
+    write_files(tmp_path, {"test_cart.py": tests, "shop/cart.py": source})
+    synth(tmp_path, "run", "--sandbox", "local", "--", "-k", "not slow")
+    found = chores(library)
+    assert found["Failing tests"][0] == "pytest test_cart.py::test_cart"
+    assert found["Tests that are flaky or depend on their order"][1] == [
+        "test_cart.py::test_second"
+    ]
+    words = words_of(page_of(library))
+    assert "shop/cart.py:4 total without cents += 1 run by 1 test" in words
+    assert "selected by pytest -k 'not slow' ; a test that these arguments leave out" in words
+    replace_in(tmp_path / "shop/cart.py", "+= 1", "+= 2")
+    assert "no test guards" not in words_of(page_of(library))
 
 
 def test_an_outdated_trace_claims_no_blind_spot_and_a_stale_skill_no_cover(fill):
     library = fill()
     write_files(library.root, {"shop/cart.py": f"def total(items):\n    return 0\n{BASKET}"})
     assert states(library)["total"] == states(library)["ship"] == "untraced"
-    assert "The code has changed under 1 test" in words_of(page_of(library))
+    assert "Tests whose trace is out of date 1" in words_of(page_of(library))
 
 
 def test_every_record_is_shown(fill):
@@ -94,7 +157,7 @@ def test_a_fresh_clone_has_a_report_of_its_skills(fill, tmp_path):
     page = page_of(clone, "--output", tmp_path / "out" / "report.html")
     assert "Money is whole" in page
     assert "No trace is stored" in page
-    assert "fixed: .skillforge/skills/shop/cart.py.toml, line 7" in page
+    assert "<code>.skillforge/skills/shop/cart.py.toml, line " in page
     assert str(tmp_path) not in page
 
 

@@ -114,9 +114,8 @@ function skillCard(skill) {
   );
 }
 
-// Learned skills first, then the measured ones with the most to say.
-const interest = (skill) => (skill.origin === "learned" ? 1000 : skill.text.split("\n").length);
-skills.sort((a, b) => interest(b) - interest(a));
+// Measured skills last.
+skills.sort((a, b) => (a.origin === "measured") - (b.origin === "measured"));
 for (const skill of skills) {
   skill.words = [skill.entity, skill.text, skill.id, skill.author, ...(skill.issues ?? [])]
     .join("\n")
