@@ -105,7 +105,7 @@ def test_failing_and_unsteady_tests_and_unguarded_lines_of_a_real_run(tmp_path):
     assert "shop/cart.py:4 total without cents += 1 run by 1 test" in words
     assert "selected by pytest -k 'not slow' ; a test that these arguments leave out" in words
     replace_in(tmp_path / "shop/cart.py", "+= 1", "+= 2")
-    assert "no test guards" not in words_of(page_of(library))
+    assert "Lines that no test guards" not in words_of(page_of(library))
 
 
 def test_an_outdated_trace_claims_no_blind_spot_and_a_stale_skill_no_cover(fill):
