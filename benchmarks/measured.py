@@ -18,7 +18,9 @@ from pathlib import Path
 
 from pytest_skillforge.base.funnel import FUNNELS
 from pytest_skillforge.base.store import Store
+from pytest_skillforge.repo import Checkout
 from pytest_skillforge.stages.measure.records import STAGE
+from pytest_skillforge.trace.file_roles import FileRoles
 
 ENVIRONMENT = {
     name: value
@@ -77,13 +79,22 @@ def skillforge(suite: Path, *arguments: str) -> Run:
     return Run(seconds, int(output.split()[-1]), counts)
 
 
+def committed_share(suite: Path) -> float:
+    checkout = Checkout(suite)
+    sources = filter(FileRoles(checkout).is_source, checkout.paths)
+    skills = filter(Path.is_file, (Store.of(suite).folder / "skills").rglob("*"))
+    source_bytes = sum((suite / it).stat().st_size for it in sources)
+    return sum(it.stat().st_size for it in skills) / source_bytes
+
+
 def whole_run(suite: Path) -> list[str]:
     plain = suite_seconds(suite)
     first, second = skillforge(suite, "run"), skillforge(suite, "run")
     return [
         f"{first.counts['functions that tests reach']}",
         f"{first.probes}",
-        f"{first.counts['measured global skills']} + {first.counts['measured local skills']}",
+        f"{first.counts['measured skills']}",
+        f"{committed_share(suite):.2%}",
         f"{plain:.1f} s",
         f"{first.seconds:.1f} s",
         f"{first.seconds / plain:.1f}x",
@@ -108,7 +119,7 @@ def main() -> None:
     heads = (
         "Suite | Functions | First run | Next run | Driver's peak memory"
         if options.minutes
-        else "Suite | Functions | Probes | Global + local skills | pytest | First run | Ratio "
+        else "Suite | Functions | Probes | Skills | Store / source | pytest | First run | Ratio "
         "| Second run"
     )
     print(f"| {heads} |\n|---|{'--:|' * heads.count('|')}")

@@ -247,7 +247,9 @@ def test_a_new_test_that_notices_a_branch_takes_it_off_the_list(root):
         def test_tea_needs_no_title():
             assert label(Untitled("tea")) == "Tea"
     """
-    again = Run(write_files(root, {"tests/test_more.py": new}))
+    refreshed = Run(write_files(root, {"tests/test_more.py": new}), changed_only=True)
+    assert (refreshed.probes, refreshed.unguarded) == (0, {})
+    again = Run(root)
     assert (again.probes, again.unguarded) == (1, {})
 
 
@@ -327,7 +329,11 @@ def test_a_special_case_for_one_caller_in_another_module_names_that_caller(tmp_p
         @pytest.mark.parametrize("number", [1, 2, 3])
         def test_numbers(number): assert app.loads(str(number)) == number
     """
-    more = "import reader\ndef test_empty(): assert [reader.namesake('1'), *reader.optional('')] == [1, None]"
+    more = """
+        import reader
+
+        def test_empty(): assert [reader.namesake("1"), *reader.optional("")] == [1, None]
+    """
     run = Run(project(tmp_path, app=app, reader=reader, test_app=tests, test_reader=more))
     assert {name: it.text for name, it in run.skills.items()} == {
         "loads": "`optional` (reader.py) relies on the branch for `not text`: without it "

@@ -22,7 +22,7 @@ from pytest_skillforge.stages.measure.publish import (
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, STAGE, Finding, Measurement
 from pytest_skillforge.stages.measure.shared_state import SharedState
 from pytest_skillforge.stages.measure.twins import find_twins
-from pytest_skillforge.stages.measure.unguarded import confirm_unguarded
+from pytest_skillforge.stages.measure.unguarded import confirm_unguarded, unguarded_lines
 from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.base import EntityId, TestId
 
@@ -101,11 +101,14 @@ def _update(
     doubtful = touched | {it.entity for it in skills if not is_settled(context, it)}
     scope = {*changed, *doubtful, *promising} if changed_only and changed is not None else None
     state = SharedState(snapshot, context.trace)
-    plan = make_plan(snapshot, context.trace, state, scope)
+    # Outside the scope nothing is probed, but a new test must still take a line off the report.
+    listed = (it.entity for it in unguarded_lines(context.store, snapshot))
+    plan = make_plan(snapshot, context.trace, state, None if scope is None else {*scope, *listed})
     funnel.drop(STAGE, "files that do not parse", *plan.unparsed, count=len(plan.unparsed))
     validity = FindingValidity(context, plan)
     prober = Prober(context, validity)
     works = _resume(context, plan, validity, again=touched)
+    works = [it for it in works if scope is None or it.target.entity in scope]
     works.sort(key=lambda work: work.target.entity not in doubtful | promising)
     postponed = _probe_until(deadline, context, prober, [it for it in works if it.trials_left()])
     if postponed:
