@@ -17,7 +17,7 @@ def normalised(source: bytes, name: str) -> Iterator[Statement] | None:
     parsed = parse_module(source)
     if parsed is None:
         return None
-    nodes = [node for dotted, node in parsed.definitions if dotted == name]
+    nodes = parsed.by_name.get(name)
     if name and not nodes:
         return None
     return _statements(nodes or [parsed.tree], name.rpartition(".")[2])

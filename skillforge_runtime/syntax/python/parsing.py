@@ -22,6 +22,7 @@ _COMPILING = _thread.allocate_lock()  # `threading` is slow to import
 class ParsedModule(NamedTuple):
     tree: ast.Module
     definitions: tuple[tuple[str, Definition], ...]
+    by_name: dict[str, list[Definition]]
 
 
 @contextlib.contextmanager
@@ -74,7 +75,12 @@ def statements_in(node: ast.AST) -> list[ast.AST]:
 def parse_module(source: bytes | str) -> ParsedModule | None:
     """Shared, so that locating and judging an entity cost one parse. Do not alter the nodes."""
     tree = parse(source)
-    return None if tree is None else ParsedModule(tree, tuple(definitions(tree)))
+    if tree is None:
+        return None
+    parsed = ParsedModule(tree, tuple(definitions(tree)), {})
+    for dotted, node in parsed.definitions:
+        parsed.by_name.setdefault(dotted, []).append(node)
+    return parsed
 
 
 def entities_in(path: str, source: bytes | str) -> list[Entity] | None:
