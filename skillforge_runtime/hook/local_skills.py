@@ -1,11 +1,12 @@
 """Which local skills belong to what a tool call touched, nearest and best proven first."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.limits import LOCAL_SKILLS, MOST_FILES
-from skillforge_runtime.hook.moved_code import moved_into, names_defined
+from skillforge_runtime.hook.moved_code import may_have_become, moved_into, names_defined
 from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match
 from skillforge_runtime.search.readers import IndexReader, MemoryReader
 from skillforge_runtime.skills.skill import Skill
@@ -125,7 +126,7 @@ class LocalSkillFinder:
                         distance=0 if wide else distances[entity],
                         unpinned=not skill.pinned,
                         off_topic=entity not in topics,
-                        measured=skill.origin != "learned",
+                        measured=skill.origin == "measured",
                         unverified=not skill.verified,
                         doubt=skill.proof.passed_without - skill.proof.passed_with,
                         position=(position, touched.index(entity) if entity in touched else 0),
@@ -149,8 +150,13 @@ def skills_now_in(
     """The skills of the code now in a file, with their entities, after moves and renames."""
     skills = list(reader.local_skills(path))
     names = names_defined(root, path)
+    gone = [] if skills else [it for it in reader.paths if not os.path.exists(f"{root}/{it}")]
+    for old in gone:
+        if may_have_become(root, path, names, reader.local_skills(old)):
+            skills += reader.local_skills(old)
     for name, old in moved_into(root, path, names, reader.files_by_name) if names else ():
-        skills += [it for it in reader.local_skills(old) if it.entity.top_name == name]
+        if old not in gone:
+            skills += [it for it in reader.local_skills(old) if it.entity.top_name == name]
     in_place = set(entities_touched(root, Touch(path, None, "read"), outline) if skills else ())
     placed = ((it.entity if it.entity in in_place else checker.check(it)[1], it) for it in skills)
     return [(entity, skill) for entity, skill in placed if entity.path == path]
@@ -170,7 +176,7 @@ def skills_at(root: str, touch: Touch, skills: Iterable[Skill], audience: Audien
 
 def _precedence(match: Match) -> tuple[bool, ...]:
     skill = match.skill
-    return not skill.pinned, skill.kind != "local", skill.origin != "learned", not skill.verified
+    return not skill.pinned, skill.kind != "local", skill.origin == "measured", not skill.verified
 
 
 def _distances(touched: Sequence[EntityId]) -> dict[EntityId, int]:

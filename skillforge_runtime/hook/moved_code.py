@@ -1,10 +1,13 @@
-"""Finding code with skills that has moved into a file. It never parses: any file is checked."""
+"""Finding code with skills that has moved into a file. It seldom parses: any file is checked."""
 
 import os
+from collections.abc import Sequence
 
+from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax import syntax_of
 
 _MOST_MOVES = 8
+_ALIKE = 0.5
 _LARGEST_FILE = 2_000_000
 
 
@@ -14,6 +17,18 @@ def names_defined(root: str, path: str) -> set[str]:
             return syntax_of(path).scan_names(file.read(_LARGEST_FILE))
     except OSError:
         return set()
+
+
+def may_have_become(root: str, path: str, names: set[str], skills: Sequence[Skill]) -> bool:
+    """Whether this file may be the one, now gone, that these skills are for."""
+    if any(skill.entity.top_name in names for skill in skills):
+        return True
+    if not (own := [skill.fingerprint for skill in skills if not skill.entity.name]):
+        return False
+    from skillforge_runtime.syntax import SourceFiles, similarity
+
+    file = SourceFiles(root).file(path)
+    return similarity(own[0], (file and file.fingerprint("")) or "") > _ALIKE
 
 
 def moved_into(

@@ -55,7 +55,8 @@ def signature_of(*path: str) -> list[int]:
         for entry in entries:
             try:
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
+                    if entry.name != ".written":  # what was deleted is no part of the index
+                        folders.append(entry.path)
                 elif not entry.name.endswith((".lock", ".part")):
                     status = entry.stat()
                     size += status.st_size
