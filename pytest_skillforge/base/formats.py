@@ -11,10 +11,11 @@ class StoredFormat(NamedTuple):
 
 
 FORMATS = {
-    "skills/PATH.toml": StoredFormat(1, "committed", "the skills of one source file"),
-    "skills/written.txt": StoredFormat(
-        1, "committed", "the skills written so far, which shows what a person deleted"
+    "skills/PATH.toml": StoredFormat(2, "committed", "the skills of one source file"),
+    "skills/.written/PATH.txt": StoredFormat(
+        2, "committed", "the skills written for that file, which shows what a person deleted"
     ),
+    "provenance/": StoredFormat(1, "paid", "a skill's commit, symptom words and file"),
     "replies/": StoredFormat(1, "paid", "a model's reply, its tokens and cost; never the prompt"),
     "timeouts/": StoredFormat(1, "paid", "the most that a timed-out request may be charged for"),
     "plans/": StoredFormat(1, "paid", "the features chosen for one model"),

@@ -10,8 +10,8 @@ from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to_checkout
 from pytest_skillforge.library.redaction import Redactor
-from pytest_skillforge.library.written_list import WRITTEN_LIST
-from skillforge_runtime.skills import MAX_TEXT, Proof, Skill, clean_text
+from pytest_skillforge.library.written_list import WRITTEN_FOLDER
+from skillforge_runtime.skills import MAX_TEXT, FreshnessChecker, Proof, Skill, clean_text
 
 Action = Literal["pin", "unpin", "disable", "enable", "delete"]
 _SHORTEST_PREFIX = 4
@@ -19,7 +19,7 @@ _SHORTEST_PREFIX = 4
 
 def curate(library: SkillLibrary, actions: Sequence[tuple[Action, str]]) -> list[Skill]:
     """Apply every (action, id) pair, or none. Returns the skill that each one named."""
-    with library.changing() as draft:
+    with library.changing([id for _, id in actions]) as draft:
         named = [_changeable(draft, id) for _, id in actions]
         for (action, _), skill in zip(actions, named, strict=True):
             if skill.id in draft.skills:
@@ -40,7 +40,7 @@ def rewrite(library: SkillLibrary, id: str, text: str) -> Skill:
             "The text seems to hold a secret, and skills are committed.",
             "Take it out. The skill is unchanged.",
         )
-    with library.changing() as draft:
+    with library.changing([id]) as draft:
         skill = _changeable(draft, id)._replace(text=text, edited=True, proof=Proof())
         draft.skills[skill.id] = _confirmed(draft, skill, library.root)
     return skill
@@ -60,7 +60,8 @@ def find_skill(draft: LibraryDraft, id: str) -> Skill:
     if id in draft.deleted:
         raise SkillForgeError(
             f"Skill {id} was deleted.",
-            f"Restore its block with git, or remove its line from skills/{WRITTEN_LIST} "
+            f"Restore its block with git, or remove its line from "
+            f"skills/{WRITTEN_FOLDER}/{draft.deleted[id].entity.path}.txt "
             "to let a run make it again.",
         )
     raise SkillForgeError(f"No skill has the id {id!r}.", "`skillforge-synth skills` lists them.")
@@ -88,6 +89,9 @@ def _apply(draft: LibraryDraft, action: Action, skill: Skill, root: Path) -> Non
 
 def _confirmed(draft: LibraryDraft, skill: Skill, root: Path) -> Skill:
     """Tie a skill to the code as it is now, which is what pinning or editing it means."""
+    if skill.origin == "measured":
+        exists = FreshnessChecker(root, thorough=True).exists
+        skill = skill._replace(related=tuple(filter(exists, skill.related)))
     (match,) = with_freshness([skill], root)
     proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
     current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))

@@ -56,7 +56,7 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
         "Practice": ", ".join(skill.issues),
         "Related": ", ".join(skill.related),
         "Commit": skill.commit,
-        "File": library.read().file_of(skill),
+        "File": library.read([skill.id]).file_of(skill),
     }
     lines = [f"{name + ':':<11}{value}" for name, value in facts.items() if value]
     title = f"{skill.kind.capitalize()} skill {skill.id}"
@@ -66,7 +66,7 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
 def origin_of(skill: Skill) -> str:
     if skill.origin == "measured":
         return "measured"
-    return f"learned by {skill.model}" if skill.model else "written by hand"
+    return f"learned by {skill.model}" if skill.origin == "learned" else "written by hand"
 
 
 def marks_of(skill: Skill) -> list[str]:

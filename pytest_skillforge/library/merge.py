@@ -76,8 +76,9 @@ def _updated(old: Skill, new: Skill) -> Skill:
     if old.edited or (old.curated and new.text != old.text):
         return old
     new = new._replace(pinned=old.pinned, disabled=old.disabled)
-    # A later commit alone is no news, and would touch every file on every run.
-    return old if old.commit and new._replace(commit=old.commit) == old else new
+    # A later commit, or a change to the code around it, is no news.
+    same = new._replace(commit=old.commit, terms=old.terms, lookalikes=old.lookalikes)
+    return old if same == old else new
 
 
 def _retire(draft: LibraryDraft, ids: Collection[str]) -> tuple[str, ...]:

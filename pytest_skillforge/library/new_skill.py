@@ -4,16 +4,15 @@ from collections.abc import Iterable
 
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.moves import tied_to
-from pytest_skillforge.library.terms import search_terms
-from pytest_skillforge.repo import Snapshot
-from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.library.redaction import Redactor
+from pytest_skillforge.repo import Snapshot, source_in
 from skillforge_runtime.base import EntityId
+from skillforge_runtime.search import words_of, write_terms
 from skillforge_runtime.skills import Kind, Origin, Skill
 
 
 def make_skill(
     snapshot: Snapshot,
-    trace: TraceMap,
     *,
     kind: Kind,
     entity: EntityId,
@@ -36,6 +35,11 @@ def make_skill(
         commit=snapshot.commit,
         issues=tuple(issues),
         related=tuple(related),
-        terms=search_terms(snapshot, trace, entity, symptoms),
+        terms=symptom_terms(symptoms, Redactor()),
     )
-    return tied_to(snapshot.read(entity.path), skill)
+    return tied_to(source_in(snapshot, entity.path), skill)
+
+
+def symptom_terms(symptoms: str, redact: Redactor) -> str:
+    # Once split into words, a secret can no longer be recognised.
+    return write_terms((), words_of(redact(symptoms))) if symptoms else ""

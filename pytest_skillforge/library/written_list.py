@@ -1,7 +1,7 @@
-"""`skills/written.txt`: every skill that was ever written.
+"""`skills/.written/PATH.txt`: the skills that were written for one source file.
 
-One that is listed here, is not retired and is in no file was deleted by a person. Nothing else
-records that, so restoring the block, by hand or with git, restores the skill.
+One that is listed, is not retired and is in no file was deleted by a person. The list stands apart
+from the skill file so that it outlives that file, and restoring a block restores the skill.
 """
 
 import re
@@ -11,25 +11,21 @@ from typing import NamedTuple
 
 from pytest_skillforge.base import SkillForgeError, read_user_text
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.skills import Skill, checksum, is_entity_name
+from skillforge_runtime.skills import FORMAT, Skill, checksum, is_entity_name
 
-WRITTEN_LIST = "written.txt"
-_FORMAT = 1
-_HEAD = f"""\
-# Kept by SkillForge. A skill that is listed here, is not retired and is in no file was deleted by
-# a person, and is not made again. Remove its line to allow that. In a merge, keep both sides.
-format = {_FORMAT}
-
-"""
+WRITTEN_FOLDER = ".written"
+_SUFFIX = ".txt"
 # In place of a checksum. Had the line been removed, a merge could bring it back as a deletion.
 _RETIRED = "retired"
-_LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+)[ \t]+(.*\S)")
+_LINE = re.compile(rf"(?m)^[ \t]*(\S+)[ \t]+([0-9a-f]{{8}}|{_RETIRED})[ \t]+(\S+)[ \t]*(.*)")
 
 
 class WrittenSkill(NamedTuple):
     entity: EntityId
     text_checksum: str
-    fingerprint: str  # whole, so that a deletion follows code that is both edited and moved
+    fingerprint: (
+        str  # so that a deletion follows its code; only the digest while the block is there
+    )
 
     @classmethod
     def of(cls, skill: Skill) -> "WrittenSkill":
@@ -43,26 +39,43 @@ class WrittenSkill(NamedTuple):
         return WrittenSkill(self.entity, _RETIRED, "")
 
 
-def read_written_list(path: Path) -> dict[str, WrittenSkill]:
-    """Entries by id. Other lines, such as the markers of a merge conflict, are passed over."""
-    text = read_user_text(path) if path.exists() else ""
+def written_list_for(skills_folder: Path, source: str) -> Path:
+    return skills_folder / WRITTEN_FOLDER / (source + _SUFFIX)
+
+
+def listed_sources(skills_folder: Path) -> list[str]:
+    top = skills_folder / WRITTEN_FOLDER
+    lists = (it for it in top.rglob(f"*{_SUFFIX}") if it.is_file() and it.name[:2] != "._")
+    return sorted(it.relative_to(top).as_posix().removesuffix(_SUFFIX) for it in lists)
+
+
+def read_written_list(path: Path, source: str | None, newest: int) -> dict[str, WrittenSkill]:
+    text = read_user_text(path) if path.is_file() else ""
     version = re.search(r"(?m)^format *= *(\d+)", text)
-    if version and int(version[1]) > _FORMAT:
+    if version and int(version[1]) > newest:
         raise SkillForgeError(
-            f"{path} has format {version[1]}; this SkillForge reads up to {_FORMAT}.",
+            f"{path} has format {version[1]}; this SkillForge reads up to {newest}.",
             "Upgrade SkillForge. The file was left as it is.",
         )
-    entries = [
-        (id, WrittenSkill(EntityId(entity), text_checksum, "" if code == "-" else code))
-        for id, text_checksum, code, entity in _LINE.findall(text)
-        if is_entity_name(entity)
-    ]
+    return entries_in(text, source)
+
+
+def entries_in(text: str, source: str | None) -> dict[str, WrittenSkill]:
+    """Entries by id. Other lines, such as the markers of a merge conflict, are passed over.
+
+    Without a `source`, each line names its entity in full.
+    """
+    entries = []
+    for id, text_checksum, code, name in _LINE.findall(text):
+        entity = EntityId.of(source, name.strip()) if source else EntityId(name.strip())
+        if is_entity_name(entity):
+            entries.append((id, WrittenSkill(entity, text_checksum, "" if code == "-" else code)))
     return dict(sorted(entries, key=lambda it: it[1].is_retired))  # of two, the retired one stays
 
 
 def written_list_text(entries: Mapping[str, WrittenSkill]) -> str:
     ordered = sorted(entries.items(), key=lambda item: (item[1].entity, item[0]))
-    return _HEAD + "".join(
-        f"{id} {entry.text_checksum} {entry.fingerprint or '-'} {entry.entity}\n"
-        for id, entry in ordered
+    lines = (
+        f"{id} {it.text_checksum} {it.fingerprint or '-'} {it.entity.name}" for id, it in ordered
     )
+    return f"format = {FORMAT}\n" + "".join(f"{line.rstrip()}\n" for line in lines)

@@ -10,12 +10,19 @@ if TYPE_CHECKING:
         SkillBlock,
         SkillFile,
         load_skill_file,
+        repeated_id,
         skill_file_for,
         skill_file_paths,
-        skills_in,
+        source_of,
     )
     from skillforge_runtime.skills.freshness import FreshnessChecker
     from skillforge_runtime.skills.moves import lookalikes_in
+    from skillforge_runtime.skills.provenance import (
+        PROVENANCE_FORMAT,
+        Provenance,
+        provenance_path,
+        read_provenance,
+    )
     from skillforge_runtime.skills.skill import Kind, Origin, Proof, Skill
     from skillforge_runtime.skills.validation import (
         MAX_TEXT,
@@ -25,4 +32,6 @@ if TYPE_CHECKING:
         is_entity_name,
     )
 else:
-    __getattr__ = _lazy_exports(__name__, "skill", "validation", "files", "freshness", "moves")
+    __getattr__ = _lazy_exports(
+        __name__, "skill", "validation", "provenance", "files", "freshness", "moves"
+    )

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.skills.provenance import read_provenance
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.skills.validation import InvalidSkill, skill_from
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".toml"
 
 # Or a mistyped one, which then costs its own block and not the one above.
@@ -42,11 +43,13 @@ class SkillFile(NamedTuple):
     head: str  # what comes before the first block
     blocks: tuple[SkillBlock, ...]
     problems: tuple[Problem, ...]
+    format: int = FORMAT
 
 
 def read_skills(skills_folder: str | os.PathLike[str]) -> tuple[list[Skill], list[Problem]]:
     """Every readable skill, disabled ones included, and what is wrong with the rest."""
-    return skills_in(map(load_skill_file, skill_file_paths(skills_folder)))
+    skills, problems = skills_in(map(load_skill_file, skill_file_paths(skills_folder)))
+    return [read_provenance(skills_folder, it.id).added_to(it) for it in skills], problems
 
 
 def read_skill_file(path: str | os.PathLike[str]) -> tuple[list[Skill], list[Problem]]:
@@ -56,6 +59,10 @@ def read_skill_file(path: str | os.PathLike[str]) -> tuple[list[Skill], list[Pro
 def skill_file_for(skills_folder: str | os.PathLike[str], path: str) -> str:
     """Where the skills of a source file are written."""
     return os.path.join(skills_folder, *(path + SUFFIX).split("/"))
+
+
+def source_of(skills_folder: str | os.PathLike[str], skill_file: str) -> str:
+    return os.path.relpath(skill_file, skills_folder).removesuffix(SUFFIX).replace(os.sep, "/")
 
 
 def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
@@ -81,11 +88,15 @@ def skills_in(files: Iterable[SkillFile]) -> tuple[list[Skill], list[Problem]]:
     problems: list[Problem] = []
     for file in files:
         problems += file.problems
-        for skill, _, line in file.blocks:
-            if skills.setdefault(skill.id, skill) is not skill:
-                message = f"another skill has the id {skill.id!r}; remove this one's id line"
-                problems.append(Problem(file.path, line, message))
+        for block in file.blocks:
+            if skills.setdefault(block.skill.id, block.skill) is not block.skill:
+                problems.append(repeated_id(file, block))
     return list(skills.values()), problems
+
+
+def repeated_id(file: SkillFile, block: SkillBlock) -> Problem:
+    message = f"another skill has the id {block.skill.id!r}; remove this one's id line"
+    return Problem(file.path, block.line, message)
 
 
 def load_skill_file(
@@ -113,7 +124,7 @@ def _parse(path: str, text: str) -> SkillFile:
         for found in (re.finditer(_CONFLICT, text) if marked else ())
     ]
     problems = [Problem(path, first, "unresolved merge conflict") for first, _ in conflicts]
-    head, blocks = "", []
+    head, blocks, version = "", [], FORMAT
     for position, (line, piece) in enumerate(_pieces(text)):
         if any(first < line + piece.count("\n") and line <= last for first, last in conflicts):
             continue
@@ -126,7 +137,7 @@ def _parse(path: str, text: str) -> SkillFile:
         except (InvalidSkill, ValueError, RecursionError) as error:
             offset, message = _locate(error, piece)
             problems.append(Problem(path, line + offset, message))
-    return SkillFile(path, head, tuple(blocks), tuple(problems))
+    return SkillFile(path, head, tuple(blocks), tuple(problems), version)
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Does a skill still describe the code?"""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.ids import EntityId
@@ -18,10 +19,18 @@ class FreshnessChecker:
     """Checks skills against the files as they are at each call.
 
     `thorough` is for commands that judge a whole library once: the search for a missing entity
-    has no bound, and also finds one that was both moved and renamed.
+    has no bound, and also finds one that was both moved and renamed. A file that is
+    gone is traced by its `skills`: by default, those in the store under `root`.
     """
 
-    def __init__(self, root: str | os.PathLike[str], *, thorough: bool = False) -> None:
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        *,
+        thorough: bool = False,
+        skills: Iterable[Skill] | None = None,
+    ) -> None:
+        self._skills = skills
         self._sources = SourceFiles(root)
         self._thorough = thorough
         self._moves: MoveFinder | None = None
@@ -32,20 +41,28 @@ class FreshnessChecker:
         file = self._sources.file(entity.path)
         if file and not file.parses:
             return "drifted", entity
-        return _freshness(
-            skill.fingerprint, file.fingerprint(entity.name) if file else None
-        ), entity
+        if skill.origin == "measured" and not all(map(self.exists, skill.related)):
+            return "stale", entity  # what it says is about that other code
+        now = file.fingerprint(entity.name) if file else None
+        return _freshness(skill.fingerprint, now), entity
+
+    def exists(self, entity: EntityId) -> bool:
+        """Whether it is in its place, or has moved under the same name."""
+        return self._is_in_place(entity) or self.locate(entity, "") != entity
 
     def locate(self, entity: EntityId, fingerprint: str, lookalikes: str = "") -> EntityId:
         """The entity's name now. One that cannot be found keeps its name."""
-        file = self._sources.file(entity.path)
-        if file and (file.has(entity.name) or not file.parses):
+        if self._is_in_place(entity):
             return entity
         if self._moves is None:
             from skillforge_runtime.skills.moves import MoveFinder
 
-            self._moves = MoveFinder(self._sources, thorough=self._thorough)
+            self._moves = MoveFinder(self._sources, self._skills, thorough=self._thorough)
         return self._moves.find(entity, fingerprint, lookalikes.split()) or entity
+
+    def _is_in_place(self, entity: EntityId) -> bool:
+        file = self._sources.file(entity.path)
+        return file is not None and (file.has(entity.name) or not file.parses)
 
 
 def _freshness(then: str, now: str | None) -> Freshness:

@@ -1,12 +1,15 @@
 """Finding an entity that is no longer where its skill says. In doubt, it is not found."""
 
+import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from skillforge_runtime.base.ids import EntityId
-from skillforge_runtime.base.paths import NOT_SOURCE, walk
-from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity
+from skillforge_runtime.base.paths import NOT_SOURCE, STORE_FOLDER, walk
+from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity, sketch_of
 from skillforge_runtime.syntax.sources import SourceFile, SourceFiles
 
 _ALIKE_UNDER_THE_SAME_NAME = 0.55
@@ -14,10 +17,14 @@ _ALIKE_UNDER_THE_SAME_NAME = 0.55
 _ALL_BUT_THE_SAME = 0.9
 _LITTLE_DETAIL = 4
 _MUCH_DETAIL = 12
+# Code with more lookalikes than this is not followed to another name at all.
+_MOST_LOOKALIKES = 8
+_ANY_NAME = "*"
 
 # The bounds of a search on behalf of a waiting agent.
 _MAX_FOLDERS = 500
 _MAX_FILES = 500
+_LATEST_FILES = 10
 _MAX_PARSED_BYTES = 300_000
 _SECONDS_TO_TRUST_A_SEARCH = 5
 _FILES_WORTH_REMEMBERING = 50
@@ -29,30 +36,62 @@ Candidate = tuple[SourceFile, str]
 
 
 class MoveFinder:
-    def __init__(self, sources: SourceFiles, *, thorough: bool) -> None:
+    def __init__(
+        self, sources: SourceFiles, skills: Iterable[Skill] | None, *, thorough: bool
+    ) -> None:
+        self._skills = None if skills is None else list(skills)
+        self._successors: dict[str, str | None] = {}
         self._sources = sources
         self._thorough = thorough
         self._trusted_until = 0.0
         self._paths: list[str] = []
         self._files: dict[str, SourceFile | None] = {}
-        self._found: dict[tuple[str, str], EntityId | None] = {}
+        self._found: dict[tuple[str, str, bool], EntityId | None] = {}
         self._ignored: dict[str, bool] = {}
         self._by_digest: dict[str, dict[str, list[Candidate]]] = {}
 
     def find(self, entity: EntityId, fingerprint: str, lookalikes: list[str]) -> EntityId | None:
+        found = self._find_alone(entity, fingerprint, lookalikes)
+        if found or self._sources.file(entity.path):
+            return found
+        # Too small, common or changed to be found alone, but its file may have moved whole.
+        file = self._sources.file(path) if (path := self._successor(entity.path)) else None
+        return EntityId.of(file.path, entity.name) if file and file.has(entity.name) else None
+
+    def _successor(self, path: str) -> str | None:
+        """The one file to which the code with skills has gone, if there is only one."""
+        if path not in self._successors:
+            skills = self._skills_of(path)
+            found = (self._find_alone(it.entity, it.fingerprint, [_ANY_NAME]) for it in skills)
+            paths = {it.path for it in found if it}
+            self._successors[path] = paths.pop() if len(paths) == 1 else None
+        return self._successors[path]
+
+    def _skills_of(self, path: str) -> list[Skill]:
+        from skillforge_runtime.skills.files import read_skill_file, skill_file_for
+
+        folder = os.path.join(self._sources.root, STORE_FOLDER, "skills")
+        skills = self._skills or read_skill_file(skill_file_for(folder, path))[0]
+        return [it for it in skills if it.entity.path == path]
+
+    def _find_alone(
+        self, entity: EntityId, fingerprint: str, lookalikes: list[str]
+    ) -> EntityId | None:
         path = entity.path
         old = self._sources.file(path)
-        nearby = [(old, name) for name in old.names if name not in lookalikes] if old else []
+        may_be_renamed = _ANY_NAME not in lookalikes
+        names = old.names if old and may_be_renamed else ()
+        nearby = [(old, name) for name in names if old and name not in lookalikes]
         if renamed := self._best(entity, fingerprint, nearby):
             return renamed
         self._list_files()
-        if (entity, fingerprint) not in self._found:
+        if (key := (entity, fingerprint, may_be_renamed)) not in self._found:
             found = self._best(entity, fingerprint, self._namesakes(entity))
-            if found is None and self._thorough:
+            if found is None and self._thorough and may_be_renamed and fingerprint:
                 copies = (it for it in self._copies(path, fingerprint) if it[1] not in lookalikes)
                 found = self._best(entity, fingerprint, copies)
-            self._found[entity, fingerprint] = found
-        return self._found.get((entity, fingerprint))
+            self._found[key] = found
+        return self._found.get(key)
 
     def _best(
         self, entity: EntityId, fingerprint: str, candidates: Iterable[Candidate]
@@ -99,10 +138,8 @@ class MoveFinder:
                 if wanted.encode() not in text or wanted not in file.syntax.scan_names(text):
                     continue
                 yield from ((file, it) for it in file.names if it.rpartition(".")[2] == name)
-            elif _base(file.path) == _base(path):
-                yield file, ""
             else:
-                continue
+                yield file, ""
             parsed_bytes += len(file.content)
             if parsed_bytes > _MAX_PARSED_BYTES and not self._thorough:
                 return
@@ -116,7 +153,7 @@ class MoveFinder:
                 for name in ("", *file.names):
                     digest = digest_of(file.fingerprint(name) or "")
                     self._by_digest[ending].setdefault(digest, []).append((file, name))
-        return self._by_digest[ending].get(digest_of(fingerprint), []) if fingerprint else []
+        return self._by_digest[ending].get(digest_of(fingerprint), [])
 
     def _files_like(self, path: str) -> Iterator[SourceFile]:
         """Files of the same type, the likeliest first."""
@@ -124,6 +161,10 @@ class MoveFinder:
         others = [other for other in self._paths if other.endswith(ending)]
         if not self._thorough:
             others.sort(key=lambda other: _nearness(path, other), reverse=True)
+            if not os.path.exists(os.path.join(self._sources.root, path)):
+                # A move stamps the file, however far it went.
+                latest = sorted(others, key=self._changed_at, reverse=True)[:_LATEST_FILES]
+                others = list(dict.fromkeys([*others[:1], *latest, *others]))
             del others[_MAX_FILES:]
         for other in others:
             if other not in self._files:
@@ -131,10 +172,16 @@ class MoveFinder:
             if file := self._files.get(other):
                 yield file
 
+    def _changed_at(self, path: str) -> int:
+        try:
+            return os.stat(os.path.join(self._sources.root, path)).st_ctime_ns
+        except OSError:
+            return 0
+
     def _list_files(self) -> None:
         if time.monotonic() < self._trusted_until:
             return
-        self._files, self._found = {}, {}
+        self._files, self._found, self._successors = {}, {}, {}
         max_folders = None if self._thorough else _MAX_FOLDERS
         self._paths = list(_source_paths(self._sources.root, max_folders))
         if self._thorough:
@@ -145,12 +192,36 @@ class MoveFinder:
 
 def lookalikes_in(file: SourceFile, dotted: str) -> str:
     """What would be mistaken for this entity under a new name, were the entity deleted."""
-    own = file.fingerprint(dotted) or ""
-    return " ".join(
-        other
-        for other in (file.names if dotted else ())
-        if other != dotted and similarity(own, file.fingerprint(other) or "") >= _ALL_BUT_THE_SAME
-    )
+    if not dotted:
+        return ""
+    own, holders = file.fingerprint(dotted) or "", _names_by_feature(file)
+    # A lookalike has over 0.9 ** 4 of the features, so it has one of any 35%: take the rarest.
+    rarest = sorted(_features(own), key=lambda it: len(holders.get(it, ())))
+    del rarest[int(len(rarest) * (1 - _ALL_BUT_THE_SAME**4)) + 1 :]
+    seen, found = {dotted}, []
+    for other in itertools.chain.from_iterable(holders.get(it, ()) for it in rarest):
+        if (
+            other not in seen
+            and similarity(own, file.fingerprint(other) or "") >= _ALL_BUT_THE_SAME
+        ):
+            found.append(other)
+            if len(found) > _MOST_LOOKALIKES:
+                return _ANY_NAME
+        seen.add(other)
+    return " ".join(sorted(found))
+
+
+@lru_cache(maxsize=256)
+def _names_by_feature(file: SourceFile) -> dict[int, list[str]]:
+    holders: dict[int, list[str]] = {}
+    for name in file.names:
+        for feature in _features(file.fingerprint(name) or ""):
+            holders.setdefault(feature, []).append(name)
+    return holders
+
+
+def _features(fingerprint: str) -> frozenset[int]:
+    return sketch_of(fingerprint) or frozenset({-1})  # code with none is like other code with none
 
 
 def _git_ignores(root: str, path: str) -> bool:

@@ -7,7 +7,7 @@ from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.base.ids import EntityId
 
 Kind = Literal["global", "local"]
-Origin = Literal["learned", "measured"]
+Origin = Literal["learned", "measured", "person"]
 Freshness = Literal["fresh", "drifted", "stale"]
 
 
@@ -26,7 +26,7 @@ class Skill(NamedTuple):
     text: str
     origin: Origin
     model: str | None = None
-    commit: str | None = None
+    commit: str | None = None  # like `terms`, known only where the skill was made
     fingerprint: str = ""
     issues: tuple[str, ...] = ()  # the practice issues that it came from
     related: tuple[EntityId, ...] = ()  # other entities that the text names
@@ -71,4 +71,4 @@ def unpack(packed: bytes) -> list[Skill]:
 
 def author_of(skill: Skill) -> str:
     """The model that a skill is meant for. Empty for a skill that serves every model."""
-    return (skill.model or "") if skill.origin == "learned" else ""
+    return (skill.model or "") if skill.origin != "measured" else ""

@@ -28,7 +28,7 @@ _EXPECTED = {
     dict: "like { pairs = 1, passed_with = 1, passed_without = 0 }",
 }
 _TAKEN_AS_GIVEN = ("fingerprint", "terms", "pinned", "disabled", "lookalikes", "evidence", "test")
-_CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured")}
+_CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured", "person")}
 
 
 class InvalidSkill(Exception):
@@ -52,7 +52,7 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         kind=table.get("kind", "local"),
         entity=entity,
         text=text,
-        origin=table.get("origin", "learned"),
+        origin=table.get("origin", "person"),
         model=table.get("model") or None,
         commit=table.get("commit") or None,
         issues=tuple(table.get("issues", ())),
@@ -61,6 +61,8 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         **{key: table[key] for key in _TAKEN_AS_GIVEN if key in table},
     )
     if table.get("edited") or table.get("checksum") != checksum_of(skill):
+        if skill.origin == "learned" and not skill.model:  # how format 1 wrote a person's block
+            skill = skill._replace(origin="person")
         return skill._replace(edited=True, proof=Proof())  # what was proven is another text
     return skill
 
@@ -83,6 +85,7 @@ def is_entity_name(text: str) -> bool:
 
 
 def checksum_of(skill: Skill) -> str:
+    """Only a block of format 1 has `terms`, so this fits either format, in any file."""
     return checksum(
         skill.entity, skill.kind, skill.model or "", skill.text, skill.terms, *skill.related
     )

@@ -91,7 +91,7 @@ def test_every_record_is_read_with_no_field_lost_or_changed(root, tmp_path):
                 stored = record_in(path)
                 assert_kept(read_and_write_again(store, format, path.stem, tmp_path), stored)
                 seen.add(folder)
-    assert seen >= PAID
+    assert seen >= PAID - {"provenance"}  # the release kept that in its skill files
     assert not list(top.rglob("*.damaged"))
 
 

@@ -64,8 +64,8 @@ def test_a_mistake_goes_to_stderr_and_the_rest_is_listed(library, saved, cart_fi
     replace_in(cart_file, "kind = 'local'", "kind = oops")
     result = synth(library.root, "skills", "--json")
     assert len(records(result)) == 2
-    assert "cart.py.toml, line 7" in result.stderr
-    assert "line 7" in invoke(library, "skills", "--pin", saved[1].id, exit_code=1).stderr
+    assert "cart.py.toml, line 6" in result.stderr
+    assert "line 6" in invoke(library, "skills", "--pin", saved[1].id, exit_code=1).stderr
 
 
 def test_disabling_and_enabling_reach_the_hook(library, saved):

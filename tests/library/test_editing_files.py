@@ -5,6 +5,7 @@ import pytest
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
+from skillforge_runtime import SkillHook
 from skillforge_runtime.skills.files import read_skills
 from skillforge_runtime.skills.skill import Proof
 from support.skills import replace_in, skill_for
@@ -66,10 +67,10 @@ def test_deleting_the_whole_folder_starts_afresh(library, saved):
 
 def test_a_conflict_in_the_register_keeps_both_sides(library, saved, cart_file):
     cart_file.unlink()
-    register = library.folder / "written.txt"
+    register = library.folder / ".written/shop/cart.py.txt"
     replace_in(register, saved[0].id, f"<<<<<<< HEAD\n{saved[0].id}")
     replace_in(register, saved[1].id, f"=======\n{saved[1].id}")
-    replace_in(register, saved[2].id, f">>>>>>> theirs\n{saved[2].id}")
+    register.write_text(f"{register.read_text()}>>>>>>> theirs\n")
     assert library.save(saved) == []
 
 
@@ -101,6 +102,8 @@ def test_a_skill_can_be_written_by_hand(library, saved, cart_file):
     library.follow_moves()
     assert library.skills()[0].id == own.id
     assert library.skills()[0].fingerprint
+    assert own.origin == library.skills()[0].origin == "person"
+    assert "Basket (person)" in SkillHook(library.root).on_file("shop/cart.py", lines=(9, 9))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +116,7 @@ def test_a_skill_can_be_written_by_hand(library, saved, cart_file):
 )
 def test_files_read_the_same_however_an_editor_saved_them(library, saved, cart_file, resave):
     (library.folder / "shop/post.py.toml").unlink()
-    for path in (cart_file, library.folder / "written.txt"):
+    for path in (cart_file, library.folder / ".written/shop/post.py.txt"):
         path.write_bytes(resave(path.read_text()))
     before = cart_file.read_bytes()
     assert read_skills(library.folder) == (saved[:2], [])
@@ -164,11 +167,11 @@ def test_paid_skills_wait_for_a_broken_file_and_are_not_lost(library, saved, car
     assert library.skills() == [saved[0], paid, elsewhere]
 
 
-@pytest.mark.parametrize("name", ["shop/cart.py.toml", "written.txt"])
+@pytest.mark.parametrize("name", ["shop/cart.py.toml", ".written/shop/cart.py.txt"])
 def test_a_newer_format_is_refused_and_left_alone(library, saved, name):
-    replace_in(library.folder / name, "format = 1", "format = 2")
+    replace_in(library.folder / name, "format = 2", "format = 3")
     before = (library.folder / name).read_text()
-    with pytest.raises(SkillForgeError, match="has format 2; this SkillForge reads up to 1"):
+    with pytest.raises(SkillForgeError, match="has format 3; this SkillForge reads up to 2"):
         library.save([], retire=[saved[0].id])
     assert (library.folder / name).read_text() == before
 

@@ -39,7 +39,8 @@ def test_every_field_survives_in_plain_toml(library, cart_file):
     )
     assert library.save([skill]) == [skill]
     assert read_skills(library.folder) == ([skill], [])
-    assert tomllib.loads(cart_file.read_text(encoding="utf-8"))["format"] == 1
+    assert tomllib.loads(cart_file.read_text(encoding="utf-8"))["format"] == 2
+    assert not {"commit", "terms"} & tomllib.loads(cart_file.read_text("utf-8"))["skill"][0].keys()
     assert skill.text in cart_file.read_text(encoding="utf-8")
 
 
@@ -61,7 +62,12 @@ def test_the_files_do_not_depend_on_the_order_of_saving(library, saved, tmp_path
     for skill in reversed(three_skills(other)):
         other.save([skill])
     assert contents(other) == contents(library)
-    assert set(contents(library)) == {"shop/cart.py.toml", "shop/post.py.toml", "written.txt"}
+    assert set(contents(library)) == {
+        "shop/cart.py.toml",
+        "shop/post.py.toml",
+        ".written/shop/cart.py.txt",
+        ".written/shop/post.py.txt",
+    }
 
 
 def test_saving_the_same_skills_at_a_later_commit_writes_nothing(library):
@@ -77,12 +83,13 @@ def test_saving_the_same_skills_at_a_later_commit_writes_nothing(library):
 
 def test_a_retired_skill_leaves_its_file_and_may_return(library, saved):
     library.save([], retire=[skill.id for skill in saved])
-    assert [path.name for path in library.folder.iterdir()] == ["written.txt"]
+    assert contents(library) == {}
     assert library.save(saved) == saved
 
 
 def test_keeping_both_sides_of_a_merge_turns_no_retirement_into_a_deletion(library, saved):
-    register = library.folder / "written.txt"
+    library.save([saved[0]._replace(evidence="caller")])
+    register = library.folder / ".written/shop/cart.py.txt"
     theirs = register.read_text()
     library.save([], retire=[saved[0].id])
     register.write_text(register.read_text() + theirs)
@@ -155,7 +162,7 @@ def test_an_entity_cannot_name_a_file_outside(library, entity):
     assert not list(library.root.parent.rglob("outside*"))
 
 
-@pytest.mark.parametrize("writes", range(4))
+@pytest.mark.parametrize("writes", range(7))
 def test_a_save_that_is_cut_short_makes_nothing_look_deleted(library, saved, monkeypatch, writes):
     def write_until_full(path, content):
         if not next(allowed, False):

@@ -8,10 +8,8 @@ from pytest_skillforge.library.exchange.research_format import Item, global_text
 from pytest_skillforge.library.ids import skill_id
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to
+from pytest_skillforge.library.new_skill import symptom_terms
 from pytest_skillforge.library.redaction import Redactor
-from pytest_skillforge.library.terms import search_terms
-from pytest_skillforge.repo import Checkout
-from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.search import Audience
 from skillforge_runtime.skills import MAX_TEXT, Skill, checksum, clean_text, is_entity_name
@@ -22,17 +20,18 @@ STAGE = "import"
 
 
 def import_items(
-    items: Iterable[Item], model: str, library: SkillLibrary, trace: TraceMap, funnel: Funnel
+    items: Iterable[Item], model: str, library: SkillLibrary, funnel: Funnel
 ) -> list[Item]:
     """Save the items as skills. Returns those whose entity does not exist."""
-    checkout, sources, redact = Checkout(library.root), SourceFiles(library.root), Redactor()
+    redact, file_at = Redactor(), cache(SourceFiles(library.root).file)
 
     @cache
     def entity_of(api_path: str) -> EntityId | None:
         named = EntityId(api_path.strip())
         path = resolve_path(str(library.root), named.path) or ""
         entity = EntityId.of(path, named.name.replace("::", ".").removesuffix("()"))
-        return entity if is_entity_name(entity) and sources.fingerprint(entity) else None
+        file = file_at(path) if is_entity_name(entity) else None
+        return entity if file and file.fingerprint(entity.name) else None
 
     held = {_content(it) for it in library.skills() if Audience(model).is_served_by(it)}
     skills, missing = [], []
@@ -60,9 +59,9 @@ def import_items(
             id=skill_id(item.kind, entity, "learned", model, skill.text),
             related=tuple(related),
             issues=tuple(filter(None, [clean_text(redact(item.issue))])),
-            terms=search_terms(checkout, trace, entity, item.issue),
+            terms=symptom_terms(item.issue, redact),
         )
-        skills.append(tied_to(checkout.read(entity.path), skill))
+        skills.append(tied_to(file_at(entity.path), skill))
     written = len(library.save(skills)) if skills else 0
     unwritten = max(len(skills) - written, 0)
     funnel.drop(STAGE, "items that a person deleted, edited or must fix", count=unwritten)
