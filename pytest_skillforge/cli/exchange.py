@@ -36,7 +36,6 @@ def import_command(
     """Read skills in the research code's JSON Lines format."""
     from pytest_skillforge.cli.summary import print_funnel
     from pytest_skillforge.library.exchange.research_import import import_items
-    from pytest_skillforge.trace.stage import stored_trace
 
     author = " ".join(printable(model or settings.model or "").split())
     if not author:
@@ -50,8 +49,7 @@ def import_command(
     mistakes = [mistake for _, found in read for mistake in found]
     if items:
         store, funnel = Store.of(root), Funnel()
-        trace = stored_trace(root, settings, store)
-        for item in import_items(items, author, SkillLibrary(store, root), trace, funnel):
+        for item in import_items(items, author, SkillLibrary(store, root), funnel):
             click.echo(printable(f"{item.place}: no such entity: {item.api_path}"))
         print_funnel(funnel)
     if mistakes or not items:

@@ -106,7 +106,7 @@ def _list(
 def _edit(library: SkillLibrary, id: str, text: str | None) -> list[tuple[str, str]]:
     if text is not None:
         return [("Edited", rewrite(library, id, text).id)]
-    before = find_skill(library.read(), id).text
+    before = find_skill(library.read([id]), id).text
     typed = click.edit(before + "\n", require_save=False)
     if typed is None or typed.strip() == before:
         say("The text is unchanged.")

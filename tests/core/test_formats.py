@@ -4,16 +4,16 @@ import pytest
 
 from pytest_skillforge.base.formats import FORMATS
 from pytest_skillforge.guest.recording import database
-from pytest_skillforge.library import written_list
 from skillforge_runtime.hook import conversation, log, parse_cache
 from skillforge_runtime.search import manifest
-from skillforge_runtime.skills import files
+from skillforge_runtime.skills import files, provenance
 from support.formats import formats_by_folder
 
 # These are written without a `Format`, mostly by code that cannot import the list.
 OWN_VERSIONS = {
     "skills/PATH.toml": files.FORMAT,
-    "skills/written.txt": written_list._FORMAT,
+    "skills/.written/PATH.txt": files.FORMAT,
+    "provenance/": provenance.PROVENANCE_FORMAT,
     "trace.sqlite": database.VERSION,
     "index/": manifest.INDEX_FORMAT,
     "parsed/": parse_cache._FORMAT,

@@ -227,7 +227,7 @@ def test_a_deleted_lesson_stays_away_until_its_line_is_removed(root):
     synth(root, "skills", "--delete", before[1]["id"])
     run(root, Student(), *ONE)
     assert learned(root) == before[:1]
-    register = root / ".skillforge/skills/written.txt"
+    register = root / f".skillforge/skills/.written/{before[1]['entity'].partition('::')[0]}.txt"
     register.write_text(re.sub(f"{before[1]['id']}.*\n", "", register.read_text()))
     _, server = run(root, Student(), *ONE)
     assert (learned(root), server.requests) == (before, [])

@@ -90,7 +90,6 @@ def distil(
             continue
         skills[kind, entity] = make_skill(
             snapshot,
-            context.trace,
             kind=kind,
             entity=entity,
             text=text,

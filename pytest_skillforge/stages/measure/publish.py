@@ -80,7 +80,6 @@ def publish(
 def _skill_of(context: Context, entity: EntityId, claim: Claim) -> Skill:
     skill = make_skill(
         context.snapshot,
-        context.trace,
         kind="local",
         entity=entity,
         text=claim.text,
