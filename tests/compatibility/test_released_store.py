@@ -44,6 +44,8 @@ def without_additions(now, then):
     """`now` with only the keys that `then` has, at any depth: a new field breaks nothing."""
     if isinstance(now, dict) and isinstance(then, dict):
         return {key: without_additions(now[key], then[key]) for key in then if key in now}
+    if isinstance(then, list) and then[1:2] in (["global"], ["local"]):
+        return now[: len(then)]  # a skill is stored as a list, with new fields at its end
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(without_additions, now, then))
     return now
