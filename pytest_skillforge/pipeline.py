@@ -22,6 +22,7 @@ from pytest_skillforge.stages.measure.stage import measure
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import ensure_trace
 from skillforge_runtime.base import TestId
+from skillforge_runtime.search import refresh_index
 from skillforge_runtime.syntax import Entity
 
 Stage = Literal["measure", "synth", "repair", "distill"]
@@ -87,6 +88,7 @@ def practise(
             distil_issues(context, codebase, model, library, issues)
     if changed_only:
         retire_stale(library, context.funnel)
+    refresh_index(context.store.folder)  # now, or an agent's first call would
     return not context.funnel.work_is_left
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.search.index import refresh_index
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
 from support import clean_environment, write_files
@@ -67,6 +68,7 @@ def skill(root, id, entity=TOTAL, text="Discounts round half to even.", **fields
 
 def save(root, *skills, retire=()):
     SkillLibrary(Store.of(root), root).save(skills, retire=retire)
+    refresh_index(root / ".skillforge")  # as a run does at its end
 
 
 def make_shop(root):
