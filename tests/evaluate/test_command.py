@@ -38,11 +38,11 @@ def repairs(server):
     return [request for request in server.requests if request.stage == "repair"]
 
 
-def plant(store, root, text, commit):
+def plant(store, root, text, commit, name="planted"):
     kept = {"commit": commit, "pinned": True}
     entities = {"global": "shop/prices.py::label", "local": "shop/prices.py::discounted"}
     skills = [
-        Skill(f"planted-{kind}", kind, EntityId(entity), text, "measured", **kept)
+        Skill(f"{name}-{kind}", kind, EntityId(entity), text, "measured", **kept)
         for kind, entity in entities.items()
     ]
     SkillLibrary(store, root).save(skills)
@@ -61,6 +61,9 @@ def run(tmp_path_factory):
     commits = shop_with_history(root)
     practice = Folders(root).practice(commits["split"], None)
     plant(practice, root, "FUTURE_SKILL_MARK: pad the price label cents.", commits["label"])
+    # The shop is too plain to earn a measured skill.
+    hint = " ".join(STATEMENTS.values())
+    plant(practice, root, f"Measured: {hint.lower()}", commits["split"], "early")
     plant(Store.of(root), root, "OWN_SKILL_MARK: pad the price label cents.", commits["split"])
     write_files(root, {"shop/draft.py": "UNCOMMITTED_MARK = 1\n"})
     status = git(root, "status", "--porcelain")
