@@ -22,6 +22,7 @@ from support import git, write_files
 from support.skills import skill_for
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"
+HIDDEN = shutil.ignore_patterns(".*")
 PROJECT = {
     "pyproject.toml": """
         [tool.pytest.ini_options]
@@ -275,7 +276,7 @@ def test_measured_skills_can_be_turned_off(root):
 @pytest.mark.slow
 @pytest.mark.parametrize("fresh_clone", [False, True])
 def test_a_part_of_the_suite_takes_nothing_from_the_skills_that_it_reaches(tmp_path, fresh_clone):
-    root = shutil.copytree(LEDGER, tmp_path / "ledger", ignore=shutil.ignore_patterns(".*"))
+    root = shutil.copytree(LEDGER, tmp_path / "ledger", ignore=HIDDEN)
     before = Run(root).skills
     if fresh_clone:
         shutil.rmtree(root / ".skillforge" / "probes")
@@ -286,7 +287,7 @@ def test_a_part_of_the_suite_takes_nothing_from_the_skills_that_it_reaches(tmp_p
 @pytest.fixture(scope="module")
 def ledger(tmp_path_factory):
     root = tmp_path_factory.mktemp("measured") / "ledger"
-    shutil.copytree(LEDGER, root, ignore=shutil.ignore_patterns(".*"))
+    shutil.copytree(LEDGER, root, ignore=HIDDEN)
     return Run(root, pytest_args=("--disable-plugin-autoload",))
 
 
@@ -435,3 +436,13 @@ def test_a_test_inside_a_source_file_is_no_blind_spot(tmp_path):
     Run(root := write_files(tmp_path, {"pyproject.toml": settings, "fees.py": inline}))
     [mapped] = gather(root, Settings()).files
     assert [function.name for function in mapped.functions] == ["fee"]
+
+
+def test_twins_are_found_with_no_time_to_probe(tmp_path):
+    source = (LEDGER.parent / "courier/courier/broker.py").read_text()
+    assert "def deliver" in source
+    root = shutil.copytree(LEDGER.parent / "courier", tmp_path / "courier", ignore=HIDDEN)
+    write_files(root, {"courier/copy.py": source})
+    run = Run(root, max_minutes=0)
+    assert run.probes == 0
+    assert run.skills["Broker.deliver"].evidence == "twin"

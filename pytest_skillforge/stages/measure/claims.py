@@ -93,7 +93,7 @@ class ClaimRules:
         if not finding.callers or len(finding.callers) > 1:
             return None
         caller = finding.callers[0]
-        if not self._is_unexpected(probe, caller):
+        if not (self.may_serve_a_caller(probe, finding) and self._is_unexpected(probe, caller)):
             return None
         test = finding.symptoms[0].test.without_parameters
         name = _names(probe.entity, [caller])

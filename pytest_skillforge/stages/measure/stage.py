@@ -129,8 +129,9 @@ def _update(
     )
     claims = {work.target.entity: it for work, it in zip(probed, found, strict=True)}
     twins = find_twins(source_in(snapshot, path) for path in context.trace.source_paths)
-    settled = {it.entity for it in skills} - doubtful
-    looked_at = (plan.functions if scope is None else plan.functions & scope) - postponed - settled
+    # Finding a twin takes no probe, but a skill is not given up for want of time.
+    kept = {it.entity for it in skills} - (doubtful - postponed)
+    looked_at = (plan.functions if scope is None else plan.functions & scope) - kept
     every_claim = {
         entity: [
             *claims.get(entity, ()),
