@@ -1,9 +1,11 @@
 """How fast skills arrive, each figure beside its peer in the same run.
 
     python benchmarks/hook_speed.py [--skills 1000 10000]
+    python benchmarks/hook_speed.py --code PATH --issues ISSUES.jsonl --project django
 
 The repository is a copy of this interpreter's standard library. Each function gets a global and a
-local skill, with its real fingerprint and with search terms from its source.
+local skill, with its real fingerprint. With `--code`, it is a copy of that folder with no skills,
+and the tasks are the project's issues, in the format that retrieval.py reads.
 """
 
 import argparse
@@ -25,8 +27,8 @@ from rank_bm25 import BM25Okapi
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.library.library import SkillLibrary
 from skillforge_runtime import SkillHook
+from skillforge_runtime.codemap.code_map import CodeMap
 from skillforge_runtime.search.index import refresh_index
-from skillforge_runtime.search.terms import read_terms, write_terms
 from skillforge_runtime.search.words import words_of
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
@@ -74,7 +76,6 @@ def skills_of_the_standard_library(root: Path) -> Iterator[Skill]:
                     text=code[:400],
                     origin="measured",
                     fingerprint=fingerprint_of(entity.id, source) or "",
-                    terms=write_terms(words_of(code), ()),
                 )
 
 
@@ -120,13 +121,14 @@ def measure(root: Path, count: int, rounds: int) -> dict[str, str]:
     (root / WITHOUT_SKILLS).write_text("def unpractised():\n    pass\n")
     store = Store.of(root)
     SkillLibrary(store, root).save(skills)
-    shutil.rmtree(store.folder / "index")
+    shutil.rmtree(store.folder / "index", ignore_errors=True)
     start = time.perf_counter()
     refresh_index(store.folder)
     rebuild = time.perf_counter() - start
 
+    CodeMap(str(root), str(store.folder)).update()
     hook = SkillHook(root)
-    peer = BM25Okapi([words_of(skill.text) + read_terms(skill.terms)[0] for skill in skills])
+    peer = BM25Okapi([words_of(skill.text) for skill in skills])
     huge = "collected 1 item\n" * 3_000_000
 
     def afresh(call: Callable[[], str]) -> Callable[[], None]:
@@ -173,12 +175,52 @@ def measure(root: Path, count: int, rounds: int) -> dict[str, str]:
     }
 
 
+def measure_pointers(root: Path, tasks: list[str], rounds: int) -> None:
+    code_map = CodeMap(str(root), str(root / ".skillforge"))
+    file = max(root.rglob("*.py"), key=lambda it: it.stat().st_size)
+
+    def after_an_edit() -> None:
+        file.write_bytes(file.read_bytes() + b"\n")
+        code_map.update()
+
+    start = time.perf_counter()
+    code_map.update()
+    print(f"Building the map: {time.perf_counter() - start:.1f} s")
+    print(f"After an edit to the largest file: {medians({'': after_an_edit}, 3)[''] / 1000:.2f} s")
+    hook_map = CodeMap(str(root), str(root / ".skillforge"), wait=0)
+    tasks = sorted((it for it in tasks if hook_map.pointers(it, 5)), key=len)
+    bare = [sys.executable, "-c", "pass"]
+    calls = {
+        "bare": lambda: subprocess.run(bare, capture_output=True),
+        "the median issue": process(root, prompt(tasks[len(tasks) // 2]), replies=True),
+        "the 90th percentile": process(root, prompt(tasks[len(tasks) * 9 // 10]), replies=True),
+        "the longest": process(root, prompt(tasks[-1]), replies=True),
+        "an unrelated prompt": process(root, prompt(UNRELATED), replies=False),
+        "`git status`": process(root, shell("git status"), replies=False),
+    }
+    times = medians(calls, rounds)
+    for name, ms in times.items():
+        print(f"{name}: {ms:.1f} ms, {ms / times['bare']:.2f}x")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skills", type=int, nargs="+", default=[1000, 10_000])
     parser.add_argument("--rounds", type=int, default=25, help="starts of each process")
+    parser.add_argument("--code", type=Path)
+    parser.add_argument("--issues", type=Path)
+    parser.add_argument("--project", default="django")
     arguments = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if arguments.code:
+        if not arguments.issues:
+            parser.error("--code needs --issues")
+        rows = map(json.loads, arguments.issues.read_bytes().splitlines())
+        tasks = [it["problem_statement"] for it in rows if it["repo"].endswith(arguments.project)]
+        with tempfile.TemporaryDirectory() as folder:
+            root = shutil.copytree(arguments.code, Path(folder).resolve() / "code")
+            measure_pointers(root, tasks, arguments.rounds)
+        return
     columns = []
     for count in arguments.skills:
         with tempfile.TemporaryDirectory() as folder:

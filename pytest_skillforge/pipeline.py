@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_skillforge.base import Funnel, SkillForgeError, Store
+from pytest_skillforge.codemap.from_trace import record_trace
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.factory import open_lab
 from pytest_skillforge.lab.preflight import prove_copy_is_tested
@@ -46,7 +47,11 @@ def open_context(
             )
         baseline = Baseline(lab, store, funnel, trace.passing)
         prove_copy_is_tested(lab, baseline, _tripwire_candidates(snapshot, trace))
-        yield Context(settings, store, snapshot, trace, lab, baseline, funnel)
+        try:
+            yield Context(settings, store, snapshot, trace, lab, baseline, funnel)
+        finally:  # last, since the map also takes words from the skills
+            if store.folder == Store.of(root).folder:
+                record_trace(snapshot, trace, settings, store)
 
 
 def practise(

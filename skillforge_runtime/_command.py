@@ -9,7 +9,7 @@ import os
 import sys
 
 from skillforge_runtime.base.fast_json import dumps, loads, read_json
-from skillforge_runtime.base.limits import BELOW_THE_FLOOR, MOST_FILES, SPARE_HITS
+from skillforge_runtime.base.limits import MOST_FILES
 from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hook
 from skillforge_runtime.hook.conversation import ConversationFile
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
@@ -42,15 +42,24 @@ def _respond(options: Options, received: bytes) -> None:
     root = os.path.realpath(options.repo) if options.repo else _root_for(event)
     store = os.path.realpath(store_for_hook(root))
     logs_calls = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
-    if not (logs_calls or os.path.isdir(os.path.join(store, "skills"))):
+    if not (logs_calls or os.path.isdir(store)):
         return
-    state = IndexState(store)
+    state = IndexState(store, root)
     saved = ConversationFile(store, event.conversation)
-    if not (logs_calls or saved.read().waiting or _needs_answer(event, options, root, state)):
-        return
-    from skillforge_runtime.hook.reply import answer
+    must_answer = logs_calls or saved.read().waiting
+    text = code_map = None
+    if event.kind == "task" and options.k:
+        from skillforge_runtime.codemap.code_map import CodeMap
+        from skillforge_runtime.hook.task_precheck import answer_without_skills
 
-    if text := answer(event, options, root, state, saved):
+        code_map = CodeMap(root, store, wait=0)
+        if not must_answer:
+            text = answer_without_skills(event, options.k, state, saved, code_map)
+    if text is None and (must_answer or _needs_answer(event, options, root, state)):
+        from skillforge_runtime.hook.reply import answer
+
+        text = answer(event, options, state, saved, code_map)
+    if text:
         _write(1, dumps(host.reply(event, text)) + "\n")
 
 
@@ -58,28 +67,7 @@ def _needs_answer(event: Event, options: Options, root: str, state: IndexState) 
     """Rule out, cheaply, the many events that come near no skill. In doubt, say yes."""
     if event.kind == "tool":
         return options.local_skills and _may_touch_skills(event, root, state)
-    if event.kind == "task":
-        return options.k > 0 and _may_be_related(event, options.k, state)
-    return True
-
-
-def _may_be_related(event: Event, k: int, state: IndexState) -> bool:
-    from skillforge_runtime.hook.log import append_to_log
-    from skillforge_runtime.search.bm25 import PrecheckSearch
-
-    _, manifest = state.result()
-    try:
-        if manifest is None or manifest["problems"]:
-            return True
-        search = state.text_search = PrecheckSearch.open(generation_path(state.store, manifest))
-        groups = [[author] for author in ("", *manifest["models"])]
-        found = search.find(event.prompt, ["global"], groups, k * SPARE_HITS)
-    except BaseException:  # a damaged index, which answering will fix
-        return True
-    if not found.relevant:
-        best = [loads(packed.decode())[0][0] for _, packed in found.hits[:1]]
-        append_to_log(state.store, "task", shown=[], withheld=dict.fromkeys(best, BELOW_THE_FLOOR))
-    return found.relevant
+    return event.kind != "task" or options.k > 0
 
 
 def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
@@ -91,7 +79,9 @@ def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
         return False
     from skillforge_runtime.hook.moved_code import moved_into, names_defined
 
-    _, manifest = state.result()
+    (files, *_), manifest = state.result()
+    if not files:
+        return False
     try:
         if manifest is None or any(path in manifest["paths"] for path in paths):
             return True
@@ -105,20 +95,23 @@ def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
 
 
 def _root_for(event: Event) -> str:
-    """The nearest folder with skills, around the agent, its project, or a file of theirs."""
+    """The nearest folder with skills, else with a store, around the agent or a file of its."""
     starts = [event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", "")]
     starts = [start for start in starts if os.path.isdir(start)] or ["."]
     file = os.path.join(starts[0], text_at(event.arguments, "file_path"))
     is_below = os.path.normpath(file).startswith(os.path.join(starts[0], ""))  # as in a monorepo
+    without_skills = []
     for start in [*starts, file] if is_below and "\0" not in file else starts:
         folder, below = os.path.realpath(start), ""
         while folder != below:
             if os.path.isdir(os.path.join(folder, STORE_FOLDER, "skills")):
                 return folder
+            if os.path.isdir(os.path.join(folder, STORE_FOLDER)):
+                without_skills.append(folder)
             if os.path.exists(os.path.join(folder, ".git")):
                 break
             folder, below = os.path.dirname(folder), folder
-    return find_root(starts[0])
+    return without_skills[0] if without_skills else find_root(starts[0])
 
 
 def _write(descriptor: int, text: str) -> None:

@@ -16,6 +16,7 @@ from pytest_skillforge.cli.options import (
     print_json,
     repo_option,
 )
+from pytest_skillforge.codemap.search import json_of_pointer, pointers_after
 from pytest_skillforge.library.curation import Action, curate, find_skill, rewrite
 from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.freshness import with_freshness
@@ -26,6 +27,7 @@ from skillforge_runtime.search import Audience, search_skills
 from skillforge_runtime.skills import Kind
 
 _NO_SKILLS = "No skills yet. `skillforge-synth run` makes some, with no model."
+_NO_POINTER = {"line": None, "test": None}
 _DONE = {
     "pin": "Pinned",
     "unpin": "Unpinned",
@@ -140,9 +142,9 @@ def search_command(
     kind: Kind | None,
     limit: int,
 ) -> None:
-    """Find skills for a task, an error or a name, as a hook would.
+    """Find skills, then code, for a task, an error or a name.
 
-    With - as TEXT, read it from standard input.
+    It works before anything has been run. With - as TEXT, read it from standard input.
     """
     text = decode_text(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
     matches = search_skills(
@@ -150,10 +152,17 @@ def search_command(
     )
     for match in matches:
         if as_json:
-            print_json(json_of(match) | {"score": round(match.score, 3)})
+            print_json(_NO_POINTER | json_of(match) | {"score": round(match.score, 3)})
         else:
             click.echo(listing_of(match))
-    # Only now are the files worth reading: a mistake in one may be why nothing was found.
-    if not matches:
+    pointers = [] if kind == "local" else pointers_after(matches, root, text, limit)
+    for pointer in pointers:
+        if as_json:
+            print_json(json_of_pointer(pointer))
+        else:
+            click.echo(pointer.describe())
+    # Only now are the files worth reading: a mistake in one may be why no skill was found.
+    has_skills = matches or SkillLibrary(Store.of(root), root).skills()
+    if not (matches or pointers):
         none_relevant = "No skill is relevant enough. `skillforge-synth skills` lists them all."
-        say(none_relevant if SkillLibrary(Store.of(root), root).skills() else _NO_SKILLS)
+        say(f"No definition matches. {none_relevant if has_skills else _NO_SKILLS}")

@@ -8,6 +8,7 @@ import click
 from pytest_skillforge.base import Funnel, SkillForgeError, Store, say
 from pytest_skillforge.cli.options import SuiteCommand, json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import print_funnel
+from pytest_skillforge.codemap.from_trace import record_trace
 from pytest_skillforge.repo import take_snapshot
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.suite import SuiteSettings
@@ -27,6 +28,7 @@ def trace_command(root: Path, settings: Settings, force: bool) -> None:
     store, funnel = Store.of(root), Funnel()
     with store.writing(), take_snapshot(root) as snapshot:
         trace = ensure_trace(snapshot, settings, store, funnel, force=force)
+        record_trace(snapshot, trace, settings, store)
         funnel.count("trace", "functions reached", len(trace.reach))
     print_funnel(funnel)
 

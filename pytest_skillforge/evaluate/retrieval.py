@@ -1,4 +1,4 @@
-"""Do the skills shown for a later fix point at the functions that it changed?"""
+"""Do the pointers shown for a later fix lead to the functions that it changed?"""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pytest_skillforge.evaluate.later_fixes import LaterFix
 from pytest_skillforge.repo import Snapshot, source_in
+from skillforge_runtime.codemap import CodeMap
 from skillforge_runtime.hook import InMemoryHook
 from skillforge_runtime.search import SkillIndex
-from skillforge_runtime.skills import Skill
 
 _TOP = 5
 
@@ -20,29 +20,27 @@ class RetrievalResult:
     tasks: int
     hit_at_5: float | None
     baseline_hit_at_5: float | None
-    reachable: float | None  # a changed function has a global skill: the most that could be hit
-    silent: float | None  # the task got no skill
+    reachable: float | None  # a changed function is in the source: the most that could be hit
+    silent: float | None  # the task got nothing
 
 
 def evaluate_retrieval(
     snapshot: Snapshot,
     source_paths: Sequence[str],
-    skills: Sequence[Skill],
     fixes: Sequence[LaterFix],
 ) -> RetrievalResult:
     """Score the hook itself, limits included, against BM25 over every function's source."""
     if not fixes:
         return RetrievalResult(0, None, None, None, None)
-    index = SkillIndex.of(skills)
+    index, code_map = SkillIndex.of(()), CodeMap(str(snapshot.tree), None)
     baseline = SourceSearch(snapshot, source_paths)
-    with_skills = {it.entity for it in skills if it.kind == "global" and not it.disabled}
     hits = baseline_hits = reachable = silent = 0
     for fix in fixes:
-        hook = InMemoryHook(snapshot.tree, index, k=_TOP)
+        hook = InMemoryHook(snapshot.tree, index, k=_TOP, code_map=code_map)
         silent += not hook.on_task(fix.query)
-        hits += any(match.entity in fix.functions for match in hook.shown())
+        hits += not fix.functions.isdisjoint(hook.pointed_at())
         baseline_hits += not fix.functions.isdisjoint(baseline.top(fix.query))
-        reachable += not fix.functions.isdisjoint(with_skills)
+        reachable += not fix.functions.isdisjoint(baseline.functions)
     shares = (count / len(fixes) for count in (hits, baseline_hits, reachable, silent))
     return RetrievalResult(len(fixes), *shares)
 
@@ -58,7 +56,7 @@ class SourceSearch:
             file = source_in(snapshot, path)
             for function in file.functions:
                 texts[function] = _words(function.name) + _words(file.code_of(function.name))
-        self._functions = list(texts)
+        self.functions = list(texts)
         self._ranking = BM25Okapi(list(texts.values())) if texts else None
 
     def top(self, query: str) -> list[str]:
@@ -66,7 +64,7 @@ class SourceSearch:
             return []
         scores = self._ranking.get_scores(_words(query))
         best = sorted(range(len(scores)), key=lambda place: -scores[place])[:_TOP]
-        return [self._functions[place] for place in best if scores[place]]
+        return [self.functions[place] for place in best if scores[place]]
 
 
 def _words(text: str) -> list[str]:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.base import Funnel, SkillForgeError, Store
@@ -24,11 +24,10 @@ from pytest_skillforge.evaluate.swebench import read_instances
 from pytest_skillforge.evaluate.task_sources import file_tasks, history_tasks, locate, usable_tasks
 from pytest_skillforge.evaluate.tasks import CHECKS, Task
 from pytest_skillforge.evaluate.trial import Trial
-from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
-from pytest_skillforge.pipeline import open_context, practise
-from pytest_skillforge.repo import commit_of, history
+from pytest_skillforge.pipeline import open_context
+from pytest_skillforge.repo import commit_of, history, take_snapshot
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.paid_work import run_paid
@@ -119,11 +118,9 @@ def attempts_left(setup: Setup) -> int:
 
 
 def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) -> RetrievalResult:
-    """Score retrieval with the split's measured skills. Asks no model, and runs no later test."""
+    """Score the pointers of the split's code. Asks no model, and runs no test."""
     commit = history.resolve_split(root, split)
-    settings = replace(settings, model=None, model_command=None, measured=True)
-    with open_split(root, settings, funnel, commit) as context:
-        snapshot = context.snapshot
+    with take_snapshot(root, revision=commit) as snapshot:
         fixes = list(later_fixes(root, commit, FileRoles(snapshot).is_test_or_config))
         if not fixes:
             raise SkillForgeError(
@@ -131,11 +128,8 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
                 "Choose an earlier --split.",
             )
         funnel.count(STAGE, "later fixes of 1 to 4 functions", len(fixes))
-        practise(context, None)
-        skills = SkillLibrary(context.store, snapshot.tree).skills()
-        earlier = [it for it in skills if history.is_ancestor(root, it.commit or "", commit)]
-        funnel.drop(STAGE, "skills not from the split", count=len(skills) - len(earlier))
-        return evaluate_retrieval(snapshot, context.trace.source_paths, earlier, fixes)
+        sources = filter(FileRoles(snapshot, settings.exclude).is_source, snapshot.paths)
+        return evaluate_retrieval(snapshot, list(sources), fixes)
 
 
 def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:

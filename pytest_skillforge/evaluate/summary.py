@@ -36,10 +36,10 @@ def describe(evaluation: Evaluation) -> str:
 
 def describe_retrieval(result: RetrievalResult) -> str:
     shares = {
-        "skills": result.hit_at_5,
+        "the code map": result.hit_at_5,
         "BM25 over function source": result.baseline_hit_at_5,
-        "(a changed function has a skill)": result.reachable,
-        "(no skill was shown)": result.silent,
+        "(a changed function is in the map)": result.reachable,
+        "(nothing was shown)": result.silent,
     }
     return f"A changed function is among the top 5, for {result.tasks} later fixes:\n" + _table(
         *((f"  {name}", f"{share or 0:.0%}") for name, share in shares.items())

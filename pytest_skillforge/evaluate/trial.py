@@ -23,6 +23,7 @@ from pytest_skillforge.stages.repair.attempt import attempt
 from pytest_skillforge.stages.repair.mirror import open_mirror
 from pytest_skillforge.stages.repair.records import TRAJECTORIES, Trajectory, trajectory_id
 from skillforge_runtime.base import EntityId
+from skillforge_runtime.codemap import CodeMap
 from skillforge_runtime.hook import InMemoryHook
 from skillforge_runtime.search import SkillIndex
 from skillforge_runtime.skills import FreshnessChecker, Skill
@@ -65,11 +66,13 @@ class Trial:
         return store.records(TRAJECTORIES).get(key)
 
     def run(self, context: Context, model: Model, store: Store) -> None:
-        with self._known_code(context.snapshot) as tree:
+        snapshot = context.snapshot
+        with self._known_code(snapshot) as tree, self._code_map(snapshot) as code_map:
             author = self.arm.author or model.name
             hook = None
-            if self.skills:
-                hook = InMemoryHook(tree, SkillIndex.of(self.skills), model=author, k=self.arm.k)
+            if self.skills or code_map:
+                index = SkillIndex.of(self.skills, tree)
+                hook = InMemoryHook(tree, index, model=author, k=self.arm.k, code_map=code_map)
             attempt(
                 self.task.for_repair(context),
                 job=self.job,
@@ -104,6 +107,17 @@ class Trial:
             return 0
         with self._known_code(snapshot) as tree:
             return times_misled(trajectory, self.skills, FreshnessChecker(tree))
+
+    @contextlib.contextmanager
+    def _code_map(self, snapshot: Snapshot) -> Iterator[CodeMap | None]:
+        """Of the task's starting code. An evaluation begun with measured global skills has none."""
+        wanted = self.settings.measured and "measured" in self.arm.origins
+        replaced = any((it.origin, it.kind) == ("measured", "global") for it in self.skills)
+        if not wanted or replaced or "global" not in self.arm.kinds:
+            yield None
+            return
+        with open_mirror(snapshot, self.task.start) as mirror:
+            yield CodeMap(str(mirror.folder), None)
 
     @contextlib.contextmanager
     def _known_code(self, snapshot: Snapshot) -> Iterator[Path]:

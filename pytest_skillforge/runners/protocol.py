@@ -79,8 +79,8 @@ class Runner(Protocol):
     def is_inline(self, test: TestId) -> bool:
         """Whether it is an example inside documentation, as a doctest is."""
 
-    def command(self, tests: Sequence[TestId]) -> str:
-        """What a person types to run these tests."""
+    def command(self, tests: Sequence[TestId], arguments: Sequence[str] = ()) -> str:
+        """What a person types to run these tests, and none that the arguments name."""
 
     def suite_command(self, arguments: Sequence[str]) -> str:
         """What an agent in the sandbox types to run the suite."""

@@ -12,6 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from pytest_skillforge.base import SkillForgeError, Store
+from pytest_skillforge.codemap.search import pointers_after
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
 from pytest_skillforge.settings.suite import SuiteSettings
@@ -45,9 +46,10 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
 
     @tool
     def search_skills(query: str, limit: Limit = 5) -> str:
-        """Find notes on this repository from a task, an error message or a traceback."""
+        """Find notes and code in this repository from a task, an error message or a traceback."""
         matches = search_index(root, query, model=model, limit=limit)
-        return "".join(map(format_skill, matches)) or "No note is relevant to that."
+        lines = [f"- {it.describe()}\n" for it in pointers_after(matches, root, query, limit)]
+        return "".join([*map(format_skill, matches), *lines]) or "No note is relevant to that."
 
     @tool
     def skills_for_path(

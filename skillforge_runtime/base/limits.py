@@ -3,6 +3,9 @@
 TASK_LIMIT = 20_000
 CHARACTER_LIMIT = 64_000  # of a command, an argument or an output
 
+CONVERSATION_BUDGET = 30_000
+SECONDS_A_TASK_WAITS = 5  # for a large index or map to be built
+
 GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
 SPARE_HITS = 4  # fetched for each skill wanted: some will be stale, and some will change places

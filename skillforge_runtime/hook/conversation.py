@@ -1,4 +1,4 @@
-"""What one context of an agent has been conversation, and its file between two hook processes."""
+"""What one context of an agent has been shown, and its file between two hook processes."""
 
 import os
 import time
@@ -20,13 +20,18 @@ class Conversation:
     """The state of one conversation: skills and entities, never the words of a task."""
 
     def __init__(self) -> None:
-        self.shown: set[str] = set()  # skill ids
+        self.shown: set[str] = set()  # skill ids, and the entities of pointers
         self.spent = 0  # characters
         self.topics: set[str] = set()  # the entities that the latest task pointed at
         self.warned: set[str] = set()
         self.model: str | None = None  # as the host last named it
         self.task_skills = ""  # packed: those chosen for the latest task
-        self.waiting = False  # for a reply that can carry the task's skills
+        self.task_pointers: list[str] = []  # as the map stored them
+        self.waiting = False  # for a reply that can carry what the task found
+
+    def start_task(self, topics: set[str], skills: str, pointers: list[str]) -> None:
+        self.topics, self.task_skills, self.task_pointers = topics, skills, pointers
+        self.waiting = False
 
     def forget(self) -> None:
         """Clear what was shown, but not the task, as compaction does to the agent."""
@@ -56,7 +61,7 @@ class ConversationFile:
             stored = read_json(self._path)
             if stored["format"] == _FORMAT:
                 for name, empty in vars(conversation).items():
-                    value = stored[name]
+                    value = stored.get(name, empty)
                     setattr(conversation, name, value if empty is None else type(empty)(value))
         except (OSError, ValueError, KeyError, TypeError):
             return Conversation()

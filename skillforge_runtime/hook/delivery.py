@@ -8,15 +8,26 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from skillforge_runtime.base.limits import GLOBAL_SKILLS
+from skillforge_runtime.base.limits import CONVERSATION_BUDGET, GLOBAL_SKILLS
+from skillforge_runtime.codemap.pointer import Pointer
 from skillforge_runtime.hook.conversation import Conversation
 from skillforge_runtime.hook.log import append_to_call_log, append_to_log
+from skillforge_runtime.hook.pointers import beside_skills, tell_pointers
 from skillforge_runtime.search.index import SkillIndex
-from skillforge_runtime.search.ranking import Audience, Choice, FreshnessCheck, Match, best_matches
+from skillforge_runtime.search.manifest import is_failure
+from skillforge_runtime.search.ranking import (
+    EVERY_SKILL,
+    Audience,
+    Choice,
+    FreshnessCheck,
+    Match,
+    best_matches,
+)
 from skillforge_runtime.search.readers import IndexReader
 from skillforge_runtime.skills.skill import Skill, pack, unpack
 
 if TYPE_CHECKING:
+    from skillforge_runtime.codemap.code_map import CodeMap
     from skillforge_runtime.hook.local_skills import LocalSkillFinder
     from skillforge_runtime.hook.parse_cache import ParseCache
     from skillforge_runtime.touches.touch import Touch
@@ -24,7 +35,6 @@ if TYPE_CHECKING:
 # In characters.
 TASK_BUDGET = 6_000
 OBSERVATION_BUDGET = 4_500
-CONVERSATION_BUDGET = 30_000
 _MOST_LOGGED = 20
 _NO_MODEL = "The hook was not told the model"
 # The text is worded as facts about the project, since hosts may treat commands as prompt
@@ -64,7 +74,11 @@ class Delivery:
         conversation: Conversation | None = None,
         reply_limit: int = sys.maxsize,
         parse_cache: "ParseCache | None" = None,
+        code_map: "CodeMap | None" = None,
     ) -> None:
+        self.code_map = code_map
+        self.pointed_at: list[str] = []
+        self._early_task = ""  # asked before the map was built
         self.workspace = root
         self.conversation = conversation or Conversation()
         self.history: list[Match] = []
@@ -83,28 +97,36 @@ class Delivery:
 
     def for_task(self, task: str) -> str:
         with self._recorded("task", {}, task):
-            return self._deliver("task", self._choose_global(task), TASK_HEADING, self._task_budget)
+            return self._deliver("task", *self._choose(task), TASK_HEADING, self._task_budget)
+
+    def for_early_task(self) -> str:
+        """The pointers of a task that came while the map was being built, once it is."""
+        if not (self._early_task and self.code_map and self.code_map.is_built()):
+            return ""
+        return self.for_task(self._early_task)
 
     def hold_for_task(self, task: str) -> None:
         """Choose now and say later, for a host that takes no text at this point."""
-        choice = self._choose_global(task)
-        self.conversation.waiting = bool(choice.matches)
-        if not choice.matches and self._k:
+        choice, pointers = self._choose(task)
+        self.conversation.waiting = bool(choice.matches or pointers)
+        if not self.conversation.waiting and self._k:
             self._log("task", shown=[], withheld=choice.withheld)
 
-    def for_held_task(self, store: str) -> str:
-        """The skills chosen for the latest task, as they and the code are now."""
-        from skillforge_runtime.skills.files import read_again
-
-        self.conversation.waiting = False
-        chosen = unpack(self.conversation.task_skills.encode())
-        current = read_again(os.path.join(store, "skills"), chosen)
-        skills = [it for it in current if not it.disabled and self._audience.is_served_by(it)]
+    def for_held_task(self) -> str:
+        """What was chosen for the latest task, as the skills and the code are now."""
+        conversation = self.conversation
+        conversation.waiting = False
+        ids = [it.id for it in unpack(conversation.task_skills.encode() or b"[]")]
+        found = self._index.read(
+            lambda reader: [it for id in ids for it in reader.text_search.with_id(id)]
+        )
+        skills = filter(self._audience.is_served_by, (unpack(it)[0] for it in found))
         matches = [Match(skill, *self._checker.check(skill)) for skill in skills]
         stale = {match.skill.id: "stale" for match in matches if match.freshness == "stale"}
         choice = Choice([match for match in matches if match.skill.id not in stale], stale)
+        pointers = [it for it in map(Pointer, conversation.task_pointers) if it.confirm(self._root)]
         with self._recorded("task", {}, ""):
-            return self._deliver("task", choice, TASK_HEADING, self._task_budget)
+            return self._deliver("task", choice, pointers, TASK_HEADING, self._task_budget)
 
     def for_tool(
         self,
@@ -137,9 +159,7 @@ class Delivery:
             return self._for_touches([Touch(resolved, spans, "read")] if resolved else [])
 
     def local_skills(self) -> list[Skill]:
-        skills = self._index.read(
-            lambda reader: [it for path in reader.paths for it in reader.local_skills(path)]
-        )
+        skills = self._index.read(lambda reader: reader.every_local_skill())
         return list(filter(self._audience.is_served_by, skills)) if self._local_skills else []
 
     def warn(self, message: str) -> None:
@@ -168,19 +188,37 @@ class Delivery:
         outline = self._parse_cache.outline if self._parse_cache else None
         return LocalSkillFinder(self._root, self._checker, self._audience, outline)
 
-    def _choose_global(self, task: str) -> Choice:
+    def _choose(self, task: str) -> tuple[Choice, list[Pointer]]:
         def choose(reader: IndexReader) -> Choice:
             self._warn_about(reader)
             return best_matches(reader, self._checker, self._audience, task, ["global"], self._k)
 
         choice = self._index.read(choose) if self._k else Choice([], {})
+        entities: list[str] = [match.entity for match in choice.matches]
+        pointers = self._pointers_for(task, entities)
         # A turn such as "yes, go on" matches nothing and leaves the task as it was.
-        if choice.matches:
-            conversation = self.conversation
-            conversation.topics = {match.entity for match in choice.matches}
-            conversation.task_skills = pack(match.skill for match in choice.matches).decode()
-            conversation.waiting = False
-        return choice
+        if entities or pointers:
+            self.conversation.start_task(
+                {*entities, *(it.entity for it in pointers)},
+                pack(match.skill for match in choice.matches).decode() if entities else "",
+                [it.stored for it in pointers],
+            )
+        return choice, pointers
+
+    def _pointers_for(self, task: str, with_skills: list[str]) -> list[Pointer]:
+        k = GLOBAL_SKILLS if self._k >= EVERY_SKILL else self._k
+        self._early_task = ""
+        if self.code_map is None or len(with_skills) >= k:
+            return []
+        try:
+            pointers = self.code_map.pointers(task, k)
+        except BaseException as error:
+            if not is_failure(error):
+                raise
+            self.warn(f"The code map failed: {type(error).__name__}: {error!s:.200}")
+            return []
+        self._early_task = task if self.code_map.is_building else ""
+        return beside_skills(pointers, with_skills, k)
 
     def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
         if not (touches and self._local_skills):
@@ -198,10 +236,16 @@ class Delivery:
         editing = any(touch.action == "edit" for touch in touches)
         reserve = 0 if editing else CONVERSATION_BUDGET // 3
         budget = min(OBSERVATION_BUDGET, self._reply_limit - reply_so_far)
-        return self._deliver("tool", choice, CODE_HEADING, budget, reserve)
+        return self._deliver("tool", choice, [], CODE_HEADING, budget, reserve)
 
     def _deliver(
-        self, event: str, choice: Choice, heading: str, budget: int, reserve: int = 0
+        self,
+        event: str,
+        choice: Choice,
+        pointers: list[Pointer],
+        heading: str,
+        budget: int,
+        reserve: int = 0,
     ) -> str:
         conversation, (matches, withheld) = self.conversation, choice
         left = self._conversation_budget - reserve - conversation.spent
@@ -218,13 +262,15 @@ class Delivery:
                 text = longer
                 shown.append(match)
                 conversation.shown.add(match.skill.id)
-        logged = dict(islice(withheld.items(), _MOST_LOGGED))
-        self._log(event, shown=[match.skill.id for match in shown], withheld=logged)
-        if not shown:
-            return ""
+        text = text if shown else ""
         conversation.spent += len(text)
         self.history += shown
-        return text
+        pointing, entities = tell_pointers(conversation, pointers, min(left, budget) - len(text))
+        self.pointed_at += entities
+        logged = dict(islice(withheld.items(), _MOST_LOGGED))
+        details = {"pointers": entities} if entities else {}
+        self._log(event, shown=[match.skill.id for match in shown], withheld=logged, **details)
+        return text.removesuffix("\n") + pointing if pointing else text
 
     def _warn_about(self, reader: IndexReader) -> None:
         for problem in reader.problems:

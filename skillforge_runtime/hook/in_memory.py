@@ -3,6 +3,7 @@
 import os
 
 from skillforge_runtime.base.limits import GLOBAL_SKILLS
+from skillforge_runtime.codemap.code_map import CodeMap
 from skillforge_runtime.hook.delivery import Delivery
 from skillforge_runtime.hook.skill_hook import Hook, log_warning
 from skillforge_runtime.search.index import Folder, SkillIndex
@@ -11,7 +12,10 @@ from skillforge_runtime.skills.skill import Skill
 
 
 class InMemoryHook(Hook):
-    """Freshness is checked against `tree`. With `k=None` a task gets every global skill."""
+    """Freshness is checked against `tree`. With `k=None` a task gets every global skill.
+
+    With `code_map`, tasks get its pointers too.
+    """
 
     def __init__(
         self,
@@ -20,6 +24,7 @@ class InMemoryHook(Hook):
         *,
         model: str | None = None,
         k: int | None = GLOBAL_SKILLS,
+        code_map: CodeMap | None = None,
     ) -> None:
         delivery = Delivery(
             os.path.realpath(tree),
@@ -29,6 +34,7 @@ class InMemoryHook(Hook):
             local_skills=True,
             log_store=None,
             on_warning=log_warning,
+            code_map=code_map,
         )
         super().__init__(delivery)
 
@@ -39,6 +45,10 @@ class InMemoryHook(Hook):
     def local_skills(self) -> list[Skill]:
         """Every local skill that it could serve."""
         return self._delivery.local_skills()
+
+    def pointed_at(self) -> list[str]:
+        """The entities of the pointers shown so far."""
+        return list(self._delivery.pointed_at)
 
     def shown(self) -> list[Match]:
         """The skills shown so far, in order, and again if shown again after a reset."""

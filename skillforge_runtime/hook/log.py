@@ -1,6 +1,6 @@
 """Writing `hook.log`: what the hook showed or withheld, and why. One JSON object a line.
 
-It holds skill ids and reasons, never a task, a command or its output.
+It holds skill ids, entities and reasons, never a task, a command or its output.
 """
 
 import os
@@ -9,7 +9,7 @@ from _collections_abc import Mapping, Sequence
 
 from skillforge_runtime.base.fast_json import dumps
 from skillforge_runtime.base.limits import CHARACTER_LIMIT, cut
-from skillforge_runtime.base.paths import open_no_link
+from skillforge_runtime.base.paths import open_no_link, prepare_store
 
 LOG_FORMAT = 1
 LOG_NAME = "hook.log"
@@ -25,6 +25,8 @@ def append_to_log(store: str, event: str, **details: object) -> None:
     record = {"format": LOG_FORMAT, "time": round(time.time(), 3), "event": event, **details}
     try:
         with open(path, "ab", buffering=0, opener=open_no_link) as file:
+            if not file.tell():  # a store that only a search has made does not ignore it yet
+                prepare_store(store)
             file.write(f"{dumps(record)}\n".encode())
             size = file.tell()
         if size > _ROTATE_AT:

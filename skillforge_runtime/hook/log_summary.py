@@ -52,7 +52,7 @@ def summarise_log(store: str | os.PathLike[str]) -> LogSummary:
             else:
                 shown.update(record["shown"])
                 withheld.update(record["withheld"].values())
-                events[record["event"], bool(record["shown"])] += 1
+                events[record["event"], bool(record["shown"] or record.get("pointers"))] += 1
     return LogSummary(
         tasks=events["task", True] + events["task", False],
         tasks_answered=events["task", True],

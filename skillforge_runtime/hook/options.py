@@ -12,7 +12,7 @@ Usage: skillforge-hook {"|".join(HOSTS)} [OPTIONS]
 Options:
   --model NAME        The agent's model, for events that do not name it.
   --other-models      Also serve the skills that other models learned.
-  --k N               The most global skills for one task.  [default: {GLOBAL_SKILLS}]
+  --k N               The most skills and pointers for one task.  [default: {GLOBAL_SKILLS}]
   --no-global-skills  Add nothing to tasks.
   --no-local-skills   Add nothing to tool results.
   --repo DIR          The repository. Default: the one that the agent works in.

@@ -1,39 +1,56 @@
 """The answer to one event of a command hook, within the time that a host will wait.
 
-Run as a module, it builds a large index out of the host's sight. A task that comes meanwhile is
-handed to that process, and its skills go out with the first reply after it has finished.
+Run as a module, it builds a large index or map out of the host's sight. A task that comes
+meanwhile is handed to that process, and is answered with the first reply after it has finished.
 """
 
+import contextlib
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.fast_json import dumps, loads
-from skillforge_runtime.base.limits import REPLY_LIMIT, TASK_LIMIT, cut
+from skillforge_runtime.base.limits import REPLY_LIMIT, SECONDS_A_TASK_WAITS, TASK_LIMIT, cut
 from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.hook.conversation import Conversation, ConversationFile
 from skillforge_runtime.hook.delivery import Delivery
 from skillforge_runtime.hook.options import Options
 from skillforge_runtime.hook.parse_cache import ParseCache
 from skillforge_runtime.hosts.events import Event
-from skillforge_runtime.search.index import SkillIndex, is_failure, refresh_index
-from skillforge_runtime.search.manifest import IndexState, manifest_path
+from skillforge_runtime.search.index import SkillIndex, refresh_index
+from skillforge_runtime.search.manifest import IndexState, is_failure, manifest_path
 from skillforge_runtime.search.ranking import Audience
 from skillforge_runtime.search.readers import SkillFileReader
 
+if TYPE_CHECKING:
+    from skillforge_runtime.codemap.code_map import CodeMap
+
 # Skill files of this size are indexed in about a second.
 _BYTES_BUILT_AT_ONCE = 2_000_000
-_SECONDS_A_TASK_WAITS = 5
 
 
 def answer(
-    event: Event, options: Options, root: str, state: IndexState, saved: ConversationFile
+    event: Event,
+    options: Options,
+    state: IndexState,
+    saved: ConversationFile,
+    code_map: "CodeMap | None",
 ) -> str:
-    store, (signature, manifest) = state.store, state.result()
-    if signature[1] > _BYTES_BUILT_AT_ONCE and not manifest:
+    """`code_map` is given for a task."""
+    if code_map and not code_map.is_building and not code_map.is_built():
+        with contextlib.suppress(Exception):  # it is asked again below, and a failure logged
+            code_map.update()
+    root, store, (signature, manifest) = state.root, state.store, state.result()
+    is_indexing = signature[1] > _BYTES_BUILT_AT_ONCE and not manifest
+    if is_indexing or (code_map and code_map.is_building):
         _build_in_background(event, options, root, store)
+    if is_indexing and not IndexState(store, root).result()[1]:
         index = SkillIndex(SkillFileReader(store))
-        return _answer(event, options, root, store, saved, index, searches=False)
-    return _answer(event, options, root, store, saved, SkillIndex.from_state(state), searches=True)
+        return _answer(event, options, root, store, saved, index, None, searches=False)
+    if code_map and code_map.is_building and not code_map.is_built():
+        code_map = None
+    index = SkillIndex.from_state(state)
+    return _answer(event, options, root, store, saved, index, code_map, searches=True)
 
 
 def _answer(
@@ -43,6 +60,7 @@ def _answer(
     store: str,
     saved: ConversationFile,
     index: SkillIndex,
+    code_map: "CodeMap | None",
     *,
     searches: bool,
 ) -> str:
@@ -60,18 +78,19 @@ def _answer(
             conversation=conversation,
             reply_limit=REPLY_LIMIT,
             parse_cache=parse_cache,
+            code_map=code_map,
         )
         text = ""
         try:
             if event.kind == "compacted":
                 conversation.forget()
-                conversation.waiting = bool(conversation.task_skills)
+                conversation.waiting = bool(conversation.task_skills or conversation.task_pointers)
             elif event.kind == "task" and searches and event.can_reply:
                 text = delivery.for_task(event.prompt)
             elif event.kind == "task" and searches:
                 delivery.hold_for_task(event.prompt)
-            if event.can_reply and conversation.waiting:
-                text += delivery.for_held_task(store)
+            if event.can_reply and conversation.waiting and searches:
+                text += delivery.for_held_task()
             if event.kind == "tool":
                 text += delivery.for_tool(
                     event.tool, event.arguments, event.output, event.cwd or None, len(text)
@@ -89,7 +108,6 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
     has_task = event.kind == "task" and options.k > 0
     if not (has_task or _needs_builder(store)):
         return
-    import contextlib
     import subprocess
 
     task = {"prompt": cut(event.prompt, TASK_LIMIT), "model": event.model}
@@ -111,7 +129,7 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
     with builder.stdin as pipe:
         pipe.write(dumps(job).encode())
     with contextlib.suppress(subprocess.TimeoutExpired):
-        builder.wait(_SECONDS_A_TASK_WAITS if has_task else 0)
+        builder.wait(SECONDS_A_TASK_WAITS if has_task else 0)
 
 
 def _needs_builder(store: str) -> bool:
@@ -126,16 +144,23 @@ def _needs_builder(store: str) -> bool:
 
 
 def _build() -> None:
+    from skillforge_runtime.codemap.code_map import CodeMap
+
     job = loads(sys.stdin.read())
     root, store = job["root"], job["store"]
     if _needs_builder(store) or (job["task"] and os.access(store, os.W_OK)):
-        refresh_index(store)
+        refresh_index(store, root)
     if job["task"]:
         event = Event("task", job["task"], job["conversation"], can_reply=False)
-        index = SkillIndex.at(store)
-        index.read(lambda reader: reader.text_search)  # before the conversation is locked
+        # Both before the conversation is locked.
+        index = SkillIndex.at(store, root)
+        index.read(lambda reader: reader.text_search)
+        CodeMap(root, store).update()
+        code_map = CodeMap(root, store, wait=0)
         saved = ConversationFile(store, event.conversation)
-        _answer(event, Options(job["arguments"]), root, store, saved, index, searches=True)
+        _answer(
+            event, Options(job["arguments"]), root, store, saved, index, code_map, searches=True
+        )
 
 
 if __name__ == "__main__":

@@ -98,6 +98,11 @@ class TextSearch:
         complete = not relevant and any(_words_in(it)[1].issuperset(counts) for _, it in hits)
         return SearchResult([(score, it["skill"][0]) for score, it in hits], relevant, complete)
 
+    def with_id(self, id: str) -> list[bytes]:
+        """The packed skill, if there is one."""
+        hits = self._searcher.search(Query.term_query(self._schema, "id", id, "basic"), 1).hits
+        return [self._searcher.doc(address)["skill"][0] for _, address in hits]
+
     def _worth(self, word: str, found_in: int) -> float:
         """From 1 for a word of one skill towards 0 for one of all.
 

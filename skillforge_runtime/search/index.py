@@ -13,6 +13,7 @@ from skillforge_runtime.search.manifest import (
     IndexState,
     Manifest,
     current_manifest,
+    is_failure,
     manifest_path,
     signature_of,
 )
@@ -38,20 +39,20 @@ class SkillIndex:
         self._reader = reader
 
     @staticmethod
-    def of(skills: Iterable[Skill]) -> "SkillIndex":
-        """An index in memory, over just these skills."""
-        return SkillIndex(MemoryReader(skills))
+    def of(skills: Iterable[Skill], root: Folder | None = None) -> "SkillIndex":
+        """An index in memory, over just these skills and their code under `root`."""
+        return SkillIndex(MemoryReader(skills, root=os.fspath(root) if root else None))
 
     @staticmethod
-    def at(store: Folder) -> "SkillIndex":
+    def at(store: Folder, root: Folder | None = None) -> "SkillIndex":
         """The index that follows the skill files of a store. One for each store in a process."""
-        return _store_index(os.path.realpath(store))
+        return _store_index(*_places(store, root))
 
     @staticmethod
     def from_state(state: IndexState) -> "SkillIndex":
         """The index as `state` found it, for a process that ends before the skills can change."""
-        reader = _open(state.store, state.result()[1], state.text_search)
-        return _SelfRepairingIndex(state.store, reader)
+        reader = _open(state.store, state.root, state.result()[1], state.text_search)
+        return _SelfRepairingIndex(state.store, state.root, reader)
 
     def read(self, query: Callable[[IndexReader], T]) -> T:
         return query(self._reader)
@@ -60,8 +61,9 @@ class SkillIndex:
 class _SelfRepairingIndex(SkillIndex):
     """Rebuilds a stored generation that fails while it is read."""
 
-    def __init__(self, store: str, reader: IndexReader) -> None:
+    def __init__(self, store: str, root: str, reader: IndexReader) -> None:
         super().__init__(reader)
+        self._root = root
         self._store = store
         self._lock = _thread.allocate_lock()  # `threading` is slow to import
 
@@ -74,7 +76,7 @@ class _SelfRepairingIndex(SkillIndex):
                 raise
         with self._lock:
             if self._reader is reader:
-                self._reader = _rebuild(self._store, damaged=True)
+                self._reader = _rebuild(self._store, self._root, damaged=True)
         return query(self._reader)
 
     def _current(self) -> IndexReader:
@@ -82,8 +84,8 @@ class _SelfRepairingIndex(SkillIndex):
 
 
 class _StoreIndex(_SelfRepairingIndex):
-    def __init__(self, store: str) -> None:
-        super().__init__(store, MemoryReader(()))
+    def __init__(self, store: str, root: str) -> None:
+        super().__init__(store, root, MemoryReader(()))
         self._signature = [0, 0, 0]
         self._listed_at = 0.0
         self._manifest_stamp: tuple[int, int] | None = None
@@ -95,7 +97,8 @@ class _StoreIndex(_SelfRepairingIndex):
             if outdated or self._signature[0] <= _FEW_FILES or now - self._listed_at > 1:
                 signature = signature_of(self._store, "skills")
                 if outdated or signature != self._signature:
-                    self._reader = _open(self._store, current_manifest(self._store, signature))
+                    manifest = current_manifest(self._store, signature)
+                    self._reader = _open(self._store, self._root, manifest)
                 self._signature, self._manifest_stamp, self._listed_at = signature, stamp, now
             return self._reader
 
@@ -103,11 +106,16 @@ class _StoreIndex(_SelfRepairingIndex):
 _store_index = lru_cache(maxsize=16)(_StoreIndex)
 
 
-def refresh_index(store: Folder) -> None:
+def _places(store: Folder, root: Folder | None) -> tuple[str, str]:
+    """Unless told otherwise, the code is in the folder that holds the store."""
+    return os.path.realpath(store), os.path.realpath(root or os.path.dirname(store))
+
+
+def refresh_index(store: Folder, root: Folder | None = None) -> None:
     """Rebuild the index if the skills have changed. If it cannot be written, readers use memory."""
-    store = os.path.realpath(store)
-    if not _stored(store, IndexState(store).result()[1]):
-        _rebuild(store, patience=60)
+    store, root = _places(store, root)
+    if not _stored(store, IndexState(store, root).result()[1]):
+        _rebuild(store, root, patience=60)
 
 
 def search_skills(
@@ -132,21 +140,18 @@ def search_skills(
     return choice.matches
 
 
-def _read_into_memory(store: str) -> MemoryReader:
+def _read_into_memory(store: str, root: str) -> MemoryReader:
     from skillforge_runtime.skills.files import read_skills
 
     skills, problems = read_skills(os.path.join(store, "skills"))
-    return MemoryReader(skills, [str(problem) for problem in problems])
+    return MemoryReader(skills, [str(problem) for problem in problems], root=root)
 
 
-def is_failure(error: BaseException) -> bool:
-    """Whether it is a fault, not a request to stop. A tantivy panic is no `Exception`."""
-    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
-
-
-def _rebuild(store: str, patience: float = _LOCK_SECONDS, *, damaged: bool = False) -> IndexReader:
+def _rebuild(
+    store: str, root: str, patience: float = _LOCK_SECONDS, *, damaged: bool = False
+) -> IndexReader:
     folder = os.path.dirname(manifest_path(store))
-    if not os.path.isdir(store):
+    if not os.path.isdir(os.path.join(store, "skills")):
         return MemoryReader(())
     try:
         # Publishing clears the folder of all else, which must not reach beyond the store.
@@ -158,14 +163,16 @@ def _rebuild(store: str, patience: float = _LOCK_SECONDS, *, damaged: bool = Fal
                 signature = signature_of(store, "skills")
                 if not damaged and (built := _stored(store, current_manifest(store, signature))):
                     return built  # by another process, meanwhile
-                return publish(_read_into_memory(store), store, signature)
+                return publish(_read_into_memory(store, root), store, signature)
     except (OSError, ValueError):  # tantivy reports a full disk as ValueError
         pass
-    return _read_into_memory(store)
+    return _read_into_memory(store, root)
 
 
-def _open(store: str, manifest: Manifest | None, opened: "TextSearch | None" = None) -> IndexReader:
-    return _stored(store, manifest, opened) or _rebuild(store)
+def _open(
+    store: str, root: str, manifest: Manifest | None, opened: "TextSearch | None" = None
+) -> IndexReader:
+    return _stored(store, manifest, opened) or _rebuild(store, root)
 
 
 def _stored(

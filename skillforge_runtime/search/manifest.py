@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from skillforge_runtime.search.bm25 import TextSearch
 
 # Raise it when the files, the fields or the splitting of words change.
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 Manifest = dict[str, "Any"]
 
 
 class IndexState:
     """One look at a store, made when first needed and shared by the steps of a hook process."""
 
-    def __init__(self, store: str) -> None:
+    def __init__(self, store: str, root: str) -> None:
+        self.root = root
         self.store = store
         self.text_search: TextSearch | None = None  # of the current generation, once opened
         self._result: tuple[list[int], Manifest | None] | None = None
@@ -34,6 +35,11 @@ class IndexState:
             signature = signature_of(self.store, "skills")
             self._result = signature, current_manifest(self.store, signature)
         return self._result
+
+
+def is_failure(error: BaseException) -> bool:
+    """Whether it is a fault, not a request to stop. A tantivy panic is no `Exception`."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
 def manifest_path(store: str) -> str:

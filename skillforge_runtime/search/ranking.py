@@ -57,7 +57,7 @@ def best_matches(
     *,
     keywords: bool = False,
 ) -> Choice:
-    """Above the floor: pinned skills, then learned ones, then measured ones, each by score.
+    """Above the floor: pinned skills, then all that are not measured, then the rest, by score.
 
     With `keywords`, as a person types them, a skill that has them all passes the floor too.
     """
@@ -85,4 +85,4 @@ def best_matches(
 
 def _precedence(skill: Skill, score: float) -> tuple[bool, bool, float, str]:
     weight = 1.0 if skill.verified else _UNVERIFIED
-    return not skill.pinned, skill.origin != "learned", -score * weight, skill.id
+    return not skill.pinned, skill.origin == "measured", -score * weight, skill.id

@@ -30,6 +30,9 @@ class IndexReader(ABC):
     @abstractmethod
     def local_skills(self, path: str) -> Sequence[Skill]: ...
 
+    def every_local_skill(self) -> list[Skill]:
+        return [skill for path in self.paths for skill in self.local_skills(path)]
+
     @property
     @abstractmethod
     def files_by_name(self) -> dict[str, list[str]]:
@@ -46,7 +49,9 @@ class MemoryReader(IndexReader):
         skills: Iterable[Skill],
         problems: Sequence[str] = (),
         by_path: tuple[Kind, ...] = ("local",),
+        root: str | None = None,
     ) -> None:
+        self.root = root  # where the skills' code is
         self.skills = sorted((s for s in skills if not s.disabled), key=lambda skill: skill.id)
         self.models = sorted({author_of(skill) for skill in self.skills} - {""})
         self.problems = problems
@@ -71,7 +76,7 @@ class MemoryReader(IndexReader):
     def text_search(self) -> "TextSearch":
         from skillforge_runtime.search.documents import build_text_search
 
-        return build_text_search(self.skills)
+        return build_text_search(self.skills, self.root)
 
 
 class StoredReader(IndexReader):
@@ -139,12 +144,13 @@ def publish(reader: MemoryReader, store: str, signature: list[int]) -> StoredRea
         "skills": signature,
         "models": reader.models,
         "problems": reader.problems,
+        "has_global": any(skill.kind == "global" for skill in reader.skills),
         "paths": {},
     }
     folder = generation_path(store, manifest)
     os.mkdir(folder)
     try:
-        build_text_search(reader.skills, folder)
+        build_text_search(reader.skills, reader.root, folder)
         with open(os.path.join(folder, "local"), "wb") as file:
             for path in reader.paths:
                 manifest["paths"][path] = [file.tell(), file.write(pack(reader.local_skills(path)))]

@@ -2,10 +2,17 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from skillforge_runtime.syntax.protocol import Entity, Statement
 
 
 class PlainText:
+    comment = ""
+
+    def is_test_file(self, path: str, read: "Callable[[str], bytes]") -> bool:
+        return False
+
     def decode(self, source: bytes) -> str:
         from skillforge_runtime.base.text import decode_text
 

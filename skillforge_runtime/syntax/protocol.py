@@ -1,6 +1,6 @@
 """What the runtime must know of a programming language. The hook calls this, so keep it quick."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from skillforge_runtime.base.ids import EntityId
@@ -28,6 +28,11 @@ class Statement(NamedTuple):
 
 class Syntax(Protocol):
     """No method raises, whatever the bytes."""
+
+    comment: str  # what starts one; empty for a file in no language, which the map leaves out
+
+    def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
+        """By the language's custom, whatever runs the tests. `read` gives a path's content."""
 
     def decode(self, source: bytes) -> str:
         """The text, with `\\n` line ends."""

@@ -4,6 +4,7 @@ import pytest
 
 from pytest_skillforge.base.formats import FORMATS
 from pytest_skillforge.guest.recording import database
+from skillforge_runtime.codemap import stored
 from skillforge_runtime.hook import conversation, log, parse_cache
 from skillforge_runtime.search import manifest
 from skillforge_runtime.skills import files, provenance
@@ -16,6 +17,7 @@ OWN_VERSIONS = {
     "provenance/": provenance.PROVENANCE_FORMAT,
     "trace.sqlite": database.VERSION,
     "index/": manifest.INDEX_FORMAT,
+    "map/": stored.MAP_FORMAT,
     "parsed/": parse_cache._FORMAT,
     "hook.log": log.LOG_FORMAT,
     "conversations/": conversation._FORMAT,

@@ -20,7 +20,8 @@ LAYERS = {
         "languages sandbox",
         "runners models",
         "lab trace",
-        "codemap library",
+        "library",
+        "codemap",
         "stages.context",
         "stages.paid_work",
         "stages.measure stages.issues",
@@ -31,7 +32,15 @@ LAYERS = {
         "report serve",
         "cli plugin",
     ],
-    RUNTIME: ["base", "syntax hosts", "skills touches", "search", "hook", "adapters _command"],
+    RUNTIME: [
+        "base",
+        "syntax hosts",
+        "skills touches",
+        "search",
+        "codemap",
+        "hook",
+        "adapters _command",
+    ],
 }
 PYTHON = (f"{PIPELINE}.languages.python", f"{RUNTIME}.syntax.python")
 PYTEST = (f"{PIPELINE}.runners.pytest", f"{PIPELINE}.guest", f"{PIPELINE}.plugin")

@@ -1,12 +1,13 @@
 """The `Runner` for pytest."""
 
+import posixpath
 import re
 import shlex
 import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo import Tree
@@ -22,6 +23,9 @@ _VARIABLES = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTIN
 _CONFIG_ANYWHERE = {*CONFIG_FILES, "sitecustomize.py", "usercustomize.py", ".coveragerc"}
 _PROJECT_SCRIPTS = {"setup.py", "noxfile.py", "versioneer.py", "hatch_build.py"}
 _IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:pytest|unittest|django\.test)\b")
+_TAKES_A_PATH = {"-c", "--config-file", "--rootdir", "--confcutdir", "--ignore", "--deselect"}
+_TAKES_A_PATH |= {"--cov", "--cov-config", "--ds", "-p", "-k", "-m"}  # or a word that may be one
+_NOT_NEEDED = re.compile(r"-[qvx]+|--quiet|--verbose|--pyargs")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
 _START_UP_MODULES = {"sitecustomize", "usercustomize"}
 _BUILD_PRODUCT = re.compile(r"\.(dist-info|egg-info)/|__pycache__/|\.(pyc|pyo|so|pyd|orig|rej)$")
@@ -71,8 +75,14 @@ class PytestRunner:
         is_module = f"/{path}".endswith(f"/{name}.py") and not self.is_test_file(path)
         return path.endswith(".py") and ("." in name or is_module)
 
-    def command(self, tests: Sequence[TestId]) -> str:
-        options = ["--doctest-modules"] if any(map(self.is_inline, tests)) else []
+    def command(self, tests: Sequence[TestId], arguments: Sequence[str] = ()) -> str:
+        options = [
+            it
+            for before, it in zip(["", *arguments], arguments, strict=False)
+            if before in _TAKES_A_PATH or not (_NOT_NEEDED.fullmatch(it) or self._names_tests(it))
+        ]
+        if any(map(self.is_inline, tests)) and "--doctest-modules" not in options:
+            options.append("--doctest-modules")
         return shlex.join(["pytest", *options, *tests])
 
     def suite_command(self, arguments: Sequence[str]) -> str:
@@ -85,6 +95,15 @@ class PytestRunner:
     def is_tampered_with(self, path: str, before: bytes, after: bytes) -> bool:
         mentions = set(_RUNNER_MENTION.findall(after)) - set(_RUNNER_MENTION.findall(before))
         return path.endswith(".py") and bool(mentions)
+
+    def _names_tests(self, argument: str) -> bool:
+        path, package = posixpath.normpath(argument.partition("::")[0]), argument.replace(".", "/")
+        return not self._places.isdisjoint({path, package, f"src/{package}"})
+
+    @cached_property
+    def _places(self) -> set[str]:
+        """Every file and folder."""
+        return {str(it) for path in self._tree.paths for it in (path, *PurePosixPath(path).parents)}
 
     @cached_property
     def _globs(self) -> list[str]:

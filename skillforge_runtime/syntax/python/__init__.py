@@ -1,6 +1,6 @@
 """The `Syntax` of Python. `ast` is slow to import, so it is loaded only to parse."""
 
-from _collections_abc import Iterable
+from _collections_abc import Callable, Iterable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,6 +8,14 @@ if TYPE_CHECKING:
 
 
 class PythonSyntax:
+    comment = "#"
+
+    def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
+        name = path.rpartition("/")[2].rpartition(".")[0]
+        if name == "tests":  # Django's apps keep their tests under this name, and Jinja source
+            return b"import pytest" in read(path) or b"TestCase" in read(path)
+        return name == "conftest" or name.startswith("test_") or name.endswith("_test")
+
     def decode(self, source: bytes) -> str:
         from importlib.util import decode_source
 

@@ -1,0 +1,140 @@
+"""`CodeMap`: pointers that are true of today's files, from a map that looks after itself.
+
+Light to import, while the stored map is current.
+"""
+
+import _thread
+import os
+import sys
+import time
+
+from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.codemap.pointer import Pointer
+from skillforge_runtime.codemap.ranking import MapSearch
+from skillforge_runtime.codemap.stored import (
+    generation_of,
+    manifest_of,
+    may_be_outdated,
+    read_manifest,
+)
+from skillforge_runtime.search.manifest import Manifest, is_failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge_runtime.codemap.ranking import Floor
+
+
+class CodeMap:
+    """With no store it is built in memory, once.
+
+    `wait` is for a hook: long work goes to the background, and a first build is waited for that
+    many seconds. A hook also never creates the store.
+    """
+
+    def __init__(self, root: str, store: str | None, *, wait: float | None = None) -> None:
+        self.root = root
+        self.is_building = False  # whether the last question came before the first build ended
+        self._store = store
+        self._wait = wait
+        self._in_memory: MapSearch | None = None
+
+    def pointers(self, text: str, limit: int, floor: "Floor" = "task") -> list[Pointer]:
+        try:
+            found = self._find(self._open(), text, limit, floor)
+        except BaseException as error:
+            if not (is_failure(error) and self._store):
+                raise
+            found = self._find(self._update(self._store, damaged=True), text, limit, floor)
+        confirmed = self.confirmed(found)
+        if self._store and any(it.outdated for it in found):
+            self._catch_up(self._store, read_manifest(self._store))
+        return confirmed
+
+    def confirmed(self, pointers: list[Pointer]) -> list[Pointer]:
+        return [it for it in pointers if it.confirm(self.root)]
+
+    def update(self) -> None:
+        self._open()
+
+    def is_built(self) -> bool:
+        return bool(self._store and read_manifest(self._store))
+
+    def update_in_background(self) -> None:
+        if self._store and _is_unlocked(self._store):
+            module = "skillforge_runtime.codemap.update"
+            _start([sys.executable, "-P", "-m", module, self.root, self._store])
+
+    @staticmethod
+    def _find(search: MapSearch | None, text: str, limit: int, floor: "Floor") -> list[Pointer]:
+        return search.find(text, limit, floor) if search and limit > 0 else []
+
+    def _open(self) -> MapSearch | None:
+        self.is_building = False
+        if self._store is None:
+            from skillforge_runtime.codemap.update import map_in_memory
+
+            self._in_memory = self._in_memory or map_in_memory(self.root, None, hurry=False)
+            return self._in_memory
+        if self._wait is not None and not os.path.isdir(self._store):
+            return None
+        manifest = read_manifest(self._store)
+        if manifest is None or self._wait is None:
+            return self._update(self._store)
+        if may_be_outdated(self.root, self._store, manifest):
+            return self._catch_up(self._store, manifest)
+        return MapSearch.open(generation_of(self._store, manifest))
+
+    def _catch_up(self, store: str, manifest: Manifest | None) -> MapSearch | None:
+        if not manifest or manifest["watched"] or self._wait is None:
+            return self._update(store)
+        search = MapSearch.open(generation_of(store, manifest))  # before it can be replaced
+        try:
+            os.utime(manifest_of(store))
+        except OSError:
+            return search
+        self.update_in_background()
+        return search
+
+    def _update(self, store: str, *, damaged: bool = False) -> MapSearch | None:
+        from skillforge_runtime.codemap.update import TooSlow, map_in_memory, update_map
+
+        hurry = self._wait is not None
+        try:
+            built = update_map(self.root, store, hurry=hurry, damaged=damaged)
+            return MapSearch.open(generation_of(store, built))
+        except TooSlow:
+            self.update_in_background()
+            deadline = time.monotonic() + (self._wait or 0)
+            while not read_manifest(store) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            self.is_building = not read_manifest(store)
+        except (OSError, ValueError):  # tantivy reports a full disk as ValueError
+            try:
+                return map_in_memory(self.root, store, hurry=hurry)
+            except TooSlow:
+                pass
+        manifest = None if damaged else read_manifest(store)
+        return MapSearch.open(generation_of(store, manifest)) if manifest else None
+
+
+def _is_unlocked(store: str) -> bool:
+    try:
+        with FileLock(os.path.join(store, "map", "lock"), patience=0):
+            return True
+    except FileNotFoundError:
+        return os.access(store, os.W_OK)
+    except OSError:
+        return False
+
+
+def _start(command: list[str]) -> None:
+    """Without `subprocess`, whose import takes as long as the rest of a reply."""
+    if sys.platform == "win32":
+        import subprocess
+
+        nowhere = subprocess.DEVNULL
+        subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    else:
+        streams = [(os.POSIX_SPAWN_OPEN, it, os.devnull, os.O_RDWR, 0) for it in range(3)]
+        child = os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
+        _thread.start_new_thread(os.waitpid, (child, 0))  # a host that lives on keeps no zombie

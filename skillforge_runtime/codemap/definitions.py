@@ -1,0 +1,43 @@
+"""The definitions that the map knows a file by, in any language that has a `Syntax`."""
+
+from typing import Literal, NamedTuple
+
+from skillforge_runtime.codemap.task_reading import names_in
+from skillforge_runtime.syntax import syntax_of
+
+
+class Definition(NamedTuple):
+    name: str  # dotted
+    kind: Literal["function", "class"]
+    line: int  # the one that names it
+    text: str  # for a class, without its methods
+
+
+def definitions_in(path: str, content: bytes) -> list[Definition]:
+    """What a function defines inside itself is part of its text."""
+    syntax = syntax_of(path)
+    entities = syntax.entities(path, content)
+    if entities is None:
+        entities = syntax.guess_entities(path, content)
+    lines = syntax.decode(content).split("\n") if entities else []
+    outer = []
+    function_ends = 0
+    for entity in entities:
+        if entity.first > function_ends:
+            outer.append(entity)
+            function_ends = entity.last if entity.kind == "function" else function_ends
+    found: dict[str, Definition] = {}
+    for entity in reversed(outer):  # methods take their lines before their class does
+        name, span = entity.id.name, slice(entity.first - 1, entity.last)
+        naming = (
+            number
+            for number, line in enumerate(lines[span], entity.first)
+            if not line.lstrip().startswith(("@", syntax.comment))
+            and entity.id.short_name in names_in(line)[:3]
+        )
+        line, text = next(naming, entity.first), "\n".join(filter(None, lines[span]))
+        lines[span] = [""] * len(lines[span])
+        # A getter and its setter, or overloads, would otherwise take several places.
+        text += f"\n{found.pop(name).text}" if name in found else ""
+        found[name] = Definition(name, entity.kind, line, text)
+    return list(found.values())[::-1]

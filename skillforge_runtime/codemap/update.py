@@ -1,0 +1,163 @@
+"""Bringing the map up to date, file by file. Run as a module, it does so out of a host's sight."""
+
+import contextlib
+import os
+import posixpath
+import shutil
+import sys
+from collections import defaultdict
+from functools import cached_property
+
+from skillforge_runtime.base.fast_json import dumps, read_json
+from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.base.paths import read_file
+from skillforge_runtime.codemap.documents import FileFacts, MapWriter
+from skillforge_runtime.codemap.listing import own_files, sources_among
+from skillforge_runtime.codemap.pointer import checksum_of
+from skillforge_runtime.codemap.ranking import MapSearch
+from skillforge_runtime.codemap.stored import (
+    MAP_FORMAT,
+    generation_of,
+    manifest_of,
+    prepare_folder,
+    read_manifest,
+    stamp_of,
+)
+from skillforge_runtime.codemap.traced import read_traced
+from skillforge_runtime.search.index import SkillIndex
+from skillforge_runtime.search.manifest import Manifest, is_failure, signature_of
+
+# Source of this size is mapped in about a second.
+_BYTES_AT_ONCE = 1_000_000
+_MOST_WATCHED = 200  # files and folders: looking at these takes under a millisecond
+_PATIENCE = 600
+
+
+class TooSlow(Exception):
+    """The work would hold up a host."""
+
+
+class Survey:
+    """What the map should hold. With no store: from source alone."""
+
+    def __init__(self, root: str, store: str | None) -> None:
+        self._root, self._store = root, store
+        paths = [it for it in own_files(root) if not it.startswith(".skillforge/")]
+        self._sources = sources_among(root, paths)
+        rules = [
+            it for it in paths if it.endswith((".gitignore", ".gitattributes", "project.toml"))
+        ]
+        folders = {""}
+        for folder in paths:
+            while (folder := posixpath.dirname(folder)) not in folders:
+                folders.add(folder)
+        watched = [*self._sources, *rules, *sorted(folders)]
+        self.watched = watched if len(watched) <= _MOST_WATCHED else []
+        # Taken before the files are read, so that an edit made meanwhile outdates the map.
+        self.stamp = stamp_of(root, store, self.watched) if store else []
+
+    @cached_property
+    def files(self) -> dict[str, FileFacts]:
+        files: dict[str, FileFacts] = defaultdict(lambda: FileFacts(b"", {}, {}))
+        tests, left_out = read_traced(self._store) if self._store else ({}, [])
+        for entity, how in tests.items():
+            files[EntityId(entity).path].tests[EntityId(entity).name] = how
+        if self._store and os.path.isdir(os.path.join(self._store, "skills")):
+            skills = SkillIndex.at(self._store, self._root).read(lambda it: it.every_local_skill())
+            for skill in (it for it in skills if it.evidence):
+                notes = files[skill.entity.path].notes
+                notes[skill.entity.name] = f"{notes.get(skill.entity.name, '')} {skill.text}"
+        return {
+            path: files[path]._replace(content=read_file(os.path.join(self._root, path)) or b"")
+            for path in sorted({*self._sources} - {*left_out})
+        }
+
+    def write(self, writer: MapWriter, paths: list[str]) -> MapSearch:
+        for path in paths:
+            writer.replace(path, self.files.get(path))
+        return writer.commit()
+
+    def check_quick(self, paths: list[str]) -> None:
+        if sum(len(self.files[it].content) for it in paths if it in self.files) > _BYTES_AT_ONCE:
+            raise TooSlow
+
+
+def map_in_memory(root: str, store: str | None, *, hurry: bool) -> MapSearch:
+    survey = Survey(root, store)
+    if hurry:
+        survey.check_quick(list(survey.files))
+    return survey.write(MapWriter(None), list(survey.files))
+
+
+def update_map(root: str, store: str, *, hurry: bool, damaged: bool = False) -> Manifest:
+    """Raises OSError or ValueError where it cannot write, and `TooSlow` only in a hurry."""
+    with contextlib.ExitStack() as held:
+        lock = FileLock(os.path.join(prepare_folder(store), "lock"), 1 if hurry else _PATIENCE)
+        try:
+            held.enter_context(lock)
+        except TimeoutError:
+            if hurry:
+                raise TooSlow from None
+            raise
+        survey = Survey(root, store)
+        if not damaged and (old := read_manifest(store)):
+            try:
+                return _publish(store, survey, old, hurry)
+            except BaseException as error:
+                if isinstance(error, TooSlow) or not is_failure(error):
+                    raise
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(manifest_of(store))  # so that a builder in the background starts afresh too
+        return _publish(store, survey, None, hurry)
+
+
+def _publish(store: str, survey: Survey, old: Manifest | None, hurry: bool) -> Manifest:
+    known = read_json(os.path.join(generation_of(store, old), "sources")) if old else {}
+    wanted = {
+        path: f"{checksum_of(it.content)} {checksum_of(dumps([it.tests, it.notes]).encode())}"
+        for path, it in survey.files.items()
+    }
+    changed = sorted(it for it in {*known, *wanted} if known.get(it) != wanted.get(it))
+    if hurry:
+        survey.check_quick(changed)
+    manifest = (old or {}) | {"format": MAP_FORMAT, "watched": survey.watched}
+    manifest["stamp"] = survey.stamp
+    try:
+        if changed or not old:
+            manifest["edition"] = os.urandom(8).hex()
+            os.mkdir(folder := generation_of(store, manifest))
+            if old:
+                _share(generation_of(store, old), folder)
+            survey.write(MapWriter(folder), changed)
+            _write_json(os.path.join(folder, "sources"), wanted)
+            manifest["files"] = signature_of(folder)
+        partial = os.path.join(generation_of(store, manifest), "manifest.part")
+        _write_json(partial, manifest)
+        os.replace(partial, manifest_of(store))
+    finally:
+        current = (read_manifest(store) or {}).get("edition")
+        with os.scandir(os.path.join(store, "map")) as entries:
+            for entry in entries:
+                if entry.name != current and entry.is_dir(follow_symlinks=False):
+                    shutil.rmtree(entry.path, ignore_errors=True)
+    return manifest
+
+
+def _share(old: str, new: str) -> None:
+    """Tantivy replaces files and never edits one, so two generations can hold the same ones."""
+    for name in os.listdir(old):
+        if name != "sources" and not name.endswith((".lock", ".part")):
+            try:
+                os.link(os.path.join(old, name), os.path.join(new, name))
+            except OSError:
+                shutil.copyfile(os.path.join(old, name), os.path.join(new, name))
+
+
+def _write_json(path: str, value: object) -> None:
+    with open(path, "wb") as file:
+        file.write(dumps(value).encode())
+
+
+if __name__ == "__main__" and os.path.isdir(sys.argv[2]):
+    update_map(sys.argv[1], sys.argv[2], hurry=False)
