@@ -55,6 +55,10 @@ def _respond(options: Options, received: bytes) -> None:
         code_map = CodeMap(root, store, wait=0)
         if not must_answer:
             text = answer_without_skills(event, options.k, state, saved, code_map)
+    elif event.kind == "started" and options.k and not os.path.exists(os.path.join(store, "map")):
+        from skillforge_runtime.codemap.code_map import CodeMap
+
+        CodeMap(root, store).update_in_background()  # while the user types the first task
     if text is None and (must_answer or _needs_answer(event, options, root, state)):
         from skillforge_runtime.hook.reply import answer
 

@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 @click.option(
     "--retrieval-only",
     is_flag=True,
-    help="Only check whether skills point at the functions that later fixes changed. No model.",
+    help="Only check whether tasks are pointed at what later fixes changed. No model.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
 @json_option

@@ -16,14 +16,14 @@ from pytest_skillforge.cli.options import (
     print_json,
     repo_option,
 )
-from pytest_skillforge.codemap.search import json_of_pointer, pointers_after
+from pytest_skillforge.codemap.search import json_of_pointer, search
 from pytest_skillforge.library.curation import Action, curate, find_skill, rewrite
 from pytest_skillforge.library.display import json_of, listing_of
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
 from skillforge_runtime.base import decode_text
-from skillforge_runtime.search import Audience, search_skills
+from skillforge_runtime.search import Audience
 from skillforge_runtime.skills import Kind
 
 _NO_SKILLS = "No skills yet. `skillforge-synth run` makes some, with no model."
@@ -147,15 +147,12 @@ def search_command(
     It works before anything has been run. With - as TEXT, read it from standard input.
     """
     text = decode_text(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
-    matches = search_skills(
-        root, text, model=model, every_model=model is None, kind=kind, limit=limit
-    )
+    matches, pointers = search(root, text, Audience(model, model is None), limit, kind)
     for match in matches:
         if as_json:
             print_json(_NO_POINTER | json_of(match) | {"score": round(match.score, 3)})
         else:
             click.echo(listing_of(match))
-    pointers = [] if kind == "local" else pointers_after(matches, root, text, limit)
     for pointer in pointers:
         if as_json:
             print_json(json_of_pointer(pointer))

@@ -61,6 +61,11 @@ class Trial:
             *(part for it in self.skills for part in (it.id, it.text, it.terms, str(it.disabled))),
         )
 
+    @property
+    def _gets_pointers(self) -> bool:
+        arm = self.arm
+        return self.settings.measured and "measured" in arm.origins and "global" in arm.kinds
+
     def stored(self, store: Store) -> Trajectory | None:
         key = trajectory_id(self.task.id, self.job, self.settings.model or "")
         return store.records(TRAJECTORIES).get(key)
@@ -72,7 +77,14 @@ class Trial:
             hook = None
             if self.skills or code_map:
                 index = SkillIndex.of(self.skills, tree)
-                hook = InMemoryHook(tree, index, model=author, k=self.arm.k, code_map=code_map)
+                hook = InMemoryHook(
+                    tree,
+                    index,
+                    model=author,
+                    k=self.arm.k,
+                    code_map=code_map,
+                    pointers=self._gets_pointers,
+                )
             attempt(
                 self.task.for_repair(context),
                 job=self.job,
@@ -111,9 +123,8 @@ class Trial:
     @contextlib.contextmanager
     def _code_map(self, snapshot: Snapshot) -> Iterator[CodeMap | None]:
         """Of the task's starting code. An evaluation begun with measured global skills has none."""
-        wanted = self.settings.measured and "measured" in self.arm.origins
-        replaced = any((it.origin, it.kind) == ("measured", "global") for it in self.skills)
-        if not wanted or replaced or "global" not in self.arm.kinds:
+        origins = {it.origin for it in self.skills if it.kind == "global"}
+        if "measured" in origins or not (origins or self._gets_pointers):
             yield None
             return
         with open_mirror(snapshot, self.task.start) as mirror:

@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from pytest_skillforge.base import SkillForgeError, Store
-from pytest_skillforge.codemap.search import pointers_after
+from pytest_skillforge.codemap.search import search
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
 from pytest_skillforge.settings.suite import SuiteSettings
@@ -20,7 +20,6 @@ from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.hook import format_skill, skills_at
 from skillforge_runtime.search import Audience
-from skillforge_runtime.search import search_skills as search_index
 from skillforge_runtime.skills import is_entity_name
 from skillforge_runtime.syntax import SourceFiles
 from skillforge_runtime.touches import Touch
@@ -47,8 +46,8 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
     @tool
     def search_skills(query: str, limit: Limit = 5) -> str:
         """Find notes and code in this repository from a task, an error message or a traceback."""
-        matches = search_index(root, query, model=model, limit=limit)
-        lines = [f"- {it.describe()}\n" for it in pointers_after(matches, root, query, limit)]
+        matches, pointers = search(root, query, audience, limit)
+        lines = [f"- {it.describe()}\n" for it in pointers]
         return "".join([*map(format_skill, matches), *lines]) or "No note is relevant to that."
 
     @tool

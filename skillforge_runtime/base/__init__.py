@@ -5,7 +5,7 @@ from skillforge_runtime import _lazy_exports
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillforge_runtime.base.ids import EntityId, TestId
-    from skillforge_runtime.base.limits import GLOBAL_SKILLS
+    from skillforge_runtime.base.limits import GLOBAL_SKILLS, NEAR_A_TASK
     from skillforge_runtime.base.model_names import model_key, same_model
     from skillforge_runtime.base.paths import (
         STORE_FOLDER,

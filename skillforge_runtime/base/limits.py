@@ -8,6 +8,7 @@ SECONDS_A_TASK_WAITS = 5  # for a large index or map to be built
 
 GLOBAL_SKILLS = 5
 LOCAL_SKILLS = 3
+NEAR_A_TASK = 10  # the map's best definitions: a skill about one of them may bear on the task
 SPARE_HITS = 4  # fetched for each skill wanted: some will be stale, and some will change places
 MOST_FILES = 12  # of one tool call
 # What every host of command hooks passes on whole.

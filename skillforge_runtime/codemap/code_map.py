@@ -10,7 +10,6 @@ import time
 
 from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.codemap.pointer import Pointer
-from skillforge_runtime.codemap.ranking import MapSearch
 from skillforge_runtime.codemap.stored import (
     generation_of,
     manifest_of,
@@ -21,7 +20,7 @@ from skillforge_runtime.search.manifest import Manifest, is_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.codemap.ranking import Floor
+    from skillforge_runtime.codemap.ranking import Floor, MapSearch
 
 
 class CodeMap:
@@ -45,13 +44,10 @@ class CodeMap:
             if not (is_failure(error) and self._store):
                 raise
             found = self._find(self._update(self._store, damaged=True), text, limit, floor)
-        confirmed = self.confirmed(found)
+        confirmed = [it for it in found if it.confirm(self.root)]
         if self._store and any(it.outdated for it in found):
             self._catch_up(self._store, read_manifest(self._store))
         return confirmed
-
-    def confirmed(self, pointers: list[Pointer]) -> list[Pointer]:
-        return [it for it in pointers if it.confirm(self.root)]
 
     def update(self) -> None:
         self._open()
@@ -65,10 +61,10 @@ class CodeMap:
             _start([sys.executable, "-P", "-m", module, self.root, self._store])
 
     @staticmethod
-    def _find(search: MapSearch | None, text: str, limit: int, floor: "Floor") -> list[Pointer]:
+    def _find(search: "MapSearch | None", text: str, limit: int, floor: "Floor") -> list[Pointer]:
         return search.find(text, limit, floor) if search and limit > 0 else []
 
-    def _open(self) -> MapSearch | None:
+    def _open(self) -> "MapSearch | None":
         self.is_building = False
         if self._store is None:
             from skillforge_runtime.codemap.update import map_in_memory
@@ -82,12 +78,12 @@ class CodeMap:
             return self._update(self._store)
         if may_be_outdated(self.root, self._store, manifest):
             return self._catch_up(self._store, manifest)
-        return MapSearch.open(generation_of(self._store, manifest))
+        return _search_in(self._store, manifest)
 
-    def _catch_up(self, store: str, manifest: Manifest | None) -> MapSearch | None:
+    def _catch_up(self, store: str, manifest: Manifest | None) -> "MapSearch | None":
         if not manifest or manifest["watched"] or self._wait is None:
             return self._update(store)
-        search = MapSearch.open(generation_of(store, manifest))  # before it can be replaced
+        search = _search_in(store, manifest)  # before it can be replaced
         try:
             os.utime(manifest_of(store))
         except OSError:
@@ -95,13 +91,13 @@ class CodeMap:
         self.update_in_background()
         return search
 
-    def _update(self, store: str, *, damaged: bool = False) -> MapSearch | None:
+    def _update(self, store: str, *, damaged: bool = False) -> "MapSearch | None":
         from skillforge_runtime.codemap.update import TooSlow, map_in_memory, update_map
 
         hurry = self._wait is not None
         try:
             built = update_map(self.root, store, hurry=hurry, damaged=damaged)
-            return MapSearch.open(generation_of(store, built))
+            return _search_in(store, built)
         except TooSlow:
             self.update_in_background()
             deadline = time.monotonic() + (self._wait or 0)
@@ -114,7 +110,13 @@ class CodeMap:
             except TooSlow:
                 pass
         manifest = None if damaged else read_manifest(store)
-        return MapSearch.open(generation_of(store, manifest)) if manifest else None
+        return _search_in(store, manifest) if manifest else None
+
+
+def _search_in(store: str, manifest: Manifest) -> "MapSearch":
+    from skillforge_runtime.codemap.ranking import MapSearch  # only a task needs tantivy
+
+    return MapSearch.open(generation_of(store, manifest))
 
 
 def _is_unlocked(store: str) -> bool:

@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from skillforge_runtime.base.limits import CONVERSATION_BUDGET, GLOBAL_SKILLS
+from skillforge_runtime.base.limits import CONVERSATION_BUDGET, GLOBAL_SKILLS, NEAR_A_TASK
 from skillforge_runtime.codemap.pointer import Pointer
 from skillforge_runtime.hook.conversation import Conversation
 from skillforge_runtime.hook.log import append_to_call_log, append_to_log
-from skillforge_runtime.hook.pointers import beside_skills, tell_pointers
+from skillforge_runtime.hook.pointers import beside_skills, entities_near, tell_pointers
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.search.manifest import is_failure
 from skillforge_runtime.search.ranking import (
@@ -75,8 +75,10 @@ class Delivery:
         reply_limit: int = sys.maxsize,
         parse_cache: "ParseCache | None" = None,
         code_map: "CodeMap | None" = None,
+        pointers: bool = True,
     ) -> None:
         self.code_map = code_map
+        self._pointers = 0 if not pointers else GLOBAL_SKILLS if k >= EVERY_SKILL else k
         self.pointed_at: list[str] = []
         self._early_task = ""  # asked before the map was built
         self.workspace = root
@@ -189,13 +191,19 @@ class Delivery:
         return LocalSkillFinder(self._root, self._checker, self._audience, outline)
 
     def _choose(self, task: str) -> tuple[Choice, list[Pointer]]:
+        if not self._k:
+            return Choice([], {}), []
+        found = self._ask_the_map(task)
+        near = None if found is None else entities_near(found)
+
         def choose(reader: IndexReader) -> Choice:
             self._warn_about(reader)
-            return best_matches(reader, self._checker, self._audience, task, ["global"], self._k)
+            checker, audience = self._checker, self._audience
+            return best_matches(reader, checker, audience, task, ["global"], self._k, near=near)
 
-        choice = self._index.read(choose) if self._k else Choice([], {})
+        choice = self._index.read(choose)
         entities: list[str] = [match.entity for match in choice.matches]
-        pointers = self._pointers_for(task, entities)
+        pointers = beside_skills(found or [], entities, self._pointers)
         # A turn such as "yes, go on" matches nothing and leaves the task as it was.
         if entities or pointers:
             self.conversation.start_task(
@@ -205,20 +213,20 @@ class Delivery:
             )
         return choice, pointers
 
-    def _pointers_for(self, task: str, with_skills: list[str]) -> list[Pointer]:
-        k = GLOBAL_SKILLS if self._k >= EVERY_SKILL else self._k
+    def _ask_the_map(self, task: str) -> list[Pointer] | None:
+        """None without a map. While it is being built, it has found nothing yet."""
         self._early_task = ""
-        if self.code_map is None or len(with_skills) >= k:
-            return []
+        if self.code_map is None:
+            return None
         try:
-            pointers = self.code_map.pointers(task, k)
+            pointers = self.code_map.pointers(task, max(self._pointers, NEAR_A_TASK))
         except BaseException as error:
             if not is_failure(error):
                 raise
             self.warn(f"The code map failed: {type(error).__name__}: {error!s:.200}")
-            return []
+            return None
         self._early_task = task if self.code_map.is_building else ""
-        return beside_skills(pointers, with_skills, k)
+        return pointers
 
     def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
         if not (touches and self._local_skills):

@@ -14,7 +14,7 @@ from skillforge_runtime.skills.skill import Skill
 class InMemoryHook(Hook):
     """Freshness is checked against `tree`. With `k=None` a task gets every global skill.
 
-    With `code_map`, tasks get its pointers too.
+    A `code_map` helps to choose a task's skills, and adds its pointers unless told not to.
     """
 
     def __init__(
@@ -25,6 +25,7 @@ class InMemoryHook(Hook):
         model: str | None = None,
         k: int | None = GLOBAL_SKILLS,
         code_map: CodeMap | None = None,
+        pointers: bool = True,
     ) -> None:
         delivery = Delivery(
             os.path.realpath(tree),
@@ -35,6 +36,7 @@ class InMemoryHook(Hook):
             log_store=None,
             on_warning=log_warning,
             code_map=code_map,
+            pointers=pointers,
         )
         super().__init__(delivery)
 

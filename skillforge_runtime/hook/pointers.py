@@ -2,7 +2,7 @@
 
 from _collections_abc import Collection
 
-from skillforge_runtime.base.limits import GLOBAL_SKILLS
+from skillforge_runtime.base.limits import GLOBAL_SKILLS, NEAR_A_TASK
 from skillforge_runtime.hook.conversation import Conversation
 
 TYPE_CHECKING = False
@@ -11,6 +11,13 @@ if TYPE_CHECKING:
 
 POINTER_BUDGET = 599  # characters, for five
 POINTER_HEADING = "\n\nCode that may bear on the task (from SkillForge):\n"
+
+
+def entities_near(pointers: "list[Pointer]") -> frozenset[str]:
+    """The best of them, with their classes and files."""
+    best = pointers[:NEAR_A_TASK]
+    owners = [f"{it.path}::{it.name.rpartition('.')[0]}" for it in best]
+    return frozenset([*owners, *(it.entity for it in best), *(it.path for it in best)])
 
 
 def beside_skills(pointers: "list[Pointer]", skills: Collection[str], k: int) -> "list[Pointer]":

@@ -47,8 +47,6 @@ def answer(
     if is_indexing and not IndexState(store, root).result()[1]:
         index = SkillIndex(SkillFileReader(store))
         return _answer(event, options, root, store, saved, index, None, searches=False)
-    if code_map and code_map.is_building and not code_map.is_built():
-        code_map = None
     index = SkillIndex.from_state(state)
     return _answer(event, options, root, store, saved, index, code_map, searches=True)
 

@@ -25,6 +25,7 @@ _SIZE_POWER = 0.15
 _SHARE_OF_BEST = 0.5
 _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
+_MOST_OF_A_TASK = 0.6
 _BRIEF = 3  # words, besides the generic ones
 # Words that say that there is work to do, and not where.
 _GENERIC_WORDS = """
@@ -70,11 +71,15 @@ class TextSearch:
         kinds: Sequence[str],
         groups: Sequence[Sequence[str]],
         limit: int,
+        near: frozenset[str] | None,
         /,
         *,
         everything: bool = False,
     ) -> SearchResult:
-        """The best skills of these kinds, up to `limit` from each group of authors."""
+        """The best skills of these kinds, up to `limit` from each group of authors.
+
+        `near` is the code that the map found for the text, or None where there is no map.
+        """
         counts: dict[str, int] = {}
         for word in stems(words_of(cut(text, TASK_LIMIT))):
             counts[word] = counts.get(word, 0) + 1
@@ -95,6 +100,10 @@ class TextSearch:
         if not everything:
             hits = [hit for hit in hits if hit[0] >= hits[0][0] * _SHARE_OF_BEST]
         relevant = everything or any(_relevance(it, worth, known) >= _FLOOR for _, it in hits)
+        if relevant and near is not None and not everything:
+            # Among few skills every word is rare, and a long text shares some with any of them.
+            backed = [it for it in hits if _is_about(it[1], near) or _says_most(it[1], worth)]
+            relevant, hits = bool(backed), backed or hits
         complete = not relevant and any(_words_in(it)[1].issuperset(counts) for _, it in hits)
         return SearchResult([(score, it["skill"][0]) for score, it in hits], relevant, complete)
 
@@ -146,6 +155,20 @@ def _words_in(document: tantivy.Document) -> tuple[set[str], set[str]]:
     """Those of its name, and all of them."""
     name, words = document["words"][0].decode().split("\n")
     return set(name.split()), set(words.split())
+
+
+def _is_about(document: tantivy.Document, near: frozenset[str]) -> bool:
+    return not near.isdisjoint(document["entities"][0].decode().split("\n"))
+
+
+def _says_most(document: tantivy.Document, worth: dict[str, float]) -> bool:
+    """Whether the skill has most of the text, or a phrase in a script that code seldom has."""
+    words = _words_in(document)[1]
+    subject = {word: it for word, it in worth.items() if word not in _GENERIC_STEMS}
+    shared = [word for word in subject if word in words]
+    if sum(not word.isascii() for word in shared) >= _BRIEF:
+        return True
+    return sum(map(subject.__getitem__, shared)) >= _MOST_OF_A_TASK * sum(subject.values())
 
 
 def _relevance(document: tantivy.Document, worth: dict[str, float], known: list[str]) -> float:

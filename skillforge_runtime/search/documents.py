@@ -36,6 +36,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("id", tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("size", stored=True)
     builder.add_bytes_field("words", stored=True)
+    builder.add_bytes_field("entities", stored=True)
     builder.add_bytes_field("skill", stored=True)
     return builder.build()
 
@@ -67,5 +68,6 @@ def _document(skill: Skill, sources: SourceFiles | None) -> tantivy.Document:
     document.add_unsigned("size", min(len(code), _LARGEST_SIZE))
     distinct = {*fields["code"], *behaviour}
     document.add_bytes("words", f"{' '.join(name)}\n{' '.join(distinct)}".encode())
+    document.add_bytes("entities", "\n".join([skill.entity, *skill.related]).encode())
     document.add_bytes("skill", pack([skill]))
     return document

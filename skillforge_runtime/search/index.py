@@ -126,6 +126,7 @@ def search_skills(
     every_model: bool = False,
     kind: Kind | None = None,
     limit: int = 5,
+    near: frozenset[str] | None = None,
 ) -> list[Match]:
     """What the hook would choose for this text, in its order, but of either kind."""
     from skillforge_runtime.skills.freshness import FreshnessChecker
@@ -135,7 +136,9 @@ def search_skills(
     kinds: tuple[Kind, ...] = (kind,) if kind else ("global", "local")
     index = SkillIndex.at(os.path.join(root, STORE_FOLDER))
     choice = index.read(
-        lambda reader: best_matches(reader, checker, audience, text, kinds, limit, keywords=True)
+        lambda reader: best_matches(
+            reader, checker, audience, text, kinds, limit, keywords=True, near=near
+        )
     )
     return choice.matches
 

@@ -56,6 +56,7 @@ def best_matches(
     limit: int,
     *,
     keywords: bool = False,
+    near: frozenset[str] | None = None,
 ) -> Choice:
     """Above the floor: pinned skills, then all that are not measured, then the rest, by score.
 
@@ -68,7 +69,9 @@ def best_matches(
     # Apart, so that many good measured skills cannot crowd out a relevant learned one.
     groups = [[""], authors] if authors else [[""]]
     everything = limit >= EVERY_SKILL
-    found = reader.text_search.find(text, kinds, groups, limit * SPARE_HITS, everything=everything)
+    found = reader.text_search.find(
+        text, kinds, groups, limit * SPARE_HITS, near, everything=everything
+    )
     hits = [(unpack(packed)[0], score) for score, packed in found.hits]
     if not (found.relevant or (keywords and found.complete)):
         return Choice([], {skill.id: BELOW_THE_FLOOR for skill, _ in hits[:1]})
