@@ -9,7 +9,8 @@ import tantivy
 from tantivy import Occur, Query
 
 from skillforge_runtime.codemap.pointer import Pointer
-from skillforge_runtime.codemap.task_reading import CHORES, ORDERS, TaskText
+from skillforge_runtime.codemap.task_reading import ORDERS, TaskText, module_of
+from skillforge_runtime.search.bm25 import CHORES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ class MapSearch:
     def find(self, text: str, limit: int, floor: "Floor") -> list[Pointer]:
         task = TaskText(text)
         best = self._ranked(task, max(limit, _LEADERS))
-        if not best or floor == "none" or self._evidence(task, best[:_LEADERS]) >= _FLOOR:
+        if not best or floor == "none" or _is_in_trace(task, best[0]):
+            return best[:limit]
+        if self._evidence(task, best[:_LEADERS]) >= _FLOOR:
             return best[:limit]
         return [it for it in best if floor == "keywords" and task.words.keys() <= {*it.words}][
             :limit
@@ -181,6 +184,11 @@ class MapSearch:
         pointer = Pointer(self._read[key])
         pointer.score = score
         return pointer
+
+
+def _is_in_trace(task: TaskText, pointer: Pointer) -> bool:
+    """Enough by itself: a pasted trace has hardly any other words."""
+    return f"{module_of(pointer.path)[-1]}.{pointer.name.rpartition('.')[2]}" in task.frames
 
 
 def _any(queries: list[Query]) -> Query:

@@ -6,25 +6,12 @@ Without `re`, whose import alone takes half of an interpreter's start.
 import math
 
 from skillforge_runtime.base.limits import TASK_LIMIT, cut
-from skillforge_runtime.search.bm25 import stems
+from skillforge_runtime.search.bm25 import CHORES, stems
 from skillforge_runtime.search.words import words_of
 
 # An example is mostly the reporter's own code, so its words say least about ours.
 _TITLE, _PROSE, _CODE = 2.5, 1.0, 0.4
 _CHORE = 0.3
-# Words of any report or order: they say that there is work to do, and not where.
-_CHORES = """
-    actual add additional ahead allow already always appear behavior behaviour believe better break
-    broken bug case cause change code com consider context continue correct correctly currently
-    describe description different doc documentation ensure error even example expect fail feature
-    file find fine fix follow get github give go good happen help however http https idea improve
-    incorrect instead issue know last line longer look make maybe need new one output patch possible
-    pr probably problem proceed project properly python raise really recent regression report
-    reproduce result return right run see seem show similar simple since solution something step
-    still support sure test thing think ticket traceback try two update use version want way well
-    work wrong
-"""
-CHORES = frozenset(stems(_CHORES.split()))
 _EDITS = ("debug", "fix", "improve", "refactor", "simplify", "test")
 ORDERS = frozenset(stems([*_EDITS, "add", "bug", "error", "fail", "wrong"]))
 

@@ -10,7 +10,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from skillforge_runtime.base.limits import TASK_LIMIT, cut
-from skillforge_runtime.search.words import words_of
+from skillforge_runtime.search.words import CHORE_WORDS, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _SHARE_OF_BEST = 0.5
 _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
 _MOST_OF_A_TASK = 0.6
+_LONG_AS_A_NAME = 8  # letters: "keepalive" alone is a subject, and "stop" is not
 _BRIEF = 3  # words, besides the generic ones
 # Words that say that there is work to do, and not where.
 _GENERIC_WORDS = """
@@ -46,6 +47,7 @@ def stems(words: Sequence[str]) -> list[str]:
 
 
 _GENERIC_STEMS = frozenset(stems(_GENERIC_WORDS.split()))
+CHORES = frozenset(stems(CHORE_WORDS.split()))
 
 
 class SearchResult:
@@ -164,10 +166,12 @@ def _is_about(document: tantivy.Document, near: frozenset[str]) -> bool:
 def _says_most(document: tantivy.Document, worth: dict[str, float]) -> bool:
     """Whether the skill has most of the text, or a phrase in a script that code seldom has."""
     words = _words_in(document)[1]
-    subject = {word: it for word, it in worth.items() if word not in _GENERIC_STEMS}
+    subject = {word: it for word, it in worth.items() if word not in CHORES}
     shared = [word for word in subject if word in words]
     if sum(not word.isascii() for word in shared) >= _BRIEF:
         return True
+    if len(shared) < 2 and len("".join(shared)) < _LONG_AS_A_NAME:
+        return False
     return sum(map(subject.__getitem__, shared)) >= _MOST_OF_A_TASK * sum(subject.values())
 
 

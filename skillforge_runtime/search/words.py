@@ -26,6 +26,18 @@ _FILLER_TEXT = """
     without won would you your
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
+# Words of any report or order: they say that there is work to do, and not where.
+CHORE_WORDS = """
+    actual add additional ahead allow already always appear behavior behaviour believe better break
+    broken bug case cause change code com consider context continue correct correctly currently
+    describe description different doc documentation ensure error even example expect fail feature
+    file find fine fix follow get github give go good happen help however http https idea improve
+    incorrect instead issue know last line longer look make maybe need new one output patch possible
+    pr probably problem proceed project properly python raise really recent regression report
+    reproduce result return right run see seem show similar simple since solution something step
+    still support sure test thing think ticket traceback try two update use version want way well
+    work wrong
+"""
 
 
 def words_of(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.codemap.definitions import definitions_in
 from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.skills.validation import is_entity_name
@@ -22,6 +23,7 @@ class Sample(NamedTuple):
     bad_names: list[str]
     entities: tuple[tuple[str, str, int, int, int], ...] = ()  # name, kind, first, body, last
     syntax_error: bytes = b""  # to append
+    test_path: str = ""
 
 
 SAMPLES = {
@@ -35,6 +37,7 @@ SAMPLES = {
         bad_names=["", "a b", "1x", "$el", "#count"],
         entities=(("Cart", "class", 2, 3, 5), ("Cart.total", "function", 3, 5, 5)),
         syntax_error=b"x = (\n",
+        test_path="pkg/test_a.py",
     ),
     "plain text": Sample(
         path="a.go",
@@ -107,6 +110,24 @@ def test_a_file_that_does_not_parse_is_still_scanned_and_guessed(sample):
     assert syntax.scan_names(broken) >= {it.id.short_name for it in entities}
     guessed = syntax.guess_entities(sample.path, broken)
     assert [it[:2] for it in guessed] == [it[:2] for it in entities]
+
+
+@every_syntax
+def test_the_map_gets_each_definition_at_the_line_that_names_it(sample):
+    syntax = syntax_of(sample.path)
+    lines = syntax.decode(sample.source).split("\n")
+    for source in (sample.source, sample.source + sample.syntax_error):
+        found = definitions_in(sample.path, source)
+        assert [it[:2] for it in found] == [it[:2] for it in sample.entities]
+        assert all(it.name.rpartition(".")[2] in lines[it.line - 1] for it in found)
+    assert bool(syntax.comment) == bool(sample.entities)
+
+
+@every_parser
+def test_a_test_file_is_told_from_source(sample):
+    is_test_file = syntax_of(sample.path).is_test_file
+    assert is_test_file(sample.test_path, lambda _: b"")
+    assert not is_test_file(sample.path, lambda _: sample.source)
 
 
 @every_syntax

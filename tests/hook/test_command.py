@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skillforge_runtime import SkillHook
 from skillforge_runtime.base.limits import REPLY_LIMIT
 from skillforge_runtime.base.locks import FileLock
 from support import write_files
@@ -216,10 +217,22 @@ def imports_for(event):
 )
 def test_an_event_without_skills_imports_nothing_slow(shop, make_event, text):
     write_files(shop, {"README.md": "Prices\n", "menu.txt": b"caf\xe9\n", "a.go": "package a\n"})
+    SkillHook(shop).on_task("Build the index and the map")
     imported, reply = imports_for(make_event("codex", shop, text))
     assert not reply
     assert not imported & {"bs4", "json", "re", "typing", "ast", "collections", "__future__"}
     assert "skillforge_runtime.base.locks" not in imported
+
+
+def test_pointers_import_nothing_slow_and_a_held_task_no_bs4(shop):
+    run_hook(shop, "codex", prompt("codex", shop))
+    imported, reply = imports_for(compaction("codex", shop))
+    assert "global-total" in reply and "bs4" not in imported
+    save(shop, retire=["global-total"])
+    run_hook(shop, "codex", prompt("codex", shop))
+    imported, reply = imports_for(prompt("codex", shop) | {"session_id": "other"})
+    assert "Cart.total, line 9" in reply
+    assert not imported & {"json", "re", "typing", "ast", "collections", "subprocess"}
 
 
 def test_a_read_with_skills_imports_neither_bs4_nor_tantivy(shop):

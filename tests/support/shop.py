@@ -101,6 +101,11 @@ def ids(text):
     return re.findall(r"\[([\w-]+)\]$", text, re.MULTILINE)
 
 
+def pointers(text):
+    """The entities that a reply points at, in order, each with its line."""
+    return {it: int(line) for it, line in re.findall(r"(?m)^- (\S+), line (\d+)", text)}
+
+
 def edit(path, old, new):
     text = path.read_text()
     assert old in text
