@@ -8,7 +8,6 @@ import os
 import sys
 import time
 
-from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.codemap.pointer import Pointer
 from skillforge_runtime.codemap.stored import (
     generation_of,
@@ -120,6 +119,8 @@ def _search_in(store: str, manifest: Manifest) -> "MapSearch":
 
 
 def _is_unlocked(store: str) -> bool:
+    from skillforge_runtime.base.locks import FileLock
+
     try:
         with FileLock(os.path.join(store, "map", "lock"), patience=0):
             return True

@@ -26,7 +26,7 @@ _SHARE_OF_BEST = 0.5
 _FLOOR = 0.72
 _MORE_THAN_CHANCE = 0.7
 _MOST_OF_A_TASK = 0.6
-_LONG_AS_A_NAME = 8  # letters: "keepalive" alone is a subject, and "stop" is not
+_LONG_AS_A_NAME = 9  # letters: "keepalive" alone is a subject, and "stop" is not
 _BRIEF = 3  # words, besides the generic ones
 # Words that say that there is work to do, and not where.
 _GENERIC_WORDS = """
@@ -48,6 +48,7 @@ def stems(words: Sequence[str]) -> list[str]:
 
 _GENERIC_STEMS = frozenset(stems(_GENERIC_WORDS.split()))
 CHORES = frozenset(stems(CHORE_WORDS.split()))
+_NO_SUBJECT = CHORES - {"http"}  # a chore only in the links of a long report
 
 
 class SearchResult:
@@ -83,7 +84,8 @@ class TextSearch:
         `near` is the code that the map found for the text, or None where there is no map.
         """
         counts: dict[str, int] = {}
-        for word in stems(words_of(cut(text, TASK_LIMIT))):
+        words = words_of(cut(text, TASK_LIMIT))
+        for word in stems(words):
             counts[word] = counts.get(word, 0) + 1
         frequency = self._searcher.doc_freq
         found_in = {it: frequency("code", it) or frequency("behaviour", it) for it in counts}
@@ -104,7 +106,10 @@ class TextSearch:
         relevant = everything or any(_relevance(it, worth, known) >= _FLOOR for _, it in hits)
         if relevant and near is not None and not everything:
             # Among few skills every word is rare, and a long text shares some with any of them.
-            backed = [it for it in hits if _is_about(it[1], near) or _says_most(it[1], worth)]
+            names = stems([it for it in words if len(it) >= _LONG_AS_A_NAME])
+            backed = [
+                it for it in hits if _is_about(it[1], near) or _says_most(it[1], worth, names)
+            ]
             relevant, hits = bool(backed), backed or hits
         complete = not relevant and any(_words_in(it)[1].issuperset(counts) for _, it in hits)
         return SearchResult([(score, it["skill"][0]) for score, it in hits], relevant, complete)
@@ -163,14 +168,14 @@ def _is_about(document: tantivy.Document, near: frozenset[str]) -> bool:
     return not near.isdisjoint(document["entities"][0].decode().split("\n"))
 
 
-def _says_most(document: tantivy.Document, worth: dict[str, float]) -> bool:
+def _says_most(document: tantivy.Document, worth: dict[str, float], names: list[str]) -> bool:
     """Whether the skill has most of the text, or a phrase in a script that code seldom has."""
     words = _words_in(document)[1]
-    subject = {word: it for word, it in worth.items() if word not in CHORES}
+    subject = {word: it for word, it in worth.items() if word not in _NO_SUBJECT}
     shared = [word for word in subject if word in words]
     if sum(not word.isascii() for word in shared) >= _BRIEF:
         return True
-    if len(shared) < 2 and len("".join(shared)) < _LONG_AS_A_NAME:
+    if len(shared) < 2 and not {*shared} & {*names}:
         return False
     return sum(map(subject.__getitem__, shared)) >= _MOST_OF_A_TASK * sum(subject.values())
 
