@@ -103,6 +103,11 @@ def test_nothing_from_the_future_reaches_the_agent(run):
     assert not any("SUBJECT_MARK" in request.text for request in run.server.requests)
 
 
+def test_one_attempt_at_each_task_gets_pointers_and_its_control_none(run):
+    pointed = {it.job for it in repairs(run.server) if "Code that may bear on" in it.text}
+    assert len(pointed) == len(run.evaluation.tasks)
+
+
 def test_excluded_skills_are_counted(run):
     assert run.evaluation.excluded_skills == {
         "not from an ancestor of the task's base": 2,
