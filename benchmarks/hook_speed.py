@@ -202,6 +202,18 @@ def measure_pointers(root: Path, tasks: list[str], rounds: int) -> None:
     for name, ms in times.items():
         print(f"{name}: {ms:.1f} ms, {ms / times['bare']:.2f}x")
 
+    def seconds(name: str) -> float:
+        start = time.perf_counter()
+        calls[name]()
+        return time.perf_counter() - start
+
+    ratios = []
+    for _ in range(11):
+        os.utime(root / ".skillforge/map/manifest.json", (0, 0))
+        ratios.append(1 / seconds("bare") * seconds("the median issue"))
+        time.sleep(1.5)  # for the update to end
+    print(f"the median issue, starting an update: {statistics.median(ratios):.2f}x")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)

@@ -65,6 +65,8 @@ def _respond(options: Options, received: bytes) -> None:
         text = answer(event, options, state, saved, code_map)
     if text:
         _write(1, dumps(host.reply(event, text)) + "\n")
+    if code_map:
+        code_map.start_due_update()
 
 
 def _needs_answer(event: Event, options: Options, root: str, state: IndexState) -> bool:

@@ -31,10 +31,14 @@ def record_trace(
         return runner.command([test], arguments)
 
     def how_to_test(entity: EntityId) -> HowToTest:
-        # Of the most specific, one that is named after the function says most about it.
         name = entity.short_name.strip("_").lower()
-        tests = trace.tests_reaching(entity)[:_TESTS_TRIED]
-        test = min(tests, key=lambda it: (runner.is_inline(it), name not in it.short_name.lower()))
+
+        def doubt(test: TestId) -> tuple[bool, ...]:
+            """Of the most specific, one that is named after the function says most about it."""
+            called = test.short_name.lower()
+            return runner.is_inline(test), not called.endswith(name), name not in called
+
+        test = min(trace.tests_reaching(entity)[:_TESTS_TRIED], key=doubt)
         targets = [test.without_parameters if passes[test.without_parameters] else test]
         if runner.is_inline(test):
             return HowToTest(test.path, "", [command(test)])

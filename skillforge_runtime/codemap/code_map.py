@@ -34,6 +34,7 @@ class CodeMap:
         self.is_building = False  # whether the last question came before the first build ended
         self._store = store
         self._wait = wait
+        self._is_due = False
         self._in_memory: MapSearch | None = None
 
     def pointers(self, text: str, limit: int, floor: "Floor" = "task") -> list[Pointer]:
@@ -53,6 +54,16 @@ class CodeMap:
 
     def is_built(self) -> bool:
         return bool(self._store and read_manifest(self._store))
+
+    def start_due_update(self) -> None:
+        """For a hook to call once it has its answer, which the update would slow down."""
+        if self._store and self._is_due:
+            self._is_due = False
+            try:
+                os.utime(manifest_of(self._store))
+            except OSError:
+                return
+            self.update_in_background()
 
     def update_in_background(self) -> None:
         if self._store and _is_unlocked(self._store):
@@ -82,13 +93,8 @@ class CodeMap:
     def _catch_up(self, store: str, manifest: Manifest | None) -> "MapSearch | None":
         if not manifest or manifest["watched"] or self._wait is None:
             return self._update(store)
-        search = _search_in(store, manifest)  # before it can be replaced
-        try:
-            os.utime(manifest_of(store))
-        except OSError:
-            return search
-        self.update_in_background()
-        return search
+        self._is_due = True
+        return _search_in(store, manifest)
 
     def _update(self, store: str, *, damaged: bool = False) -> "MapSearch | None":
         from skillforge_runtime.codemap.update import TooSlow, map_in_memory, update_map

@@ -55,6 +55,7 @@ class MapSearch:
     def __init__(self, index: tantivy.Index) -> None:
         self._schema = index.schema
         self._searcher = index.searcher()
+        self._count = self._searcher.num_docs
         self._read: dict[tuple[int, int], str] = {}
 
     @classmethod
@@ -97,7 +98,7 @@ class MapSearch:
             "named": is_named,
             "known": math.log1p(known_pairs + known_frames),
             "strange": math.log1p(len(strange) + len(task.pairs) - known_pairs),
-            "size": math.log(self._searcher.num_docs + _IMAGINED),
+            "size": math.log(self._count + _IMAGINED),
         }
         return sum(CLUES[name] * value for name, value in clues.items())
 
@@ -168,7 +169,7 @@ class MapSearch:
 
     def _rarity(self, found_in: int) -> float:
         """From 1 for a word of one definition towards 0 for one of all."""
-        total = max(self._searcher.num_docs, found_in) + _IMAGINED  # deleted ones are found
+        total = max(self._count, found_in) + _IMAGINED  # deleted ones are found
         return math.log(total / max(found_in, 1)) / math.log(total)
 
     def _term(self, field: str, word: str) -> Query:

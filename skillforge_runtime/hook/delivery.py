@@ -220,6 +220,7 @@ class Delivery:
             return None
         try:
             pointers = self.code_map.pointers(task, max(self._pointers, NEAR_A_TASK))
+            self.code_map.start_due_update()
         except BaseException as error:
             if not is_failure(error):
                 raise
