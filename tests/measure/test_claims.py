@@ -56,6 +56,11 @@ def test_only_the_function_that_does_not_name_its_copy_is_told():
     ]
 
 
+def test_nobody_is_sent_to_a_deprecated_copy():
+    old = f'"""This module is deprecated."""\n{function("width")}'
+    assert list(twins_of(new=function("width"), old=old)) == ["old.py::width"]
+
+
 def test_a_copy_that_differs_is_not_called_the_same():
     twins = twins_of(a=function("width"), b=function("width", BODY.replace("> limit", ">= limit")))
     assert "has nearly the same body" in twins["a.py::width"]

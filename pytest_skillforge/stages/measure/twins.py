@@ -19,6 +19,7 @@ _FEWEST_WORDS_IF_EXACT, _FEWEST_WORDS, _FEWEST_WORDS_IN_ONE_FILE = 20, 36, 65
 _MOST_COPIES = 2  # more of them are a pattern that the repository repeats on purpose
 _COMMON = 30  # functions; a hash that more of them hold tells nothing
 _FAR_LINES = 100
+_OPENING_LINES = 12  # of a file, class or function, where it would say that it is deprecated
 
 
 class Twin(NamedTuple):
@@ -32,6 +33,7 @@ class _Function(NamedTuple):
     fingerprint: str
     words: list[str]  # of the body
     mentions: frozenset[str]  # the words of its code, docstring and class header
+    is_deprecated: bool
 
 
 def find_twins(files: Iterable[SourceFile]) -> dict[EntityId, list[Twin]]:
@@ -62,7 +64,9 @@ def _alike(functions: Sequence[_Function]) -> Iterator[tuple[_Function, _Functio
 
 
 def _is_news(own: _Function, other: _Function) -> bool:
-    """Not a base class or a function that is named already, a neighbour, or a short idiom."""
+    """Not deprecated code, what is named already (a base class), a neighbour or a short idiom."""
+    if other.is_deprecated:
+        return False
     if other.id.top_name != own.id.top_name and other.id.top_name in own.mentions:
         return False
     size = sum(not word.startswith(" ") for word in own.words)
@@ -89,5 +93,12 @@ def _functions_in(file: SourceFile) -> Iterator[_Function]:
             header = file.between(owner.first, owner.body_first - 1) if owner else []
             text = "\n".join([*header, *file.between(own.first, own.last)])
             words = [word for it in body for word in it]
+            openings = (
+                file.between(it.first, it.body_first + _OPENING_LINES) for it in (own, owner) if it
+            )
+            opening = itertools.chain(file.between(1, _OPENING_LINES), *openings)
+            is_deprecated = any("deprecated" in line.lower() for line in opening)
             mentions = frozenset(re.findall(r"\w+", text))
-            yield _Function(id, own.first, file.fingerprint(id.name) or "", words, mentions)
+            yield _Function(
+                id, own.first, file.fingerprint(id.name) or "", words, mentions, is_deprecated
+            )
