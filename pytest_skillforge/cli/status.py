@@ -98,7 +98,7 @@ def _skill_facts(skills: list[Skill]) -> dict[str, Any]:
     counts = Counter(label for skill in skills for label in (skill.kind, skill.origin))
     return {
         "total": len(skills),
-        **{label: counts[label] for label in ("global", "local", "measured", "learned")},
+        **{label: counts[label] for label in ("global", "local", "measured", "learned", "person")},
         "verified": sum(skill.verified for skill in skills),
         "models": sorted({skill.model for skill in skills if skill.model}),
     }

@@ -1,10 +1,13 @@
 """Finding code with skills that has moved into a file. It seldom parses: any file is checked."""
 
 import os
-from collections.abc import Sequence
+from _collections_abc import Sequence
 
-from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax import syntax_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge_runtime.skills.skill import Skill
 
 _MOST_MOVES = 8
 _ALIKE = 0.5
@@ -19,7 +22,7 @@ def names_defined(root: str, path: str) -> set[str]:
         return set()
 
 
-def may_have_become(root: str, path: str, names: set[str], skills: Sequence[Skill]) -> bool:
+def may_have_become(root: str, path: str, names: set[str], skills: "Sequence[Skill]") -> bool:
     """Whether this file may be the one, now gone, that these skills are for."""
     if any(skill.entity.top_name in names for skill in skills):
         return True

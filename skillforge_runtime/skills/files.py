@@ -6,7 +6,7 @@ Blocks are parsed one by one, so a mistake costs the skill that it is in and no 
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from skillforge_runtime.base.text import decode_text
@@ -63,15 +63,6 @@ def skill_file_for(skills_folder: str | os.PathLike[str], path: str) -> str:
 
 def source_of(skills_folder: str | os.PathLike[str], skill_file: str) -> str:
     return os.path.relpath(skill_file, skills_folder).removesuffix(SUFFIX).replace(os.sep, "/")
-
-
-def read_again(skills_folder: str, earlier: Sequence[Skill]) -> list[Skill]:
-    """These skills as they are now. The whole folder is read only if one has left its file."""
-    files = {skill_file_for(skills_folder, it.entity.path) for it in earlier}
-    now = {skill.id: skill for file in files for skill in read_skill_file(file)[0]}
-    if any(skill.id not in now for skill in earlier):
-        now = {skill.id: skill for skill in read_skills(skills_folder)[0]}
-    return [now[skill.id] for skill in earlier if skill.id in now]
 
 
 def skill_file_paths(skills_folder: str | os.PathLike[str]) -> list[str]:
