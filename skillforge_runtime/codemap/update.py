@@ -38,7 +38,7 @@ class TooSlow(Exception):
     """The work would hold up a host."""
 
 
-class Survey:
+class MapContents:
     """What the map should hold. With no store: from source alone."""
 
     def __init__(self, root: str, store: str | None) -> None:
@@ -84,10 +84,10 @@ class Survey:
 
 
 def map_in_memory(root: str, store: str | None, *, hurry: bool) -> MapSearch:
-    survey = Survey(root, store)
+    contents = MapContents(root, store)
     if hurry:
-        survey.check_quick(list(survey.files))
-    return survey.write(MapWriter(None), list(survey.files))
+        contents.check_quick(list(contents.files))
+    return contents.write(MapWriter(None), list(contents.files))
 
 
 def update_map(root: str, store: str, *, hurry: bool, damaged: bool = False) -> Manifest:
@@ -100,36 +100,36 @@ def update_map(root: str, store: str, *, hurry: bool, damaged: bool = False) -> 
             if hurry:
                 raise TooSlow from None
             raise
-        survey = Survey(root, store)
+        contents = MapContents(root, store)
         if not damaged and (old := read_manifest(store)):
             try:
-                return _publish(store, survey, old, hurry)
+                return _publish(store, contents, old, hurry)
             except BaseException as error:
                 if isinstance(error, TooSlow) or not is_failure(error):
                     raise
         with contextlib.suppress(FileNotFoundError):
             os.remove(manifest_of(store))  # so that a builder in the background starts afresh too
-        return _publish(store, survey, None, hurry)
+        return _publish(store, contents, None, hurry)
 
 
-def _publish(store: str, survey: Survey, old: Manifest | None, hurry: bool) -> Manifest:
+def _publish(store: str, contents: MapContents, old: Manifest | None, hurry: bool) -> Manifest:
     known = read_json(os.path.join(generation_of(store, old), "sources")) if old else {}
     wanted = {
         path: f"{checksum_of(it.content)} {checksum_of(dumps([it.tests, it.notes]).encode())}"
-        for path, it in survey.files.items()
+        for path, it in contents.files.items()
     }
     changed = sorted(it for it in {*known, *wanted} if known.get(it) != wanted.get(it))
     if hurry:
-        survey.check_quick(changed)
-    manifest = (old or {}) | {"format": MAP_FORMAT, "watched": survey.watched}
-    manifest["stamp"] = survey.stamp
+        contents.check_quick(changed)
+    manifest = (old or {}) | {"format": MAP_FORMAT, "watched": contents.watched}
+    manifest["stamp"] = contents.stamp
     try:
         if changed or not old:
             manifest["edition"] = os.urandom(8).hex()
             os.mkdir(folder := generation_of(store, manifest))
             if old:
                 _share(generation_of(store, old), folder)
-            survey.write(MapWriter(folder), changed)
+            contents.write(MapWriter(folder), changed)
             _write_json(os.path.join(folder, "sources"), wanted)
             manifest["files"] = signature_of(folder)
         partial = os.path.join(generation_of(store, manifest), "manifest.part")

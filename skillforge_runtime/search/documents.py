@@ -19,6 +19,7 @@ def build_text_search(
 ) -> TextSearch:
     """Index skills in an empty folder, or in memory. Their code is read under `root`."""
     index = tantivy.Index(_schema(), path=folder)
+    index.config_reader("manual")  # else a thread of tantivy's reads the files at any later time
     writer = index.writer(num_threads=1)
     sources = SourceFiles(root) if root else None
     for skill in sorted(skills, key=lambda it: it.entity.path):

@@ -1,16 +1,19 @@
 """The index is a cache: whatever happens to it, the skill files decide what is found."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from skillforge_runtime import SkillHook
 from skillforge_runtime.search.index import refresh_index, search_skills
 from support import ROOT, clean_environment, git
+from support.lab import eventually
 from support.shop import (
     ADD,
     ROUNDING_TASK,
@@ -79,6 +82,15 @@ def test_a_fresh_clone_works_and_stays_clean(shop, tmp_path):
     assert git(tmp_path / "clone", "status", "--porcelain") == ""
 
 
+def is_reloading():
+    """Opening an index can start one reload in a thread, which a truncated file would kill."""
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_text().startswith("watch-callbacks"):
+                return True
+    return False
+
+
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
@@ -98,6 +110,7 @@ def test_a_damaged_index_is_rebuilt(shop, pattern, damage, in_use):
         answers(shop)
     paths = list((shop / ".skillforge/index").glob(pattern))
     assert paths
+    assert eventually(lambda: not is_reloading())
     for path in paths:
         damage(path)
     assert answers(shop) == ["global-total", "total"]
@@ -120,6 +133,7 @@ def test_a_linked_index_folder_is_never_cleared(shop, tmp_path):
 
 WRITER = """
 import pathlib, sys
+from support.lab import eventually
 from support.shop import ADD, save, skill
 root = pathlib.Path(sys.argv[1])
 for n in range(4):
