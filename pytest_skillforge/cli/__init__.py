@@ -18,7 +18,7 @@ _GROUPS = {
         ("report", "status", "Write one HTML page: what to act on, and what was found."),
     ],
     "Look things up": [
-        ("search", "skills", "Find what an agent is told for a task, an error or a name."),
+        ("search", "skills", "Find skills and code for a task, an error or a name."),
         ("show", "issues", "Show a function, a class, a skill or a practice issue."),
         ("skills", "skills", "List the skills, or edit, pin, disable or delete one."),
         ("spans", "trace", "Print the lines and functions that each test ran."),

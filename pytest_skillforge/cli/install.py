@@ -22,7 +22,7 @@ from skillforge_runtime.hosts import HOSTS, host_module
 @click.option(
     "--other-models", is_flag=True, help="Also serve the skills that other models learned."
 )
-@number_option("--k", "The most global skills for one task.", default=GLOBAL_SKILLS, least=0)
+@number_option("--k", "The most skills and pointers for one task.", default=GLOBAL_SKILLS, least=0)
 @click.option("--no-global-skills", is_flag=True, help="Add nothing to tasks.")
 @click.option("--no-local-skills", is_flag=True, help="Add nothing to tool results.")
 @click.option("--remove", is_flag=True, help="Take the hook out again.")

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.base import SkillForgeError, Store, say
-from pytest_skillforge.cli.definition import describe_definition
 from pytest_skillforge.cli.options import json_option, print_json, repo_option
+from pytest_skillforge.cli.show_entity import describe_definition
 from pytest_skillforge.library.curation import find_skill
 from pytest_skillforge.library.display import describe_skill
 from pytest_skillforge.library.library import SkillLibrary

@@ -102,7 +102,8 @@ def _list(
     if not skills:
         say(_NO_SKILLS)
     elif not as_json:
-        say(f"{len(matches)} of {len(skills)} skills.")
+        hint = " The arguments are paths or entities; actions are flags, such as --delete ID."
+        say(f"{len(matches)} of {len(skills)} skills.{hint * (bool(targets) and not matches)}")
 
 
 def _edit(library: SkillLibrary, id: str, text: str | None) -> list[tuple[str, str]]:

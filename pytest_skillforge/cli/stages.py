@@ -53,7 +53,7 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     Follows moves, traces and probes what changed, and retires skills whose code is gone. With
     --model, it prints the estimated cost and practises the changed features again.
     """
-    from pytest_skillforge.stages.measure.changes import lacks_history
+    from pytest_skillforge.stages.measure.refresh_scope import lacks_history
 
     if lacks_history(root):
         say(

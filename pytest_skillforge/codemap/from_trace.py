@@ -26,6 +26,8 @@ def record_trace(
         for group in (test.without_parameters, test.path):
             passes[group] &= test in trace.passing or record.outcome in ("skipped", "xfailed")
 
+    source_of = cache(runner.source_of)
+
     @cache
     def command(test: TestId) -> str:
         return runner.command([test], arguments)
@@ -34,9 +36,14 @@ def record_trace(
         name = entity.short_name.strip("_").lower()
 
         def doubt(test: TestId) -> tuple[bool, ...]:
-            """Of the most specific, one that is named after the function says most about it."""
-            called = test.short_name.lower()
-            return runner.is_inline(test), not called.endswith(name), name not in called
+            """Of the most specific, one that is named after the function, or calls it itself."""
+            called, calls_it = test.short_name.lower(), f"{entity.short_name}(" in source_of(test)
+            return (
+                runner.is_inline(test),
+                not called.endswith(name),
+                name not in called,
+                not calls_it,
+            )
 
         test = min(trace.tests_reaching(entity)[:_TESTS_TRIED], key=doubt)
         targets = [test.without_parameters if passes[test.without_parameters] else test]

@@ -10,9 +10,9 @@ from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.records import Cost
 from pytest_skillforge.library.library import SkillLibrary
+from pytest_skillforge.models.cache_keys import settings_key
 from pytest_skillforge.models.factory import open_model
-from pytest_skillforge.models.keys import settings_key
-from pytest_skillforge.models.legacy_keys import PRACTICE_SETTINGS
+from pytest_skillforge.models.legacy_cache_keys import PRACTICE_SETTINGS
 from pytest_skillforge.models.paid import PaidModel
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.spending import Spending, StageCost, spending_in

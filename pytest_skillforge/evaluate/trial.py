@@ -11,8 +11,8 @@ from pytest_skillforge.base import Store, digest
 from pytest_skillforge.evaluate.arms import Arm
 from pytest_skillforge.evaluate.records import Cost, Outcome
 from pytest_skillforge.evaluate.tasks import Task
-from pytest_skillforge.models.keys import settings_key
-from pytest_skillforge.models.legacy_keys import REPAIR_SETTINGS
+from pytest_skillforge.models.cache_keys import settings_key
+from pytest_skillforge.models.legacy_cache_keys import REPAIR_SETTINGS
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo import Overlay, Snapshot, source_in

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from pytest_skillforge.base import Format, Funnel, Store
+from pytest_skillforge.lab.access_hints import HOW_TO_ALLOW_ACCESS, remedy_for
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS, remedy_for
 from skillforge_runtime.base import TestId
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.

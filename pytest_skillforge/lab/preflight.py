@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from pytest_skillforge.base import SkillForgeError
+from pytest_skillforge.lab.access_hints import HOW_TO_ALLOW_ACCESS
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
-from pytest_skillforge.lab.remedies import HOW_TO_ALLOW_ACCESS
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import source_in
 from skillforge_runtime.base import TestId

@@ -11,7 +11,7 @@ from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.moves import tied_to_checkout
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.library.written_list import WRITTEN_FOLDER
-from skillforge_runtime.skills import MAX_TEXT, FreshnessChecker, Proof, Skill, clean_text
+from skillforge_runtime.skills import MAX_TEXT, Proof, Skill, clean_text
 
 Action = Literal["pin", "unpin", "disable", "enable", "delete"]
 _SHORTEST_PREFIX = 4
@@ -64,7 +64,10 @@ def find_skill(draft: LibraryDraft, id: str) -> Skill:
             f"skills/{WRITTEN_FOLDER}/{draft.deleted[id].entity.path}.txt "
             "to let a run make it again.",
         )
-    raise SkillForgeError(f"No skill has the id {id!r}.", "`skillforge-synth skills` lists them.")
+    raise SkillForgeError(
+        f"No skill has the id {id!r}.",
+        "`skillforge-synth skills` lists them. `show` takes code as path/to/file.py::name.",
+    )
 
 
 def _changeable(draft: LibraryDraft, id: str) -> Skill:
@@ -89,9 +92,6 @@ def _apply(draft: LibraryDraft, action: Action, skill: Skill, root: Path) -> Non
 
 def _confirmed(draft: LibraryDraft, skill: Skill, root: Path) -> Skill:
     """Tie a skill to the code as it is now, which is what pinning or editing it means."""
-    if skill.origin == "measured":
-        exists = FreshnessChecker(root, thorough=True).exists
-        skill = skill._replace(related=tuple(filter(exists, skill.related)))
     (match,) = with_freshness([skill], root)
     proof = Proof() if match.freshness == "stale" else skill.proof  # it was for other code
     current = tied_to_checkout(root, skill._replace(entity=match.entity, proof=proof))

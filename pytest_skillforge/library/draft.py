@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError, prune, write_atomically
-from pytest_skillforge.library.format_one import SHARED_LIST, news_in_shared_list
+from pytest_skillforge.library.format_1_migration import SHARED_LIST, news_in_shared_list
 from pytest_skillforge.library.toml_blocks import HEAD, block_for, committed, head_for
 from pytest_skillforge.library.written_list import (
     WrittenSkill,

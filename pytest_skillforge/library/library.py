@@ -10,7 +10,7 @@ import filelock
 
 from pytest_skillforge.base import SkillForgeError, Store, prune
 from pytest_skillforge.library.draft import LibraryDraft, reading_order
-from pytest_skillforge.library.format_one import SHARED_LIST
+from pytest_skillforge.library.format_1_migration import SHARED_LIST
 from pytest_skillforge.library.merge import WAITING, Batch, merge
 from pytest_skillforge.library.moves import follow
 from skillforge_runtime.base import EntityId, prepare_store

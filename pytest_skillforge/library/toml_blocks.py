@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from pytest_skillforge.library.format_one import OLD_HEAD_LINE
+from pytest_skillforge.library.format_1_migration import OLD_HEAD_LINE
 from skillforge_runtime.skills import FORMAT, Proof, Skill, SkillBlock, checksum_of
 
 HEAD = f"format = {FORMAT}\n"
@@ -69,6 +69,7 @@ def _values(skill: Skill) -> dict[str, object]:
         "text": skill.text,
         "related": skill.related,
         "evidence": skill.evidence,
+        "reads": skill.reads,
         "test": skill.test,
         "issues": skill.issues,
         "proof": skill.proof if skill.proof.pairs else None,

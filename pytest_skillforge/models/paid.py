@@ -8,7 +8,7 @@ from collections import defaultdict
 from pytest_skillforge.base import SkillForgeError, Store, digest, say
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
-from pytest_skillforge.models.keys import schema_key
+from pytest_skillforge.models.cache_keys import schema_key
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request, RequestFailed
 from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply

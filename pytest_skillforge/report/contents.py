@@ -10,7 +10,7 @@ from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.models.spending import Spending, spending_in
 from pytest_skillforge.repo import Checkout
-from pytest_skillforge.report.chores import Chore, chores_of
+from pytest_skillforge.report.action_items import Chore, chores_of
 from pytest_skillforge.report.function_states import MappedFile, State, code_map
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue

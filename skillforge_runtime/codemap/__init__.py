@@ -5,8 +5,8 @@ from skillforge_runtime import _lazy_exports
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillforge_runtime.codemap.code_map import CodeMap
+    from skillforge_runtime.codemap.file_roles import PathRoles
     from skillforge_runtime.codemap.pointer import Pointer
-    from skillforge_runtime.codemap.roles import PathRoles
-    from skillforge_runtime.codemap.traced import HowToTest, write_traced
+    from skillforge_runtime.codemap.tests_by_entity import HowToTest, write_traced
 else:
-    __getattr__ = _lazy_exports(__name__, "pointer", "code_map", "roles", "traced")
+    __getattr__ = _lazy_exports(__name__, "pointer", "code_map", "file_roles", "tests_by_entity")

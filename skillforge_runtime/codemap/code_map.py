@@ -1,4 +1,4 @@
-"""`CodeMap`: pointers that are true of today's files, from a map that looks after itself.
+"""`CodeMap`: searches the map, updates it when due, and checks pointers against the files.
 
 Light to import, while the stored map is current.
 """

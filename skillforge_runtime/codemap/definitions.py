@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from skillforge_runtime.codemap.task_reading import names_in
+from skillforge_runtime.codemap.task_query import names_in
 from skillforge_runtime.syntax import syntax_of
 
 

@@ -10,8 +10,8 @@ import tantivy
 from skillforge_runtime.codemap.definitions import Definition, definitions_in
 from skillforge_runtime.codemap.pointer import checksum_of
 from skillforge_runtime.codemap.ranking import MapSearch
-from skillforge_runtime.codemap.task_reading import module_of, names_in
-from skillforge_runtime.codemap.traced import HowToTest
+from skillforge_runtime.codemap.task_query import module_of, names_in
+from skillforge_runtime.codemap.tests_by_entity import HowToTest
 from skillforge_runtime.search.bm25 import stems
 from skillforge_runtime.search.words import words_of
 

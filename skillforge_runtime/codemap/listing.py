@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from skillforge_runtime.base.paths import NOT_SOURCE, read_file, walk
-from skillforge_runtime.codemap.roles import PathRoles
+from skillforge_runtime.codemap.file_roles import PathRoles
 from skillforge_runtime.syntax import syntax_of
 
 _LARGEST_FILE = 2_000_000

@@ -9,7 +9,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from skillforge_runtime.codemap.pointer import Pointer
-from skillforge_runtime.codemap.task_reading import ORDERS, TaskText, module_of
+from skillforge_runtime.codemap.task_query import ORDERS, TaskText, module_of
 from skillforge_runtime.search.bm25 import CHORES
 
 TYPE_CHECKING = False

@@ -1,4 +1,4 @@
-"""Bringing the map up to date, file by file. Run as a module, it does so out of a host's sight."""
+"""Updating the code map, file by file. The hook runs this module as a background process."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ from skillforge_runtime.codemap.stored import (
     read_manifest,
     stamp_of,
 )
-from skillforge_runtime.codemap.traced import read_traced
+from skillforge_runtime.codemap.tests_by_entity import read_traced
 from skillforge_runtime.search.index import SkillIndex
 from skillforge_runtime.search.manifest import Manifest, is_failure, signature_of
 

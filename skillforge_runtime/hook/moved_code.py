@@ -1,4 +1,4 @@
-"""Finding code with skills that has moved into a file. It seldom parses: any file is checked."""
+"""Finding code with skills that has moved into a file. Quick, since every file read is checked."""
 
 import os
 from _collections_abc import Sequence

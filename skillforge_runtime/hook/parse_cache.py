@@ -38,9 +38,11 @@ class ParseCache:
         if content is None:
             return self._checker.check(skill)
         fresh, key = self._record(path, content)["fresh"], skill.fingerprint
-        if fresh.get(dotted) == key and (
-            skill.origin != "measured" or all(map(self._is_in_place, skill.related))
-        ):
+        if skill.evidence:  # it also rests on the files of its related functions and its test
+            dotted, others = skill.id, filter(None, (*skill.related, skill.test))
+            files = (read_file(os.path.join(self._root, EntityId(it).path)) for it in others)
+            key += "".join(f" {zlib.crc32(it or b'')}" for it in files)
+        if fresh.get(dotted) == key:
             return "fresh", skill.entity
         verdict = self._checker.check(skill)
         if verdict == ("fresh", skill.entity) and read_file(location) == content:
@@ -65,12 +67,6 @@ class ParseCache:
                 os.makedirs(self._folder, exist_ok=True)
                 with open(self._file(path), "wb", opener=open_no_link) as file:
                     file.write(dumps(self._records[path]).encode())
-
-    def _is_in_place(self, entity: EntityId) -> bool:
-        content = read_file(os.path.join(self._root, entity.path))
-        return content is not None and (
-            not entity.name or any(it.id == entity for it in self.outline(entity.path, content))
-        )
 
     @cached_property
     def _checker(self) -> "FreshnessChecker":

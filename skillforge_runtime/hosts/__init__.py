@@ -1,4 +1,4 @@
-"""One module for each agent that runs command hooks. The pipeline may import both names here."""
+"""One module for each agent that runs command hooks. Exports `HOSTS` and `host_module`."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

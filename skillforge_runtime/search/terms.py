@@ -1,4 +1,4 @@
-"""A skill's `terms`: words of its code, a bar, then words of its tests and symptoms.
+"""Reading and writing a skill's search `terms`: code words, `|`, then symptom words.
 
     token*4 split*2 level | semicolon*3 unterminated
 

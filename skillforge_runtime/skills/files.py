@@ -22,6 +22,9 @@ _HEADER = r"[ \t]*\[\[?[ \t]*[Ss]kills?[ \t]*\]\]?[ \t]*(?:#.*)?"
 _CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?$(?:.*?^>{7}(?: [^\n]*)?$)?|^>{7}(?: [^\n]*)?$"
 
 
+_CONFLICT_ADVICE = "unresolved merge conflict (keep one side's whole block, then run `refresh`)"
+
+
 class Problem(NamedTuple):
     path: str
     line: int
@@ -114,7 +117,7 @@ def _parse(path: str, text: str) -> SkillFile:
         (text.count("\n", 0, found.start()) + 1, text.count("\n", 0, found.end()) + 1)
         for found in (re.finditer(_CONFLICT, text) if marked else ())
     ]
-    problems = [Problem(path, first, "unresolved merge conflict") for first, _ in conflicts]
+    problems = [Problem(path, first, _CONFLICT_ADVICE) for first, _ in conflicts]
     head, blocks, version = "", [], FORMAT
     for position, (line, piece) in enumerate(_pieces(text)):
         if any(first < line + piece.count("\n") and line <= last for first, last in conflicts):

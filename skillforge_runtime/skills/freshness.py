@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.ids import EntityId, TestId
 from skillforge_runtime.skills.skill import Freshness, Skill
 from skillforge_runtime.syntax.fingerprint import is_comparable, similarity
 from skillforge_runtime.syntax.sources import SourceFiles
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from skillforge_runtime.skills.moves import MoveFinder
 
 _MOSTLY_THE_SAME = 0.45
+_STILL_A_TWIN = 0.6
 
 
 class FreshnessChecker:
@@ -41,14 +42,10 @@ class FreshnessChecker:
         file = self._sources.file(entity.path)
         if file and not file.parses:
             return "drifted", entity
-        if skill.origin == "measured" and not all(map(self.exists, skill.related)):
-            return "stale", entity  # what it says is about that other code
+        if skill.evidence and not skill.curated and not self._evidence_holds(skill, entity.path):
+            return "stale", entity
         now = file.fingerprint(entity.name) if file else None
         return _freshness(skill.fingerprint, now), entity
-
-    def exists(self, entity: EntityId) -> bool:
-        """Whether it is in its place, or has moved under the same name."""
-        return self._is_in_place(entity) or self.locate(entity, "") != entity
 
     def locate(self, entity: EntityId, fingerprint: str, lookalikes: str = "") -> EntityId:
         """The entity's name now. One that cannot be found keeps its name."""
@@ -59,6 +56,23 @@ class FreshnessChecker:
 
             self._moves = MoveFinder(self._sources, self._skills, thorough=self._thorough)
         return self._moves.find(entity, fingerprint, lookalikes.split()) or entity
+
+    def _evidence_holds(self, skill: Skill, home: str) -> bool:
+        """Whether what a measured skill says of other code, and of a test, can still be true."""
+        for other in skill.related:
+            file = self._sources.file(home if other.path == skill.entity.path else other.path)
+            if file is None or not file.parses:
+                return file is not None
+            now = file.fingerprint(other.name)
+            if now is None or skill.reads.strip("'") not in file.code_of(other.name):
+                return False
+            if skill.evidence == "twin" and similarity(skill.fingerprint, now) < _STILL_A_TWIN:
+                return False
+        test = TestId(skill.test)
+        tests = self._sources.file(test.path) if test else None
+        # By its outermost name, since a method may be inherited.
+        outermost = test.name.partition("::")[0].rpartition(".")[2]
+        return not test or (tests is not None and outermost.encode() in tests.content)
 
     def _is_in_place(self, entity: EntityId) -> bool:
         file = self._sources.file(entity.path)

@@ -38,6 +38,7 @@ class Skill(NamedTuple):
     lookalikes: str = ""  # names in its file with much the same code: not what it was renamed to
     evidence: str = ""  # what a measured skill rests on; empty in format 1
     test: str = ""  # the test that failed
+    reads: str = ""  # the attribute or key that its related functions read
 
     @property
     def verified(self) -> bool:

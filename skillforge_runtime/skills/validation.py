@@ -14,7 +14,8 @@ MAX_TEXT = 4000
 _TYPES: dict[str, type] = {
     **dict.fromkeys(("id", "entity", "kind", "origin", "model", "text"), str),
     **dict.fromkeys(
-        ("commit", "fingerprint", "lookalikes", "terms", "checksum", "evidence", "test"), str
+        ("commit", "fingerprint", "lookalikes", "terms", "checksum", "evidence", "test", "reads"),
+        str,
     ),
     **dict.fromkeys(("pinned", "disabled", "edited"), bool),
     "issues": list,
@@ -27,7 +28,16 @@ _EXPECTED = {
     list: "a list of texts in quotes",
     dict: "like { pairs = 1, passed_with = 1, passed_without = 0 }",
 }
-_TAKEN_AS_GIVEN = ("fingerprint", "terms", "pinned", "disabled", "lookalikes", "evidence", "test")
+_TAKEN_AS_GIVEN = (
+    "fingerprint",
+    "terms",
+    "pinned",
+    "disabled",
+    "lookalikes",
+    "evidence",
+    "test",
+    "reads",
+)
 _CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured", "person")}
 
 

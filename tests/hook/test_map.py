@@ -11,7 +11,7 @@ from skillforge_runtime import SkillHook
 from skillforge_runtime.base.locks import FileLock
 from skillforge_runtime.codemap import stored, update
 from skillforge_runtime.codemap.code_map import CodeMap
-from skillforge_runtime.codemap.task_reading import TaskText
+from skillforge_runtime.codemap.task_query import TaskText
 from skillforge_runtime.hook.log_summary import summarise_log
 from support import git, synth, write_files
 from support.host_events import compaction, prompt, shell

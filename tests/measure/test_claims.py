@@ -45,8 +45,8 @@ def twins_of(**files):
 
 def test_a_copy_in_another_file_is_named_on_both_sides():
     assert twins_of(a=function("width"), b=function("size", f"\n    # Another comment.{BODY}")) == {
-        "a.py::width": "`size` (b.py) has the same body, so a fix here may belong there too.",
-        "b.py::size": "`width` (a.py) has the same body, so a fix here may belong there too.",
+        "a.py::width": "`size` (b.py) has much the same body, so a fix here may belong there too.",
+        "b.py::size": "`width` (a.py) has much the same body, so a fix here may belong there too.",
     }
 
 
@@ -61,9 +61,9 @@ def test_nobody_is_sent_to_a_deprecated_copy():
     assert list(twins_of(new=function("width"), old=old)) == ["old.py::width"]
 
 
-def test_a_copy_that_differs_is_not_called_the_same():
+def test_a_copy_may_differ_a_little():
     twins = twins_of(a=function("width"), b=function("width", BODY.replace("> limit", ">= limit")))
-    assert "has nearly the same body" in twins["a.py::width"]
+    assert "has much the same body" in twins["a.py::width"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """The stage on a small project, through the real trace, lab and library."""
 
+import json
 import shutil
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,8 @@ from pytest_skillforge.stages.measure.stage import measure
 from pytest_skillforge.stages.measure.unguarded import unguarded_lines
 from skillforge_runtime.base.ids import EntityId
 from support import git, write_files
+from support.host_events import shell
+from support.shop import run_hook
 from support.skills import skill_for
 
 LEDGER = Path(__file__).parents[2] / "fixtures" / "ledger"
@@ -97,6 +101,7 @@ PROJECT = {
 
 class Run:
     def __init__(self, root, changed_only=False, **settings):
+        self.root = root
         funnel, store = Funnel(), Store.of(root)
         library = SkillLibrary(store, root)
         chosen = Settings(sandbox="local", python=sys.executable, jobs=2, **settings)
@@ -293,8 +298,8 @@ def ledger(tmp_path_factory):
 
 def test_a_cache_that_another_method_reads_is_named(ledger):
     assert ledger.text("Book.post") == (
-        "`Book.balance` reads `_totals`. Without `self._totals.clear()` some tests still pass, "
-        "but not tests/test_statements.py::test_a_report_follows_each_import."
+        "`Book.balance` reads `_totals`. Without `self._totals.clear()`, "
+        "tests/test_statements.py::test_a_report_follows_each_import fails."
     )
 
 
@@ -446,3 +451,32 @@ def test_twins_are_found_with_no_time_to_probe(tmp_path):
     run = Run(root, max_minutes=0)
     assert run.probes == 0
     assert run.skills["Broker.deliver"].evidence == "twin"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("src/ledger/book.py", "_totals", "_sums"),
+        ("src/ledger/book.py", "def balance", "def total"),
+        ("tests/test_statements.py", "test_a_report_follows_each_import", "test_reports"),
+    ],
+)
+def test_a_skill_is_withheld_once_the_other_code_that_it_names_is_different(
+    ledger, tmp_path, path, old, new
+):
+    root = shutil.copytree(ledger.root, tmp_path / "ledger")
+
+    def told():
+        return "Book.balance" in json.dumps(
+            run_hook(
+                root,
+                "codex",
+                shell("codex", root, "cat src/ledger/book.py") | {"session_id": uuid.uuid4().hex},
+            )
+        )
+
+    assert told() and told()
+    text = (root / path).read_text()
+    start = text.index("def balance") if old == "_totals" else 0
+    (root / path).write_text(text[:start] + text[start:].replace(old, new))
+    assert not told()

@@ -1,4 +1,4 @@
-"""The lines that have run since the last look. No builtin is named: a test may have mocked it."""
+"""A buffer of the lines that ran. It calls no builtin by name, since a test may mock one."""
 
 from __future__ import annotations
 

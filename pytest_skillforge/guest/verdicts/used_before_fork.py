@@ -1,4 +1,4 @@
-"""What of the repository was used before the fork. A swap would come too late for that."""
+"""Which code and files were used before the fork, and so cannot be hot-swapped after it."""
 
 from __future__ import annotations
 

@@ -41,6 +41,8 @@ def resets_state(statement: ast.AST) -> bool:
             | ast.Assign(value=ast.Constant(value=None))
         ):
             return True
+        case ast.Assign(value=ast.Dict(keys=[]) | ast.List(elts=[])):
+            return True
     return False
 
 

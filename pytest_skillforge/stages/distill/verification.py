@@ -14,7 +14,7 @@ from pytest_skillforge.stages.distill.lessons import LESSON_WORDS, local_text, p
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.issues.statement import distinct_failures
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.levels import exercise_on
+from pytest_skillforge.stages.synth.context_levels import exercise_on
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
 from pytest_skillforge.stages.synth.records import PRACTICES
 from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite

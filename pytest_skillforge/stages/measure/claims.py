@@ -9,7 +9,6 @@ from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.records import Finding, Measurement
 from pytest_skillforge.stages.measure.shared_state import SharedState
-from pytest_skillforge.stages.measure.twins import Twin
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.search import words_of
 
@@ -25,6 +24,7 @@ class Claim(NamedTuple):
     text: str
     related: tuple[EntityId, ...]
     test: str = ""
+    reads: str = ""
 
 
 class ClaimRules:
@@ -56,9 +56,9 @@ class ClaimRules:
         related = tuple(it.entity for it in readers)
         text = (
             f"{_names(probe.entity, related)} {'reads' if len(readers) == 1 else 'read'} "
-            f"`{probe.state}`. Without {probe.description} some tests still pass, but not {test}."
+            f"`{probe.state}`. Without {probe.description}, {test} fails."
         )
-        return Claim("state", text, related, test)
+        return Claim("state", text, related, test, probe.state)
 
     def of_failure(self, probe: Probe, finding: Finding) -> Claim | None:
         """Without the decision, another module raises after this function has returned."""
@@ -113,12 +113,11 @@ class ClaimRules:
         return other.path != own.path and hints.isdisjoint(words_of(other.name))
 
 
-def twin_claim(entity: EntityId, twins: Sequence[Twin]) -> Claim:
-    related = tuple(it.entity for it in twins)
-    alike = "the same" if all(it.is_exact for it in twins) else "nearly the same"
-    verb = "has" if len(twins) == 1 else "have"
-    text = f"{_names(entity, related)} {verb} {alike} body, so a fix here may belong there too."
-    return Claim("twin", text, related)
+def twin_claim(entity: EntityId, twins: Sequence[EntityId]) -> Claim:
+    """The words fit an exact copy too, so a small edit to either side changes nothing."""
+    names, verb = _names(entity, twins), "has" if len(twins) == 1 else "have"
+    text = f"{names} {verb} much the same body, so a fix here may belong there too."
+    return Claim("twin", text, tuple(twins))
 
 
 def _names(subject: EntityId, others: Iterable[EntityId]) -> str:

@@ -72,9 +72,12 @@ def publish(
             skills.append(_skill_of(context, entity, claims[entity][0]))
         elif old:
             retired.add(old.id)
-    library.save(skills, retire=retired)
-    if gone := retired - {skill.id for skill in measured_skills(library)}:
-        context.funnel.count(STAGE, "measured skills retired", len(gone))
+    written = library.save(skills, retire=retired)
+    left = {skill.id for skill in measured_skills(library)}
+    gone = [it.entity for it in stored.values() if it.id not in left]
+    context.funnel.drop(STAGE, "measured skills retired", *gone, count=len(gone))
+    if written and stored:
+        context.funnel.count(STAGE, "measured skills added or reworded", len(written))
 
 
 def _skill_of(context: Context, entity: EntityId, claim: Claim) -> Skill:
@@ -86,4 +89,4 @@ def _skill_of(context: Context, entity: EntityId, claim: Claim) -> Skill:
         origin="measured",
         related=claim.related,
     )
-    return skill._replace(evidence=claim.evidence, test=claim.test)
+    return skill._replace(evidence=claim.evidence, test=claim.test, reads=claim.reads)

@@ -9,7 +9,6 @@ from pytest_skillforge.base import Format, digest, run_all
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.changes import changed_functions
 from pytest_skillforge.stages.measure.claims import Claim, ClaimRules, twin_claim
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun, Target, make_plan
 from pytest_skillforge.stages.measure.prober import Prober
@@ -20,6 +19,7 @@ from pytest_skillforge.stages.measure.publish import (
     retire_filler,
 )
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, STAGE, Finding, Measurement
+from pytest_skillforge.stages.measure.refresh_scope import changed_functions
 from pytest_skillforge.stages.measure.shared_state import SharedState
 from pytest_skillforge.stages.measure.twins import find_twins
 from pytest_skillforge.stages.measure.unguarded import confirm_unguarded, unguarded_lines
@@ -122,7 +122,7 @@ def _update(
     rules = ClaimRules(context, state, context.store.records(MEASUREMENTS).all())
     probed = [work for work in works if work.target.entity not in postponed]
     found = run_all(
-        "Confirming findings",
+        "Looking for skills in what the probes showed",
         lambda work: _claims_of(context, prober, rules, work),
         probed,
         context.settings.jobs,
@@ -184,7 +184,7 @@ def _check_unnoticed(context: Context, works: list[_Work], deadline: float) -> b
             work.findings[probe.key] = replace(work.findings[probe.key], confirmed=known[probe])
             work.save(context)
     if unguarded := sum(known.values()):
-        context.funnel.count(STAGE, "decisions that no test guards (see `report`)", unguarded)
+        context.funnel.count(STAGE, "lines that no test guards (see `report`)", unguarded)
     return len(known) == len(waiting)
 
 

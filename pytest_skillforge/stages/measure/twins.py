@@ -22,11 +22,6 @@ _FAR_LINES = 100
 _OPENING_LINES = 12  # of a file, class or function, where it would say that it is deprecated
 
 
-class Twin(NamedTuple):
-    entity: EntityId
-    is_exact: bool
-
-
 class _Function(NamedTuple):
     id: EntityId
     line: int
@@ -36,13 +31,13 @@ class _Function(NamedTuple):
     is_deprecated: bool
 
 
-def find_twins(files: Iterable[SourceFile]) -> dict[EntityId, list[Twin]]:
+def find_twins(files: Iterable[SourceFile]) -> dict[EntityId, list[EntityId]]:
     copies: dict[EntityId, list[tuple[_Function, _Function]]] = defaultdict(list)
     for one, other in _alike([function for file in files for function in _functions_in(file)]):
         copies[one.id].append((one, other))
         copies[other.id].append((other, one))
     return {
-        id: [Twin(other.id, own.words == other.words) for own, other in pairs]
+        id: [other.id for _, other in pairs]
         for id, pairs in copies.items()
         if len(pairs) <= _MOST_COPIES and all(_is_news(*pair) for pair in pairs)
     }

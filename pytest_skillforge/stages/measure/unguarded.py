@@ -51,7 +51,7 @@ def confirm_unguarded(
             check(group[1::2])
 
     run_all(
-        "Checking unnoticed probes against the suite",
+        "Checking for lines that no test guards",
         check,
         _groups(candidates),
         context.settings.jobs,

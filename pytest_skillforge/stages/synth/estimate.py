@@ -8,8 +8,8 @@ from pytest_skillforge.models.protocol import Usage
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.synth.agenda import Agenda, probe_bugs
 from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.context_levels import LEVELS, exercise_on
 from pytest_skillforge.stages.synth.features import assign_helpers
-from pytest_skillforge.stages.synth.levels import LEVELS, exercise_on
 from pytest_skillforge.stages.synth.prompt import rewrite_messages
 from pytest_skillforge.stages.synth.selection import MOST_UNITS, by_ranking, selection_request
 

@@ -11,8 +11,8 @@ from pytest_skillforge.stages.issues.create import file_issue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda, probe_bugs
 from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.context_levels import practise_feature
 from pytest_skillforge.stages.synth.features import assign_helpers
-from pytest_skillforge.stages.synth.levels import practise_feature
 from pytest_skillforge.stages.synth.records import PRACTICES, Feature, Practice
 from pytest_skillforge.stages.synth.selection import select
 

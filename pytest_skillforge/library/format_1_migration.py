@@ -1,4 +1,4 @@
-"""What format 1 had and format 2 has not: one list for all files, and a longer head."""
+"""Reading format 1's `written.txt` and file headers, to migrate them to format 2."""
 
 from collections.abc import Collection
 from pathlib import Path

@@ -1,17 +1,17 @@
-"""Schemas and settings as parts of the key of paid work. A refactoring must not change them."""
+"""Cache keys for stored replies and attempts. A refactoring must not change them."""
 
 import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_skillforge.models import legacy_keys
+from pytest_skillforge.models import legacy_cache_keys
 
 
 def schema_key(schema: Mapping[str, Any] | None) -> str:
     """A key for a schema that does not depend on its class names and docstrings."""
     shape = _shape(schema)
-    released = (text for text in legacy_keys.SCHEMAS if _shape(json.loads(text)) == shape)
+    released = (text for text in legacy_cache_keys.SCHEMAS if _shape(json.loads(text)) == shape)
     return next(released, json.dumps(shape, sort_keys=True))
 
 
