@@ -141,7 +141,8 @@ def test_a_measured_skill_is_stale_once_the_code_that_it_names_is_gone(library, 
         cache.save()
         return verdict
 
-    (skill,) = library.save([skill_for(library, POST, "Text.", related=(saved[1].entity,))])
+    named = {"related": (saved[1].entity,), "evidence": "failure"}
+    (skill,) = library.save([skill_for(library, POST, "Text.", **named)])
     assert freshness() == "fresh"
     write_files(library.root, {CART: BASKET})
     assert freshness() == "stale"
