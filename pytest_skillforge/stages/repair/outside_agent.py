@@ -20,7 +20,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn
 from pytest_skillforge.stages.repair.messages import Adviser, instructions, observation_of
 from pytest_skillforge.stages.repair.mirror import Mirror
-from pytest_skillforge.stages.repair.outside_logs import Call, Report, read_report
+from pytest_skillforge.stages.repair.outside_logs import LoggedCall, Report, read_report
 from pytest_skillforge.stages.repair.records import TRAJECTORIES, Ending, RepairTask, Step
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.touches import parse_script, unwrapped
@@ -125,7 +125,7 @@ class OutsideAgent:
         if execution.exit_code:
             raise RequestFailed(cause)
 
-    def _step_of(self, call: Call, edited: tuple[EntityId, ...]) -> Step:
+    def _step_of(self, call: LoggedCall, edited: tuple[EntityId, ...]) -> Step:
         touches = self.mirror.touches(call.tool, call.arguments, call.output)
         aimed_at = self.mirror.entities(touches, "edit")
         return Step(

@@ -24,7 +24,7 @@ _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, IndexError, Recur
 
 
 @dataclass(frozen=True)
-class Call:
+class LoggedCall:
     tool: str
     arguments: Mapping[str, object]
     output: str = ""
@@ -42,7 +42,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Report:
-    calls: tuple[Call, ...] = ()
+    calls: tuple[LoggedCall, ...] = ()
     ended: Ending | None = None
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
@@ -57,7 +57,7 @@ def read_report(trajectory: bytes | None, hook_log: bytes | None) -> Report:
     return Report(tuple(logged))
 
 
-def _logged_calls(log: bytes) -> Iterator[Call]:
+def _logged_calls(log: bytes) -> Iterator[LoggedCall]:
     for line in log.splitlines():
         with contextlib.suppress(*_MALFORMED):
             record = json.loads(line)
@@ -68,10 +68,10 @@ def _logged_calls(log: bytes) -> Iterator[Call]:
                     lines = arguments.pop("lines") or ()
                     arguments.update(zip(("start_line", "end_line"), lines, strict=False))
                     tool = "read_file"
-                yield Call(tool, arguments, str(record["output"]), skills=shown)
+                yield LoggedCall(tool, arguments, str(record["output"]), skills=shown)
 
 
-def _with_skills(calls: Sequence[Call], logged: Sequence[Call]) -> Iterator[Call]:
+def _with_skills(calls: Sequence[LoggedCall], logged: Sequence[LoggedCall]) -> Iterator[LoggedCall]:
     waiting = list(logged)
     for call in calls:
         twin = next((other for other in waiting if other.command == call.command), None)
@@ -97,14 +97,14 @@ def _mini_report(body: Record) -> Report:
     )
 
 
-def _calls(messages: list[Record]) -> Iterator[Call]:
+def _calls(messages: list[Record]) -> Iterator[LoggedCall]:
     for position, message in enumerate(messages):
         actions = _extra(message).get("actions") or []
         following = messages[position + 1 : position + 1 + len(actions)]
         for index, action in enumerate(actions):
             result = _extra(following[index]) if index < len(following) else {}
             code = result.get("returncode")
-            yield Call(
+            yield LoggedCall(
                 "bash",
                 {"command": str(action["command"])},
                 str(result.get("raw_output") or result.get("submission") or ""),
@@ -113,7 +113,7 @@ def _calls(messages: list[Record]) -> Iterator[Call]:
             )
 
 
-def _first_generation_calls(messages: list[Record]) -> Iterator[Call]:
+def _first_generation_calls(messages: list[Record]) -> Iterator[LoggedCall]:
     for message, answer in zip(messages, [*messages[1:], {}], strict=False):
         blocks = fenced_blocks(text_of(message.get("content")))
         commands = [block for block in blocks if block.language in SHELL_LANGUAGES]
@@ -122,7 +122,7 @@ def _first_generation_calls(messages: list[Record]) -> Iterator[Call]:
             code = output.partition("<returncode>")[2].partition("</returncode>")[0]
             arguments = {"command": commands[0].code.strip()}
             exit_code = int(code) if code.isdecimal() else None
-            yield Call("bash", arguments, output, commands[0].before, exit_code)
+            yield LoggedCall("bash", arguments, output, commands[0].before, exit_code)
 
 
 def _thought_in(message: Record) -> str:

@@ -31,7 +31,9 @@ class Exercise:
     @property
     def language(self) -> Language:
         # An estimate also renders an exercise without gaps, for which any language will do.
-        return language_for(self.gaps[0].source.path if self.gaps else next(iter(LANGUAGES)))
+        return (
+            language_for(self.gaps[0].source.path) if self.gaps else next(iter(LANGUAGES.values()))
+        )
 
     def gaps_in(self, file: SourceFile) -> list[Unit]:
         return [gap for gap in self.gaps if gap.source == file]
