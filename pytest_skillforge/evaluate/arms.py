@@ -21,6 +21,10 @@ class Arm:
     def needs_practice(self) -> bool:
         return "learned" in self.origins
 
+    def gets_pointers(self, measured: bool) -> bool:
+        """They count as measured global skills, so `--no-measured` turns them off too."""
+        return measured and "measured" in self.origins and "global" in self.kinds
+
     def offers(self, skill: Skill, probe_issues: Set[str]) -> bool:
         return (
             skill.origin in self.origins

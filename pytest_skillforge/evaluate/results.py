@@ -99,7 +99,9 @@ def _caveats(
     for arm, figures in zip(design.plan.arms, arms, strict=True):
         skills = design.offers[arm.name].skills
         if arm.origins and not figures.skills_shown:
-            yield f"No skill was shown in the arm {arm.name}, so any difference is chance."
+            pointed = arm.gets_pointers(context.settings.measured)
+            cause = "due to pointers or to chance" if pointed else "chance"
+            yield f"No skill was shown in the arm {arm.name}, so any difference is {cause}."
         elif arm.needs_practice and not any(skill.origin == "learned" for skill in skills):
             yield f"The arm {arm.name} had no learned skill, only measured ones."
         if not arm.probe_issues and context.settings.probe_issues:

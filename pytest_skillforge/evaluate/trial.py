@@ -63,8 +63,7 @@ class Trial:
 
     @property
     def _gets_pointers(self) -> bool:
-        arm = self.arm
-        return self.settings.measured and "measured" in arm.origins and "global" in arm.kinds
+        return self.arm.gets_pointers(self.settings.measured)
 
     def stored(self, store: Store) -> Trajectory | None:
         key = trajectory_id(self.task.id, self.job, self.settings.model or "")

@@ -37,6 +37,9 @@ TEST_CACHE = """
         book = Book()
         book.post(1)
         assert book.entries == [1]
+    """
+TEST_BALANCE = """
+    from book import Book
 
     def test_balance_follows_each_post():
         book = Book()
@@ -105,7 +108,8 @@ def test_with_no_skill_to_be_found_nothing_is_committed(team):
 @pytest.mark.slow
 def test_a_merge_gets_its_skills_once_even_from_a_shallow_clone(team):
     with_a_skill(team, model="m")
-    team.merge({"book.py": CACHE, "test_book.py": TEST_CACHE, "shop/post.py": ""})
+    tests = {"test_book.py": TEST_CACHE, "test_totals.py": TEST_BALANCE}
+    team.merge({"book.py": CACHE, **tests, "shop/post.py": ""})
     step("Check", team.clone("--depth", "1"), exit_code=1)
 
     runner = team.clone("--depth", "1")

@@ -22,7 +22,7 @@ PRICES = ("--price-input", "1", "--price-output", "4")
 
 
 def has_skills(request):
-    return "measured" in request.text.lower()
+    return "from SkillForge" in request.text
 
 
 def evaluate(root, server, *arguments, **options):
@@ -38,12 +38,12 @@ def repairs(server):
     return [request for request in server.requests if request.stage == "repair"]
 
 
-def plant(store, root, text, commit, name="planted"):
+def plant(store, root, text, commit, name="planted", kinds=("global", "local")):
     kept = {"commit": commit, "pinned": True}
     entities = {"global": "shop/prices.py::label", "local": "shop/prices.py::discounted"}
     skills = [
-        Skill(f"{name}-{kind}", kind, EntityId(entity), text, "measured", **kept)
-        for kind, entity in entities.items()
+        Skill(f"{name}-{kind}", kind, EntityId(entities[kind]), text, "measured", **kept)
+        for kind in kinds
     ]
     SkillLibrary(store, root).save(skills)
 
@@ -62,8 +62,7 @@ def run(tmp_path_factory):
     practice = Folders(root).practice(commits["split"], None)
     plant(practice, root, "FUTURE_SKILL_MARK: pad the price label cents.", commits["label"])
     # The shop is too plain to earn a measured skill.
-    hint = " ".join(STATEMENTS.values())
-    plant(practice, root, f"Measured: {hint.lower()}", commits["split"], "early")
+    plant(practice, root, "Mind the cents.", commits["split"], "early", kinds=["local"])
     plant(Store.of(root), root, "OWN_SKILL_MARK: pad the price label cents.", commits["split"])
     write_files(root, {"shop/draft.py": "UNCOMMITTED_MARK = 1\n"})
     status = git(root, "status", "--porcelain")
@@ -191,7 +190,10 @@ def test_in_a_sandbox_the_checkout_and_the_evaluations_store_are_out_of_reach(sh
         result = result_of(root, server, *arguments, "--sandbox", "bwrap")
     seen = "\n".join(request.text for request in repairs(server))
     assert "\ndef label\n" in seen and not any(mark in seen for mark in FUTURE)
-    assert [arm["resolved"] for arm in result["arms"]] == [2, 2] and result["caveats"] == []
+    assert [arm["resolved"] for arm in result["arms"]] == [2, 2]
+    assert result["caveats"] == [
+        "No skill was shown in the arm measured, so any difference is due to pointers or to chance."
+    ]
 
 
 @pytest.mark.slow

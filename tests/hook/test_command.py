@@ -254,7 +254,7 @@ def test_a_read_only_checkout_works_from_memory_and_still_shows_a_skill_once(sho
 
 @pytest.mark.slow
 def test_a_large_index_is_built_behind_the_hosts_back(shop):
-    save(shop, *(it._replace(terms="padding " * 300) for it in add_wide_file(shop, 900)))
+    save(shop, *add_wide_file(shop, 900, text="A rule. " * 300))
     edit(shop / ".skillforge/skills/shop/cart.py.toml", "below one", "under one")
     with FileLock(str(shop / ".skillforge/index/lock"), patience=0):  # as a slow build would
         assert shown(shop, "codex", prompt("codex", shop)) == []

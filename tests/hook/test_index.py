@@ -1,19 +1,17 @@
 """The index is a cache: whatever happens to it, the skill files decide what is found."""
 
-import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from skillforge_runtime import SkillHook
 from skillforge_runtime.search.index import refresh_index, search_skills
 from support import ROOT, clean_environment, git
-from support.lab import eventually
+from support.lab import eventually, is_reloading
 from support.shop import (
     ADD,
     ROUNDING_TASK,
@@ -82,15 +80,6 @@ def test_a_fresh_clone_works_and_stays_clean(shop, tmp_path):
     assert git(tmp_path / "clone", "status", "--porcelain") == ""
 
 
-def is_reloading():
-    """Opening an index can start one reload in a thread, which a truncated file would kill."""
-    for name in Path("/proc/self/task").glob("*/comm"):
-        with contextlib.suppress(OSError):
-            if name.read_text().startswith("watch-callbacks"):
-                return True
-    return False
-
-
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
@@ -133,7 +122,7 @@ def test_a_linked_index_folder_is_never_cleared(shop, tmp_path):
 
 WRITER = """
 import pathlib, sys
-from support.lab import eventually
+from support.lab import eventually, is_reloading
 from support.shop import ADD, save, skill
 root = pathlib.Path(sys.argv[1])
 for n in range(4):

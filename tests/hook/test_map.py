@@ -15,6 +15,7 @@ from skillforge_runtime.codemap.task_query import TaskText
 from skillforge_runtime.hook.log_summary import summarise_log
 from support import git, synth, write_files
 from support.host_events import compaction, prompt, shell
+from support.lab import is_reloading
 from support.shop import (
     ADD,
     FILES,
@@ -172,6 +173,7 @@ def test_a_command_hook_hands_such_a_task_to_the_builder(bare):
 )
 def test_a_damaged_or_unwritable_map_still_answers(bare, pattern, damage, caplog):
     expected = told(bare)
+    assert eventually(lambda: not is_reloading())
     for path in list((bare / ".skillforge/map").glob(pattern)):
         damage(path)
     assert told(bare) == expected

@@ -54,10 +54,12 @@ def test_search(library, saved):
     assert (nothing.stdout, "No skill is relevant" in nothing.stderr) == ("", True)
 
 
-def test_looking_at_an_empty_repository_creates_nothing(library):
-    for command in (["skills"], ["search", TASK]):
-        assert "No skills yet" in invoke(library, *command).stderr
+def test_looking_at_an_empty_repository_creates_nothing_but_the_map_for_a_search(library):
+    assert "No skills yet" in invoke(library, "skills").stderr
     assert not library.store.folder.exists()
+    assert "No skills yet" in invoke(library, "search", "quantum").stderr
+    assert "shop/post.py::ship" in invoke(library, "search", TASK).stdout
+    assert {it.name for it in library.store.folder.iterdir()} == {".gitignore", "map"}
 
 
 def test_a_mistake_goes_to_stderr_and_the_rest_is_listed(library, saved, cart_file):

@@ -98,7 +98,7 @@ def test_the_hook_serves_them_to_their_model_alone_even_in_a_fresh_clone(run, tm
     clone = copy_fixture("ledger", tmp_path)
     shutil.copytree(run.root / ".skillforge" / "skills", clone / ".skillforge" / "skills")
     hook = SkillHook(clone, model="student")
-    assert "Wrong figures start here" in hook.on_task("Splitting a bill gives wrong figures")
+    assert "Wrong figures start here" in hook.on_task("Splitting money gives wrong figures")
     assert LESSON in hook.on_command("cat src/ledger/money.py")
     assert LESSON not in SkillHook(clone, model="other").on_command("cat src/ledger/money.py")
 

@@ -144,3 +144,12 @@ def eventually(condition, seconds=60):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
     return bool(condition())
+
+
+def is_reloading():
+    """Opening an index can start one reload in a thread, which a truncated file would kill."""
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_text().startswith("watch-callbacks"):
+                return True
+    return False
