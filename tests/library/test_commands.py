@@ -59,7 +59,7 @@ def test_looking_at_an_empty_repository_creates_nothing_but_the_map_for_a_search
     assert not library.store.folder.exists()
     assert "No skills yet" in invoke(library, "search", "quantum").stderr
     assert "shop/post.py::ship" in invoke(library, "search", TASK).stdout
-    assert {it.name for it in library.store.folder.iterdir()} == {".gitignore", "map"}
+    assert {it.name for it in library.store.folder.iterdir()} == {"map"}
 
 
 def test_a_mistake_goes_to_stderr_and_the_rest_is_listed(library, saved, cart_file):
