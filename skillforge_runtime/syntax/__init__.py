@@ -4,7 +4,13 @@ from skillforge_runtime import _lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity, sketch_of
+    from skillforge_runtime.syntax.fingerprint import (
+        detail_of,
+        digest_of,
+        fingerprint_from,
+        similarity,
+        sketch_of,
+    )
     from skillforge_runtime.syntax.protocol import Entity, Syntax, innermost
     from skillforge_runtime.syntax.sources import SourceFile, SourceFiles, source_file
 else:

@@ -24,7 +24,7 @@ def fingerprint_of(entity: EntityId, source: bytes) -> str | None:
     if statements is None:
         return None
     known = list(statements)
-    return _fingerprint(known) if known or not entity.name else ""
+    return fingerprint_from(known) if known or not entity.name else ""
 
 
 def similarity(a: str, b: str) -> float:
@@ -54,7 +54,7 @@ def detail_of(fingerprint: str) -> int:
     return len(sketch_of(fingerprint))
 
 
-def _fingerprint(statements: Iterable[Statement]) -> str:
+def fingerprint_from(statements: Iterable[Statement]) -> str:
     digest = 0
     features: set[str] = set()
     for words, is_signature in statements:

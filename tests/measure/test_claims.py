@@ -77,3 +77,16 @@ def test_a_copy_may_differ_a_little():
 )
 def test_other_copies_are_no_news(files):
     assert twins_of(**files) == {}
+
+
+def test_a_short_exact_copy_is_no_news():
+    short = "".join(f"\n    rows.{name}(padding, limit)" for name in "abcdef")
+    assert twins_of(a=function("width", short), b=function("width", short)) == {}
+
+
+def test_far_apart_in_one_file_a_copy_is_news_and_a_sibling_with_other_names_is_not():
+    def beside(body):
+        return twins_of(a=function("width", BODY * 2) + "\n" * 100 + function("size", body * 2))
+
+    assert len(beside(BODY)) == 2
+    assert beside(BODY.replace("widest", "tallest").replace("cells", "parts")) == {}

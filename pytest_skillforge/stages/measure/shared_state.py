@@ -1,5 +1,7 @@
 """Which functions read the state that another one changes."""
 
+import functools
+import re
 from collections import defaultdict
 
 from pytest_skillforge.languages.probes import Probe
@@ -7,7 +9,7 @@ from pytest_skillforge.languages.protocol import Use
 from pytest_skillforge.languages.registry import is_constructor, language_for
 from pytest_skillforge.repo import Snapshot, source_in
 from pytest_skillforge.trace.map import TraceMap
-from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.base import TestId
 
 # What more functions read is common knowledge, and no single reader explains a failure.
 _MOST_READERS = 6
@@ -15,15 +17,10 @@ _MOST_READERS = 6
 
 class SharedState:
     def __init__(self, snapshot: Snapshot, trace: TraceMap) -> None:
-        self._trace = trace
-        self._reads: dict[str, list[Use]] = defaultdict(list)
-        self._owners: dict[str, set[EntityId]] = defaultdict(set)
-        for path in trace.source_paths:
-            for use in language_for(path).uses(source_in(snapshot, path)):
-                if use.kind == "read":
-                    self._reads[use.name].append(use)
-                elif use.is_own:
-                    self._owners[use.name].add(EntityId.of(path, use.entity.top_name))
+        self._snapshot, self._trace = snapshot, trace
+        self._contents = {path: snapshot.read(path) or b"" for path in trace.source_paths}
+        self._uses_in = functools.cache(self._find_uses)
+        self._reads = functools.cache(self._find_reads)
 
     def is_read_far_away(self, probe: Probe) -> bool:
         return any(use.entity.path != probe.entity.path for use in self._reads_of(probe))
@@ -35,8 +32,24 @@ class SharedState:
         return list({use.entity: use for use in ran}.values())
 
     def _reads_of(self, probe: Probe) -> list[Use]:
-        """None where the name could mean two things, as when several classes define it."""
-        if is_constructor(probe.entity) or len(self._owners.get(probe.state, ())) > 1:
+        if not probe.state or is_constructor(probe.entity):
             return []
-        reads = [it for it in self._reads.get(probe.state, ()) if it.entity != probe.entity]
+        reads = [it for it in self._reads(probe.state) if it.entity != probe.entity]
         return reads if len({it.entity for it in reads}) <= _MOST_READERS else []
+
+    def _find_reads(self, name: str) -> list[Use]:
+        """None where the name could mean two things, as when several classes define it."""
+        # Only files that spell it are parsed, so a small refresh does not parse the repository.
+        word = re.split(r"(?a)\W", name.lstrip("'\""))[0].encode()
+        paths = (path for path, content in self._contents.items() if word in content)
+        uses = [use for path in paths for use in self._uses_in(path).get(name, ())]
+        owners = {
+            (it.entity.path, it.entity.top_name) for it in uses if it.is_own and it.kind != "read"
+        }
+        return [it for it in uses if it.kind == "read"] if len(owners) <= 1 else []
+
+    def _find_uses(self, path: str) -> dict[str, list[Use]]:
+        uses = defaultdict(list)
+        for use in language_for(path).uses(source_in(self._snapshot, path)):
+            uses[use.name].append(use)
+        return uses

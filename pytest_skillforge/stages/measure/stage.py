@@ -128,10 +128,11 @@ def _update(
         context.settings.jobs,
     )
     claims = {work.target.entity: it for work, it in zip(probed, found, strict=True)}
-    twins = find_twins(source_in(snapshot, path) for path in context.trace.source_paths)
     # Finding a twin takes no probe, but a skill is not given up for want of time.
     kept = {it.entity for it in skills} - (doubtful - postponed)
     looked_at = (plan.functions if scope is None else plan.functions & scope) - kept
+    sources = (source_in(snapshot, path) for path in context.trace.source_paths)
+    twins = find_twins(sources) if looked_at else {}
     every_claim = {
         entity: [
             *claims.get(entity, ()),

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from pytest_skillforge.languages.registry import is_constructor
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import SourceFile, similarity, sketch_of
+from skillforge_runtime.syntax import SourceFile, fingerprint_from, similarity, sketch_of
 
 _FEWEST_STATEMENTS = 6
 _ALIKE_SKETCHES = 0.65
 _ALIKE_WORDS = 0.88
 # Short functions look alike by convention, and a file's own siblings are expected.
-_FEWEST_WORDS_IF_EXACT, _FEWEST_WORDS, _FEWEST_WORDS_IN_ONE_FILE = 20, 36, 65
+_FEWEST_WORDS, _FEWEST_WORDS_IN_ONE_FILE = 36, 65
+# Siblings such as `tan` and `cot` share a structure, but differ in their names and constants.
+_ALIKE_TERMS_IN_ONE_FILE = 0.9
 _MOST_COPIES = 2  # more of them are a pattern that the repository repeats on purpose
 _COMMON = 30  # functions; a hash that more of them hold tells nothing
 _FAR_LINES = 100
@@ -29,6 +31,11 @@ class _Function(NamedTuple):
     words: list[str]  # of the body
     mentions: frozenset[str]  # the words of its code, docstring and class header
     is_deprecated: bool
+
+    @property
+    def terms(self) -> list[str]:
+        """Its words, without those that only mark structure."""
+        return [word for word in self.words if not word.startswith(" ")]
 
 
 def find_twins(files: Iterable[SourceFile]) -> dict[EntityId, list[EntityId]]:
@@ -53,9 +60,12 @@ def _alike(functions: Sequence[_Function]) -> Iterator[tuple[_Function, _Functio
     for first, second in sorted({pair for it in groups for pair in itertools.combinations(it, 2)}):
         one, other = functions[first], functions[second]
         if similarity(one.fingerprint, other.fingerprint) >= _ALIKE_SKETCHES:
-            matcher = difflib.SequenceMatcher(None, one.words, other.words, autojunk=False)
-            if matcher.ratio() >= _ALIKE_WORDS:
+            if _likeness(one.words, other.words) >= _ALIKE_WORDS:
                 yield one, other
+
+
+def _likeness(one: list[str], other: list[str]) -> float:
+    return difflib.SequenceMatcher(None, one, other, autojunk=False).ratio()
 
 
 def _is_news(own: _Function, other: _Function) -> bool:
@@ -64,10 +74,13 @@ def _is_news(own: _Function, other: _Function) -> bool:
         return False
     if other.id.top_name != own.id.top_name and other.id.top_name in own.mentions:
         return False
-    size = sum(not word.startswith(" ") for word in own.words)
-    if own.id.path == other.id.path:
-        return size >= _FEWEST_WORDS_IN_ONE_FILE and abs(own.line - other.line) >= _FAR_LINES
-    return size >= (_FEWEST_WORDS_IF_EXACT if own.words == other.words else _FEWEST_WORDS)
+    if own.id.path != other.id.path:
+        return len(own.terms) >= _FEWEST_WORDS
+    return (
+        len(own.terms) >= _FEWEST_WORDS_IN_ONE_FILE
+        and abs(own.line - other.line) >= _FAR_LINES
+        and _likeness(own.terms, other.terms) >= _ALIKE_TERMS_IN_ONE_FILE
+    )
 
 
 def _functions_in(file: SourceFile) -> Iterator[_Function]:
@@ -83,7 +96,8 @@ def _functions_in(file: SourceFile) -> Iterator[_Function]:
             or own.last - own.first < _FEWEST_STATEMENTS
         ):
             continue
-        body = [it.words for it in file.syntax.statements(file.content, id.name) or ()][1:]
+        statements = list(file.syntax.statements(file.content, id.name) or ())
+        body = [it.words for it in statements[1:]]
         if sum(any(not word.startswith(" ") for word in it) for it in body) >= _FEWEST_STATEMENTS:
             header = file.between(owner.first, owner.body_first - 1) if owner else []
             text = "\n".join([*header, *file.between(own.first, own.last)])
@@ -95,5 +109,5 @@ def _functions_in(file: SourceFile) -> Iterator[_Function]:
             is_deprecated = any("deprecated" in line.lower() for line in opening)
             mentions = frozenset(re.findall(r"\w+", text))
             yield _Function(
-                id, own.first, file.fingerprint(id.name) or "", words, mentions, is_deprecated
+                id, own.first, fingerprint_from(statements), words, mentions, is_deprecated
             )
