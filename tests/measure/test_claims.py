@@ -89,4 +89,4 @@ def test_far_apart_in_one_file_a_copy_is_news_and_a_sibling_with_other_names_is_
         return twins_of(a=function("width", BODY * 2) + "\n" * 100 + function("size", body * 2))
 
     assert len(beside(BODY)) == 2
-    assert beside(BODY.replace("widest", "tallest").replace("cells", "parts")) == {}
+    assert beside(BODY.replace("total", "height").replace("cell", "part")) == {}
