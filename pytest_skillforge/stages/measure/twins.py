@@ -59,9 +59,9 @@ def _alike(functions: Sequence[_Function]) -> Iterator[tuple[_Function, _Functio
     groups = (it for it in holders.values() if len(it) <= _COMMON)
     for first, second in sorted({pair for it in groups for pair in itertools.combinations(it, 2)}):
         one, other = functions[first], functions[second]
-        if similarity(one.fingerprint, other.fingerprint) >= _ALIKE_SKETCHES:
-            if _likeness(one.words, other.words) >= _ALIKE_WORDS:
-                yield one, other
+        is_near = similarity(one.fingerprint, other.fingerprint) >= _ALIKE_SKETCHES
+        if is_near and _likeness(one.words, other.words) >= _ALIKE_WORDS:
+            yield one, other
 
 
 def _likeness(one: list[str], other: list[str]) -> float:
