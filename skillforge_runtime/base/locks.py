@@ -30,6 +30,17 @@ class FileLock:
         os.close(self._descriptor)
 
 
+def needs_builder(cache: str) -> bool:
+    """Whether to start a builder for a cache folder: none is running, and it can be written."""
+    try:
+        with FileLock(os.path.join(cache, "lock"), patience=0):
+            return True
+    except FileNotFoundError:
+        return os.access(os.path.dirname(cache), os.W_OK)
+    except OSError:
+        return False
+
+
 def _try_lock(descriptor: int) -> bool:
     try:
         if sys.platform == "win32":

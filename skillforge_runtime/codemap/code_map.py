@@ -66,7 +66,9 @@ class CodeMap:
             self.update_in_background()
 
     def update_in_background(self) -> None:
-        if self._store and _is_unlocked(self._store):
+        from skillforge_runtime.base.locks import needs_builder
+
+        if self._store and needs_builder(os.path.join(self._store, "map")):
             module = "skillforge_runtime.codemap.update"
             _start([sys.executable, "-P", "-m", module, self.root, self._store])
 
@@ -122,18 +124,6 @@ def _search_in(store: str, manifest: Manifest) -> "MapSearch":
     from skillforge_runtime.codemap.ranking import MapSearch  # only a task needs tantivy
 
     return MapSearch.open(generation_of(store, manifest))
-
-
-def _is_unlocked(store: str) -> bool:
-    from skillforge_runtime.base.locks import FileLock
-
-    try:
-        with FileLock(os.path.join(store, "map", "lock"), patience=0):
-            return True
-    except FileNotFoundError:
-        return os.access(store, os.W_OK)
-    except OSError:
-        return False
 
 
 def _start(command: list[str]) -> None:

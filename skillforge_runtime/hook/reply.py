@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.base.limits import REPLY_LIMIT, SECONDS_A_TASK_WAITS, TASK_LIMIT, cut
-from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.base.locks import needs_builder
 from skillforge_runtime.hook.conversation import Conversation, ConversationFile
 from skillforge_runtime.hook.delivery import Delivery
 from skillforge_runtime.hook.options import Options
@@ -131,14 +131,7 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
 
 
 def _needs_builder(store: str) -> bool:
-    """Whether to start a builder: none is running, and the store can be written."""
-    try:
-        with FileLock(os.path.join(os.path.dirname(manifest_path(store)), "lock"), patience=0):
-            return True
-    except FileNotFoundError:
-        return os.access(store, os.W_OK)
-    except OSError:
-        return False
+    return needs_builder(os.path.dirname(manifest_path(store)))
 
 
 def _build() -> None:
