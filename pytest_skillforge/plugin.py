@@ -31,6 +31,7 @@ def _start(config: pytest.Config) -> None:
     if config.pluginmanager.has_plugin(_RECORDER):
         return
     from pytest_skillforge.guest.recording.recorder import Recorder
+    from pytest_skillforge.guest.recording.recording import Recording
     from pytest_skillforge.guest.recording.repository import Repository
     from skillforge_runtime.base import STORE_FOLDER, find_root, prepare_store
 
@@ -41,6 +42,6 @@ def _start(config: pytest.Config) -> None:
     ):
         root = find_root(pytest_root)
     repository = Repository(root, may_be_edited=True)
-    recorder = Recorder(repository, os.path.join(root, STORE_FOLDER), prepare_store)
-    config.pluginmanager.register(recorder, _RECORDER)
-    config.add_cleanup(recorder.close)
+    recording = Recording(repository, os.path.join(root, STORE_FOLDER), prepare_store)
+    config.pluginmanager.register(Recorder(recording), _RECORDER)
+    config.add_cleanup(recording.close)

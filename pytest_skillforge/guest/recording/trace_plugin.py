@@ -8,6 +8,7 @@ import os
 import pytest
 
 from .recorder import Recorder, Wrapper
+from .recording import Recording
 from .records import COLLECTION, PLAN, RUNNING
 from .repository import Repository
 
@@ -20,10 +21,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     with open(os.path.join(folder, PLAN), encoding="utf-8") as file:
         plan = json.load(file)
     repository = Repository(str(early_config.invocation_params.dir), may_be_edited=False)
-    recorder = Recorder(repository, folder, lambda _: None, plan["spare_coverage"])
+    recording = Recording(repository, folder, lambda _: None, plan["spare_coverage"])
+    recorder = Recorder(recording)
     early_config.pluginmanager.register(recorder, "skillforge-recorder")
     early_config.pluginmanager.register(_Plan(recorder, folder, set(plan["current"])))
-    early_config.add_cleanup(recorder.close)
+    early_config.add_cleanup(recording.close)
     yield
 
 
