@@ -20,7 +20,7 @@ FORMATS = {
     "timeouts/": StoredFormat(1, "paid", "the most that a timed-out request may be charged for"),
     "plans/": StoredFormat(1, "paid", "the features chosen for one model"),
     "practice/": StoredFormat(1, "paid", "a feature's units, and its result at each context level"),
-    "issues/": StoredFormat(1, "paid", "a practice issue, and whether it was rejected"),
+    "issues/": StoredFormat(2, "paid", "a practice issue, and whether it was rejected"),
     "journals/": StoredFormat(1, "paid", "a repair under way"),
     "trajectories/": StoredFormat(1, "paid", "a finished repair"),
     "distilled/": StoredFormat(1, "paid", "an issue whose skills were saved"),

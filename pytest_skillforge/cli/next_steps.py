@@ -52,7 +52,7 @@ def _sample_injection(root: Path, settings: Settings, skills: list[Skill]) -> st
     hook = InMemoryHook(root, SkillIndex.at(str(Store.of(root).folder)), model=settings.model)
 
     def interest(skill: Skill) -> tuple[bool, ...]:
-        is_learned = skill.origin == "learned" and skill.model == settings.model
+        is_learned = skill.practised and skill.model == settings.model
         return skill.kind == "local", is_learned, skill.verified, bool(skill.related)
 
     for skill in sorted(skills, key=interest, reverse=True)[:_SAMPLES_TRIED]:

@@ -23,7 +23,7 @@ def preview(context: Context, *, changed_only: bool) -> str:
     codebase = Codebase(context)
     agenda = make_agenda(context, codebase, settings.model, grow=not changed_only)
     unfinished = sum(
-        not (issue.rejected or context.store.records(DISTILLATIONS).get(issue.instance_id))
+        not (issue.rejected or context.store.records(DISTILLATIONS).get(issue.lesson_key))
         for issue in issues_of(context.store, settings.model)
         if issue.changes(context.snapshot) is not None
     )

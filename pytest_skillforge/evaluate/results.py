@@ -102,7 +102,7 @@ def _caveats(
             pointed = arm.gets_pointers(context.settings.measured)
             cause = "due to pointers or to chance" if pointed else "chance"
             yield f"No skill was shown in the arm {arm.name}, so any difference is {cause}."
-        elif arm.needs_practice and not any(skill.origin == "learned" for skill in skills):
+        elif arm.needs_practice and not any(skill.practised for skill in skills):
             yield f"The arm {arm.name} had no learned skill, only measured ones."
         if not arm.probe_issues and context.settings.probe_issues:
             yield f"The arm {arm.name} is charged for practice on probe-made issues too."

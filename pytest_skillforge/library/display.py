@@ -66,6 +66,8 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
 def origin_of(skill: Skill) -> str:
     if skill.origin == "measured":
         return "measured"
+    if skill.origin == "history":
+        return f"learned by {skill.model} from a past fix"
     return f"learned by {skill.model}" if skill.origin == "learned" else "written by hand"
 
 

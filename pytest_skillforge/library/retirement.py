@@ -22,7 +22,7 @@ def back_up_learned(store: Store, skills: Iterable[Skill]) -> None:
     records = store.records(BACKUPS)
     for skill in skills:
         backup = SkillBackup(skill)
-        if skill.origin == "learned" and not skill.curated and records.get(skill.id) != backup:
+        if skill.practised and not skill.curated and records.get(skill.id) != backup:
             records.put(skill.id, backup)
 
 

@@ -7,7 +7,7 @@ from skillforge_runtime.base.fast_json import dumps, loads
 from skillforge_runtime.base.ids import EntityId
 
 Kind = Literal["global", "local"]
-Origin = Literal["learned", "measured", "person"]
+Origin = Literal["learned", "history", "measured", "person"]
 Freshness = Literal["fresh", "drifted", "stale"]
 
 
@@ -45,6 +45,11 @@ class Skill(NamedTuple):
         """Whether the tests pass with the skill more often than not, and more than without."""
         pairs, passed_with, passed_without = self.proof
         return 2 * passed_with > pairs and passed_with > passed_without
+
+    @property
+    def practised(self) -> bool:
+        """Whether a model wrote it after practice: on a blind rewrite, or on a past fix."""
+        return self.origin in ("learned", "history")
 
     @property
     def curated(self) -> bool:

@@ -38,7 +38,7 @@ _TAKEN_AS_GIVEN = (
     "test",
     "reads",
 )
-_CHOICES = {"kind": ("local", "global"), "origin": ("learned", "measured", "person")}
+_CHOICES = {"kind": ("local", "global"), "origin": ("learned", "history", "measured", "person")}
 
 
 class InvalidSkill(Exception):

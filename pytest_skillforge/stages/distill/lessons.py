@@ -93,7 +93,7 @@ def distil(
             kind=kind,
             entity=entity,
             text=text,
-            origin="learned",
+            origin="history" if issue.past_fix else "learned",
             model=model.name,
             key=issue.instance_id,
             issues=[issue.instance_id],
@@ -164,7 +164,7 @@ def merged(new: Skill, known: Iterable[Skill]) -> Skill:
     alike = [
         old
         for old in known
-        if (old.kind, old.entity, old.origin) == (new.kind, new.entity, "learned")
+        if (old.kind, old.entity, old.origin) == (new.kind, new.entity, new.origin)
         and same_model(old.model or "", new.model or "")
         and overlap(old) >= _SAYS_THE_SAME
     ]

@@ -14,6 +14,7 @@ from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.stages.synth.codebase import Codebase
+from skillforge_runtime.base import same_model
 from skillforge_runtime.skills import Skill
 
 
@@ -27,7 +28,7 @@ class Distillation:
     refused: tuple[str, ...]
 
 
-DISTILLATIONS = Format("distilled", Distillation)  # under the issue's id
+DISTILLATIONS = Format("distilled", Distillation)  # under the issue's `lesson_key`
 
 
 def distil_issues(
@@ -43,6 +44,7 @@ def distil_issues(
         for issue in issues
         if not issue.rejected and (trajectory := trajectory_of(context.store, issue))
     }
+    keys = {name: issue.lesson_key for name, (issue, _) in repaired.items()}
     funnel.count("distill", "trajectories", len(repaired))
 
     def work(name: str) -> tuple[str, list[Skill], list[str]] | None:
@@ -52,15 +54,15 @@ def distil_issues(
             funnel.drop("distill", f"refused: {reason}", name)
             return None
 
-    waiting = {name: name for name in repaired if not records.get(name)}
+    waiting = {name: name for name in repaired if not records.get(keys[name])}
     answers = run_paid(context, "distill", "Distilling", work, waiting)
     for name, skills, refused in filter(None, answers):
         known = library.skills()
         kept = [merged(skill, known) for skill in skills]
         library.save(kept)
         duplicates = sum(new.id != old.id for new, old in zip(skills, kept, strict=True))
-        records.put(name, Distillation(name, len(skills), duplicates, tuple(refused)))
-    for record in filter(None, map(records.get, repaired)):
+        records.put(keys[name], Distillation(name, len(skills), duplicates, tuple(refused)))
+    for record in filter(None, map(records.get, keys.values())):
         for reason in record.refused:
             funnel.drop("distill", f"refused: {reason}", record.issue)
         if not record.written and not record.refused:
@@ -68,7 +70,8 @@ def distil_issues(
         funnel.drop("distill", "merged into a near-duplicate", count=record.merged)
 
     def learned() -> list[Skill]:
-        return [skill for skill in library.skills() if repaired.keys() & skill.issues]
+        own = (it for it in library.skills() if same_model(it.model or "", model.name))
+        return [skill for skill in own if repaired.keys() & skill.issues]
 
     _verify(context, codebase, model, library, learned())
     skills = learned()

@@ -16,7 +16,7 @@ from pytest_skillforge.stages.issues.statement import distinct_failures
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.context_levels import exercise_on
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
-from pytest_skillforge.stages.synth.records import PRACTICES
+from pytest_skillforge.stages.synth.records import PRACTICES, Selection
 from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
 from skillforge_runtime.skills import Proof, Skill
 
@@ -32,6 +32,10 @@ def exercise_for(context: Context, codebase: Codebase, skill: Skill) -> Exercise
     """The exercise that gave the lesson. None if it is not stored, or its entity is no unit."""
     issues = (context.store.records(ISSUES).get(instance_id) for instance_id in skill.issues)
     issue = next(filter(None, issues), None)
+    if issue and issue.past_fix:  # no rewrite gave it, so the function is rewritten alone
+        unit = codebase.unit(skill.entity, issue.fail_to_pass[0])
+        selection = Selection((skill.entity,), "", {}, by_model=False)
+        return exercise_on(1, [unit], selection) if unit else None
     practice = context.store.records(PRACTICES).get(issue.feature) if issue else None
     if issue is None or practice is None:
         return None

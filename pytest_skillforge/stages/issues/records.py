@@ -1,14 +1,14 @@
 """A practice issue, as stored."""
 
 import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field, with_config
 
-from pytest_skillforge.base import HOLDS_BYTES, Format, Store
+from pytest_skillforge.base import HOLDS_BYTES, Format, Store, digest
 from pytest_skillforge.repo import Changes, Snapshot
-from skillforge_runtime.base import EntityId, TestId, same_model
+from skillforge_runtime.base import EntityId, TestId, model_key, same_model
 
 _CONTEXT_LINES = 2
 
@@ -24,6 +24,16 @@ class Hunk:
     after: tuple[bytes, ...]
 
 
+@dataclass(frozen=True)
+class PastFix:
+    """The commit that an issue undoes. Nothing here is shown to the agent that repairs it."""
+
+    commit: str
+    subject: str
+    undone_by: str = ""  # the model that helped, where the reverse patch did not apply
+    models: tuple[str, ...] = ()  # those that practise on it
+
+
 @with_config(HOLDS_BYTES)
 @dataclass(frozen=True)
 class PracticeIssue:
@@ -35,9 +45,9 @@ class PracticeIssue:
     fail_to_pass: tuple[TestId, ...]
     pass_to_pass: tuple[TestId, ...]
     entities: tuple[EntityId, ...]  # those that the bug changes
-    origin: Literal["rewrite", "probe"]
-    model: str
-    level: Annotated[int | None, Field(alias="rung")]  # None for a probe
+    origin: Literal["rewrite", "probe", "history"]
+    model: str  # a replayed fix is stored without one, since any model may practise on it
+    level: Annotated[int | None, Field(alias="rung")]  # None unless from a rewrite
     feature: str
     symptoms: tuple[str, ...]  # how the first failing tests fail
     seconds: float  # how long its tests usually take
@@ -46,6 +56,20 @@ class PracticeIssue:
     # Where a file is not UTF-8 text, so that the readable patches would not apply.
     exact_patch: str = ""
     exact_bug_patch: str = ""
+    past_fix: PastFix | None = None
+
+    @property
+    def lesson_key(self) -> str:
+        """Its id, with the model's name where several models may learn from it."""
+        if self.past_fix is None:
+            return self.instance_id
+        return f"{self.instance_id}-{digest(model_key(self.model))}"
+
+    def for_each_model(self) -> list["PracticeIssue"]:
+        """The issue as each model that practises on it has it."""
+        if self.past_fix is None:
+            return [self]
+        return [replace(self, model=model) for model in self.past_fix.models]
 
     def changes(self, snapshot: Snapshot) -> Changes | None:
         """The files with the bug in them, or None when the code under it has changed."""
@@ -61,11 +85,12 @@ class PracticeIssue:
         return {path: b"".join(lines) for path, lines in sorted(files.items())}
 
 
-ISSUES = Format("issues", PracticeIssue)
+ISSUES = Format("issues", PracticeIssue, {1: dict})  # format 2 added replayed fixes
 
 
 def issues_of(store: Store, model: str) -> list[PracticeIssue]:
-    return [issue for issue in store.records(ISSUES).all() if same_model(issue.model, model)]
+    issues = (it for issue in store.records(ISSUES).all() for it in issue.for_each_model())
+    return [issue for issue in issues if same_model(issue.model, model)]
 
 
 def hunks_of(snapshot: Snapshot, changes: Changes) -> tuple[Hunk, ...]:
