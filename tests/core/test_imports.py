@@ -44,6 +44,7 @@ LAYERS = {
 }
 PYTHON = (f"{PIPELINE}.languages.python", f"{RUNTIME}.syntax.python")
 PYTEST = (f"{PIPELINE}.runners.pytest", f"{PIPELINE}.guest", f"{PIPELINE}.plugin")
+PYTHON_RUNNERS = (*PYTEST, f"{PIPELINE}.runners.python", f"{PIPELINE}.runners.unittest")
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for package in LAYERS
@@ -138,8 +139,8 @@ def test_python_stays_behind_its_seams():
     # This one reads the `python -c` commands of an agent, in a repository of any language.
     inline = f"{RUNTIME}.touches.inline_python"
     assert outside(importers("libcst"), *PYTHON) == []
-    assert outside(importers("ast", "tokenize"), *PYTHON, *PYTEST, inline) == []
-    assert set(outside(importers(*PYTHON), *PYTHON, *PYTEST)) <= {*registries, inline}
+    assert outside(importers("ast", "tokenize"), *PYTHON, *PYTHON_RUNNERS, inline) == []
+    assert set(outside(importers(*PYTHON), *PYTHON, *PYTHON_RUNNERS)) <= {*registries, inline}
 
 
 def test_pytest_stays_behind_its_seam():

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_skillforge.repo.tree import Checkout
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.runners.python.source_lookup import source_of_test
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base.ids import TestId
 from support import write_files

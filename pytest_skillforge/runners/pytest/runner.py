@@ -3,7 +3,6 @@
 import posixpath
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,9 +12,11 @@ from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.pytest import tracing
 from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
-from pytest_skillforge.runners.pytest.pool import WorkerPool
-from pytest_skillforge.runners.pytest.source_lookup import source_of_test
+from pytest_skillforge.runners.python.pool import WorkerPool
+from pytest_skillforge.runners.python.source_lookup import source_of_test
+from pytest_skillforge.runners.python.tampering import Tampering
 from pytest_skillforge.sandbox.protocol import Requirement, RunnerNeeds
+from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
 
 _PACKAGE = Requirement("pytest", 7, "_pytest/_version.py")
@@ -26,9 +27,7 @@ _IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:pytest|unittest|dja
 _TAKES_A_PATH = {"-c", "--config-file", "--rootdir", "--confcutdir", "--ignore", "--deselect"}
 _TAKES_A_PATH |= {"--cov", "--cov-config", "--ds", "-p", "-k", "-m"}  # or a word that may be one
 _NOT_NEEDED = re.compile(r"-[qvx]+|--quiet|--verbose|--pyargs")
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "skillforge_guest"}
-_START_UP_MODULES = {"sitecustomize", "usercustomize"}
-_BUILD_PRODUCT = re.compile(r"\.(dist-info|egg-info)/|__pycache__/|\.(pyc|pyo|so|pyd|orig|rej)$")
+_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "py"}
 _RUNNER_MENTION = re.compile(
     rb"""(?:\b(?:import|from)\s+|["'])(_?pytest|pluggy|skillforge_guest)\b|(PYTEST_CURRENT_TEST)"""
 )
@@ -39,10 +38,11 @@ class PytestRunner:
 
     trace = staticmethod(tracing.trace)
     why_no_tests = staticmethod(tracing.why_no_tests)
-    verdicts = staticmethod(WorkerPool)
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        tampering = Tampering(tree, _RUNNER_MODULES, _RUNNER_MENTION)
+        self.is_injected, self.is_tampered_with = tampering.is_injected, tampering.is_tampered_with
 
     def needs(self, root: Path) -> RunnerNeeds:
         above = tuple(files_above(root))
@@ -88,13 +88,8 @@ class PytestRunner:
     def suite_command(self, arguments: Sequence[str]) -> str:
         return shlex.join(["python", "-m", "pytest", "-q", *arguments])
 
-    def is_injected(self, new_path: str) -> bool:
-        """A new file can register a plugin, or stand in for a module that pytest imports."""
-        return bool(_BUILD_PRODUCT.search(new_path)) or _top_module(new_path) in self._foreign
-
-    def is_tampered_with(self, path: str, before: bytes, after: bytes) -> bool:
-        mentions = set(_RUNNER_MENTION.findall(after)) - set(_RUNNER_MENTION.findall(before))
-        return path.endswith(".py") and bool(mentions)
+    def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> WorkerPool:
+        return WorkerPool(session, ["skillforge_guest.verdicts", *arguments])
 
     def _names_tests(self, argument: str) -> bool:
         path, package = posixpath.normpath(argument.partition("::")[0]), argument.replace(".", "/")
@@ -108,12 +103,3 @@ class PytestRunner:
     @cached_property
     def _globs(self) -> list[str]:
         return globs_of_tests(self._tree)
-
-    @cached_property
-    def _foreign(self) -> set[str]:
-        own = set(map(_top_module, self._tree.paths))
-        return (_RUNNER_MODULES | _START_UP_MODULES | sys.stdlib_module_names) - own
-
-
-def _top_module(path: str) -> str:
-    return path.removeprefix("src/").partition("/")[0].partition(".")[0]

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.repo import Changes
-from pytest_skillforge.runners.pytest.events import Limits, Run, RunRequest
-from pytest_skillforge.runners.pytest.workers import ColdWorker, Declined, ForkWorker, WarmWorker
+from pytest_skillforge.runners.python.events import Limits, Run, RunRequest
+from pytest_skillforge.runners.python.workers import ColdWorker, Declined, ForkWorker, WarmWorker
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
@@ -22,6 +22,7 @@ class WorkerPool:
     """Thread-safe. It makes as many workers as there are callers at one time."""
 
     def __init__(self, session: SandboxSession, arguments: Sequence[str]) -> None:
+        """`arguments` are the guest's module that runs the tests, then what that is given."""
         self._session = session
         self._arguments = list(arguments)
         self._bytecode = session.new_bytecode()
@@ -77,7 +78,7 @@ class WorkerPool:
 
     def _fairer(self, limits: Limits, run: Run, control: RunRequest, fresh: bool) -> Limits | None:
         """Higher limits, if these were too tight: alone, a test also sets up shared fixtures."""
-        tests = control.tests or ()
+        tests = run.in_order(control.tests or ())
         if len(started := tests[: len(run.tests) + 1]) < len(tests):
             # The tests that were never started cannot have used up a limit.
             so_far = self._run(dataclasses.replace(control, tests=started), fresh)

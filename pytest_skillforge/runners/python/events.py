@@ -12,7 +12,7 @@ from skillforge_runtime.base import TestId
 
 GuestMessage = dict[str, Any]
 
-_PYTEST_EXIT_CODES = range(1, 6)
+_RUNNER_EXIT_CODES = range(1, 6)
 
 
 def load_factor() -> float:
@@ -92,6 +92,10 @@ class Run:
         """The most processor time that one test took."""
         return max((it["processor"] for it in self.tests), default=0.0)
 
+    def in_order(self, tests: Sequence[TestId]) -> list[TestId]:
+        """As they were to run. A runner may keep the tests of a class together."""
+        return list(map(TestId, self.events.get("collected", {}).get("order") or tests))
+
     def verdict(self, tests: Sequence[TestId], own_files: Container[str]) -> Verdict:
         def having(outcome: str) -> list[GuestMessage]:
             return [it for it in self.tests if it["outcome"] == outcome]
@@ -101,7 +105,8 @@ class Run:
         missing = self.events.get("collected", {}).get("missing", [])
         settled = {it["test"] for it in self.tests}.union(missing)
         cut_short = "collected" in self.events and "done" not in self.events
-        unfinished = next((it for it in tests if it not in settled), None) if cut_short else None
+        waiting = (it for it in self.in_order(tests) if it not in settled)
+        unfinished = next(waiting, None) if cut_short else None
         reason, detail = self._why_inconclusive(failures, missing, unfinished or "")
         if not reason and not failures and skipped:
             reason, detail = "skipped", "{}: {}".format(*next(iter(skipped.items())))
@@ -126,7 +131,7 @@ class Run:
             said = self.events.get("broken", {}).get("detail") or self.output[-4000:].strip()
             if "MemoryError" in said:
                 return "memory", unfinished
-            if "collected" not in self.events and self.exit_code in _PYTEST_EXIT_CODES:
+            if "collected" not in self.events and self.exit_code in _RUNNER_EXIT_CODES:
                 return "collection error", said
             return "crash", f"exit code {self.exit_code} {unfinished}\n{said}".strip()
         if errors := self.events["collected"]["errors"]:

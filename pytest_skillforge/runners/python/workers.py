@@ -1,4 +1,4 @@
-"""Workers: each is a copy with pytest running in it, used by one thread at a time."""
+"""Workers: each is a copy with the test runner running in it, used by one thread at a time."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pytest_skillforge.runners.pytest.events import GuestMessage, Run, RunRequest
+from pytest_skillforge.runners.python.events import GuestMessage, Run, RunRequest
 from pytest_skillforge.sandbox.bytecode import Bytecode
 from pytest_skillforge.sandbox.process import BoundedOutput
 from pytest_skillforge.sandbox.protocol import Access
@@ -40,9 +40,11 @@ class GuestConnection:
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self.alive = True
-        command = [session.sandbox.layout.python, "-m", "skillforge_guest.verdicts"]
+        module, *arguments = arguments
+        command = [session.sandbox.layout.python, "-m", module]
         self._process = session.start(command, copy, access)
-        self.send({"mode": mode, "mark": self._mark, "arguments": arguments})
+        setup = {"mode": mode, "mark": self._mark, "arguments": arguments}
+        self.send(setup | {"worker": copy.scratch.name})
 
     def send(self, message: GuestMessage) -> None:
         self._process.send(json.dumps(message).encode() + b"\n")
@@ -116,7 +118,7 @@ class ColdWorker:
 
 @dataclass(eq=False)
 class ForkWorker(ColdWorker):
-    """Forks from a pytest that has loaded nothing of the repository."""
+    """Forks from a runner that has loaded nothing of the repository."""
 
     mode = "early"
     _server: GuestConnection | None = None
