@@ -94,6 +94,10 @@ class TraceMap:
             lines[span.path] = lines.get(span.path, frozenset()).union(span.lines)
         return lines
 
+    def lines_reached(self, path: str) -> frozenset[int]:
+        """The lines of a file that any passing test runs."""
+        return frozenset().union(*(span.lines for span in self._spans_in.get(path, ())))
+
     def entities_of(self, test: TestId) -> Sequence[EntityId]:
         return sorted({it for span in self._source_spans(test) for it in self._entities(span.id)})
 
