@@ -44,6 +44,7 @@ class Funnel:
         self._lock = threading.Lock()
         self.work_is_left = False  # the budget or a failed request left some for a later run
         self.requests_failed = False
+        self.trace_is_cut_off = False
         self.unprobed = 0  # functions for which the time limit left no time
 
     def count(self, stage: str, label: str, count: int = 1) -> None:

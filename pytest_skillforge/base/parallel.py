@@ -36,9 +36,9 @@ def run_all(
             except BaseException as failure:  # raised again by the calling thread
                 failures.append(failure)
 
-    with progress(title, len(items)) as advance:
+    with progress(title, len(items)) as shown:
         threads = [
-            threading.Thread(target=worker, args=(advance,), daemon=True)
+            threading.Thread(target=worker, args=(shown.advance,), daemon=True)
             for _ in range(min(workers, len(items)))
         ]
         try:

@@ -19,7 +19,7 @@ from skillforge_runtime.base import EntityId, TestId
 
 @click.command("trace", cls=SuiteCommand)
 @click.option("--force", is_flag=True, help="Also run the tests whose records are current.")
-@with_settings(SuiteSettings, "image", "dockerfile")
+@with_settings(SuiteSettings, "jobs", "image", "dockerfile")
 def trace_command(root: Path, settings: Settings, force: bool) -> None:
     """Record the lines that each test runs.
 

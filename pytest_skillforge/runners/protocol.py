@@ -1,10 +1,11 @@
 """What the stages must know of a test runner."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.recording.records import Trace
@@ -16,6 +17,18 @@ from skillforge_runtime.base import TestId
 
 _OUTPUT_LINES = 20
 
+CutOff = Literal["", "time", "interrupt"]
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How a trace may use the machine, and where one that was cut off left off."""
+
+    jobs: int = 1
+    deadline: float = math.inf  # by `time.monotonic`
+    waiting: Sequence[TestId] | None = None  # the tests still to run, where that is known
+    alone: Sequence[TestId] = ()  # those to run last, with no other process
+
 
 @dataclass(frozen=True)
 class TracedRun:
@@ -26,6 +39,8 @@ class TracedRun:
     records: Trace = field(default_factory=Trace)  # of the tests that ran
     uncollected: tuple[str, ...] = ()  # files that could not be loaded
     whole_files: Mapping[str, Sequence[str]] = field(default_factory=dict)  # path -> all its tests
+    cut_off: CutOff = ""
+    alone: tuple[TestId, ...] = ()  # for the `Pace` of the run that carries on
 
     @property
     def ending(self) -> str:
@@ -92,9 +107,16 @@ class Runner(Protocol):
         """Whether an edit makes source code reach into the runner."""
 
     def trace(
-        self, session: SandboxSession, arguments: Sequence[str], current: Iterable[TestId]
+        self,
+        session: SandboxSession,
+        arguments: Sequence[str],
+        current: Iterable[TestId],
+        pace: Pace | None = None,
     ) -> TracedRun:
-        """Collect what the arguments select, and run all of it but the `current` tests."""
+        """Collect what the arguments select, and run all of it but the `current` tests.
+
+        `runners.tracing.trace_with` does this for any command that follows the guest's `Plan`.
+        """
 
     def why_no_tests(
         self, run: TracedRun, arguments: Sequence[str], program: str

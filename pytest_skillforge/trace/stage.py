@@ -1,12 +1,15 @@
 """The trace stage: bring the stored trace up to date, running as few tests as that takes."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_skillforge.base import Format, Funnel, SkillForgeError, Store, digest, progress
+from pytest_skillforge.base import Format, Funnel, SkillForgeError, Store, digest
+from pytest_skillforge.guest.recording.records import Trace
 from pytest_skillforge.repo import Checkout, Snapshot
-from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.runners.protocol import Pace, TracedRun
+from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
@@ -16,7 +19,6 @@ from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stored import load_map, trace_in_copy
 from skillforge_runtime.base import TestId
 
-_MOST_RUNS = 6  # each test that kills its interpreter costs one
 _LEFT_OUT = {
     "failed": "tests that fail",
     "error": "tests whose setup or teardown fails",
@@ -34,6 +36,8 @@ class CollectedTests:
     snapshot: str
     tests: tuple[TestId, ...]
     uncollected: tuple[str, ...]
+    waiting: tuple[TestId, ...] = ()  # those that a trace that was cut off did not get to
+    alone: tuple[TestId, ...] = ()  # of those, the ones to run last, with no other process
 
 
 SELECTIONS = Format("selections", CollectedTests)
@@ -46,38 +50,52 @@ def ensure_trace(
     funnel: Funnel,
     *,
     force: bool = False,
+    deadline: float = math.inf,
 ) -> TraceMap:
-    """Trace what is missing or outdated. When nothing is, the runner does not even start."""
+    """Trace what is missing or outdated. When nothing is, the runner does not even start.
+
+    At the `deadline`, or on Ctrl-C, what is traced so far is stored, and the next call carries on.
+    """
     roles = FileRoles(snapshot, settings.exclude)
     where = (settings.python, settings.image, settings.dockerfile)
     key = digest(repr((where, settings.pytest_args)))
     selection = None if force else store.records(SELECTIONS).get(key)
-    if selection and selection.snapshot == snapshot.digest:
+    if selection and selection.snapshot != snapshot.digest:
+        selection = None
+    pace = Pace(1 if shares_a_service(settings) else settings.jobs, deadline)
+    if selection and not selection.waiting:
         trace = load_map(store, snapshot, roles, selection.tests)
         if trace.passing and len(trace.tests) == len(selection.tests):
             _report(funnel, selection, trace, traced=0)
             return trace
 
-    current = set() if force else _worth_keeping(load_map(store, snapshot, roles, None))
-    traced: set[TestId] = set()
-    for _ in range(_MOST_RUNS):
-        with progress("Tracing the tests"):
-            run = trace_in_copy(snapshot, roles.runner, settings, store, current | traced)
-        if not run.selected:
-            raise roles.runner.why_no_tests(
-                run, settings.pytest_args, _python_of(snapshot, settings)
-            )
-        ran = list(map(TestId, run.records.results))
-        traced.update(ran)
-        trace = load_map(store, snapshot, roles, run.selected)
-        crashed = any(it.outcome == "crashed" for it in map(trace.tests.get, ran) if it)
-        if not crashed or (current | traced).issuperset(run.selected):
-            break
-    if not trace.passing:
+    if selection and selection.waiting:
+        current = {*load_map(store, snapshot, roles, selection.tests).tests} - {*selection.waiting}
+        pace = replace(pace, waiting=[*{*selection.tests} - current], alone=selection.alone)
+    else:
+        current = set() if force else _worth_keeping(load_map(store, snapshot, roles, None))
+    run = trace_in_copy(snapshot, roles.runner, settings, store, current, pace)
+    traced = set(run.records.results)
+    run = replace(run, records=Trace())  # they are stored, and as large as the map
+    if run.selected:
+        left = (it for it in run.selected if it not in current and it not in traced)
+        waiting = tuple(left) if run.cut_off else ()
+        selection = CollectedTests(
+            snapshot.digest, run.selected, run.uncollected, waiting, run.alone
+        )
+        store.records(SELECTIONS).put(key, selection)
+    elif not run.cut_off:
+        raise roles.runner.why_no_tests(run, settings.pytest_args, _python_of(snapshot, settings))
+    if run.cut_off == "interrupt":
+        raise KeyboardInterrupt
+    trace = load_map(store, snapshot, roles, selection.tests if selection else ())
+    if selection is None:
+        funnel.trace_is_cut_off = True
+        funnel.note(f"--max-minutes ended before {roles.runner.name} had collected the tests.")
+        return trace
+    if not (trace.passing or selection.waiting):
         raise _nothing_passes(run, trace, _python_of(snapshot, settings))
-    selection = CollectedTests(snapshot.digest, run.selected or (), run.uncollected)
     _report(funnel, selection, trace, len(traced))
-    store.records(SELECTIONS).put(key, selection)
     return trace
 
 
@@ -100,8 +118,13 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
     funnel.count("trace", "tests", len(selection.tests))
     funnel.count("trace", "traced now", traced)
     left_out = defaultdict(list)
+    waiting = set(selection.waiting)
+    if waiting:
+        funnel.trace_is_cut_off = True
     for id in selection.tests:
-        if (test := trace.tests.get(id)) is None:
+        if id in waiting:
+            left_out["tests not traced yet (--max-minutes)"].append(id)
+        elif (test := trace.tests.get(id)) is None:
             left_out["tests that did not run, or changed their own code"].append(id)
         elif id not in trace.passing:
             left_out["flaky tests" if test.flaky else _LEFT_OUT[test.outcome]].append(id)

@@ -10,7 +10,7 @@ from pytest_skillforge.guest.recording.database import is_damage
 from pytest_skillforge.guest.recording.records import Trace, digest_of, ids
 from pytest_skillforge.repo import Snapshot, Tree
 from pytest_skillforge.runners.database_errors import open_database
-from pytest_skillforge.runners.protocol import Runner, TracedRun
+from pytest_skillforge.runners.protocol import Pace, Runner, TracedRun
 from pytest_skillforge.runners.registry import runner_arguments
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an_image
@@ -50,11 +50,12 @@ def trace_in_copy(
     settings: SandboxSettings,
     store: Store,
     current: Iterable[TestId],
+    pace: Pace,
 ) -> TracedRun:
     """Run all but the `current` tests as the user would, with their variables and network."""
     spec = SandboxSpec(snapshot, settings, runner.needs(snapshot.root), trusted=True)
     with open_session(_backend(settings), spec) as session:
-        run = runner.trace(session, runner_arguments(settings, snapshot.root), current)
+        run = runner.trace(session, runner_arguments(settings, snapshot.root), current, pace)
     if run.selected is not None:
         _fit_to_snapshot(run.records, snapshot)
         with open_database(store.folder) as database:

@@ -1,6 +1,7 @@
 """Tracing small projects, with the interpreter that SKILLFORGE_TEST_PYTHON names."""
 
 import functools
+import math
 import os
 import subprocess
 import sys
@@ -65,13 +66,16 @@ def stored(root):
     return stored_trace(root, Settings(), Store.of(root))
 
 
-def trace(root, *pytest_args, force=False, python=suite_python):
+def trace(root, *pytest_args, force=False, python=suite_python, jobs=1, deadline=math.inf):
     """The map as of now, and the funnel's rows by label."""
     funnel = Funnel()
-    settings = Settings(python=python, pytest_args=pytest_args)
+    settings = Settings(python=python, pytest_args=pytest_args, jobs=jobs)
     with pytest.MonkeyPatch.context() as patch, take_snapshot(root) as snapshot:
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-        selected = ensure_trace(snapshot, settings, Store.of(root), funnel, force=force).tests
+        store = Store.of(root)
+        selected = ensure_trace(
+            snapshot, settings, store, funnel, force=force, deadline=deadline
+        ).tests
     # The snapshot is gone, and a map reads files as it is asked.
     result = stored(root)
     assert set(selected) <= set(result.tests)

@@ -12,7 +12,10 @@ UNKNOWN = "?"  # the digest of a file that may not hold the code that ran; match
 # The files through which `skillforge-synth trace` and its plugin talk.
 PLAN = "plan.json"
 COLLECTION = "collection.json"
-RUNNING = "running-"  # and a process id; holds the position of the test that is under way
+RUNNING = "running-"  # one a process: the position of the test under way, and how many ended
+TAKEN = "taken-"  # one a test file, made by the process that runs it
+CONNECTED = "connected"  # the tests use a service, so one process must run the rest
+STOP = "stop"  # time is up
 
 
 class Span(NamedTuple):

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import os
-
 import pytest
 
+from .plan import Plan
 from .recorder import Recorder, Wrapper
 from .recording import Recording
-from .records import COLLECTION, PLAN, RUNNING
 from .repository import Repository
 
 
@@ -17,26 +14,21 @@ from .repository import Repository
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     # A `--cov` in the suite's options would take the only trace function that old Pythons have.
     early_config.known_args_namespace.cov_source = []
-    folder = os.environ["SKILLFORGE_RESULTS"]
-    with open(os.path.join(folder, PLAN), encoding="utf-8") as file:
-        plan = json.load(file)
+    plan = Plan()
     repository = Repository(str(early_config.invocation_params.dir), may_be_edited=False)
-    recording = Recording(repository, folder, lambda _: None, plan["spare_coverage"])
+    recording = Recording(repository, plan.folder, lambda _: None, plan.spare_coverage)
     recorder = Recorder(recording)
     early_config.pluginmanager.register(recorder, "skillforge-recorder")
-    early_config.pluginmanager.register(_Plan(recorder, folder, set(plan["current"])))
+    early_config.pluginmanager.register(_FollowPlan(recorder, plan))
     early_config.add_cleanup(recording.close)
     yield
 
 
-class _Plan:
-    def __init__(self, recorder: Recorder, folder: str, current: set[str]) -> None:
+class _FollowPlan:
+    def __init__(self, recorder: Recorder, plan: Plan) -> None:
         self._recorder = recorder
-        self._folder = folder
-        self._current = current
+        self._plan = plan
         self._errors: list[str] = []
-        self._marker = os.open(f"{folder}/{RUNNING}{os.getpid()}", os.O_WRONLY | os.O_CREAT)
-        self._seek, self._write = os.lseek, os.write  # before any test can replace them
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -47,29 +39,38 @@ class _Plan:
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Wrapper:
         yield
+        tests, plan = self._recorder.tests, self._plan
+        selected = [tests[item] for item in items if item in tests]
+        whole_files = self._recorder.whole_files(config)
+        plan.announce(selected, self._errors, whole_files, divisible=self._runs_the_loop(config))
+        items[:] = [item for item in items if item in tests and tests[item][0] not in plan.current]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._runs_the_loop(session.config):
+            return None
         tests = self._recorder.tests
-        selected = sorted((tests[item] for item in items if item in tests), key=lambda it: it[2])
-        collection = {
-            "selected": selected,
-            "errors": self._errors,
-            "whole_files": self._recorder.whole_files(config),
-        }
-        partial = f"{self._folder}/{os.getpid()}.part"
-        with open(partial, "w", encoding="utf-8") as file:
-            json.dump(collection, file)
-        os.replace(partial, os.path.join(self._folder, COLLECTION))
-        items[:] = [item for item in items if item in tests and tests[item][0] not in self._current]
+        items = (it for it in session.items if self._plan.takes(tests[it][1]))
+        item = next(items, None)
+        while item is not None and not (session.shouldfail or session.shouldstop):
+            following = next(items, None)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            item = following
+        return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self._mark(self._recorder.tests[item][2])
+        self._plan.begin(self._recorder.tests[item][2])
         ending = yield
         if ending.excinfo is None:
-            self._mark(-1)
+            self._plan.end()
 
     def pytest_unconfigure(self) -> None:
-        os.close(self._marker)
+        self._plan.close()
 
-    def _mark(self, position: int) -> None:
-        self._seek(self._marker, 0, 0)
-        self._write(self._marker, b"%12d" % position)
+    def _runs_the_loop(self, config: pytest.Config) -> bool:
+        """Not where another plugin does, as xdist."""
+        loops = config.hook.pytest_runtestloop.get_hookimpls()
+        others = (it for it in loops if it.plugin is not self and it.plugin_name != "main")
+        is_taken = any(not (it.hookwrapper or getattr(it, "wrapper", False)) for it in others)
+        return not (is_taken or config.getoption("collectonly"))

@@ -1,32 +1,15 @@
-"""One traced run of pytest in a copy of the repository."""
+"""The command that traces with pytest, and what to say when it finds no test."""
 
-import importlib.util
-import json
-import math
 import os
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
-from pytest_skillforge.base import SkillForgeError, disk_errors
-from pytest_skillforge.guest.recording.records import (
-    COLLECTION,
-    PLAN,
-    RUNNING,
-    Result,
-    Share,
-    Trace,
-    digest_of,
-    ids,
-    make_span,
-)
-from pytest_skillforge.repo import Snapshot
-from pytest_skillforge.runners.database_errors import open_database
-from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.base import SkillForgeError
+from pytest_skillforge.runners.protocol import Pace, TracedRun
 from pytest_skillforge.runners.pytest.config import files_above
-from pytest_skillforge.sandbox.process import finish
-from pytest_skillforge.sandbox.protocol import Access
+from pytest_skillforge.runners.tracing import trace_with
 from pytest_skillforge.sandbox.session import SandboxSession
+from pytest_skillforge.sandbox.working_copy import WorkingCopy
 from skillforge_runtime.base import TestId
 
 _PLUGIN = ("-p", "skillforge_guest.recording.trace_plugin")
@@ -36,36 +19,20 @@ _BAD_USAGE = 4  # pytest's exit code
 
 
 def trace(
-    session: SandboxSession, arguments: Sequence[str], current: Iterable[TestId]
+    session: SandboxSession,
+    arguments: Sequence[str],
+    current: Iterable[TestId],
+    pace: Pace | None = None,
 ) -> TracedRun:
-    copy, folder = session.new_copy(), session.new_folder()
-    with disk_errors():
-        folder.mkdir()
-        plan = {"current": list(current), "spare_coverage": _coverage_folder()}
-        (folder / PLAN).write_text(json.dumps(plan))
-    access = session.new_bytecode().access(trusted=True)
-    variables = {"SKILLFORGE_RESULTS": str(folder)}
-    if session.sandbox.name == "bwrap" and files_above(session.snapshot.root):
+    def variables(copy: WorkingCopy) -> dict[str, str]:
+        if not (session.sandbox.name == "bwrap" and files_above(session.snapshot.root)):
+            return {}
         # pytest keeps its cache beside its settings, which are outside the copy.
         cache = shlex.join(["-o", f"cache_dir={copy.scratch / 'tmp' / 'cache'}"])
-        variables["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"
-    access |= Access(variables, writable=(folder,))
+        return {"PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"}
+
     command = [session.sandbox.layout.python, "-m", "pytest", *_PLUGIN, *arguments, *_OVERRIDES]
-    execution = finish(session.start(command, copy, access), math.inf)
-    if not (folder / COLLECTION).exists():
-        return TracedRun(execution, None)
-    collection = json.loads((folder / COLLECTION).read_bytes())
-    with open_database(folder) as database:
-        records = database.read()
-        records.sources = database.sources({span.digest for span in records.spans.values()})
-    running = {int(file.read_bytes() or -1) for file in folder.glob(RUNNING + "*")}
-    for test, path, position in collection["selected"]:
-        if position in running:
-            _add_crash(records, session.snapshot, TestId(test), path, position)
-    selected = tuple(dict.fromkeys(TestId(test) for test, _, _ in collection["selected"]))
-    return TracedRun(
-        execution, selected, records, tuple(collection["errors"]), collection["whole_files"]
-    )
+    return trace_with(session, command, current, pace, variables)
 
 
 def why_no_tests(run: TracedRun, arguments: Sequence[str], program: str) -> SkillForgeError:
@@ -88,19 +55,4 @@ def why_no_tests(run: TracedRun, arguments: Sequence[str], program: str) -> Skil
         "pytest found no tests.",
         "SkillForge learns from tests. Run it in the repository (or pass --repo), and name the "
         "tests after `--` if pytest does not find them by itself.",
-    )
-
-
-def _coverage_folder() -> str | None:
-    """Our own coverage, whose C tracer a suite on the same Python can borrow."""
-    spec = importlib.util.find_spec("coverage")
-    return str(Path(spec.origin).parent) if spec and spec.origin else None
-
-
-def _add_crash(batch: Trace, snapshot: Snapshot, test: TestId, path: str, position: int) -> None:
-    span = make_span(path, digest_of(snapshot.read(path)))
-    batch.spans[span.id] = span
-    batch.shares[span.id] = Share(ids(), environment="crashed")
-    batch.results[test] = Result(
-        test, path, position, "crashed", 0.0, "f", "", ids([span.id]), ids(), span.id
     )
