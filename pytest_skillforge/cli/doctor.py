@@ -64,7 +64,7 @@ def _report(title: str, check: Callable[[], str]) -> bool:
 def _interpreter(root: Path, settings: Settings) -> str:
     if names_an_image(settings):
         return "the image's own"
-    package = runner_for(Checkout(root)).needs(root).package
+    package = runner_for(Checkout(root), settings).needs(root).package
     interpreter = inspect_interpreter(root, settings, package)
     return f"{interpreter.python} (Python {'.'.join(map(str, interpreter.version[:2]))})"
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.repo import Snapshot
-from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.protocol import HOME
 
 HOW_TO_ALLOW_ACCESS = (
@@ -30,8 +29,7 @@ def remedy_for(said: str, lab: Lab) -> str:
         return f"Some tests that pass outside the sandbox seem to need {flag}."
     last_line = said.strip().splitlines()[-1][:200]
     if said.startswith(("collection error", "crash")):
-        runner = runner_for(lab.snapshot).name
-        return f"{runner} could not load some tests in the sandbox ({last_line}). {_guess(lab)}"
+        return f"Some tests could not be loaded in the sandbox ({last_line}). {_guess(lab)}"
     if said.startswith("missing test"):
         return "Some tests have other ids in the sandbox: their parameters vary from run to run."
     return _guess(lab)

@@ -11,7 +11,7 @@ from pytest_skillforge.lab.protocol import Workspace
 from pytest_skillforge.lab.workspace import CopyWorkspace
 from pytest_skillforge.repo import Changes, Snapshot
 from pytest_skillforge.runners.protocol import Verdicts
-from pytest_skillforge.runners.registry import runner_arguments, runner_for
+from pytest_skillforge.runners.registry import runner_arguments, runner_for, suite_of
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access, shares_a_service
 from pytest_skillforge.sandbox.backends import choose_backend
@@ -29,8 +29,9 @@ def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     allowed = [name for name in settings.pass_env if name in os.environ], settings.mount
     image = settings.image, settings.dockerfile, settings.base_image
     sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
-    above = (file.read_bytes() for file in runner_for(snapshot).needs(snapshot.root).files_above)
-    chosen = repr((python, packages, allowed, image, sandbox, settings.pytest_args))
+    runner = runner_for(snapshot, settings)
+    above = (file.read_bytes() for file in runner.needs(snapshot.root).files_above)
+    chosen = repr((python, packages, allowed, image, sandbox, suite_of(runner, settings)))
     return digest(snapshot.digest, *above, chosen)
 
 
@@ -38,7 +39,7 @@ class MachineLab:
     def __init__(self, snapshot: Snapshot, settings: SandboxSettings) -> None:
         self.snapshot = snapshot
         self.conditions = conditions_of(snapshot, settings)
-        self._runner = runner_for(snapshot)
+        self._runner = runner_for(snapshot, settings)
         self._spec = SandboxSpec(snapshot, settings, self._runner.needs(snapshot.root))
         self.variables = frozenset(allowed_access(settings, self._spec.needs).variables)
         self._jobs = 1 if shares_a_service(settings) else settings.jobs

@@ -100,6 +100,9 @@ class Runner(Protocol):
     def suite_command(self, arguments: Sequence[str]) -> str:
         """What an agent in the sandbox types to run the suite."""
 
+    def example_command(self, arguments: Sequence[str]) -> str:
+        """The same for one made-up file of tests, to show the form."""
+
     def is_injected(self, new_path: str) -> bool:
         """Whether a file that an agent added could alter the runner itself."""
 

@@ -71,6 +71,10 @@ def inspect_interpreter(
     return Interpreter(executable, version, user_base=facts["user_base"], **paths)
 
 
+def has_module(python: Path, root: Path, module: str) -> bool:
+    return bool(_describe(python, root, module).get("origin"))
+
+
 def guest_script(path: str) -> str:
     """The text of a script in `guest/`."""
     return resources.files("pytest_skillforge.guest").joinpath(path).read_text()

@@ -1,6 +1,7 @@
 """Which tests run, with which interpreter, and which source files are left out of practice."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pytest_skillforge.settings.fields import setting
 
@@ -14,6 +15,11 @@ class SuiteSettings:
         "and SkillForge's own.",
         metavar="PATH",
         user_only=True,
+    )
+    runner: Literal["auto", "pytest", "unittest", "django", "runtests"] = setting(
+        "auto",
+        "What runs the suite. `django` is `manage.py test`, and `runtests` a Django project's "
+        "runtests.py.",
     )
     exclude: tuple[str, ...] = setting(
         (), "Source files to leave out of practice, as a glob from the root.", metavar="GLOB"

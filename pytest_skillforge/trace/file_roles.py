@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Tree
+from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.runners.registry import runner_for
 from skillforge_runtime.codemap import PathRoles
 
@@ -12,8 +13,10 @@ from skillforge_runtime.codemap import PathRoles
 class FileRoles:
     """What each path of a repository is for. A path need not exist yet."""
 
-    def __init__(self, tree: Tree, exclude: Sequence[str] = ()) -> None:
-        self.runner = runner_for(tree)
+    def __init__(
+        self, tree: Tree, exclude: Sequence[str] = (), runner: Runner | None = None
+    ) -> None:
+        self.runner = runner or runner_for(tree)
         self.is_test_file = self.runner.is_test_file
         self._tree = tree
         self._exclude = exclude

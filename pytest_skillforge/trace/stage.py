@@ -9,6 +9,7 @@ from pytest_skillforge.base import Format, Funnel, SkillForgeError, Store, diges
 from pytest_skillforge.guest.recording.records import Trace
 from pytest_skillforge.repo import Checkout, Snapshot
 from pytest_skillforge.runners.protocol import Pace, TracedRun
+from pytest_skillforge.runners.registry import runner_for, suite_of
 from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
@@ -56,9 +57,9 @@ def ensure_trace(
 
     At the `deadline`, or on Ctrl-C, what is traced so far is stored, and the next call carries on.
     """
-    roles = FileRoles(snapshot, settings.exclude)
+    roles = FileRoles(snapshot, settings.exclude, runner_for(snapshot, settings))
     where = (settings.python, settings.image, settings.dockerfile)
-    key = digest(repr((where, settings.pytest_args)))
+    key = digest(repr((where, suite_of(roles.runner, settings))))
     selection = None if force else store.records(SELECTIONS).get(key)
     if selection and selection.snapshot != snapshot.digest:
         selection = None
@@ -102,7 +103,8 @@ def ensure_trace(
 def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
     """Every stored record that still describes the working tree. Runs nothing."""
     checkout = Checkout(root)
-    return load_map(store, checkout, FileRoles(checkout, settings.exclude), None)
+    roles = FileRoles(checkout, settings.exclude, runner_for(checkout, settings))
+    return load_map(store, checkout, roles, None)
 
 
 def _worth_keeping(stored: TraceMap) -> set[TestId]:

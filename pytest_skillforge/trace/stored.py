@@ -57,7 +57,7 @@ def trace_in_copy(
     with open_session(_backend(settings), spec) as session:
         run = runner.trace(session, runner_arguments(settings, snapshot.root), current, pace)
     if run.selected is not None:
-        _fit_to_snapshot(run.records, snapshot)
+        _fit_to_snapshot(run.records, snapshot, runner)
         with open_database(store.folder) as database:
             prepare_store(store.folder)
             database.add(run.records, cache(lambda path: digest_of(snapshot.read(path))))
@@ -72,14 +72,15 @@ def _backend(settings: SandboxSettings) -> Backend:
     return "local" if settings.sandbox == "local" or bwrap_problem() else "bwrap"
 
 
-def _fit_to_snapshot(batch: Trace, snapshot: Snapshot) -> None:
-    """Leave out files that the run itself made, and compare outcomes on this snapshot only."""
+def _fit_to_snapshot(batch: Trace, snapshot: Snapshot, runner: Runner) -> None:
+    """Leave out files that the run itself made. Compare outcomes for this snapshot and runner."""
     known = set(snapshot.paths)
     made = {it.id for it in batch.spans.values() if it.digest and it.path not in known}
     for id, share in batch.shares.items():
         batch.shares[id] = share._replace(
             spans=ids(span for span in share.spans if span not in made),
-            environment=share.environment and digest(share.environment, snapshot.digest),
+            environment=share.environment
+            and digest(share.environment, snapshot.digest, runner.name),
         )
     for test, result in batch.results.items():
         if not made.isdisjoint(result.spans):

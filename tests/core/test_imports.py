@@ -146,7 +146,8 @@ def test_python_stays_behind_its_seams():
 def test_pytest_stays_behind_its_seam():
     own = (f"{PIPELINE}.runners.pytest", f"{PIPELINE}.guest.verdicts")
     assert outside(importers("pytest", "_pytest", "pluggy"), *PYTEST) == []
-    assert outside(importers(*own), *PYTEST, f"{PIPELINE}.runners.registry") == []
+    choosers = (f"{PIPELINE}.runners.registry", f"{PIPELINE}.runners.detection")
+    assert outside(importers(*own), *PYTEST, *choosers) == []
 
 
 def test_the_runtime_needs_only_tantivy_and_an_adapter_only_its_framework():
@@ -159,9 +160,9 @@ def test_the_runtime_needs_only_tantivy_and_an_adapter_only_its_framework():
         assert outside(imports_of(module), *allowed) == [], module
 
 
-def test_the_guest_needs_only_pytest_and_coverage():
+def test_the_guest_needs_only_its_runner_and_coverage():
     guest = f"{PIPELINE}.guest"
-    allowed = {guest, "pytest", "_pytest", "pluggy", "coverage", *sys.stdlib_module_names}
+    allowed = {guest, "pytest", "_pytest", "pluggy", "django", "coverage", *sys.stdlib_module_names}
     for module in (it for it in MODULES if is_in(it, guest)):
         assert outside(imports_of(module), *allowed) == [], module
         assert PIPELINE not in MODULES[module].read_text(), "it is copied under another name"

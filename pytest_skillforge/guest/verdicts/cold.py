@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 
 import pytest
 
 from .channel import Channel, Message
-from .failures import path_in
 from .fork_server import Forker, limit_processor_time
 from .plugin import VerdictPlugin, names_in
+from .servers import fork_early
 
 
 class ColdPlugin(VerdictPlugin):
@@ -52,14 +51,5 @@ class ColdPlugin(VerdictPlugin):
 
     def before_conftests(self) -> None:
         """With forks, this returns in each fork and never in the server."""
-        if not (forker := self._forker):
-            return
-        files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
-        loaded = any(isinstance(file, str) and path_in(self.root, file) for file in files)
-        refusal = "pytest itself imports the repository" if loaded else forker.prepare_to_fork()
-        self.channel.send("ready", refusal=refusal)
-        while True:
-            request = self.channel.receive()
-            if forker.fork(request["seconds_limit"]):
-                self._accept(request)
-                return
+        if self._forker:
+            self._accept(fork_early(self.channel, self.root, self._forker))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import linecache
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ import traceback
 
 from .channel import Message
 
+LONGEST_REPORT = 6000
 _FRAMES_AT_EACH_END = 30
 _LONGEST_MESSAGE = 2000
 _LONGEST_OPERAND = 600
@@ -38,7 +40,7 @@ class Comparisons:
         return _ADVICE.sub("", text)
 
 
-def describe(error: BaseException, root: str, comparisons: Comparisons) -> Message:
+def describe(error: BaseException, root: str, comparisons: Comparisons | None = None) -> Message:
     doctest = sys.modules.get("doctest")
     if doctest and isinstance(error, doctest.UnexpectedException):
         error = error.exc_info[1]
@@ -54,9 +56,21 @@ def describe(error: BaseException, root: str, comparisons: Comparisons) -> Messa
         message = ""
     return {
         "exception": "MemoryError" if isinstance(error, MemoryError) else type(error).__name__,
-        "message": shortened(comparisons.spelled_out(message), _LONGEST_MESSAGE),
+        "message": shortened(
+            comparisons.spelled_out(message) if comparisons else message, _LONGEST_MESSAGE
+        ),
         "frames": frames,
     }
+
+
+def account_of(described: Message, root: str) -> str:
+    """A traceback of the repository's own frames, with `>` before the line of each."""
+    lines = []
+    for path, number, function in described["frames"]:
+        code = linecache.getline(os.path.join(root, path), number).strip()
+        lines += [f"{path}:{number}: in {function}", f">   {code}"]
+    lines.append(f"{described['exception']}: {described['message']}")
+    return shortened("\n".join(lines), LONGEST_REPORT)
 
 
 def path_in(root: str, filename: str) -> str | None:

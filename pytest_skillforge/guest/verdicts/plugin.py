@@ -6,15 +6,15 @@ import contextlib
 import os
 import sys
 import time
-import traceback
 from collections.abc import Generator, Iterable
 from typing import Any, NoReturn
 
 import pytest
 
 from .channel import Channel, Message
-from .failures import Comparisons, describe, imported_elsewhere, shortened
+from .failures import LONGEST_REPORT, Comparisons, describe, shortened
 from .fork_server import limit_processor_time
+from .reporter import Reporter
 
 Wrapper = Generator[None, Any, None]
 
@@ -46,9 +46,6 @@ _OVERRIDES: dict[str, object] = {
     "usepdb": False,
     "xmlpath": None,
 }
-_EXPLAINED_FAILURES = 20
-_LONGEST_REPORT = 6000
-_LEAST_LIMIT = 1e-6  # 0 would lift it
 
 
 def _override_options(options: object) -> None:
@@ -64,14 +61,12 @@ def names_in(test: str) -> list[str]:
     return test.partition("::")[2].partition("[")[0].split("::")
 
 
-class VerdictPlugin:
+class VerdictPlugin(Reporter):
     def __init__(self, channel: Channel, root: str) -> None:
-        self.channel = channel
-        self.root = root
+        super().__init__(channel, root)
         self.items: dict[str, pytest.Item] = {}
         self.collection_errors: list[str] = []
-        self._explanations_left = 0
-        self._explaining = 0.0  # processor time, which is not the tested code's
+        self._session: Any = None
         self._comparisons = Comparisons()
         self._outcome = ""
         self._details: Message = {}
@@ -98,23 +93,23 @@ class VerdictPlugin:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.collection_errors.append(shortened(report.longreprtext, _LONGEST_REPORT))
+            self.collection_errors.append(report.longreprtext)
 
     def pytest_internalerror(self, excrepr: object) -> None:
-        self.channel.send("broken", detail=shortened(str(excrepr), _LONGEST_REPORT))
+        self.channel.send("broken", detail=shortened(str(excrepr), LONGEST_REPORT))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> Wrapper:
         explanations = (yield).get_result()
-        if self._explanations_left and explanations and explanations[-1]:
+        if self.explanations_left and explanations and explanations[-1]:
             self._comparisons.note(explanations[-1][0], op, left, right)  # the last is pytest's own
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
-        if self._explanations_left:
+        if self.explanations_left:
             left, before = limit_processor_time(0), time.process_time()
             yield
-            self._explaining += time.process_time() - before
+            self.explaining += time.process_time() - before
             limit_processor_time(left)
         else:
             # Drawing a traceback takes pytest longer than running most tests.
@@ -130,10 +125,10 @@ class VerdictPlugin:
             return
         if report.failed:
             self._outcome = "failed"
-            if self._explanations_left:
-                self._explanations_left -= 1
+            if self.explanations_left:
+                self.explanations_left -= 1
                 account = self._comparisons.spelled_out(report.longreprtext)
-                self._details["report"] = shortened(account, _LONGEST_REPORT)
+                self._details["report"] = shortened(account, LONGEST_REPORT)
         elif report.when == "call":
             passed = report.passed and not hasattr(report, "wasxfail")
             self._outcome = "passed" if passed else "skipped"
@@ -144,41 +139,21 @@ class VerdictPlugin:
         return str(item.path).removeprefix(self.root + os.sep) + separator + name
 
     def run(self, session: pytest.Session, request: Message, tests: Iterable[str]) -> NoReturn:
-        """Run the tests and exit, skipping pytest's summary and the interpreter's shutdown."""
-        try:
-            self._run(session, request, list(tests))
-        except BaseException:  # pytest.exit, or altered code that broke pytest itself
-            self.channel.send("broken", detail=traceback.format_exc(limit=-3)[-_LONGEST_REPORT:])
-        finally:
-            os._exit(0)
-
-    def _run(self, session: pytest.Session, request: Message, tests: list[str]) -> None:
+        tests = list(tests)
         missing = [test for test in tests if test not in self.items]
         tests = [test for test in tests if test in self.items]
-        started, collected = time.monotonic(), time.process_time()
-        errors = self.collection_errors[:3]
-        self.channel.send("collected", missing=missing, errors=errors, processor=collected)
-        self._explanations_left = _EXPLAINED_FAILURES if request["explain"] else 0
+        self._session = session
         session.items = [self.items[test] for test in tests]
         session.testscollected = len(tests)
-        failures = 0
-        for test, item, following in zip(tests, session.items, [*session.items[1:], None]):
-            self._outcome, self._details = "skipped", {}
-            self._comparisons = Comparisons()
-            before = time.process_time()
-            left = request["processor_limit"] - (before - collected - self._explaining)
-            limit_processor_time(max(min(left, request["test_limit"]), _LEAST_LIMIT))
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            self._details["processor"] = time.process_time() - before
-            self.channel.send("test", test=test, outcome=self._outcome, **self._details)
-            failures += self._outcome == "failed"
-            if failures and failures == request["max_failures"]:
-                with contextlib.suppress(Exception):
-                    session._setupstate.teardown_exact(None)
-                break
-        self.channel.send(
-            "done",
-            processor=time.process_time() - collected,
-            seconds=time.monotonic() - started,
-            imported_elsewhere=imported_elsewhere(self.root, request["changed"]),
-        )
+        self.report(request, tests, missing, self.collection_errors)
+
+    def run_test(self, test: str, following: str | None) -> Message:
+        self._outcome, self._details = "skipped", {}
+        self._comparisons = Comparisons()
+        item, next_item = self.items[test], self.items[following] if following else None
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        return {"outcome": self._outcome, **self._details}
+
+    def clean_up(self) -> None:
+        with contextlib.suppress(Exception):
+            self._session._setupstate.teardown_exact(None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 import threading
@@ -18,6 +19,7 @@ _OPAQUE_LAUNCHES = ("os.system", "os.fork", "os.forkpty")
 _LAUNCHES = ("subprocess.Popen", "os.posix_spawn")
 # Asked at import for a version or a library's path; none of them runs the repository's code.
 _HARMLESS_PROGRAMS = ("git", "uname", "file", "ldconfig", "gcc", "cc", "ld", "objdump", "lscpu")
+_PLAIN_COMMAND = re.compile(r"(\w+) [^;&|`$<>()\n]*")  # for a shell, and one program only
 _FILE_HELPERS = ("linecache", "tokenize", "inspect", "codecs", "pathlib", "traceback")
 # These read source to import it or to show it, and keep nothing that a test depends on.
 _HARMLESS_READERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest", "doctest", "warnings")
@@ -85,7 +87,7 @@ class Watcher:
             path = filename.endswith(".py") and self.path_of(filename)
             if path and not _reader(sys._getframe(1)).startswith(_HARMLESS_READERS):
                 self.unseen.add(path)
-        elif event in _OPAQUE_LAUNCHES or (event in _LAUNCHES and _may_run_python(arguments[0])):
+        elif event in _OPAQUE_LAUNCHES or (event in _LAUNCHES and _may_run_python(*arguments[:2])):
             self.blind_because = "a subprocess ran during collection"
 
 
@@ -95,6 +97,8 @@ def _reader(frame: FrameType | None) -> str:
     return frame.f_globals.get("__name__", "") if frame else ""
 
 
-def _may_run_python(program: str | bytes) -> bool:
+def _may_run_python(program: str | bytes, words: Any) -> bool:
     name = os.fsdecode(program)
+    if name == "/bin/sh" and (command := _PLAIN_COMMAND.fullmatch(os.fsdecode(words[-1]))):
+        name = command[1]
     return os.path.basename(name) not in _HARMLESS_PROGRAMS and bool(shutil.which(name))

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import linecache
 import os
 from collections.abc import Iterator
 
 import pytest
 
-from .channel import Channel, Message
-from .edits import Unswappable
-from .fork_server import Forker
-from .hot_swap import Swapper
+from .channel import Channel
 from .plugin import VerdictPlugin, names_in
+from .servers import WarmServer
 from .used_before_fork import Watcher
 
 
 class WarmPlugin(VerdictPlugin):
     def __init__(self, channel: Channel, root: str, watcher: Watcher) -> None:
         super().__init__(channel, root)
-        self._watcher = watcher
-        self._swapper = Swapper(root, watcher)
-        self._forker = Forker(channel)
+        self._server = WarmServer(channel, root, watcher)
         self._files: dict[str, dict[type, pytest.File]] = {}
         self._functions: dict[tuple[str, str], list[tuple[pytest.Collector, str, object]]] = {}
         self._walking = True
@@ -58,23 +53,9 @@ class WarmPlugin(VerdictPlugin):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._walking = False
-        self._prepare_to_fork()
-        while True:
-            request = self.channel.receive()
-            if "collect" in request:
-                self._watcher.start()
-                self._collect(session, request["collect"])
-                self._prepare_to_fork()
-            else:
-                self._serve(session, request)
-
-    def _prepare_to_fork(self) -> None:
-        self._watcher.stop()
+        request = self._server.serve(self.items, None, lambda it: self._collect(session, it))
         self.collection_errors.clear()  # tests that are missing here go to a new process
-        self._swapper.index_functions()
-        self.channel.send(
-            "ready", refusal=self._watcher.blind_because or self._forker.prepare_to_fork()
-        )
+        self.run(session, request, request["tests"])
 
     def _collect(self, session: pytest.Session, tests: list[str]) -> None:
         items: list[pytest.Item] = []
@@ -96,27 +77,6 @@ class WarmPlugin(VerdictPlugin):
         self.items.update((self.id_of(item), item) for item in items)
         session.items = items
         hooks.pytest_collection_finish(session=session)
-
-    def _serve(self, session: pytest.Session, request: Message) -> None:
-        contents = {path: text.encode("latin-1") for path, text in request["contents"].items()}
-        try:
-            if any(test not in self.items for test in request["tests"]):
-                raise Unswappable("a test was not collected")
-            swaps = [it for path in contents for it in self._swapper.plan(path, contents[path])]
-        except Unswappable as reason:
-            self.channel.send("declined", reason=str(reason))
-            return
-        if self._forker.fork(request["seconds_limit"]):
-            # On disk too, for subprocesses, for late imports and for code that reads its source.
-            for path, content in contents.items():
-                filename = os.path.join(self.root, path)
-                with open(filename, "wb") as file:
-                    file.write(content)
-                os.utime(filename, (request["stamp"], request["stamp"]))
-                linecache.cache.pop(filename, None)
-            for function, code in swaps:
-                function.__code__ = code
-            self.run(session, request, request["tests"])
 
 
 def _items_of(file: pytest.File) -> Iterator[pytest.Item]:

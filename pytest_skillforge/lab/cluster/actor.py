@@ -38,7 +38,7 @@ def pack(snapshot: Snapshot, settings: SandboxSettings) -> NodePayload:
     with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
         for path in snapshot.paths:
             tar.add(snapshot.tree / path, path, recursive=False)
-    allowed = allowed_access(settings, runner_for(snapshot).needs(snapshot.root))
+    allowed = allowed_access(settings, runner_for(snapshot, settings).needs(snapshot.root))
     python = settings.python
     is_a_bare_name = python and os.sep not in python and not (snapshot.root / python).exists()
     if not (names_an_image(settings) or is_a_bare_name):

@@ -4,6 +4,7 @@ import configparser
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -44,6 +45,17 @@ def _settings_in(folder: Path) -> Path | None:
         if os.path.isfile(file) and re.search(section, read_user_text(file), re.MULTILINE):
             return file
     return None
+
+
+def is_configured(tree: Tree, paths: Iterable[str]) -> bool:
+    """Whether one of the files is a conftest.py, or has settings for pytest."""
+    for path in paths:
+        name = path.rpartition("/")[2]
+        if name == "conftest.py":
+            return True
+        if name in _SETTINGS and re.search(_SETTINGS[name].encode(), tree.read(path) or b"", re.M):
+            return True
+    return False
 
 
 def globs_of_tests(tree: Tree) -> list[str]:

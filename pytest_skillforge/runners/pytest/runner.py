@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.pytest import tracing
 from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
+from pytest_skillforge.runners.python.config import is_project_config
 from pytest_skillforge.runners.python.pool import WorkerPool
 from pytest_skillforge.runners.python.source_lookup import source_of_test
 from pytest_skillforge.runners.python.tampering import Tampering
@@ -21,8 +21,6 @@ from skillforge_runtime.base import TestId
 
 _PACKAGE = Requirement("pytest", 7, "_pytest/_version.py")
 _VARIABLES = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
-_CONFIG_ANYWHERE = {*CONFIG_FILES, "sitecustomize.py", "usercustomize.py", ".coveragerc"}
-_PROJECT_SCRIPTS = {"setup.py", "noxfile.py", "versioneer.py", "hatch_build.py"}
 _IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:pytest|unittest|django\.test)\b")
 _TAKES_A_PATH = {"-c", "--config-file", "--rootdir", "--confcutdir", "--ignore", "--deselect"}
 _TAKES_A_PATH |= {"--cov", "--cov-config", "--ds", "-p", "-k", "-m"}  # or a word that may be one
@@ -61,10 +59,7 @@ class PytestRunner:
         )
 
     def is_config(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        if name in _PROJECT_SCRIPTS:
-            return self._tree.read(f"{folder}/__init__.py") is None if folder else True
-        return name in _CONFIG_ANYWHERE or name.endswith(".pth")
+        return is_project_config(self._tree, path)
 
     def source_of(self, test: TestId) -> str:
         return source_of_test(self._tree, test)
@@ -87,6 +82,9 @@ class PytestRunner:
 
     def suite_command(self, arguments: Sequence[str]) -> str:
         return shlex.join(["python", "-m", "pytest", "-q", *arguments])
+
+    def example_command(self, arguments: Sequence[str]) -> str:
+        return self.suite_command(["tests/test_x.py"])
 
     def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> WorkerPool:
         return WorkerPool(session, ["skillforge_guest.verdicts", *arguments])

@@ -148,7 +148,8 @@ class ForkWorker(ColdWorker):
         if refusal := ready["refusal"] if ready else "the server did not start":
             server.close()
             raise Declined(refusal, permanent=True)
-        self._copy.adopt()
+        if not (ready and ready.get("unchanged")):
+            self._copy.adopt()
 
     def _fork(self, server: GuestConnection, message: GuestMessage) -> Run:
         server.send(message)

@@ -22,7 +22,7 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 def instructions(
     template: str, task: RepairTask, settings: Settings, snapshot: Snapshot, **values: str
 ) -> str:
-    runner = runner_for(snapshot)
+    runner = runner_for(snapshot, settings)
     return render(
         template,
         language=main_language(snapshot.paths).name,
@@ -30,7 +30,7 @@ def instructions(
         hidden_tests=bool(task.hidden),
         # With the user's arguments, or an agent would run the tests that they left out.
         test_command=runner.suite_command(runner_arguments(settings, snapshot.root)),
-        example_command=runner.suite_command(["tests/test_x.py"]),
+        example_command=runner.example_command(runner_arguments(settings, snapshot.root)),
         **values,
     )
 
