@@ -26,7 +26,8 @@ from skillforge_runtime.base import TestId
 from skillforge_runtime.search import refresh_index
 from skillforge_runtime.syntax import Entity
 
-Stage = Literal["measure", "synth", "repair", "distill"]
+Stage = Literal["measure", "synth", "replay", "repair", "distill"]
+# With a model, "synth" brings "replay" along, as far as the settings have each method on.
 EVERY_STAGE: tuple[Stage, ...] = ("measure", "synth", "repair", "distill")
 
 
@@ -68,7 +69,9 @@ def practise(
         library.follow_moves()
     restore_learned(library, context.funnel)
     if model is None:
-        measure(context, library, changed_only=changed_only)
+        if "measure" in stages:
+            measure(context, library, changed_only=changed_only)
+        _replay(context, None, stages)
     else:
         # libcst and numpy take a while to load, and a run without a model needs neither.
         from pytest_skillforge.stages.distill.stage import distil_issues
@@ -77,15 +80,17 @@ def practise(
         from pytest_skillforge.stages.synth.codebase import Codebase
         from pytest_skillforge.stages.synth.stage import synthesise, try_model
 
-        codebase = Codebase(context)
+        codebase, settings = Codebase(context), context.settings
         if "measure" in stages:
-            if not changed_only:
+            if settings.rewrite and not changed_only:
                 try_model(context, codebase, model)
             measure(context, library, changed_only=changed_only)
-        if "synth" in stages:
+        if "synth" in stages and settings.rewrite:
             agenda = make_agenda(context, codebase, model.name, grow=not changed_only)
             synthesise(context, codebase, model, agenda)
-        issues = issues_of(context.store, model.name)
+        if not changed_only:
+            _replay(context, model, stages)
+        issues = [it for it in issues_of(context.store, model.name) if it.is_wanted(settings)]
         issues = [it for it in issues if not (held_out and held_out(it))]
         if "repair" in stages:
             repair_issues(context, model, issues)
@@ -95,6 +100,19 @@ def practise(
         retire_stale(library, context.funnel)
     refresh_index(context.store.folder)  # now, or an agent's first call would
     return not context.funnel.work_is_left
+
+
+def _replay(context: Context, model: Model | None, stages: Collection[Stage]) -> None:
+    from pytest_skillforge.stages.replay.stage import replay
+    from pytest_skillforge.stages.replay.uptake import take_up
+
+    if not context.settings.replay:
+        return
+    replays = "replay" in stages or (model is not None and "synth" in stages)
+    if replays:
+        replay(context, model)
+    if model and (replays or "repair" in stages):
+        take_up(context, model)
 
 
 def _tripwire_candidates(

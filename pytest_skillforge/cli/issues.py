@@ -17,7 +17,7 @@ from pytest_skillforge.repo import moved_under, prefix_of
 from pytest_skillforge.settings.loading import load_settings
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from pytest_skillforge.stages.repair.records import Trajectory
-from pytest_skillforge.stages.repair.stage import trajectory_of
+from pytest_skillforge.stages.repair.stage import trajectories_of
 from skillforge_runtime.base import printable
 
 _SHORTEST_PREFIX = 4
@@ -54,7 +54,10 @@ def issues_command(
             say(f"Skills made from it stay until you use `skills --delete`: {', '.join(taught)}.")
         return
     if not issues:
-        say("There are no practice issues. `skillforge-synth synth --model NAME` makes them.")
+        say(
+            "There are no practice issues. `skillforge-synth synth --model NAME` makes them, "
+            "and so does `synth --replay`, with no model."
+        )
     prefix = prefix_of(root) if as_json else ""
     for issue in issues:
         if issue.rejected and not with_rejected:
@@ -74,10 +77,16 @@ def _find_issue(issues: list[PracticeIssue], name: str) -> PracticeIssue | None:
 
 def _listing(issue: PracticeIssue) -> str:
     origin = f"a rewrite at context level {issue.level}" if issue.level else "a probe"
-    facts = [f"from {origin}", issue.model, f"failing tests: {len(issue.fail_to_pass)}"]
+    if fix := issue.past_fix:
+        origin = f"undoing {fix.commit[:12]}" + f" with {fix.undone_by}'s help" * bool(
+            fix.undone_by
+        )
+    facts = [f"from {origin}", *(it.model for it in issue.for_each_model())]
+    facts += [f"failing tests: {len(issue.fail_to_pass)}"]
     facts += ["rejected"] * issue.rejected
     return printable(
         f"{issue.instance_id}  ({', '.join(facts)})\n"
+        + (f"  the fix: {fix.subject}\n" if fix else "")
         + "".join(f"  in {entity}\n" for entity in issue.entities)
         + f"\n{textwrap.indent(issue.problem_statement, '    ')}\n"
     )
@@ -102,7 +111,8 @@ def _as_json(issue: PracticeIssue, prefix: str) -> dict[str, object]:
         "bug_patch": moved_under(prefix, issue.exact_bug_patch or issue.bug_patch),
         "entities": issue.entities,
         "origin": issue.origin,
-        "model": issue.model,
+        "model": issue.model or None,
+        "fix_commit": issue.past_fix and issue.past_fix.commit,
         "rung": issue.level,
         "rejected": issue.rejected,
     }
@@ -133,7 +143,7 @@ def _issue_lines(store: Store, library: SkillLibrary, issue: PracticeIssue) -> I
     yield _listing(issue)
     yield _section("Failing tests", "\n".join(issue.fail_to_pass))
     yield _section("The mistake", issue.bug_patch)
-    if trajectory := trajectory_of(store, issue):
+    for trajectory in trajectories_of(store, issue):
         yield from _trajectory_lines(trajectory)
     for skill in library.skills():
         if issue.instance_id in skill.issues:
@@ -145,7 +155,8 @@ def _trajectory_lines(trajectory: Trajectory) -> Iterator[str]:
         said = [step.thought, f"$ {step.command}", step.observation]
         yield _section(f"Step {number}", "\n".join(filter(None, said)))
     verdict = "resolved" if trajectory.resolved else f"unresolved: {trajectory.why_unresolved}"
-    yield _section(f"The repair ({trajectory.ended}, {verdict})", trajectory.patch or "No change.")
+    title = f"The repair ({trajectory.ended}, {verdict}) by {trajectory.model}"
+    yield _section(title, trajectory.patch or "No change.")
 
 
 def _section(title: str, text: str) -> str:

@@ -5,15 +5,20 @@ from pytest_skillforge.models.prices import cost_of, format_cost
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.distill.stage import DISTILLATIONS
 from pytest_skillforge.stages.issues.records import issues_of
-from pytest_skillforge.stages.synth.agenda import make_agenda
+from pytest_skillforge.stages.replay.estimate import ReplayPlan, plan_replay
+from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.estimate import estimate
+from pytest_skillforge.stages.synth.estimate import CostEstimate, cost_of_new_issues, estimate
 from skillforge_runtime.base import printable
+
+_NO_FEATURES = Agenda((), {}, grows=False)
 
 
 def preview(context: Context, *, changed_only: bool) -> str:
     """Describe the run. The features are stored, so that a real run sends what was shown."""
     settings = context.settings
+    if not (settings.model or settings.rewrite):
+        return "No model is named, so nothing would be sent or spent: replaying only runs tests."
     if not settings.model:
         return (
             "No model is named, so nothing would be sent or spent. A run would probe what is new "
@@ -21,13 +26,17 @@ def preview(context: Context, *, changed_only: bool) -> str:
             "Add --model NAME to see what practice would send and cost."
         )
     codebase = Codebase(context)
-    agenda = make_agenda(context, codebase, settings.model, grow=not changed_only)
+    agenda, replays = _NO_FEATURES, ReplayPlan()
+    if settings.rewrite:
+        agenda = make_agenda(context, codebase, settings.model, grow=not changed_only)
+    if settings.replay and not changed_only:
+        replays = plan_replay(context, settings.model)
     unfinished = sum(
         not (issue.rejected or context.store.records(DISTILLATIONS).get(issue.lesson_key))
         for issue in issues_of(context.store, settings.model)
-        if issue.changes(context.snapshot) is not None
+        if issue.is_wanted(settings) and issue.changes(context.snapshot) is not None
     )
-    expected = estimate(context, codebase, agenda, unfinished)
+    expected = _with_replays(context, estimate(context, codebase, agenda, unfinished), replays)
     lines = [
         f"Model:    {settings.model}",
         f"Endpoint: {describe_endpoint(settings)}",
@@ -36,6 +45,14 @@ def preview(context: Context, *, changed_only: bool) -> str:
     ]
     for feature in agenda.waiting:
         lines += [f"  {feature.test}", *(f"      {entity}" for entity in feature.candidates)]
+    if replays.issues:
+        lines.append(f"Past fixes to practise: {len(replays.issues)}")
+        lines += (
+            f"  {fix.commit[:9]} {fix.subject}" for it in replays.issues if (fix := it.past_fix)
+        )
+    if replays.questions:
+        lines.append(f"Past fixes to undo with the model's help, until {replays.most_new} succeed:")
+        lines += (f"  {question.fix.label}" for question in replays.questions)
     if unfinished:
         lines.append(f"Earlier issues not yet repaired or distilled: {unfinished}")
     if expected.files:
@@ -51,3 +68,10 @@ def preview(context: Context, *, changed_only: bool) -> str:
         f"Cost:     {cost}\n",
     ]
     return printable("\n".join(lines))
+
+
+def _with_replays(context: Context, rewrites: CostEstimate, replays: ReplayPlan) -> CostEstimate:
+    certain = cost_of_new_issues(context, len(replays.issues))
+    possible = replays.asking + cost_of_new_issues(context, replays.most_new)
+    files = tuple(sorted({*rewrites.files, *replays.files}))
+    return CostEstimate(files, rewrites.low + certain, rewrites.high + certain + possible)

@@ -5,18 +5,20 @@ The stages are imported where they run, so that `--help` does not wait for them.
 
 import contextlib
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from pytest_skillforge.base import FUNNELS, Funnel, SkillForgeError, Store, say
-from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, with_settings
+from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, flags_given, with_settings
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.model import ModelSettings
-from pytest_skillforge.settings.practice import MeasureSettings
+from pytest_skillforge.settings.practice import MeasureSettings, PracticeSettings
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from skillforge_runtime.base import same_model
 
 if TYPE_CHECKING:
     from pytest_skillforge.pipeline import Stage
@@ -35,11 +37,16 @@ def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     """Build skills: every stage, resuming what is done.
 
     With no model, it builds measured skills, which cost nothing. With --model, that model also
-    practises, and writes skills from its own mistakes.
+    practises on blind rewrites and on past fixes, and writes skills from the mistakes in them.
     """
     from pytest_skillforge.cli.next_steps import print_next_steps
+    from pytest_skillforge.pipeline import EVERY_STAGE
 
-    _run(root, settings, dry_run=dry_run)
+    # Without a model a past fix gives no skill, so it is replayed only on request.
+    stages: tuple[Stage, ...] = (*EVERY_STAGE, "replay") if _typed("--replay") else EVERY_STAGE
+    if settings.model:
+        _require_a_method(settings)
+    _run(root, settings, stages, dry_run=dry_run)
     if not dry_run:
         print_next_steps(root, settings)
 
@@ -65,32 +72,45 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
 
 @click.command("synth", cls=SuiteCommand)
 @dry_run_option
-@with_settings(ModelSettings, "tests", "focus", "probe_issues", MeasureSettings, SandboxSettings)
+@with_settings(
+    ModelSettings,
+    *("tests", "focus", "rewrite", "replay", "fixes", "probe_issues"),
+    MeasureSettings,
+    SandboxSettings,
+    replay="Undo past fixes, in place of blind rewrites. Add --rewrite for both.",
+)
 def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
-    """Make practice issues from a model's blind rewrites."""
-    from pytest_skillforge.stages.issues.records import issues_of
+    """Make practice issues, from blind rewrites or past fixes.
 
-    model = _require_model(settings)
-    _run(root, settings, ("measure", "synth"), dry_run=dry_run)
-    if not dry_run and issues_of(Store.of(root), model):
-        click.echo(
-            "\nRead them with `skillforge-synth issues`, then run `skillforge-synth repair`."
-        )
+    A blind rewrite needs a model. --replay needs none, and any model can repair its issues later.
+    """
+    rewrites = _typed("--rewrite") or (settings.rewrite and not _typed("--replay"))
+    replays = _typed("--replay") or (settings.replay and not rewrites)
+    settings = replace(settings, rewrite=rewrites, replay=replays)
+    if rewrites or not replays:
+        _require_a_method(settings)
+        _require_model(settings, "Or pass --replay, to make issues from past fixes without one.")
+    else:
+        _require_history(root, settings)
+    _run(root, settings, ["measure", "synth"] if rewrites else ["replay"], dry_run=dry_run)
+    if not dry_run and _has_issues(root, settings):
+        repair = "skillforge-synth repair" + " --model NAME" * (not settings.model)
+        click.echo(f"\nRead them with `skillforge-synth issues`, then run `{repair}`.")
 
 
 @click.command("repair", cls=SuiteCommand)
-@with_settings(ModelSettings, RepairSettings, SandboxSettings)
+@with_settings(ModelSettings, "rewrite", "replay", "fixes", RepairSettings, SandboxSettings)
 def repair_command(root: Path, settings: Settings) -> None:
     """Let an agent work on each practice issue."""
-    _require_issues(root, _require_model(settings))
+    _require_issues(root, settings)
     _run(root, settings, ["repair"])
 
 
 @click.command("distill", cls=SuiteCommand)
-@with_settings(ModelSettings, "verify_pairs", SandboxSettings)
+@with_settings(ModelSettings, "rewrite", "replay", "verify_pairs", SandboxSettings)
 def distill_command(root: Path, settings: Settings) -> None:
     """Turn trajectories into skills, and verify the lessons."""
-    _require_issues(root, _require_model(settings))
+    _require_issues(root, settings)
     _run(root, settings, ["distill"])
 
 
@@ -136,23 +156,58 @@ def _run(
             )
 
 
-def _require_model(settings: Settings) -> str:
+def _typed(flag: str) -> bool:
+    return flag in flags_given(PracticeSettings)
+
+
+def _require_model(settings: Settings, otherwise: str) -> str:
     if not settings.model:
         raise SkillForgeError(
-            "This stage needs a model, and none is named.",
-            "Pass --model NAME. `skillforge-synth run` builds measured skills without one.",
+            "This stage needs a model, and none is named.", f"Pass --model NAME. {otherwise}"
         )
     return settings.model
 
 
-def _require_issues(root: Path, model: str) -> None:
-    from pytest_skillforge.stages.issues.records import ISSUES, issues_of
+def _require_a_method(settings: Settings) -> None:
+    if not (settings.rewrite or settings.replay):
+        raise SkillForgeError(
+            "Both ways to practise are switched off.", "Pass --rewrite or --replay."
+        )
 
-    store = Store.of(root)
-    if not issues_of(store, model):
-        others = sorted({issue.model for issue in store.records(ISSUES).all()})
+
+def _require_history(root: Path, settings: Settings) -> None:
+    """Asked before the suite is traced. A shallow clone that holds some fixes gives those."""
+    from pytest_skillforge.repo import Checkout, commit_of
+    from pytest_skillforge.stages.replay.fixes import candidates_before, history_problem
+    from pytest_skillforge.trace.file_roles import FileRoles
+
+    if problem := history_problem(root):
+        roles = FileRoles(Checkout(root), settings.exclude)
+        if not any(it.is_a_fix() for it in candidates_before(root, commit_of(root, "HEAD"), roles)):
+            raise problem
+
+
+def _has_issues(root: Path, settings: Settings) -> bool:
+    from pytest_skillforge.stages.issues.records import ISSUES
+
+    return any(
+        issue.is_wanted(settings)
+        and (issue.past_fix or same_model(issue.model, settings.model or ""))
+        for issue in Store.of(root).records(ISSUES).all()
+    )
+
+
+def _require_issues(root: Path, settings: Settings) -> None:
+    from pytest_skillforge.stages.issues.records import ISSUES
+
+    model = _require_model(settings, "`skillforge-synth run` builds measured skills without one.")
+    _require_a_method(settings)
+    if not _has_issues(root, settings):
+        others = sorted(
+            {issue.model for issue in Store.of(root).records(ISSUES).all()} - {"", model}
+        )
         raise SkillForgeError(
             f"{model} has no practice issues."
             + (f" These have: {', '.join(others)}." * bool(others)),
-            f"Run `skillforge-synth synth --model {model}` first.",
+            f"Run `skillforge-synth synth --model {model}` first, or `synth --replay`.",
         )

@@ -4,7 +4,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -19,11 +19,11 @@ from pytest_skillforge.models.spending import Spending, spending_in
 from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES
-from pytest_skillforge.stages.repair.stage import trajectory_of
+from pytest_skillforge.stages.repair.stage import trajectories_of
 from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.base import printable
 from skillforge_runtime.hook import summarise_log
-from skillforge_runtime.skills import Skill
+from skillforge_runtime.skills import Kind, Origin, Skill
 
 _MOST_NAMED = 5
 
@@ -84,10 +84,11 @@ def _trace_facts(root: Path, settings: Settings, store: Store) -> dict[str, Any]
 
 def _issue_facts(store: Store) -> dict[str, Any]:
     issues = list(store.records(ISSUES).all())
-    trajectories = list(filter(None, (trajectory_of(store, issue) for issue in issues)))
+    trajectories = [it for issue in issues for it in trajectories_of(store, issue)]
     return {
         "total": len(issues),
         "from_probes": sum(issue.origin == "probe" for issue in issues),
+        "from_past_fixes": sum(issue.origin == "history" for issue in issues),
         "rejected": sum(issue.rejected for issue in issues),
         "attempted": len(trajectories),
         "resolved": sum(trajectory.resolved for trajectory in trajectories),
@@ -98,7 +99,7 @@ def _skill_facts(skills: list[Skill]) -> dict[str, Any]:
     counts = Counter(label for skill in skills for label in (skill.kind, skill.origin))
     return {
         "total": len(skills),
-        **{label: counts[label] for label in ("global", "local", "measured", "learned", "person")},
+        **{label: counts[label] for label in (*get_args(Kind), *get_args(Origin))},
         "verified": sum(skill.verified for skill in skills),
         "models": sorted({skill.model for skill in skills if skill.model}),
     }

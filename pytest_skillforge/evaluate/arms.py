@@ -11,7 +11,7 @@ from skillforge_runtime.skills import Kind, Origin, Skill
 @dataclass(frozen=True)
 class Arm:
     name: str
-    origins: tuple[Origin, ...] = ("learned", "measured")
+    origins: tuple[Origin, ...] = ("learned", "history", "measured")
     kinds: tuple[Kind, ...] = ("global", "local")
     probe_issues: bool = True  # whether lessons from probe-made issues take part
     k: int | None = 5  # None for every global skill
@@ -19,7 +19,7 @@ class Arm:
 
     @property
     def needs_practice(self) -> bool:
-        return "learned" in self.origins
+        return "learned" in self.origins or "history" in self.origins
 
     def gets_pointers(self, measured: bool) -> bool:
         """They count as measured global skills, so `--no-measured` turns them off too."""
@@ -37,6 +37,7 @@ CONTROL = Arm("none", origins=())
 _ARMS = (
     Arm("full"),
     Arm("learned", origins=("learned",), probe_issues=False),
+    Arm("history", origins=("history",)),
     Arm("measured", origins=("measured",)),
     Arm("no-global", kinds=("local",)),
     Arm("no-local", kinds=("global",)),
@@ -69,7 +70,7 @@ def _arm(name: str) -> Arm:
         case ["k", count] if count.isdecimal() and int(count):
             return Arm(name, k=int(count))
         case ["model", author] if author:
-            return Arm(name, origins=("learned",), author=author)
+            return Arm(name, origins=("learned", "history"), author=author)
     close = difflib.get_close_matches(name, _NAMED, n=1)
     raise SkillForgeError(
         f"There is no arm {name!r}.",

@@ -149,7 +149,7 @@ def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Ta
     task = Task(
         id=issue.instance_id,
         base=snapshot.commit,
-        start=bug,
+        start={**issue.withheld(snapshot), **bug},
         fix={path: snapshot.read(path) for path in bug},
         statement=issue.problem_statement,
         fail_to_pass=issue.fail_to_pass,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence, 
 from typing import Literal, NamedTuple, Protocol
 
 from pytest_skillforge.languages.probes import Probe
+from pytest_skillforge.languages.statements import LogicalLine
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
 from pytest_skillforge.repo import Tree
 from skillforge_runtime.base import EntityId
@@ -71,6 +72,20 @@ class Language(Protocol):
 
     def with_error(self, file: SourceFile, entity: Entity, message: str) -> bytes | None:
         """The file with this function failing at once. None where that cannot be written."""
+
+    # Undoing a past fix
+
+    def statements(self, lines: Sequence[str], first: int) -> Iterable[LogicalLine]:
+        """Of some lines, which start at line `first`, in any version of the language."""
+
+    def undefined_names(self, file: SourceFile) -> Set[str]:
+        """The names that it uses, but neither defines nor imports."""
+
+    def restoring(self, file: SourceFile, name: str, earlier: SourceFile) -> LineEdit | None:
+        """An edit that imports or defines a name as an earlier file did."""
+
+    def removing(self, file: SourceFile, name: str) -> LineEdit | None:
+        """An edit that takes out the import, constant or definition of a dotted name."""
 
     # Blind rewrites
 

@@ -14,6 +14,7 @@ from pytest_skillforge.repo.patches import Changes
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
 _REGULAR_FILE = "100"
+_MOST_COMMITS = 20_000  # little of what came before is left in any code
 # Path -> its blob before and after; None where there is no regular file.
 Blobs = Mapping[str, tuple[str | None, str | None]]
 
@@ -32,10 +33,9 @@ def resolve_split(root: Path, split: str) -> str:
         return commit
     moment = _moment_of(split)
     if moment is None:
-        is_shallow = git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
         raise SkillForgeError(
             f"--split {split} is neither a revision of this repository nor a date.",
-            ("This clone is shallow: run `git fetch --unshallow` first. " if is_shallow else "")
+            "This clone is shallow: run `git fetch --unshallow` first. " * is_shallow(root)
             + "Give a commit, tag or branch, or a date such as 2024-06 or 2024-06-15.",
         )
     before = f"--before={moment.isoformat()}"
@@ -74,22 +74,39 @@ class Commit:
     parent: str
     subject: str
     files: Blobs
+    body: str
+    time: int  # when it was committed, in seconds since 1970
 
 
 def later_commits(root: Path, split: str) -> list[Commit]:
     """Every commit of HEAD that the split lacks, merges aside, oldest first."""
+    return _log(root, "--reverse", f"{split}..HEAD")
+
+
+def earlier_commits(root: Path, commit: str) -> list[Commit]:
+    """The commit and its ancestors, merges aside, newest first."""
+    return _log(root, f"--max-count={_MOST_COMMITS}", commit)
+
+
+def is_shallow(root: Path) -> bool:
+    return (git_output(root, "rev-parse", "--is-shallow-repository") or b"").strip() == b"true"
+
+
+def _log(root: Path, *which: str) -> list[Commit]:
     output = git(
         root,
-        *("log", "--reverse", "--date-order", "--no-merges", "--no-show-signature"),
-        *("--format=%x00commit %H %P%n%s", *_RAW, f"{split}..HEAD", "--"),
+        *("log", "--date-order", "--no-merges", "--no-show-signature"),
+        *("--format=%x00commit %H %ct %P%n%s%n%b", *_RAW, *which, "--"),
     )
     commits = []
     for entry in re.split(rb"\0commit (?=[0-9a-f]{40})", output)[1:]:
         header, *fields = entry.split(b"\0")
-        ids, _, subject = header.decode(errors="replace").partition("\n")
-        commit, _, parent = ids.partition(" ")
+        ids, subject, body = f"{header.decode(errors='replace')}\n\n".split("\n", 2)
+        commit, time, parent = ids.split(" ", 2)
         if parent:
-            commits.append(Commit(commit, parent, subject, _blobs(fields)))
+            commits.append(
+                Commit(commit, parent, subject, _blobs(fields), body.strip(), int(time or 0))
+            )
     return commits
 
 

@@ -16,7 +16,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue
 from pytest_skillforge.stages.measure.unguarded import UnguardedLine, unguarded_lines
 from pytest_skillforge.stages.repair.records import Trajectory
-from pytest_skillforge.stages.repair.stage import trajectory_of
+from pytest_skillforge.stages.repair.stage import trajectories_of
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.search import Match
@@ -68,7 +68,11 @@ def gather(root: Path, settings: Settings) -> Contents:
         funnel=store.records(FUNNELS).get("latest") or FunnelRecord(),
         spending=spending_in(store, settings),
         practice=[
-            Practised(issue, trajectory_of(store, issue), from_issue[issue.instance_id])
+            Practised(
+                issue,
+                next(iter(trajectories_of(store, issue)), None),
+                from_issue[issue.instance_id],
+            )
             for issue in issues
         ],
         skills=skills,

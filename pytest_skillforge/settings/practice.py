@@ -11,6 +11,11 @@ class PracticeSettings:
     focus: tuple[str, ...] = setting(
         (), "Practise only this: a test id, a test or source path, or an entity.", metavar="TARGET"
     )
+    rewrite: bool = setting(True, "Practise on blind rewrites.")
+    replay: bool = setting(True, "Practise on past fixes, undone on today's code.")
+    fixes: int | None = setting(
+        None, "Past fixes to replay. Default: 10 with a model, 100 without.", minimum=1
+    )
     probe_issues: bool = setting(
         True, "Where the model makes no mistake, practise on a probe that broke tests."
     )

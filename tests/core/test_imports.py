@@ -26,7 +26,7 @@ LAYERS = {
         "stages.paid_work",
         "stages.measure stages.issues",
         "stages.synth stages.repair",
-        "stages.distill",
+        "stages.replay stages.distill",
         "pipeline",
         "evaluate",
         "report serve",

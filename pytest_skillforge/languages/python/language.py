@@ -7,11 +7,13 @@ from functools import lru_cache
 
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.bindings import removing, restoring, undefined_names
 from pytest_skillforge.languages.python.calls import aliases_in, calls_of
 from pytest_skillforge.languages.python.habits import habit_scores
 from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike
 from pytest_skillforge.languages.python.outline import imported_signatures, local_imports, outline
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
+from pytest_skillforge.languages.python.statements import statements_of
 from pytest_skillforge.languages.python.uses import uses_in
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
 from skillforge_runtime.base import EntityId
@@ -44,6 +46,10 @@ class Python:
     calls_of = staticmethod(calls_of)
     habit_scores = staticmethod(habit_scores)
     with_error = staticmethod(with_error)
+    statements = staticmethod(statements_of)
+    undefined_names = staticmethod(undefined_names)
+    restoring = staticmethod(restoring)
+    removing = staticmethod(removing)
     outline = staticmethod(outline)
     imported_signatures = staticmethod(imported_signatures)
 

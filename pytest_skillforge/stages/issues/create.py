@@ -1,14 +1,14 @@
 """From a change that seems to break tests to a stored practice issue."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pytest_skillforge.base import digest, excerpt
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo import Changes, exact_if_different, make_patch
-from pytest_skillforge.runners.verdict import Verdict
+from pytest_skillforge.runners.verdict import Failure, Verdict
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.issues.records import ISSUES, PracticeIssue, hunks_of
+from pytest_skillforge.stages.issues.records import ISSUES, PastFix, PracticeIssue, hunks_of
 from pytest_skillforge.stages.issues.statement import (
     distinct_failures,
     plain_statement,
@@ -24,48 +24,84 @@ class Bug:
     feature: str  # its id
     changes: Changes
     entities: Sequence[EntityId]
-    level: int | None  # None for a probe
+    level: int | None  # None unless from a rewrite
 
 
 def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None:
     """Store and return the bug's issue. None when a new process does not confirm the failures."""
-    snapshot, issues = context.snapshot, context.store.records(ISSUES)
-    hunks = hunks_of(snapshot, bug.changes)
-    written = (line for hunk in hunks for line in hunk.after)
-    instance_id = f"practice-{digest(bug.feature, *written, length=8)}"
-    if known := issues.get(instance_id):
+    issues = context.store.records(ISSUES)
+    if known := issues.get(_id_of(context, bug)):
         return known
     verdict = _confirmed(context, bug)
     if verdict is None:
         return None
+    issue = new_issue(context, bug, verdict, model=model.name)
     failures = distinct_failures(verdict.failures)
     sources = {failure.test: context.runner.source_of(failure.test) for failure in failures}
-    statement = write_statement(model, bug.feature, failures, sources, bug.entities)
-    if statement is None:
-        context.funnel.drop("synth", "unusable statements (the evidence stands in)", instance_id)
+    issue = replace(
+        issue, problem_statement=statement_for(context, model, issue, failures, sources)
+    )
+    issues.put(issue.instance_id, issue)
+    return issue
+
+
+def new_issue(
+    context: Context,
+    bug: Bug,
+    verdict: Verdict,
+    *,
+    model: str = "",
+    past_fix: PastFix | None = None,
+) -> PracticeIssue:
+    """The bug's issue, as yet without a statement."""
+    snapshot = context.snapshot
     failing = tuple(failure.test for failure in verdict.failures)
     fix = {path: snapshot.read(path) for path in bug.changes}
-    issue = PracticeIssue(
-        instance_id=instance_id,
+    return PracticeIssue(
+        instance_id=_id_of(context, bug),
         base_commit=snapshot.commit,
-        problem_statement=statement or plain_statement(failures, sources, bug.entities),
+        problem_statement="",
         patch=make_patch(bug.changes.get, fix),
         bug_patch=make_patch(snapshot.read, bug.changes),
         fail_to_pass=failing,
         pass_to_pass=verdict.passed,
         entities=tuple(bug.entities),
-        origin="rewrite" if bug.level else "probe",
-        model=model.name,
+        origin="history" if past_fix else "rewrite" if bug.level else "probe",
+        model=model,
         level=bug.level,
         feature=bug.feature,
-        symptoms=tuple(excerpt(it.symptom, _SYMPTOM_CHARACTERS) for it in failures),
+        symptoms=tuple(
+            excerpt(it.symptom, _SYMPTOM_CHARACTERS) for it in distinct_failures(verdict.failures)
+        ),
         seconds=context.baseline.seconds([*failing, *verdict.passed]),
-        hunks=hunks,
+        hunks=hunks_of(snapshot, bug.changes),
         exact_patch=exact_if_different(bug.changes.get, fix),
         exact_bug_patch=exact_if_different(snapshot.read, bug.changes),
+        past_fix=past_fix,
     )
-    issues.put(instance_id, issue)
-    return issue
+
+
+def statement_for(
+    context: Context,
+    model: Model | None,
+    issue: PracticeIssue,
+    failures: Sequence[Failure],
+    sources: Mapping[TestId, str],
+) -> str:
+    """The model's statement, or else the evidence itself."""
+    if model:
+        if statement := write_statement(model, issue.feature, failures, sources, issue.entities):
+            return statement
+        stage = "replay" if issue.past_fix else "synth"
+        context.funnel.drop(
+            stage, "unusable statements (the evidence stands in)", issue.instance_id
+        )
+    return plain_statement(failures, sources, issue.entities)
+
+
+def _id_of(context: Context, bug: Bug) -> str:
+    written = (line for hunk in hunks_of(context.snapshot, bug.changes) for line in hunk.after)
+    return f"practice-{digest(bug.feature, *written, length=8)}"
 
 
 def _confirmed(context: Context, bug: Bug) -> Verdict | None:

@@ -8,6 +8,8 @@ from pydantic import Field, with_config
 
 from pytest_skillforge.base import HOLDS_BYTES, Format, Store, digest
 from pytest_skillforge.repo import Changes, Snapshot
+from pytest_skillforge.repo.changelogs import is_changelog, without_entries
+from pytest_skillforge.settings.practice import PracticeSettings
 from skillforge_runtime.base import EntityId, TestId, model_key, same_model
 
 _CONTEXT_LINES = 2
@@ -30,6 +32,7 @@ class PastFix:
 
     commit: str
     subject: str
+    time: int  # in seconds since 1970
     undone_by: str = ""  # the model that helped, where the reverse patch did not apply
     models: tuple[str, ...] = ()  # those that practise on it
 
@@ -65,11 +68,20 @@ class PracticeIssue:
             return self.instance_id
         return f"{self.instance_id}-{digest(model_key(self.model))}"
 
+    def is_wanted(self, settings: PracticeSettings) -> bool:
+        """Whether the method that made it is switched on."""
+        return settings.replay if self.past_fix else settings.rewrite
+
     def for_each_model(self) -> list["PracticeIssue"]:
         """The issue as each model that practises on it has it."""
         if self.past_fix is None:
             return [self]
         return [replace(self, model=model) for model in self.past_fix.models]
+
+    def withheld(self, snapshot: Snapshot) -> dict[str, bytes]:
+        """Files as an agent gets them, beside the bug: a changelog describes the past fix."""
+        logs = filter(is_changelog, snapshot.paths) if self.past_fix else ()
+        return {path: without_entries(snapshot.read(path) or b"") for path in logs}
 
     def changes(self, snapshot: Snapshot) -> Changes | None:
         """The files with the bug in them, or None when the code under it has changed."""

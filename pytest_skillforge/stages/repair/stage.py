@@ -25,6 +25,11 @@ def trajectory_of(store: Store, issue: PracticeIssue) -> Trajectory | None:
     return store.records(TRAJECTORIES).get(key)
 
 
+def trajectories_of(store: Store, issue: PracticeIssue) -> list[Trajectory]:
+    """One for each model that has tried it."""
+    return list(filter(None, (trajectory_of(store, it) for it in issue.for_each_model())))
+
+
 def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -> None:
     funnel = context.funnel
     funnel.count("repair", "practice issues", len(issues))
@@ -37,7 +42,9 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             funnel.drop("repair", "rejected by a person", issue.instance_id)
         elif (start := issue.changes(context.snapshot)) is not None:
             id, tests = issue.instance_id, (issue.fail_to_pass, issue.pass_to_pass)
-            tasks[id] = RepairTask(id, issue.problem_statement, start, *tests, issue.seconds)
+            withheld = issue.withheld(context.snapshot)
+            start, whole = {**withheld, **start}, {it: context.snapshot.read(it) for it in withheld}
+            tasks[id] = RepairTask(id, issue.problem_statement, start, *tests, issue.seconds, whole)
         else:
             funnel.drop("repair", "outdated: the code has changed since", issue.instance_id)
 

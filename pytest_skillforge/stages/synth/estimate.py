@@ -29,6 +29,12 @@ class CostEstimate:
     high: Usage  # every feature gives an issue on the last context level
 
 
+def cost_of_new_issues(context: Context, count: int) -> Usage:
+    """From the statement to the verified lesson, for issues that need no rewrite."""
+    verifying = [_VERIFYING] * 2 * context.settings.verify_pairs
+    return sum([_STATEMENT, _REPAIR, _DISTILLING, *verifying] * count, Usage())
+
+
 def estimate(context: Context, codebase: Codebase, agenda: Agenda, unfinished: int) -> CostEstimate:
     """`unfinished` issues exist already, and are yet to be learned from."""
     files: set[str] = set()

@@ -1,0 +1,1 @@
+"""The replay stage: past fixes, undone on today's code, become practice issues."""

@@ -1,0 +1,177 @@
+"""Undoing a whole fix on today's code, with no model."""
+
+import contextlib
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytest_skillforge.languages.registry import language_for, language_of
+from pytest_skillforge.languages.units import LineEdit
+from pytest_skillforge.repo import Tree, changed_entities
+from pytest_skillforge.stages.replay.fixes import FixCommit
+from pytest_skillforge.stages.replay.merge import Conflict, reverse
+from pytest_skillforge.stages.replay.scopes import Change, Scope, TodaysCode, compare
+from skillforge_runtime.base import EntityId
+from skillforge_runtime.syntax import SourceFile
+
+_MOST_SCOPES = 5
+_MOST_ADDED_LINES = 60
+_MOST_RESTORED_NAMES = 6
+_WORD = re.compile(r"\w+")
+
+TOO_LARGE = "too large to be one mistake"
+GONE = "their code is gone"
+DRIFTED = "later work changed the same lines"
+
+
+class NotUndone(Exception):
+    """Why, in words for the funnel."""
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """Today's files with the bug back in."""
+
+    changes: Mapping[str, bytes]
+    entities: Sequence[EntityId]  # where the mistake is, without helpers and imports that went too
+    is_whole: bool  # every part of the fix was undone, in code that still has its name
+
+
+class Undoer:
+    def __init__(self, tree: Tree, source_paths: Sequence[str]) -> None:
+        self._tree = tree
+        self.today = TodaysCode(tree, source_paths)
+
+    def parts_of(self, fix: FixCommit) -> tuple[list[Change], list[EntityId]]:
+        """What it changed and what it added. Raises `NotUndone`."""
+        changes, added = compare(fix.versions)
+        lines = sum(len(change.added_lines) for change in changes)
+        if max(len(changes), len(added)) > _MOST_SCOPES or lines > _MOST_ADDED_LINES:
+            raise NotUndone(TOO_LARGE)
+        return changes, added
+
+    def undo(self, fix: FixCommit) -> Undoing:
+        """Raises `NotUndone`."""
+        changes, added = self.parts_of(fix)
+        edits: dict[Scope, list[LineEdit]] = {}
+        is_whole, is_there = True, False
+        for change in changes:
+            places = self.today.places_of(change.after, change.added_lines)
+            is_there |= bool(places)
+            place, its = next(_merges(change, places, edits), (None, []))
+            is_whole &= place is not None and place.name == change.after.name
+            edits |= {place: its} if place else {}
+        if changes and not edits:
+            raise NotUndone(DRIFTED if is_there else GONE)
+        return self.finished(fix, added, edits, is_whole=is_whole)
+
+    def finished(
+        self,
+        fix: FixCommit,
+        added: Sequence[EntityId],
+        edits: Mapping[Scope, Sequence[LineEdit]],
+        *,
+        is_whole: bool,
+    ) -> Undoing:
+        """The edited files, with the names that the old code needs and none that only the fix did.
+
+        A helper left unused would show an agent the answer. Raises `NotUndone`.
+        """
+        by_file: dict[str, list[LineEdit]] = defaultdict(list)
+        for place, its in edits.items():
+            by_file[place.file.path] += its
+        files = {path: _edited(self._file(path), its) for path, its in by_file.items()}
+        for path in files:
+            files[path] = _with_names(files[path], self._file(path), [it for it, _ in fix.versions])
+        while removal := next(self._removals(files, added), None):
+            file, edit = removal
+            files[file.path] = _edited(file, [edit])
+        changed = {path: it.content for path, it in files.items() if it != self._file(path)}
+        if not (entities := changed_entities(self._tree.read, changed)):
+            raise NotUndone(GONE)
+        edited = [it for it in entities if any(place.holds(it) for place in edits)]
+        return Undoing(changed, edited or entities, is_whole)
+
+    def _removals(
+        self, files: Mapping[str, SourceFile], added: Sequence[EntityId]
+    ) -> Iterator[tuple[SourceFile, LineEdit]]:
+        names = [(file, name) for file in files.values() for name in self._used_less(file)]
+        for entity in added:
+            paths = self.today.paths_defining(entity.short_name)
+            names += ((files.get(path) or self._file(path), entity.name) for path in paths)
+        for file, name in names:
+            edit = language_for(file.path).removing(file, name)
+            if edit and not self._is_needed(file, name, edit, files):
+                yield file, edit
+
+    def _used_less(self, file: SourceFile) -> list[str]:
+        was, now = (
+            Counter(_WORD.findall("\n".join(it.lines))) for it in (self._file(file.path), file)
+        )
+        return [word for word in was - now if now[word] == 1]
+
+    def _is_needed(
+        self, file: SourceFile, name: str, removal: LineEdit, files: Mapping[str, SourceFile]
+    ) -> bool:
+        owner, _, own = name.rpartition(".")
+        word = re.compile(rb"\b%b\b" % re.escape(own.encode()))
+        rest = (*file.lines[: removal.first - 1], *removal.lines, *file.lines[removal.last :])
+        if owner:  # other classes may have a member of that name, as when this one overrides it
+            return bool(re.search(rf"\.{re.escape(own)}\b", "\n".join(rest)))
+        if word.search("\n".join(rest).encode(errors="replace")):
+            return True
+        module = posixpath.splitext(file.path)[0].removesuffix("/__init__").rpartition("/")[2]
+        others = {**self._code, **{path: it.content for path, it in files.items()}, file.path: b""}
+        removed = file.between(removal.first, removal.last)
+        is_import = next(iter(language_for(file.path).statements(removed, 1))).kind == "import"
+        return not is_import and any(
+            own.encode() in code and module.encode() in code and word.search(code)
+            for code in others.values()
+        )
+
+    def _file(self, path: str) -> SourceFile:
+        return self.today.files[path]
+
+    @cached_property
+    def _code(self) -> Mapping[str, bytes]:
+        """Source and tests."""
+        return {
+            path: self._tree.read(path) or b"" for path in filter(language_of, self._tree.paths)
+        }
+
+
+def _merges(
+    change: Change, places: Sequence[Scope], taken: Collection[Scope]
+) -> Iterator[tuple[Scope, list[LineEdit]]]:
+    for place in places:
+        with contextlib.suppress(Conflict):
+            if place not in taken:
+                yield place, reverse(change, place)
+
+
+def _edited(file: SourceFile, edits: Sequence[LineEdit]) -> SourceFile:
+    with contextlib.suppress(UnicodeEncodeError):
+        edited = SourceFile(file.path, language_for(file.path).splice(file, edits))
+        if edited.parses:
+            return edited
+    raise NotUndone(DRIFTED)
+
+
+def _with_names(
+    file: SourceFile, original: SourceFile, earlier: Sequence[SourceFile]
+) -> SourceFile:
+    """The file with the imports and definitions that its restored lines had then."""
+    language, known = language_for(file.path), None
+    for _ in range(_MOST_RESTORED_NAMES):
+        missing = language.undefined_names(file)
+        known = language.undefined_names(original) if missing and known is None else known
+        if not (missing := missing - (known or set())):
+            return file
+        edits = (language.restoring(file, min(missing), old) for old in earlier)
+        if (edit := next(filter(None, edits), None)) is None:
+            break
+        file = _edited(file, [edit])
+    raise NotUndone(DRIFTED)
