@@ -1,7 +1,7 @@
 """Tasks, and the check that their tests fail before the true fix and pass after it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base import Format, RecordFolder, digest
@@ -19,6 +19,8 @@ _SECONDS_TO_COLLECT_A_FILE = 0.5
 _SECONDS_FOR_AN_UNKNOWN_TEST = 0.1
 _SECONDS_TO_START = 120
 _FLAKY = "its tests do not give the same result twice"
+
+_Naming = Callable[[TestId], set[str]]
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task |
         checks.put(key if check.rejected in ("", _FLAKY) else key_here, check)
     if check.rejected:
         return check.rejected
-    grading = {name for test in check.fail_to_pass + check.pass_to_pass for name in _names_of(test)}
+    names_of = _naming(task, context)
+    grading = {name for test in check.fail_to_pass + check.pass_to_pass for name in names_of(test)}
     for kind, listed in (("FAIL_TO_PASS", task.fail_to_pass), ("PASS_TO_PASS", task.pass_to_pass)):
         if lost := [name for name in listed if name not in grading]:
             context.funnel.drop(STAGE, f"{kind} tests that are missing or differ here", *lost)
@@ -97,8 +100,9 @@ def _check(task: Task, context: Context) -> Check:
     failing = [test for test in passing if not passed_before.get(test)]
     kept = [test for test in passing if passed_before.get(test)]
     if task.fail_to_pass:
-        failing = _listed(failing, task.fail_to_pass)
-        kept = _listed(kept, task.pass_to_pass)
+        names_of = _naming(task, context)
+        failing = _listed(failing, task.fail_to_pass, names_of)
+        kept = _listed(kept, task.pass_to_pass, names_of)
     if not failing:
         return Check("no test fails before the fix and passes after it")
 
@@ -117,12 +121,12 @@ def _check(task: Task, context: Context) -> Check:
 
 def _test_files(task: Task, context: Context) -> list[str]:
     """The files that the task lists or changes, and those whose tests run the fixed code."""
-    files = [test.path for test in task.fail_to_pass + task.pass_to_pass]
-    roles = FileRoles(context.snapshot)
-    files += filter(roles.is_test_file, task.hidden)
+    roles, graded = FileRoles(context.snapshot, runner=context.runner), _graded(task, context)
+    changed = list(filter(roles.is_test_file, task.hidden))
+    files = context.runner.files_of(task.fail_to_pass + task.pass_to_pass, changed, graded)
+    files += changed
     if not task.fail_to_pass:
         files += _nearby_files(task, context, roles)
-    graded = Overlay(context.snapshot, {**task.start, **task.hidden})
     return [path for path in dict.fromkeys(files) if language_of(path) and graded.read(path)]
 
 
@@ -145,14 +149,18 @@ def _nearby_files(task: Task, context: Context, roles: FileRoles) -> Iterator[st
             return
 
 
-def _listed(tests: Sequence[TestId], names: Iterable[str]) -> list[TestId]:
+def _graded(task: Task, context: Context) -> Overlay:
+    return Overlay(context.snapshot, {**task.start, **task.hidden})
+
+
+def _naming(task: Task, context: Context) -> _Naming:
+    graded = _graded(task, context)
+    return lambda test: context.runner.names_of(test, graded)
+
+
+def _listed(tests: Sequence[TestId], names: Iterable[str], names_of: _Naming) -> list[TestId]:
     wanted = set(names)
-    return [test for test in tests if wanted & _names_of(test)]
-
-
-def _names_of(test: TestId) -> set[str]:
-    """The ways that published lists name a test: in full, cut at a space, or by function."""
-    return {test, test.split()[0], test.rpartition("::")[2]}
+    return [test for test in tests if wanted & names_of(test)]
 
 
 def _usual_seconds(context: Context, tests: Iterable[TestId]) -> float:

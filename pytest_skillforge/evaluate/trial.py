@@ -30,7 +30,8 @@ from skillforge_runtime.skills import FreshnessChecker, Skill
 
 _RUNS_TESTS = re.compile(
     r"(^|[;&|(]|\s-m|\brun|\benv|\btimeout\s+\S+)\s*(\w+=\S*\s+)*(\S*/)?"
-    r"(pytest|py\.test|unittest|tox|nox|make\s+test)(?=$|[\s;&|)])",
+    r"(pytest|py\.test|unittest|tox|nox|(make|django|django-admin)\s+test"
+    r"|(python[\d.]*\s+(\S*/)?)?(manage\.py\s+test|runtests\.py))(?=$|[\s;&|)])",
     re.MULTILINE,
 )
 

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.recording.records import Trace
-from pytest_skillforge.repo import Changes
+from pytest_skillforge.repo import Changes, Tree
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.protocol import Execution, RunnerNeeds
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -93,6 +93,12 @@ class Runner(Protocol):
 
     def is_inline(self, test: TestId) -> bool:
         """Whether it is an example inside documentation, as a doctest is."""
+
+    def names_of(self, test: TestId, tree: Tree) -> set[str]:
+        """The ways in which published tasks name this test of `tree`. Its id is one."""
+
+    def files_of(self, names: Iterable[str], likely: Iterable[str], tree: Tree) -> list[str]:
+        """The files of `tree` that hold the tests so named, apart from the `likely` ones."""
 
     def command(self, tests: Sequence[TestId], arguments: Sequence[str] = ()) -> str:
         """What a person types to run these tests, and none that the arguments name."""

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -69,6 +69,13 @@ class PytestRunner:
         path, name = test.path, test.without_parameters.name
         is_module = f"/{path}".endswith(f"/{name}.py") and not self.is_test_file(path)
         return path.endswith(".py") and ("." in name or is_module)
+
+    def names_of(self, test: TestId, tree: Tree) -> set[str]:
+        """In full, cut at a space, or by function."""
+        return {test, test.split()[0], test.rpartition("::")[2]}
+
+    def files_of(self, names: Iterable[str], likely: Iterable[str], tree: Tree) -> list[str]:
+        return [TestId(name).path for name in names]
 
     def command(self, tests: Sequence[TestId], arguments: Sequence[str] = ()) -> str:
         options = [

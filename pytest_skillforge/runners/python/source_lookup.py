@@ -1,10 +1,12 @@
 """Finding the code of a test from its id."""
 
 import ast
+import posixpath
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from pytest_skillforge.languages.python.nodes import definitions_in
 from pytest_skillforge.repo import Tree, source_in
@@ -30,6 +32,35 @@ def source_of_test(tree: Tree, test: TestId) -> str:
     node = next((found[ending] for ending in endings if ending in found), None)
     docstring = (ast.get_docstring(node) if node else None) or ""
     return docstring if ">>>" in docstring else ""
+
+
+def inherited_method(tree: Tree, test: TestId) -> Definition | None:
+    """The test's method, in its class or in a base class that is imported by name."""
+    *classes, method = test.without_parameters.name.split("::")
+    owners = [(test.path, ".".join(classes))]
+    for path, name in owners:
+        file = source_in(tree, path)
+        found = _definitions(file)
+        if node := found.get(f"{name}.{method}"):
+            return node
+        if isinstance(definition := found.get(name), ast.ClassDef):
+            more = [(path, ast.unparse(base)) for base in definition.bases]
+        else:
+            more = list(_origins(tree, file, name))
+        owners += [it for it in more if it not in owners]
+    return None
+
+
+def _origins(tree: Tree, file: SourceFile, name: str) -> Iterator[tuple[str, str]]:
+    """The file and the name from which `from ... import` brings `name`."""
+    imports = re.findall(r"(?m)^from (\.*)([\w.]*) import (\([^)]*|.*)", "\n".join(file.lines))
+    folders = [str(it) for it in PurePosixPath(file.path).parents]
+    for dots, module, names in imports:
+        if found := re.search(rf"(?:(\w+) as )?\b{re.escape(name)}\b(?! as )", names):
+            for folder in folders[len(dots) - 1 : len(dots)] if dots else folders:
+                base = posixpath.join(folder, *module.split("."))
+                paths = map(posixpath.normpath, (f"{base}.py", f"{base}/__init__.py"))
+                yield from ((it, found[1] or name) for it in paths if tree.read(it))
 
 
 def _method_or_function(found: Mapping[str, Definition], dotted: str) -> Definition | None:

@@ -17,7 +17,7 @@ from pytest_skillforge.runners.python.pool import WorkerPool
 from pytest_skillforge.runners.python.source_lookup import source_of_test
 from pytest_skillforge.runners.python.tampering import Tampering
 from pytest_skillforge.runners.tracing import trace_with
-from pytest_skillforge.runners.unittest import programs
+from pytest_skillforge.runners.unittest import programs, published_names
 from pytest_skillforge.runners.unittest.project import ProjectLayout
 from pytest_skillforge.sandbox.protocol import Requirement, RunnerNeeds
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -36,6 +36,8 @@ _BAD_USAGE = 2  # argparse's exit code
 class UnittestRunner:
     name = "unittest"
     _read_arguments = staticmethod(programs.unittest_program)
+    names_of = staticmethod(published_names.names_of)
+    files_of = staticmethod(published_names.files_of)
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
