@@ -1,7 +1,7 @@
 """What every `Runner` must do. To add a runner, add its sample project to `SAMPLES`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -9,6 +9,7 @@ from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.runners.pytest.runner import PytestRunner
 from pytest_skillforge.runners.registry import runner_for
+from pytest_skillforge.runners.unittest.runner import DjangoRunner, RuntestsRunner, UnittestRunner
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
@@ -87,8 +88,100 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(scope="module", params=SAMPLES)
+_CASES = """
+    import unittest, calc
+    from {framework} import TestCase
+
+    class CalcTests(TestCase):
+        def test_double(self):
+            self.assertEqual(calc.double(3), 6)
+
+        def test_even(self):
+            self.assertEqual(calc.half(4), 2)
+
+        @unittest.skip("later")
+        def test_later(self):
+            pass
+"""
+_SITE = {
+    "calc.py": SAMPLES["pytest"].files["calc.py"],
+    "settings.py": """
+        SECRET_KEY = "key"
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
+    """,
+    "app/__init__.py": "",
+    "app/tests.py": _CASES.format(framework="django.test"),
+}
+
+
+def like_pytests(runner, files, config, path):
+    return replace(
+        SAMPLES["pytest"],
+        runner=runner,
+        files=files,
+        config=config,
+        double=TestId(f"{path}::CalcTests::test_double"),
+        half=TestId(f"{path}::CalcTests::test_even"),
+        skipped=TestId(f"{path}::CalcTests::test_later"),
+        assertion="self.assertEqual(calc.double(3), 6)",
+        tampering="import unittest",
+        injected="unittest.py",
+    )
+
+
+SAMPLES["unittest"] = like_pytests(
+    UnittestRunner,
+    {
+        "setup.cfg": "",
+        "calc.py": _SITE["calc.py"],
+        "checks/tests.py": _CASES.format(framework="unittest"),
+    },
+    "setup.cfg",
+    "checks/tests.py",
+)
+SAMPLES["django"] = like_pytests(
+    DjangoRunner,
+    _SITE
+    | {
+        "manage.py": """
+            import os
+            from django.core.management import execute_from_command_line
+            os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+            execute_from_command_line()
+        """
+    },
+    "manage.py",
+    "app/tests.py",
+)
+SAMPLES["runtests"] = like_pytests(
+    RuntestsRunner,
+    _SITE
+    | {
+        "runtests.py": """
+            import argparse, os, sys, django
+            from django.test.runner import DiscoverRunner
+            parser = argparse.ArgumentParser()
+            parser.add_argument("labels", nargs="*")
+            parser.add_argument("-k", action="append")
+            given = parser.parse_args()
+            os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+            django.setup()
+            sys.exit(DiscoverRunner(test_name_patterns=given.k).run_tests(given.labels))
+        """
+    },
+    "runtests.py",
+    "app/tests.py",
+)
+WITH_DJANGO = ("django", "runtests")
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(it, marks=[pytest.mark.slow] * (it in WITH_DJANGO)) for it in SAMPLES],
+)
 def sample(request):
+    if request.param in WITH_DJANGO:
+        pytest.importorskip("django")
     return SAMPLES[request.param]
 
 
