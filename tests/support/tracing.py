@@ -16,6 +16,7 @@ from pytest_skillforge.trace.stage import ensure_trace, stored_trace
 from support import ROOT, clean_environment
 
 FLAG = "--skillforge-trace"
+KEEP_BYTECODE = {"SKILLFORGE_KEEP_BYTECODE": "1"}
 PYPROJECT = {"pyproject.toml": "[tool.pytest.ini_options]\npythonpath = ['.']\n"}
 
 suite_python = os.environ.get("SKILLFORGE_TEST_PYTHON", sys.executable)

@@ -6,7 +6,7 @@ import pytest
 
 from skillforge_runtime.base.ids import EntityId
 from support import write_files
-from support.tracing import PYPROJECT, functions, needs, trace, whole_map
+from support.tracing import KEEP_BYTECODE, PYPROJECT, functions, needs, trace, whole_map
 
 NAMES = """helper in_setup in_teardown wide_setup wide_teardown base_setup late_setup in_thread
 in_pool in_child in_class_setup in_subtest at_import at_late_import for_parameter overridden
@@ -330,8 +330,10 @@ def test_workers_and_shuffling_give_the_same_map(traced, tmp_path, module, optio
     assert list(other.tests) == list(traced.tests)
 
 
-def test_greenlets_keep_their_lines_apart(tmp_path):
+@pytest.mark.parametrize("keep_bytecode", ["", pytest.param("1", marks=pytest.mark.slow)])
+def test_greenlets_keep_their_lines_apart(tmp_path, monkeypatch, keep_bytecode):
     needs("greenlet")
+    monkeypatch.setenv(*KEEP_BYTECODE, keep_bytecode)
     files = {
         "one.py": "def ping(other):\n    other.switch()\n    return 1\n",
         "two.py": "import greenlet\n\n\ndef pong():\n    greenlet.getcurrent().parent.switch()\n",
@@ -346,8 +348,10 @@ def test_greenlets_keep_their_lines_apart(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_suite_with_no_coverage_to_use_gives_the_same_map(traced, tmp_path):
-    """A broken coverage hides the one that SkillForge would lend."""
-    files = SUITE | {"coverage/__init__.py": "raise ImportError"}
+@pytest.mark.parametrize("has_coverage", [True, False])
+def test_a_trace_function_gives_the_same_map(traced, tmp_path, monkeypatch, has_coverage):
+    monkeypatch.setenv(*KEEP_BYTECODE, "1")
+    # A broken coverage hides the one that SkillForge would lend.
+    files = SUITE if has_coverage else SUITE | {"coverage/__init__.py": "raise ImportError"}
     other, _ = trace(write_files(tmp_path, files), *OPTIONS, "--ignore=coverage")
     assert whole_map(other) == whole_map(traced)

@@ -6,6 +6,7 @@ import pytest
 from support import write_files
 from support.tracing import (
     FLAG,
+    KEEP_BYTECODE,
     PYPROJECT,
     functions,
     holds,
@@ -77,22 +78,31 @@ def test_the_coverage_report_stays_the_same(tmp_path, core):
         return re.search(r"^app\.py .*75%.*", output, re.M)[0], notices(output)
 
     write_files(tmp_path, APP)
-    (plain, _), (traced, [notice]) = report(), report(FLAG)
+    (plain, _), (traced, said) = report(), report(FLAG)
     assert traced == plain
-    if has_monitoring():
-        assert stored(tmp_path).reach == {"app.py::add": 2}
-    else:
-        assert "not tracing" in notice
-        assert not stored(tmp_path).tests
+    assert said == ["skillforge: traced 2 tests."]
+    assert stored(tmp_path).reach == {"app.py::add": 2}
+    assert stored(tmp_path).ran_at_import("app.py", 5)
+
+
+@pytest.mark.slow
+def test_a_trace_function_stands_down_beside_coverage(tmp_path):
+    options = ("-p", "pytest_cov.plugin", "--cov=app", FLAG)
+    output = run_pytest(write_files(tmp_path, APP), *options, env=KEEP_BYTECODE)
+    assert ("not tracing" in output) != has_monitoring()
+    assert bool(stored(tmp_path).tests) == has_monitoring()
 
 
 def test_a_suite_that_imports_coverage_gets_its_c_tracer(tmp_path):
     tests = "def test_it():\n    import coverage.tracer\n    assert coverage.tracer.CTracer\n"
-    output = run_pytest(write_files(tmp_path, PYPROJECT | {"test_it.py": tests}), FLAG)
+    output = run_pytest(
+        write_files(tmp_path, PYPROJECT | {"test_it.py": tests}), FLAG, env=KEEP_BYTECODE
+    )
     assert notices(output) == ["skillforge: traced 1 test."]
 
 
-def test_a_debugger_keeps_its_events(tmp_path):
+@pytest.mark.parametrize("env", [{}, KEEP_BYTECODE], ids=["default", "kept bytecode"])
+def test_a_debugger_keeps_its_events(tmp_path, env):
     tests = """
         import sys, app
         seen = []
@@ -104,11 +114,11 @@ def test_a_debugger_keeps_its_events(tmp_path):
         def test_detach(): sys.settrace(None)
         def test_afterwards(): app.add(1, 2)
         """
-    output = run_pytest(write_files(tmp_path, APP | {"test_app.py": tests}), FLAG)
+    output = run_pytest(write_files(tmp_path, APP | {"test_app.py": tests}), FLAG, env=env)
     trace = stored(tmp_path)
     assert trace.lines_of("test_app.py::test_afterwards") == {"app.py": {2}}
     assert not trace.tests["test_app.py::test_afterwards"].partial
-    if has_monitoring():
+    if has_monitoring() or not env:
         assert functions(trace, "test_app.py::test_debugged") == {"add"}
     else:
         assert trace.tests["test_app.py::test_debugged"].partial == "displaced"

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 
 from .blind_spots import Caches, Children, watch_imports
+from .engines import choose_engine
 from .hits import Lines, include
-from .monitor import Monitor
 from .repository import Repository
-from .tracers import Tracer
 
 
 class LineContext:
@@ -39,10 +37,7 @@ class Attribution:
     """A stack of contexts. Lines go to the topmost, whichever thread ran them."""
 
     def __init__(self, repository: Repository, spare_coverage: str | None) -> None:
-        wanted = repository.may_hold
-        self.engine = (
-            Monitor(wanted) if hasattr(sys, "monitoring") else Tracer(wanted, spare_coverage)
-        )
+        self.engine = choose_engine(repository.may_hold, spare_coverage)
         self.imports = SharedContext()
         self._stack: list[LineContext] = [self.imports]
         self._children = Children()

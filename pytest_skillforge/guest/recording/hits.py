@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import builtins
 from _thread import _count as other_threads
 from collections.abc import Iterable
 
 Lines = dict[str, tuple[int, ...]]  # by file name; each line once, in no order
+# For the globals of a module that runs inside tests.
+UNMOCKED_BUILTINS = {"__builtins__": dict(vars(builtins))}
 
 
 def take(hits: dict[str, set[int]], filenames: Iterable[str]) -> Lines:

@@ -149,6 +149,6 @@ def _load_extension(spare_coverage: str | None) -> Any:
             module = importlib.util.module_from_spec(spec)
             loader.exec_module(module)
             return module
-    except (ImportError, AttributeError):
+    except Exception:  # it may be loaded during a test that has mocked what it needs
         pass
     return None
