@@ -10,6 +10,9 @@ from typing import Protocol
 
 from .hits import Lines
 
+# These take bytecode from running frames, where it is too late to put the original back.
+_FRAME_READERS = ("torch", "pony", *(["executing"] if sys.version_info < (3, 11) else []))
+
 
 class LineEngine(Protocol):
     slows_all_code: bool  # so it is worth pausing while the test runner does its own work
@@ -45,5 +48,4 @@ def choose_engine(wanted: Callable[[str], bool], spare_coverage: str | None) -> 
 def _allows_probes() -> bool:
     if os.environ.get("SKILLFORGE_KEEP_BYTECODE") or sys.implementation.name != "cpython":
         return False
-    # torch.compile takes bytecode from running frames, and nothing reports that.
-    return bool(find_spec("_ctypes")) and "torch" not in sys.modules and not find_spec("torch")
+    return not any(name in sys.modules or find_spec(name) for name in _FRAME_READERS)

@@ -22,6 +22,7 @@ globals().update(UNMOCKED_BUILTINS)
 
 # Whoever asks for a function's code, and knows one of these names, may read its instructions.
 _READERS_NAMES = frozenset(("dis", "opcode", "opmap", "marshal", "co_code", "co_consts"))
+_TRIAL = "skillforge.start"
 
 
 class Probes:
@@ -37,7 +38,6 @@ class Probes:
     def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
         self._wanted = wanted
         self._spare_coverage = spare_coverage
-        self._set_constant = _constant_setter()
         self._hits: dict[str, Any] = {}
         self._originals: dict[int, tuple[CodeType, CodeType]] = {}  # probed first, by its id
         self._followed: dict[int, int] = {}  # how many top levels each thread is in
@@ -56,13 +56,22 @@ class Probes:
                 except Exception:  # it would be raised in the suite's code
                     self._start_tracer()
 
-        self._probe_what_is_loaded()
+        heard: list[bool] = []
+        handlers[_TRIAL] = heard.append
+        sys.addaudithook(on_event)
+        sys.audit(_TRIAL, True)  # another hook may have refused ours
+        try:
+            self._set_constant = _constant_setter()
+            is_ready = bool(heard) and self._probe_what_is_loaded()
+        except Exception:  # such as a build without ctypes
+            is_ready = False
+        if not is_ready:
+            return self._start_tracer()
         handlers["exec"] = self._before_exec
         handlers["function.__new__"] = self._before_use
         handlers["object.__setattr__"] = self._before_assignment
         handlers["object.__getattr__"] = self._before_reading
         handlers["marshal.dumps"] = self._before_caching
-        sys.addaudithook(on_event)
         return ""
 
     def resume(self) -> None:
@@ -169,7 +178,7 @@ class Probes:
 
         settrace(on_call)
 
-    def _probe_what_is_loaded(self) -> None:
+    def _probe_what_is_loaded(self) -> bool:
         functions: dict[int, list[FunctionType]] = {}
         for thing in gc.get_objects():
             # 3.11 makes a function of a module's code too, while it runs.
@@ -178,23 +187,23 @@ class Probes:
                 functions.setdefault(id(thing.__code__), []).append(thing)
         running = [code for code in _running_code() if self._wanted(code.co_filename)]
         if gc.get_freeze_count() or _held_elsewhere(functions, running):
-            self._start_tracer()
-            return
+            return False
         for code in running:
             self._probe_constants(code)
         for sharing in functions.values():
             probed = self._probed(sharing[0].__code__)
             for function in sharing:
                 function.__code__ = probed
+        return True
 
-    def _start_tracer(self) -> None:
+    def _start_tracer(self) -> str:
         if self._tracer:
-            return
+            return ""
         self._tracer = Tracer(self._wanted, self._spare_coverage)
         self._untraced_threads = _current_frames().keys() - {get_ident()}
         if gettrace() is _ignore_call:
             settrace(None)
-        self._tracer.start()  # if another tool is in the way, `pause` says so
+        return self._tracer.start()  # if another tool is in the way, `pause` says so too
 
 
 def _ignore_call(frame: FrameType, event: str, argument: object) -> None:
