@@ -9,6 +9,7 @@ from pytest_skillforge.base import SkillForgeError, Store, digest, say
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.cache_keys import schema_key
+from pytest_skillforge.models.earlier_replies import WORDING, EarlierReplies
 from pytest_skillforge.models.prices import cost_of
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request, RequestFailed
 from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply
@@ -28,6 +29,7 @@ class PaidModel:
         self._backend = backend
         self._settings = settings
         self._replies = store.records(REPLIES)
+        self._earlier = EarlierReplies(self._replies.all(), name)
         self._timeouts = store.records(TIMEOUTS)
         self._budget = Budget(settings)
         self._slots = threading.Semaphore(settings.requests)
@@ -47,15 +49,19 @@ class PaidModel:
             self._cut_off.add(key)
         return reply
 
+    def answered_earlier(self, request: Request) -> bool:
+        return self._earlier.to(request) is not None
+
     def _replay_or_send(self, request: Request, key: str) -> Reply:
         with self._lock:
             key_lock = self._key_locks[key]
         with key_lock:
             cut_key = _cut_off_key(key, self._settings.reply_tokens)
-            if stored := self._replies.get(key) or self._replies.get(cut_key):
+            stored = self._replies.get(key) or self._replies.get(cut_key)
+            if reply := (stored.reply if stored else self._earlier.to(request)):
                 if key not in self._answered:
                     self._spent.append(Spending({request.stage: StageCost(replayed=1)}))
-                return stored.reply
+                return reply
             with self._slots:
                 try:
                     return self._send_with_retries(request, key)
@@ -120,7 +126,7 @@ class PaidModel:
     def _store(self, request: Request, key: str, reply: Reply) -> None:
         cost = cost_of(reply.usage, self._settings)
         place = (request.stage, request.job, request.attempt, request.turn)
-        stored = StoredReply(self.name, *place, reply, cost)
+        stored = StoredReply(self.name, *place, reply, cost, WORDING)
         self._spent.append(stored.spending())  # paid for, even if it cannot be stored
         self._replies.put(key, stored)
         self._failures_in_a_row = 0

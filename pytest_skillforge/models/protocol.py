@@ -74,3 +74,7 @@ class Model(Protocol):
     def ask(self, request: Request) -> Reply:
         """Get a reply, from any thread. Raises `SkillForgeError` if no request can succeed."""
         ...
+
+    def answered_earlier(self, request: Request) -> bool:
+        """Whether an earlier wording of the request has a reply, which `ask` gives for free."""
+        ...

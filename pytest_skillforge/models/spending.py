@@ -19,6 +19,7 @@ class StoredReply:
     turn: int
     reply: Reply
     cost: float | None  # at the prices configured when it was paid for
+    wording: int = 1  # which version of the prompts it answers
 
     def spending(self) -> "Spending":
         usage, estimated = self.reply.usage, self.reply.estimated
