@@ -3,7 +3,7 @@
 from pytest_skillforge.models.factory import describe_endpoint
 from pytest_skillforge.models.prices import cost_of, format_cost
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.distill.stage import DISTILLATIONS
+from pytest_skillforge.stages.distill.records import DISTILLATIONS
 from pytest_skillforge.stages.issues.records import issues_of
 from pytest_skillforge.stages.replay.estimate import ReplayPlan, plan_replay
 from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda

@@ -33,6 +33,20 @@ class Call(NamedTuple):
     line: int
 
 
+class Lookup(NamedTuple):
+    """What a developer would look up to write some code."""
+
+    outlines: Mapping[str, str]  # declarations, by file
+    names: Sequence[str]  # settings and keys that other code uses and nothing declares
+
+
+class Family(NamedTuple):
+    """The other functions that do the same job as one."""
+
+    label: str  # in the plural, as a prompt says it
+    members: tuple[EntityId, ...]
+
+
 class Language(Protocol):
     """Stateless and thread-safe. `executed` holds the lines of the file that tests ran."""
 
@@ -95,14 +109,11 @@ class Language(Protocol):
     def unit(self, file: SourceFile, entity: EntityId, executed: Collection[int]) -> Unit | None:
         """The part of a function to mask, if any of it ran. Raises `Unreadable`."""
 
-    def outline(self, file: SourceFile, gaps: Sequence[Unit], masked: Sequence[Unit]) -> str:
-        """Imports, constants and signatures near the gaps, with nothing from a masked line."""
+    def block(self, file: SourceFile, entity: EntityId, lines: Span) -> Unit | None:
+        """The fewest whole statements of a function around these lines. Raises `Unreadable`."""
 
-    def imported_paths(self, file: SourceFile, project: Project) -> list[str]: ...
-
-    def imported_signatures(
-        self, file: SourceFile, project: Project, masked: Sequence[Unit]
-    ) -> str: ...
+    def look_up(self, gaps: Sequence[Unit], masked: Sequence[Unit], project: Project) -> Lookup:
+        """The declarations that the gaps need, with nothing from a masked line."""
 
     def documentation(self, file: SourceFile) -> list[Span]:
         """The lines of its docstrings."""
@@ -118,3 +129,10 @@ class Language(Protocol):
 
     def guessed_a_name(self, symptom: str) -> bool:
         """Whether an error says that a name was guessed, rather than that a habit was missed."""
+
+    # Lessons
+
+    def families_of(self, entity: EntityId, project: Project) -> Iterable[Family]: ...
+
+    def vocabulary(self, file: SourceFile, entity: EntityId) -> Set[str]:
+        """What a function calls and the attributes that it uses, without the language's own."""

@@ -35,7 +35,6 @@ class Unit:
     hidden: Span  # the lines to rewrite, their comments included
     is_block: bool
     enclosing: Span | None  # the function that gives a block or a closure its variables
-    summary: str  # the first line of its documentation
     indent: str  # of the hidden lines
 
     @property

@@ -29,6 +29,7 @@ def json_of(match: Match) -> dict[str, Any]:
         "commit": skill.commit,
         "issues": list(skill.issues),
         "related": list(skill.related),
+        "members": list(skill.members),
         "proof": skill.proof._asdict(),
         "pinned": skill.pinned,
         "disabled": skill.disabled,
@@ -39,6 +40,7 @@ def json_of(match: Match) -> dict[str, Any]:
 def listing_of(match: Match) -> str:
     skill = match.skill
     labels = [skill.kind, origin_of(skill), *marks_of(skill)]
+    labels += [f"for {len(skill.members)} more functions"] * bool(skill.members)
     labels += ["verified"] * skill.verified + [match.freshness] * (match.freshness != "fresh")
     return f"{skill.id}  {match.entity}  ({', '.join(labels)})\n{indent(skill.text, '    ')}\n"
 
@@ -55,6 +57,7 @@ def describe_skill(library: SkillLibrary, skill: Skill) -> str:
         "Proof": proof_of(skill),
         "Practice": ", ".join(skill.issues),
         "Related": ", ".join(skill.related),
+        "Also for": ", ".join(skill.members),
         "Commit": skill.commit,
         "File": library.read([skill.id]).file_of(skill),
     }
@@ -79,7 +82,8 @@ def proof_of(skill: Skill) -> str:
     pairs, passed_with, passed_without = skill.proof
     if not pairs:
         return ""
+    controls = f", {passed_without} of {pairs} without" if skill.proof.passes_with else ""
     return (
         f"{'verified' if skill.verified else 'not verified'}: blind rewrites passed "
-        f"{passed_with} of {pairs} times with it, {passed_without} of {pairs} without"
+        f"{passed_with} of {pairs} times with it{controls}"
     )

@@ -44,7 +44,10 @@ def follow(draft: LibraryDraft, root: Path) -> dict[EntityId, EntityId]:
 
     for skill in list(draft.skills.values()):
         if draft.can_change(skill):
-            draft.skills[skill.id] = _relinked(skill, tuple(map(place_of, skill.related)), root)
+            relinked = _relinked(skill, tuple(map(place_of, skill.related)), root)
+            places = (checker.check(copy) for copy in skill.for_members())
+            members = tuple(it for state, it in places if state != "stale" and it != skill.entity)
+            draft.skills[skill.id] = relinked._replace(members=members)
     for id, entry in list(draft.deleted.items()):
         entity = place_of(entry.entity, entry.fingerprint)
         if id_at(entity, id) not in draft.skills:  # else it is a lookalike with its own skill

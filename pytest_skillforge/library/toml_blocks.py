@@ -68,6 +68,8 @@ def _values(skill: Skill) -> dict[str, object]:
         "edited": skill.edited,
         "text": skill.text,
         "related": skill.related,
+        "shared": skill.shared,
+        "members": skill.members,
         "evidence": skill.evidence,
         "reads": skill.reads,
         "test": skill.test,
@@ -86,6 +88,8 @@ def _toml(key: str, value: object) -> str:
     """Literal strings where possible: backslashes stay as typed, and they are quick to read."""
     if isinstance(value, Proof):
         return "{" + ", ".join(f"{name} = {n}" for name, n in value._asdict().items()) + "}"
+    if isinstance(value, tuple) and key == "members":  # a line each, for a reviewer and for merges
+        return "[\n" + "".join(f"    {_toml(key, it)},\n" for it in value) + "]"
     if isinstance(value, tuple):
         return f"[{', '.join(_toml(key, it) for it in value)}]"
     if not isinstance(value, str):

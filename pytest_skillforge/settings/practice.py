@@ -19,6 +19,12 @@ class PracticeSettings:
     probe_issues: bool = setting(
         True, "Where the model makes no mistake, practise on a probe that broke tests."
     )
+    practice_steps: int = setting(
+        4, "Turns for the repair of a practice issue, up to --max-steps.", minimum=1
+    )
+    practice_output_chars: int = setting(
+        2500, "What that repair sees of a command's output, up to --output-chars.", minimum=200
+    )
     verify_pairs: int = setting(
         1, "Blind rewrites with and without each local lesson, to verify it.", minimum=0
     )

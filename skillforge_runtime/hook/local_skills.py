@@ -76,8 +76,10 @@ class LocalSkillFinder:
                 choice.withheld[skill.id] = "nearer skills came first"
             elif (match := Match(skill, *self._checker.check(skill))).freshness == "stale":
                 choice.withheld[skill.id] = "stale"
+                seen.remove(skill.id)  # it may still hold for another member of its family
             else:
                 wide_places -= candidate.wide
+                choice.withheld.pop(skill.id, None)
                 choice.matches.append(match)
         return choice
 
@@ -171,7 +173,9 @@ def skills_at(root: str, touch: Touch, skills: Iterable[Skill], audience: Audien
     touched = set(entities_touched(root, touch))
     placed = skills_now_in(root, touch.path, reader, checker)
     matches = (Match(it, *checker.check(it)) for entity, it in placed if entity in touched)
-    return sorted((it for it in matches if it.freshness != "stale"), key=_precedence)
+    ranked = sorted((it for it in matches if it.freshness != "stale"), key=_precedence)
+    first = {it.skill.id: it for it in reversed(ranked)}  # a family's lesson may be here twice
+    return [it for it in ranked if first[it.skill.id] is it]
 
 
 def _precedence(match: Match) -> tuple[bool, ...]:

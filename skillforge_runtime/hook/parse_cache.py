@@ -37,7 +37,7 @@ class ParseCache:
         content = read_file(location)
         if content is None:
             return self._checker.check(skill)
-        fresh, key = self._record(path, content)["fresh"], skill.fingerprint
+        fresh, key = self._record(path, content)["fresh"], skill.fingerprint + skill.shared
         if skill.evidence:  # it also rests on the files of its related functions and its test
             dotted, others = skill.id, filter(None, (*skill.related, skill.test))
             files = (read_file(os.path.join(self._root, EntityId(it).path)) for it in others)

@@ -31,7 +31,9 @@ class IndexReader(ABC):
     def local_skills(self, path: str) -> Sequence[Skill]: ...
 
     def every_local_skill(self) -> list[Skill]:
-        return [skill for path in self.paths for skill in self.local_skills(path)]
+        return [
+            skill for path in self.paths for skill in self.local_skills(path) if not skill.is_copy
+        ]
 
     @property
     @abstractmethod
@@ -58,7 +60,8 @@ class MemoryReader(IndexReader):
         self._by_path: dict[str, list[Skill]] = {}
         for skill in self.skills:
             if skill.kind in by_path:
-                self._by_path.setdefault(skill.entity.path, []).append(skill)
+                for placed in (skill, *skill.for_members()):
+                    self._by_path.setdefault(placed.entity.path, []).append(placed)
         self.paths = self._by_path.keys()
 
     def local_skills(self, path: str) -> Sequence[Skill]:

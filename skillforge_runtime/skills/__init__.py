@@ -15,7 +15,7 @@ if TYPE_CHECKING:
         skill_file_paths,
         source_of,
     )
-    from skillforge_runtime.skills.freshness import FreshnessChecker
+    from skillforge_runtime.skills.freshness import FreshnessChecker, mentions
     from skillforge_runtime.skills.moves import lookalikes_in
     from skillforge_runtime.skills.provenance import (
         PROVENANCE_FORMAT,

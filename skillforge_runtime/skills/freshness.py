@@ -1,6 +1,7 @@
 """Does a skill still describe the code?"""
 
 import os
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,8 @@ class FreshnessChecker:
             return "drifted", entity
         if skill.evidence and not skill.curated and not self._evidence_holds(skill, entity.path):
             return "stale", entity
+        if skill.is_copy and not (file and mentions(file.code_of(entity.name), skill.shared)):
+            return "stale", entity
         now = file.fingerprint(entity.name) if file else None
         return _freshness(skill.fingerprint, now), entity
 
@@ -77,6 +80,11 @@ class FreshnessChecker:
     def _is_in_place(self, entity: EntityId) -> bool:
         file = self._sources.file(entity.path)
         return file is not None and (file.has(entity.name) or not file.parses)
+
+
+def mentions(code: str, name: str) -> bool:
+    """Whether the code has the name as a whole word."""
+    return not name or bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code))
 
 
 def _freshness(then: str, now: str | None) -> Freshness:

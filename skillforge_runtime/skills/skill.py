@@ -18,6 +18,11 @@ class Proof(NamedTuple):
     passed_with: int = 0
     passed_without: int = 0
 
+    @property
+    def passes_with(self) -> bool:
+        """More often than not. Only then are the rewrites without the lesson asked for."""
+        return 2 * self.passed_with > self.pairs
+
 
 class Skill(NamedTuple):
     id: str
@@ -39,12 +44,22 @@ class Skill(NamedTuple):
     evidence: str = ""  # what a measured skill rests on; empty in format 1
     test: str = ""  # the test that failed
     reads: str = ""  # the attribute or key that its related functions read
+    members: tuple[EntityId, ...] = ()  # other functions that it holds for
+    shared: str = ""  # a name that each of them must still use
 
     @property
     def verified(self) -> bool:
         """Whether the tests pass with the skill more often than not, and more than without."""
-        pairs, passed_with, passed_without = self.proof
-        return 2 * passed_with > pairs and passed_with > passed_without
+        return self.proof.passes_with and self.proof.passed_with > self.proof.passed_without
+
+    def for_members(self) -> "list[Skill]":
+        """A copy for each member, under the same id, so that a conversation sees it once."""
+        unproven = self._replace(fingerprint="", lookalikes="", proof=Proof())
+        return [unproven._replace(entity=it, members=(it,)) for it in self.members]
+
+    @property
+    def is_copy(self) -> bool:
+        return self.entity in self.members
 
     @property
     def practised(self) -> bool:
@@ -69,6 +84,7 @@ def unpack(packed: bytes) -> list[Skill]:
             entity=EntityId(skill.entity),
             issues=tuple(skill.issues),
             related=tuple(map(EntityId, skill.related)),
+            members=tuple(map(EntityId, skill.members)),
             proof=Proof(*skill.proof),
         )
         for skill in skills

@@ -20,6 +20,8 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(("pinned", "disabled", "edited"), bool),
     "issues": list,
     "related": list,
+    "members": list,
+    "shared": str,
     "proof": dict,
 }
 _EXPECTED = {
@@ -37,6 +39,7 @@ _TAKEN_AS_GIVEN = (
     "evidence",
     "test",
     "reads",
+    "shared",
 )
 _CHOICES = {"kind": ("local", "global"), "origin": ("learned", "history", "measured", "person")}
 
@@ -55,8 +58,10 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         if not printable(table.get(key, "")).strip():
             raise InvalidSkill(key, f"this skill has no {key}")
     entity, text = EntityId(table["entity"].strip()), clean_text(table["text"])
-    if not is_entity_name(entity):
-        raise InvalidSkill("entity", "entity should be like 'path/from/root.py::Class.method'")
+    members = tuple(EntityId(it) for it in table.get("members", ()) if it != entity)
+    for key, names in (("entity", (entity,)), ("members", members)):
+        if not all(map(is_entity_name, names)):
+            raise InvalidSkill(key, f"{key} should be like 'path/from/root.py::Class.method'")
     skill = Skill(
         id=table.get("id") or f"own-{checksum(entity)}{checksum(text)}",
         kind=table.get("kind", "local"),
@@ -67,6 +72,7 @@ def skill_from(table: Mapping[str, Any]) -> Skill:
         commit=table.get("commit") or None,
         issues=tuple(table.get("issues", ())),
         related=tuple(map(EntityId, table.get("related", ()))),
+        members=members,
         proof=Proof(**table.get("proof", {})),
         **{key: table[key] for key in _TAKEN_AS_GIVEN if key in table},
     )

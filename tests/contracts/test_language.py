@@ -193,8 +193,7 @@ def test_a_unit_hides_the_body_with_its_comments_but_not_the_documentation(langu
     documentation = "\n".join(it for at in language.documentation(file) for it in file.between(*at))
     assert "secret" not in shown + unit.header + documentation
     assert unit.name in unit.header
-    assert unit.summary
-    assert unit.summary in documentation
+    assert documentation.strip() in unit.header
 
 
 def test_a_function_that_did_not_run_is_no_unit(language, file, sample):
@@ -210,18 +209,26 @@ def test_a_file_that_does_not_parse_is_unreadable(language, file, sample, projec
     assert not language.loads_alike(file, broken, set())
 
 
-def test_the_outline_has_signatures_and_nothing_hidden(language, file, sample, unit):
-    outline = language.outline(file, [unit], [unit])
-    assert all(entity.short_name in outline for entity in file.functions)
-    assert "secret" not in outline
+def test_a_lookup_declares_what_the_code_uses_and_holds_nothing_hidden(
+    language, sample, unit, project
+):
+    outlines, names = language.look_up([unit], [], project)
+    assert sample.attribute in outlines[sample.subject.path]
+    assert sample.helper.short_name in outlines[sample.helper.path]
+    assert "secret" not in str((outlines, names))
 
 
-def test_imported_signatures_have_nothing_hidden(language, file, helper_file, sample, project):
-    masked = [language.unit(helper_file, sample.helper, EVERY_LINE)]
-    signatures = language.imported_signatures(file, project, masked)
-    assert language.imported_paths(file, project) == [helper_file.path]
-    assert sample.helper.short_name in signatures
-    assert "secret" not in signatures
+def test_a_block_is_whole_statements_around_the_lines(language, file, sample, unit):
+    first, last = unit.hidden
+    block = language.block(file, sample.subject, (last, last))
+    assert block.is_block
+    assert first < block.hidden[0] <= block.hidden[1] == last
+    assert language.block(file, sample.subject, unit.function) == unit
+    assert language.block(file, sample.subject, (last + 1, last + 2)) is None
+
+
+def test_a_vocabulary_has_what_is_called_and_used(language, file, sample):
+    assert {sample.attribute, sample.helper.short_name} <= language.vocabulary(file, sample.subject)
 
 
 def test_calls_to_a_unit_leave_out_its_definition(language, file, unit):

@@ -77,17 +77,16 @@ def test_a_guessed_name_and_an_endless_loop_are_no_mistakes(root):
     assert "shares[-1]" in listed(root, "issues")[0]["bug_patch"]
 
 
-def test_right_answers_lead_up_the_ladder(root):
+def test_a_right_answer_leads_to_the_functions_nearby(root):
     def reworded(request):
         code = map(true_code, gaps_in(request))
         return "\n".join(fenced(re.sub(r"\bshares?\b", r"\g<0>_of", it)) for it in code)
 
     result, server = run(root, Student(rewrite=reworded), *ONE, command="synth")
-    first, second, third = asked(server, "rewrite")
-    assert not set(gaps_in(second)) & set(gaps_in(third))
+    first, second = asked(server, "rewrite")
+    assert not set(gaps_in(first)) & set(gaps_in(second))
     assert "Split an amount in proportion" in first.text
-    assert "Split an amount in proportion" not in second.text
-    assert first.job == second.job == third.job
+    assert first.job == second.job
     assert "rewrites at context level 3: 0 broke tests" in result.stdout
 
 
@@ -160,7 +159,7 @@ def test_a_lesson_that_fails_gets_one_revision(root, revision, verified):
     assert revision in lesson["text"]
     assert lesson["verified"] is verified
     assert lesson["proof"] == {"pairs": 3, "passed_with": 3 * verified, "passed_without": 0}
-    assert [request.stage for request in server.requests] == ["verify"] * 4
+    assert [request.stage for request in server.requests] == ["verify"] * (4 if verified else 2)
 
 
 @pytest.mark.slow

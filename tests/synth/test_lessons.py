@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_skillforge.repo.snapshot import take_snapshot
-from pytest_skillforge.stages.distill.lessons import problem_with
+from pytest_skillforge.stages.distill.texts import problem_with
 from support import write_files
 
 SOURCE = """

@@ -59,3 +59,11 @@ def test_a_symptom_is_the_same_on_every_run():
     )
     assert first == second
     assert first.endswith("/y or 0xff")
+
+
+@pytest.mark.parametrize("wording", ["assert total(3) == 2", "See test_total."])
+def test_a_statement_that_reads_like_a_test_is_asked_for_again(tmp_path, wording):
+    report = "An order of three items has no total."
+    statement, requests = written(tmp_path, f"The total is wrong:\n{wording}", report)
+    assert statement == report
+    assert "failing test" in requests[1].messages[-1]["content"]

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import pairwise
 
 from pytest_skillforge.languages.protocol import Call, Project
-from pytest_skillforge.languages.python.nodes import Function, statements_of_file
+from pytest_skillforge.languages.python.nodes import Function, definitions_in, statements_of_file
 from pytest_skillforge.repo import source_in
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
@@ -20,6 +20,7 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # What a name stands for: a definition; an import, as its module, level and name; or anything else.
 _Import = tuple[str, int, str]
 _Binding = EntityId | _Import | None
+_NO_KINSHIP = ("object", "ABC", "Generic", "Protocol")
 
 
 def aliases_in(file: SourceFile, name: str) -> set[str]:
@@ -30,7 +31,7 @@ def aliases_in(file: SourceFile, name: str) -> set[str]:
 def calls_of(
     entity: EntityId, names: Collection[str], paths: Sequence[str], project: Project
 ) -> Iterator[Call]:
-    resolver = _Resolver(project)
+    resolver = Resolver(project)
     for path in paths:
         waiting = [resolver.module(path)]
         for scope in waiting:
@@ -95,7 +96,7 @@ class _Scope:
                 self.bindings[name].append(None)
 
 
-class _Resolver:
+class Resolver:
     """A module is the id of its file."""
 
     def __init__(self, project: Project) -> None:
@@ -103,6 +104,7 @@ class _Resolver:
         self._paths = frozenset(project.source_paths)
         self._folders = {posixpath.dirname(path) for path in self._paths}
         self.module = cache(self._read_module)
+        self._bases = cache(self._read_bases)
 
     def resolve(self, node: ast.expr, scope: _Scope) -> EntityId | None:
         if isinstance(node, ast.Attribute):
@@ -118,6 +120,33 @@ class _Resolver:
                 return _only(self._targets(scope, node.id, frozenset()))
             scope = scope.outer
         return _only(self._globals(scope.entity.path, node.id, frozenset()))
+
+    def global_in(self, path: str, node: ast.expr) -> EntityId | None:
+        """The definition or module that an expression names at the top of a file."""
+        return self.resolve(node, self.module(path))
+
+    def is_class(self, entity: EntityId) -> bool:
+        return self._bases(entity) is not None
+
+    def lineage(self, entity: EntityId) -> list[EntityId]:
+        """A class and then its bases in the repository, nearest first."""
+        return [EntityId(it) for it in self.ancestry(entity) if "::" in it or it == entity]
+
+    def ancestry(self, entity: EntityId) -> list[str]:
+        """The same, and bases from elsewhere by their names."""
+        found: list[str] = [entity]
+        for name in found:
+            bases = self._bases(EntityId(name)) if "::" in name else None
+            found += [it for it in bases or () if it not in found]
+        return found
+
+    def _read_bases(self, entity: EntityId) -> list[str] | None:
+        node = dict(definitions_in(source_in(self._tree, entity.path))).get(entity)
+        if not isinstance(node, ast.ClassDef):
+            return None
+        bases = [it.value if isinstance(it, ast.Subscript) else it for it in node.bases]
+        names = (self.global_in(entity.path, it) or ast.unparse(it) for it in bases)
+        return [it for it in names if it.rpartition(".")[2] not in _NO_KINSHIP]
 
     def _attribute(self, owner: EntityId, name: str, seen: frozenset[str]) -> EntityId | None:
         if owner.name:

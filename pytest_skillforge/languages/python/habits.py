@@ -4,8 +4,8 @@ import ast
 import math
 
 from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.python.lookups import local_imports
 from pytest_skillforge.languages.python.nodes import definitions_in, own_nodes
-from pytest_skillforge.languages.python.outline import local_imports
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
 

@@ -6,12 +6,17 @@ from collections.abc import Collection, Container, Sequence
 from functools import lru_cache
 
 from pytest_skillforge.languages.probes import Probe
-from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.bindings import removing, restoring, undefined_names
 from pytest_skillforge.languages.python.calls import aliases_in, calls_of
+from pytest_skillforge.languages.python.families import families_of, vocabulary
 from pytest_skillforge.languages.python.habits import habit_scores
-from pytest_skillforge.languages.python.nodes import definitions_in, loads_alike
-from pytest_skillforge.languages.python.outline import imported_signatures, local_imports, outline
+from pytest_skillforge.languages.python.lookups import look_up
+from pytest_skillforge.languages.python.nodes import (
+    PLAIN_ATTRIBUTES,
+    PLAIN_TYPES,
+    definitions_in,
+    loads_alike,
+)
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
 from pytest_skillforge.languages.python.statements import statements_of
 from pytest_skillforge.languages.python.uses import uses_in
@@ -27,10 +32,9 @@ _GUESSED_NAME = re.compile(
     r"|TypeError: .*(unexpected keyword|positional argument|required keyword)"
 )
 # A list taken for a dict, or bytes for text, is a wrong idea of the data and not of a name.
-_PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
 _WRONG_TYPE = re.compile(
-    rf"AttributeError: '({'|'.join(it.__name__ for it in _PLAIN_TYPES)})' object has no attribute "
-    rf"'({'|'.join({name for it in _PLAIN_TYPES for name in dir(it)})})'"
+    rf"AttributeError: '({'|'.join(it.__name__ for it in PLAIN_TYPES)})' object has no attribute "
+    rf"'({'|'.join(PLAIN_ATTRIBUTES)})'"
 )
 
 _probes_of = lru_cache(maxsize=16)(PythonProbes)
@@ -50,8 +54,9 @@ class Python:
     undefined_names = staticmethod(undefined_names)
     restoring = staticmethod(restoring)
     removing = staticmethod(removing)
-    outline = staticmethod(outline)
-    imported_signatures = staticmethod(imported_signatures)
+    look_up = staticmethod(look_up)
+    families_of = staticmethod(families_of)
+    vocabulary = staticmethod(vocabulary)
 
     def is_constructor(self, entity: EntityId) -> bool:
         return entity.name.endswith(".__init__")
@@ -74,8 +79,10 @@ class Python:
 
         return units_of(file).unit(entity, executed)
 
-    def imported_paths(self, file: SourceFile, project: Project) -> list[str]:
-        return [path for path, _ in local_imports(file, project)]
+    def block(self, file: SourceFile, entity: EntityId, lines: Span) -> Unit | None:
+        from pytest_skillforge.languages.python.units import units_of
+
+        return units_of(file).block(entity, lines)
 
     def documentation(self, file: SourceFile) -> list[Span]:
         return [
@@ -86,7 +93,9 @@ class Python:
 
     def calls_to(self, unit: Unit) -> list[int]:
         call = re.compile(rf"(?<!def )\b{re.escape(unit.name)}\(.*\)")
-        lines = () if unit.name.startswith("__") else enumerate(unit.source.lines, start=1)
+        namesakes = {it for it in unit.source.functions if it.short_name == unit.name}
+        is_unclear = unit.name.startswith("__") or len(namesakes) > 1
+        lines = () if is_unclear else enumerate(unit.source.lines, start=1)
         return [number for number, line in lines if call.search(line) and ">>>" not in line]
 
     def edits_from(self, reply: str, gaps: Sequence[Unit]) -> Edits:

@@ -10,6 +10,8 @@ from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse, parse_module
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
+PLAIN_ATTRIBUTES = frozenset(name for it in PLAIN_TYPES for name in dir(it))
 
 
 def encoding_of(source: bytes) -> str:

@@ -52,14 +52,28 @@ class FileUnits:
         function = max(named, key=lambda function: ran(function.body), default=None)
         if function is None or not ran(function.body):
             return None
-        hidden, enclosing = function.body, function.enclosing
-        is_block = hidden[1] - hidden[0] >= LONGEST_BODY
-        if is_block:
+        hidden = function.body
+        if hidden[1] - hidden[0] >= LONGEST_BODY:
             hidden = max(_blocks(function.suites), key=ran, default=(0, 0))
-            enclosing = enclosing or function.span
-        if not ran(hidden):
-            return None
-        docstring = self.source.between(function.signature_last + 1, function.body[0] - 1)
+        return self._unit(entity, function, hidden) if ran(hidden) else None
+
+    def block(self, entity: EntityId, lines: Span) -> Unit | None:
+        for function in self._functions.get(entity, []):
+            first, last = max(lines[0], function.body[0]), min(lines[1], function.body[1])
+            runs = [
+                (start, end)
+                for statements in function.suites
+                for position, (start, _) in enumerate(statements)
+                for _, end in statements[position:]
+                if start <= first <= last <= end
+            ]
+            if runs:
+                return self._unit(entity, function, min(runs, key=lambda it: it[1] - it[0]))
+        return None
+
+    def _unit(self, entity: EntityId, function: _Function, hidden: Span) -> Unit:
+        is_block = hidden != function.body
+        enclosing = function.enclosing or (function.span if is_block else None)
         return Unit(
             entity,
             self.source,
@@ -69,7 +83,6 @@ class FileUnits:
             hidden,
             is_block,
             enclosing,
-            _first_line_of(docstring),
             _indent_of(self.source.between(*hidden)),
         )
 
@@ -100,11 +113,6 @@ def indent_step(unit: Unit) -> str:
 def _indent_of(lines: Sequence[str]) -> str:
     """The indentation of the first line of code."""
     return re.split(r"[^ \t]", next(filter(is_code, lines)).lstrip("\f"), maxsplit=1)[0]
-
-
-def _first_line_of(docstring: Sequence[str]) -> str:
-    words = (re.sub(r"^[ruRU]?(\"+|'+)|(\"{3}|'{3})$", "", it.strip()) for it in docstring)
-    return next((it.strip() for it in words if is_code(it)), "")
 
 
 def _blocks(suites: Sequence[Sequence[Span]]) -> Iterator[Span]:

@@ -2,18 +2,23 @@
 
 from typing import Any
 
-from pytest_skillforge.base import excerpt
-from pytest_skillforge.languages.registry import language_for
-from pytest_skillforge.repo import Snapshot, source_in
+from pytest_skillforge.base import clipped, excerpt
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.languages.registry import main_language
+from pytest_skillforge.repo import Overlay, Snapshot, source_in
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.distill.comparison import compare
+from pytest_skillforge.stages.distill.families import shared_habits
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import Step, Trajectory
 from skillforge_runtime.base import EntityId
 
-_PATCH_CHARACTERS = 9000
-_CODE_CHARACTERS = 9000
-_STEPS_CHARACTERS = 6000
-_MOST_ENTITIES = 15
+_REPORT_CHARACTERS = 900
+_CODE_CHARACTERS = 7000
+_STEPS_CHARACTERS = 1200
+_MOST_ENTITIES = 5
+_MOST_RANKED = 120
+_MOST_READ = 4
 
 
 def code_of(snapshot: Snapshot, name: str) -> str | None:
@@ -24,31 +29,34 @@ def code_of(snapshot: Snapshot, name: str) -> str | None:
     return (source_in(snapshot, entity.path).code_of(entity.name) or None) if entity.name else ""
 
 
-def evidence_for(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> dict[str, Any]:
+def evidence_for(
+    context: Context, project: Project, issue: PracticeIssue, trajectory: Trajectory
+) -> dict[str, Any]:
+    snapshot = context.snapshot
+    bug = issue.changes(snapshot)
+    mistaken = Overlay(snapshot, bug or {})
     room = _CODE_CHARACTERS // len(issue.entities)
-    step_room = max(_STEPS_CHARACTERS // max(len(trajectory.steps), 1), 200)
+    step_room = max(_STEPS_CHARACTERS // max(len(trajectory.steps), 1), 100)
     return {
-        "language": language_for(issue.entities[0].path).name,
+        "language": main_language(it.path for it in issue.entities).name,
         "issue": issue,
-        "fix": excerpt(issue.patch, _PATCH_CHARACTERS),
-        "code": {it: excerpt(code_of(context.snapshot, it) or "", room) for it in issue.entities},
+        "report": excerpt(issue.problem_statement, _REPORT_CHARACTERS),
+        "code": {it: clipped(compare(snapshot, mistaken, it), room) for it in issue.entities},
+        "habits": {it: shared_habits(project, mistaken, it) for it in issue.entities if bug},
+        "outdated_fix": "" if bug else excerpt(issue.patch, _CODE_CHARACTERS),
         "trajectory": trajectory,
         "steps": [_step(step, step_room) for step in trajectory.steps],
-        "agent_patch": excerpt(trajectory.patch, _PATCH_CHARACTERS // 2),
-        "patch_is_the_fix": trajectory.patch == issue.patch,
         "entities": _others(context, issue, trajectory),
     }
 
 
-def _step(step: Step, room: int) -> dict[str, str]:
-    """A step for the prompt, without its output where that is only the code that it read."""
-    return {
-        "thought": excerpt(step.thought, room // 3),
-        "command": excerpt(step.command, room // 3),
-        "read": ", ".join(it.name or it for it in step.read[:6]),
-        "edited": ", ".join(step.edited),
-        "output": "" if step.read and not step.exit_code else excerpt(step.observation, room // 3),
-    }
+def _step(step: Step, room: int) -> str:
+    """What the agent thought and where it went. The code that it saw is not repeated."""
+    places = {"Read": step.read[:_MOST_READ], "Edited": step.edited}
+    went = [
+        f"{verb}: {', '.join(it.name or it for it in its)}." for verb, its in places.items() if its
+    ]
+    return " ".join([*excerpt(step.thought or step.command, room).split(), *went])
 
 
 def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> list[EntityId]:
@@ -66,7 +74,7 @@ def _others(context: Context, issue: PracticeIssue, trajectory: Trajectory) -> l
         return not (called or calls), entity not in read, trace.reach.get(entity, 0), entity
 
     specific = sorted(run & trace.reach.keys(), key=lambda entity: (trace.reach[entity], entity))
-    nearest = sorted(specific[: 8 * _MOST_ENTITIES], key=nearness)
+    nearest = sorted(specific[:_MOST_RANKED], key=nearness)
     return [
         entity
         for entity in dict.fromkeys((*trajectory.edited, *nearest))

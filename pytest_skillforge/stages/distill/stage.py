@@ -1,14 +1,14 @@
 """The distill stage: write skills, merge them one at a time, then verify the local lessons."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
-from pytest_skillforge.base import Format
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import back_up_learned
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo import fingerprint_in
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.distill.lessons import NoAnswer, distil, merged
+from pytest_skillforge.stages.distill.lessons import Lessons, NoAnswer, distil, merged
+from pytest_skillforge.stages.distill.records import DISTILLATIONS, Distillation, Site
 from pytest_skillforge.stages.distill.verification import LessonTrial, exercise_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
@@ -16,19 +16,6 @@ from pytest_skillforge.stages.repair.stage import trajectory_of
 from pytest_skillforge.stages.synth.codebase import Codebase
 from skillforge_runtime.base import same_model
 from skillforge_runtime.skills import Skill
-
-
-@dataclass(frozen=True)
-class Distillation:
-    """An issue whose skills have been saved."""
-
-    issue: str
-    written: int
-    merged: int
-    refused: tuple[str, ...]
-
-
-DISTILLATIONS = Format("distilled", Distillation)  # under the issue's `lesson_key`
 
 
 def distil_issues(
@@ -47,22 +34,31 @@ def distil_issues(
     keys = {name: issue.lesson_key for name, (issue, _) in repaired.items()}
     funnel.count("distill", "trajectories", len(repaired))
 
-    def work(name: str) -> tuple[str, list[Skill], list[str]] | None:
+    def work(name: str) -> tuple[str, Lessons] | None:
         try:
-            return name, *distil(context, model, *repaired[name])
+            return name, distil(context, codebase.project, model, *repaired[name])
         except NoAnswer as reason:  # not stored, so that a run with higher limits asks again
             funnel.drop("distill", f"refused: {reason}", name)
             return None
 
     waiting = {name: name for name in repaired if not records.get(keys[name])}
     answers = run_paid(context, "distill", "Distilling", work, waiting)
-    for name, skills, refused in filter(None, answers):
-        known = library.skills()
+    for name, lessons in filter(None, answers):
+        known, skills = library.skills(), lessons.skills
         kept = [merged(skill, known) for skill in skills]
         library.save(kept)
         duplicates = sum(new.id != old.id for new, old in zip(skills, kept, strict=True))
-        records.put(keys[name], Distillation(name, len(skills), duplicates, tuple(refused)))
+        sites = {
+            saved.id: lessons.sites[new.id]
+            for new, saved in zip(skills, kept, strict=True)
+            if new.id in lessons.sites and saved.text == new.text
+        }
+        records.put(
+            keys[name], Distillation(name, len(skills), duplicates, tuple(lessons.refused), sites)
+        )
+    sites = {}
     for record in filter(None, map(records.get, keys.values())):
+        sites |= record.sites
         for reason in record.refused:
             funnel.drop("distill", f"refused: {reason}", record.issue)
         if not record.written and not record.refused:
@@ -73,14 +69,19 @@ def distil_issues(
         own = (it for it in library.skills() if same_model(it.model or "", model.name))
         return [skill for skill in own if repaired.keys() & skill.issues]
 
-    _verify(context, codebase, model, library, learned())
+    _verify(context, codebase, model, library, learned(), sites)
     skills = learned()
     back_up_learned(context.store, skills)
     _count(context, skills)
 
 
 def _verify(
-    context: Context, codebase: Codebase, model: Model, library: SkillLibrary, skills: list[Skill]
+    context: Context,
+    codebase: Codebase,
+    model: Model,
+    library: SkillLibrary,
+    skills: list[Skill],
+    sites: Mapping[str, Site],
 ) -> None:
     trials = {
         skill.id: LessonTrial(context, codebase, model, skill, exercise)
@@ -89,7 +90,7 @@ def _verify(
         and not (skill.edited or skill.disabled)
         and skill.proof.pairs < context.settings.verify_pairs
         and skill.fingerprint == fingerprint_in(context.snapshot, skill.entity)
-        and (exercise := exercise_for(context, codebase, skill))
+        and (exercise := exercise_for(context, codebase, skill, sites.get(skill.id)))
     }
     title = "Verifying lessons"
     run_paid(context, "distill", title, lambda trial: library.save([trial.verify()]), trials)
@@ -101,13 +102,16 @@ def _count(context: Context, skills: list[Skill]) -> None:
     context.funnel.count("distill", "learned local skills", len(lessons))
     if lessons:
         context.funnel.count("distill", "of those, verified", sum(it.verified for it in lessons))
+    if families := [skill for skill in lessons if skill.members]:
+        reached = len({member for skill in families for member in skill.members})
+        label = f"of those, for a family ({reached} more functions)"
+        context.funnel.count("distill", label, len(families))
     for skill in lessons:
-        pairs, passed_with, _ = skill.proof
         if skill.verified:
             continue
-        if not pairs:
+        if not skill.proof.pairs:
             reason = "not tried"
-        elif 2 * passed_with > pairs:
+        elif skill.proof.passes_with:
             reason = "the control did not fail"
         else:
             reason = "the rewrite failed with the lesson too"

@@ -3,49 +3,47 @@
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
+from pydantic.json_schema import SkipJsonSchema
 
 from pytest_skillforge.base import digest, excerpt
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.distill.evidence import code_of
-from pytest_skillforge.stages.distill.lessons import LESSON_WORDS, local_text, problem_with
+from pytest_skillforge.stages.distill.comparison import first_line_of
+from pytest_skillforge.stages.distill.records import Site
+from pytest_skillforge.stages.distill.texts import WORDS, local_text, shortened, why_refused
 from pytest_skillforge.stages.issues.records import ISSUES
-from pytest_skillforge.stages.issues.statement import distinct_failures
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.context_levels import exercise_on
 from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
-from pytest_skillforge.stages.synth.records import PRACTICES, Selection
+from pytest_skillforge.stages.synth.records import PRACTICES
 from pytest_skillforge.stages.synth.rewrite import Rewrite, rewrite
 from skillforge_runtime.skills import Proof, Skill
 
-_LEVEL_FOR_PROBES = 2
+_SYMPTOM_CHARACTERS = 400
 
 
 class _Revision(BaseModel):
-    when: str
     lesson: str
+    when: SkipJsonSchema[str] = ""
 
 
-def exercise_for(context: Context, codebase: Codebase, skill: Skill) -> Exercise | None:
-    """The exercise that gave the lesson. None if it is not stored, or its entity is no unit."""
+def exercise_for(
+    context: Context, codebase: Codebase, skill: Skill, site: Site | None
+) -> Exercise | None:
+    """Writing the lines that the lesson is about, or else its whole unit, if it has one."""
     issues = (context.store.records(ISSUES).get(instance_id) for instance_id in skill.issues)
     issue = next(filter(None, issues), None)
-    if issue and issue.past_fix:  # no rewrite gave it, so the function is rewritten alone
-        unit = codebase.unit(skill.entity, issue.fail_to_pass[0])
-        selection = Selection((skill.entity,), "", {}, by_model=False)
-        return exercise_on(1, [unit], selection) if unit else None
-    practice = context.store.records(PRACTICES).get(issue.feature) if issue else None
-    if issue is None or practice is None:
+    if issue is None or not context.trace.tests_reaching(skill.entity):
         return None
-    unit = codebase.unit(skill.entity, practice.feature.test)
-    if unit is None:
-        return None
-    others = codebase.units(practice.selection.entities, practice.feature.test)
-    masked = [unit, *(other for other in others if not other.overlaps(unit))]
-    exercise = exercise_on(issue.level or _LEVEL_FOR_PROBES, masked, practice.selection)
-    return replace(exercise, gaps=[unit])
+    before = first_line_of(context.snapshot, skill.entity) - 1
+    if site and (block := codebase.block(skill.entity, (before + site.first, before + site.last))):
+        return Exercise([block], [], "", {skill.entity: site.task})
+    practice = context.store.records(PRACTICES).get(issue.feature)
+    unit = codebase.unit(skill.entity, practice.feature.test if practice else issue.fail_to_pass[0])
+    if unit is None or practice is None:
+        return Exercise([unit], [], "", {}) if unit else None
+    return Exercise([unit], [], practice.selection.purpose, practice.selection.roles)
 
 
 @dataclass(frozen=True)
@@ -65,17 +63,21 @@ class LessonTrial:
         taught = [self._rewrite(pair, skill.text) for pair in pairs]
         failed = [attempt for attempt in taught if not _passed(attempt)]
         is_first_failure = not skill.proof.pairs and 2 * len(failed) >= len(taught)
-        if is_first_failure and (text := self._revised(skill, failed[0])):
+        # A family's lesson is worded for all its members, which one function cannot correct.
+        if is_first_failure and not skill.members and (text := self._revised(skill, failed[0])):
             skill = skill._replace(text=text)
             taught = [self._rewrite(pair, text) for pair in pairs]
-        controls = [self._rewrite(pair, "") for pair in pairs]
-        proof = Proof(
-            pairs.stop,
-            skill.proof.passed_with + sum(map(_passed, taught)),
-            # A control that gave no usable code is no evidence that the lesson was needed.
-            skill.proof.passed_without + sum(_passed(it) or not it.verdict for it in controls),
+        passed_with = skill.proof.passed_with + sum(map(_passed, taught))
+        proof = Proof(pairs.stop, passed_with)
+        if not proof.passes_with:  # no control could verify it
+            return skill._replace(proof=proof)
+        earlier = skill.proof if skill.proof.passes_with else Proof()
+        controls = [self._rewrite(pair, "") for pair in range(earlier.pairs, pairs.stop)]
+        # A control that gave no usable code is no evidence that the lesson was needed.
+        unneeded = sum(_passed(it) or not it.verdict for it in controls)
+        return skill._replace(
+            proof=Proof(pairs.stop, passed_with, earlier.passed_without + unneeded)
         )
-        return skill._replace(proof=proof)
 
     def _rewrite(self, pair: int, lesson: str) -> Rewrite:
         exercise = replace(self.exercise, lesson=lesson)
@@ -84,34 +86,29 @@ class LessonTrial:
         return rewrite(self.context, self.model, request, exercise.gaps)
 
     def _revised(self, skill: Skill, attempt: Rewrite) -> str | None:
-        if attempt.verdict is None:
+        if not attempt.mistakes:
             return None
-        snapshot = self.context.snapshot
         edits = [edit for its in attempt.edits.values() for edit in its]
-        failures = distinct_failures(attempt.verdict.failures)
         prompt = render(
             "revise",
             language=self.exercise.language.name,
             skill=skill,
-            code=excerpt(code_of(snapshot, skill.entity) or "", 6000),
+            code="\n".join(self.exercise.gaps[0].lines),
             written="\n".join(line for edit in edits for line in edit.lines),
-            symptoms=[excerpt(failure.symptom, 500) for failure in failures],
-            words=LESSON_WORDS,
+            symptom=excerpt(attempt.mistakes[0].symptom, _SYMPTOM_CHARACTERS),
+            words=WORDS["local"],
         )
-
-        def check(reply: _Revision) -> str | None:
-            text = local_text(reply.when, reply.lesson)
-            problem = problem_with(snapshot, "local", skill.entity, text)
-            return problem and f"The lesson {problem}."
-
         request = Request("distill", f"revise-{skill.id}", (Message("user", prompt),))
         try:
-            reply = ask_for(self.model, request, _Revision, check)
+            reply = ask_for(self.model, request, _Revision)
         except ContextOverflow:
             return None
-        text = local_text(reply.when, reply.lesson) if reply else skill.text
-        return None if text == skill.text else text
+        if reply is None:
+            return None
+        text = shortened(self.model, "local", local_text(reply.when, reply.lesson))
+        is_refused = why_refused(self.context.snapshot, "local", skill.entity, text)
+        return None if is_refused or text == skill.text else text
 
 
 def _passed(attempt: Rewrite) -> bool:
-    return attempt.verdict is not None and attempt.verdict.outcome == "passed"
+    return attempt.verdict is not None and not attempt.mistakes

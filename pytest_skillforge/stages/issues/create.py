@@ -25,6 +25,7 @@ class Bug:
     changes: Changes
     entities: Sequence[EntityId]
     level: int | None  # None unless from a rewrite
+    failing: Sequence[TestId] = ()  # tests that are known to show it
 
 
 def file_issue(context: Context, model: Model, bug: Bug) -> PracticeIssue | None:
@@ -106,7 +107,9 @@ def _id_of(context: Context, bug: Bug) -> str:
 
 def _confirmed(context: Context, bug: Bug) -> Verdict | None:
     """The bug's verdict on those of its tests that pass, run the same way, without it."""
-    tests: Sequence[TestId] = context.stable_tests_of(bug.entities)
+    reaching = {test for it in bug.entities for test in context.trace.tests_reaching(it)}
+    judges = {*context.stable_tests_of(bug.entities), *reaching.intersection(bug.failing)}
+    tests: Sequence[TestId] = [test for test in context.trace.passing if test in judges]
     seconds = context.baseline.seconds(tests)
     tests = context.lab.verdict({}, tests, seconds=seconds, fresh=True).passed
     if not tests:

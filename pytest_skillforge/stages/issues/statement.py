@@ -10,13 +10,15 @@ from pytest_skillforge.prompts import render
 from pytest_skillforge.runners.verdict import Failure
 from skillforge_runtime.base import EntityId, TestId
 
-_CASES = 4
-_SOURCE_CHARACTERS = 1800
-_SYMPTOM_CHARACTERS = 900
+_CASES = 3
+_WORDS = 130
+_SOURCE_CHARACTERS = 1200
+_SYMPTOM_CHARACTERS = 600
 _STATEMENT_CHARACTERS = 4000
 _SHORTEST_STATEMENT = 20
 _WITHHELD = "[...]"
 _AGAIN = "Write it again with only what a user sees."
+_ASSERTION = re.compile(r"^\s*(?:assert |self\.assert[A-Z]|with pytest\.)", re.MULTILINE)
 _DIAGNOSIS = re.compile(
     r"\b(?:root|likely|probable|possible) cause\b|\b(?:is|be|probably|likely) caused by\b"
     r"|\b(?:suggested|proposed|possible) (?:fix|solution)\b|\bthe fix (?:is|would)\b"
@@ -37,7 +39,7 @@ def write_statement(
     cases = _cases(failures, test_sources, secrets)
     language = main_language(it.path for it in secret_entities).name
     evidence = str(cases).lower()
-    messages = [Message("user", render("issue", cases=cases, language=language))]
+    messages = [Message("user", render("issue", cases=cases, language=language, words=_WORDS))]
     statement = None
     for turn in range(2):
         try:
@@ -46,13 +48,15 @@ def write_statement(
             break
         text = excerpt(reply.text, _STATEMENT_CHARACTERS)
         if reply.cut_off or len(text) < _SHORTEST_STATEMENT:
-            advice = "That was empty or cut off. Write the report again, in under 200 words."
+            advice = f"That was empty or cut off. Write the report again, in under {_WORDS} words."
         elif any(found.lower() not in evidence for found in _DIAGNOSIS.findall(text)):
             advice = f"That guesses at a cause or a fix. {_AGAIN}"
-        elif (statement := secrets.sub(_WITHHELD, text)) == text:
-            break
-        else:
+        elif (statement := secrets.sub(_WITHHELD, text)) != text:
             advice = f"That names code inside the project. {_AGAIN}"
+        elif _reads_like_a_test(text, failures):
+            advice = f"That reads like a failing test. {_AGAIN}"
+        else:
+            break
         messages += [Message("assistant", text or "(nothing)"), Message("user", advice)]
     return statement
 
@@ -75,6 +79,11 @@ def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
     first_of_kind = {it.exception: it for it in reversed(ordered)}
     step = max(len(ordered) // _CASES, 1)
     return list(dict.fromkeys([*reversed(first_of_kind.values()), *ordered[::step]]))[:_CASES]
+
+
+def _reads_like_a_test(text: str, failures: Sequence[Failure]) -> bool:
+    names = {it.test.short_name for it in failures if "_" in it.test.short_name}
+    return bool(_ASSERTION.search(text) or names.intersection(re.findall(r"\w+", text)))
 
 
 def _cases(

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pytest_skillforge.base import Store
 from pytest_skillforge.models.protocol import Model
@@ -9,6 +10,7 @@ from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.repair.attempt import attempt
+from pytest_skillforge.stages.repair.practice_task import practice_task
 from pytest_skillforge.stages.repair.records import (
     TRAJECTORIES,
     RepairTask,
@@ -40,13 +42,18 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             trajectories.append(trajectory)
         elif issue.rejected:
             funnel.drop("repair", "rejected by a person", issue.instance_id)
-        elif (start := issue.changes(context.snapshot)) is not None:
-            id, tests = issue.instance_id, (issue.fail_to_pass, issue.pass_to_pass)
-            withheld = issue.withheld(context.snapshot)
-            start, whole = {**withheld, **start}, {it: context.snapshot.read(it) for it in withheld}
-            tasks[id] = RepairTask(id, issue.problem_statement, start, *tests, issue.seconds, whole)
+        elif task := practice_task(context.snapshot, issue):
+            tasks[task.id] = task
         else:
             funnel.drop("repair", "outdated: the code has changed since", issue.instance_id)
+
+    # Every turn sends all the earlier ones again, and where an agent looks first teaches most.
+    settings = context.settings
+    frugal = replace(
+        settings,
+        max_steps=min(settings.max_steps, settings.practice_steps),
+        output_chars=min(settings.output_chars, settings.practice_output_chars),
+    )
 
     def work(task: RepairTask) -> Trajectory:
         return attempt(
@@ -55,7 +62,7 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             lab=context.lab,
             model=model,
             store=context.store,
-            settings=context.settings,
+            settings=frugal,
             guards=functools.partial(_tests_reaching, context),
         )
 

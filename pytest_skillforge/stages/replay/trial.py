@@ -13,7 +13,7 @@ from pytest_skillforge.stages.replay.fixes import FixCommit
 from pytest_skillforge.stages.replay.undo import NotUndone
 from skillforge_runtime.base import EntityId, TestId
 
-# An agent's repair is graded on every test of what it edits, so a few are enough here.
+# An agent's repair is graded on the tests of what it edits too, so a few are enough here.
 _OWN_SECONDS = 20.0
 _OTHER_SECONDS = 1.5
 _SECONDS_WITHOUT_OWN = 5.0

@@ -1,4 +1,4 @@
-"""Practising one feature with less and less context, until the model makes a mistake."""
+"""Practising one feature until the model makes a mistake: its units, then those around them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,22 +24,13 @@ from pytest_skillforge.stages.synth.selection import MOST_UNITS, select
 from pytest_skillforge.stages.synth.shrink import shrink
 from skillforge_runtime.base import EntityId
 
-LEVELS = {
-    1: "one unit, with its docstring and neighbouring lines",
-    2: "the feature's units together, without them",
-    3: "the functions around those units, from the first line of their docstrings",
-}
+# The context levels: what is rewritten.
+ONE_UNIT, ALL_UNITS, NEARBY_UNITS = 1, 2, 3
 
 
 def exercise_on(level: int, units: Sequence[Unit], selection: Selection) -> Exercise:
-    roles = {unit.entity: unit.summary for unit in units} if level == 3 else selection.roles
-    return Exercise(
-        gaps=units[:1] if level == 1 else units,
-        masked=units,
-        purpose=selection.purpose,
-        roles={} if level == 1 else roles,
-        show_surroundings=level == 1,
-    )
+    gaps = units[:1] if level == ONE_UNIT else units
+    return Exercise(gaps, units, selection.purpose, selection.roles)
 
 
 def practise_feature(
@@ -47,7 +38,7 @@ def practise_feature(
     codebase: Codebase,
     model: Model,
     feature: Feature,
-    first_level: int,
+    last_level: int,
     helpers: Mapping[str, Sequence[EntityId]],
 ) -> Practice:
     selection = select(context, model, feature, codebase.units(feature.candidates, feature.test))
@@ -55,14 +46,18 @@ def practise_feature(
     unpicked = [entity for entity in feature.candidates if entity not in selection.entities]
     nearby = codebase.units([*helpers[feature.id], *unpicked], feature.test)[:MOST_UNITS]
     results, issue = [], None
-    for level in range(first_level, len(LEVELS) + bool(nearby)):
-        exercise = exercise_on(level, nearby if level == 3 else units, selection)
+    # One unit alone costs nearly as much as all and seldom fails, so it is never bought now.
+    is_paid = model.answered_earlier(Request("rewrite", feature.id, (), attempt=ONE_UNIT))
+    last_level = last_level if nearby else ALL_UNITS
+    for level in range(ONE_UNIT if is_paid else ALL_UNITS, last_level + 1):
+        exercise = exercise_on(level, nearby if level == NEARBY_UNITS else units, selection)
         messages = rewrite_messages(codebase, exercise)
         request = Request("rewrite", feature.id, messages, attempt=level)
         attempt = rewrite(context, model, request, exercise.gaps)
-        if attempt.verdict and attempt.verdict.outcome == "failed":
-            edits = shrink(context, attempt.edits, attempt.verdict.failures)
-            bug = Bug(feature.id, apply_edits(edits), [unit.entity for unit in edits], level)
+        if attempt.mistakes:
+            edits = shrink(context, attempt.edits, attempt.mistakes)
+            entities, failing = [it.entity for it in edits], [it.test for it in attempt.mistakes]
+            bug = Bug(feature.id, apply_edits(edits), entities, level, failing)
             issue = file_issue(context, model, bug)
         results.append(_level_result(level, attempt, issue))
         if results[-1].result != "passed":
@@ -85,6 +80,6 @@ def _level_result(level: int, attempt: Rewrite, issue: PracticeIssue | None) -> 
     result = LevelResult(level, "broke" if issue else "unusable", attempt.tokens, attempt.unusable)
     if issue or not attempt.verdict:
         return result
-    if attempt.verdict.outcome == "passed":
+    if not attempt.mistakes:
         return replace(result, result="recalled" if is_recalled(attempt.edits) else "passed")
     return replace(result, unusable=(*result.unusable, "failure not confirmed by a new process"))

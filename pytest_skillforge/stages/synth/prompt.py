@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_skillforge.languages.protocol import Language
+from pytest_skillforge.languages.protocol import Language, Lookup
 from pytest_skillforge.languages.registry import LANGUAGES, language_for
 from pytest_skillforge.languages.units import GAP_MARK, HIDDEN_MARK, Unit
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.prompts import render
 from pytest_skillforge.stages.synth.codebase import Codebase
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.syntax import SourceFile
 
-_LINES_EACH_SIDE = 10
-_LINES_OF_ENCLOSING_FUNCTION = 50
+_LINES_BEFORE_A_BLOCK = 30
+_LINES_AFTER_A_BLOCK = 12
+_LINES_OF_DOCUMENTATION = 15
 _CALLS_SHOWN = 2
 
 
@@ -25,7 +25,6 @@ class Exercise:
     masked: Sequence[Unit]  # the feature's units: hidden, whether or not they are to be written
     purpose: str
     roles: Mapping[EntityId, str]
-    show_surroundings: bool  # neighbouring lines and docstrings
     lesson: str = ""
 
     @property
@@ -35,38 +34,26 @@ class Exercise:
             language_for(self.gaps[0].source.path) if self.gaps else next(iter(LANGUAGES.values()))
         )
 
-    def gaps_in(self, file: SourceFile) -> list[Unit]:
-        return [gap for gap in self.gaps if gap.source == file]
-
-    def masked_in(self, file: SourceFile) -> list[Unit]:
-        return [unit for unit in (*self.gaps, *self.masked) if unit.source.path == file.path]
+    def look_up(self, codebase: Codebase) -> Lookup:
+        return self.language.look_up(self.gaps, self.masked, codebase.project)
 
 
 def rewrite_messages(codebase: Codebase, exercise: Exercise) -> tuple[Message, ...]:
-    language, every_unit = exercise.language, [*exercise.gaps, *exercise.masked]
-    files = [
-        {
-            "path": file.path,
-            "outline": language.outline(file, exercise.gaps_in(file), exercise.masked_in(file)),
-            "imported": language.imported_signatures(file, codebase.project, every_unit),
-        }
-        for file in sorted({gap.source for gap in exercise.gaps}, key=lambda file: file.path)
-    ]
     gaps = [
         {
             "entity": gap.entity,
             "is_block": gap.is_block,
             "role": exercise.roles.get(gap.entity, ""),
             "excerpt": _excerpt(gap, exercise),
-            "calls": [] if exercise.show_surroundings else _calls(gap, exercise),
+            "calls": [] if gap.is_block else _calls(gap, exercise),
         }
         for gap in exercise.gaps
     ]
     prompt = render(
         "rewrite",
-        language=language.name,
+        language=exercise.language.name,
         purpose=exercise.purpose,
-        files=files,
+        lookup=exercise.look_up(codebase),
         gaps=gaps,
         lesson=exercise.lesson,
         mark=GAP_MARK,
@@ -77,18 +64,19 @@ def rewrite_messages(codebase: Codebase, exercise: Exercise) -> tuple[Message, .
 def _excerpt(gap: Unit, exercise: Exercise) -> str:
     first, last = gap.function
     if gap.enclosing:
-        first = max(gap.enclosing[0], gap.hidden[0] - _LINES_OF_ENCLOSING_FUNCTION)
-        last = min(gap.enclosing[1], gap.hidden[1] + _LINES_OF_ENCLOSING_FUNCTION // 2)
-    elif exercise.show_surroundings:
-        first, last = first - _LINES_EACH_SIDE, last + _LINES_EACH_SIDE
-    shown = {*range(max(first, 1), last + 1), *range(gap.function[0], gap.signature_last + 1)}
-    if not exercise.show_surroundings:
-        for start, end in exercise.language.documentation(gap.source):
-            shown -= set(range(start, end + 1))
+        first = max(gap.enclosing[0], gap.hidden[0] - _LINES_BEFORE_A_BLOCK)
+        last = min(gap.enclosing[1], gap.hidden[1] + _LINES_AFTER_A_BLOCK)
+    shown = {*range(first, last + 1), *range(gap.function[0], gap.signature_last + 1)}
+    for start, end in exercise.language.documentation(gap.source):
+        if start == gap.signature_last + 1 or start in shown or end in shown:
+            shown |= set(range(start, end + 1))
+            shown -= set(range(start + _LINES_OF_DOCUMENTATION, end))
 
     lines: list[str] = []
     comment = exercise.language.comment
-    for number in sorted(shown & set(range(len(gap.source.lines) + 1))):
+    for number in sorted(shown):
+        if lines and number - 1 not in shown:
+            lines.append(f"{gap.indent}{comment} (lines left out)")
         hiding = _unit_hiding(number, gap, exercise)
         if hiding is None:
             lines.append(gap.source.lines[number - 1])
@@ -96,13 +84,11 @@ def _excerpt(gap: Unit, exercise: Exercise) -> str:
             mark = f"{hiding.indent}...  {comment} {GAP_MARK if hiding == gap else HIDDEN_MARK}"
             if lines[-1:] != [mark]:
                 lines.append(mark)
-        if number == gap.signature_last < first - 1:
-            lines.append(f"{gap.indent}{comment} (earlier lines are left out)")
     return "\n".join(lines).strip("\n")
 
 
 def _unit_hiding(line: int, gap: Unit, exercise: Exercise) -> Unit | None:
-    units = (gap, *exercise.masked_in(gap.source))
+    units = (it for it in (gap, *exercise.gaps, *exercise.masked) if it.source == gap.source)
     return next((unit for unit in units if unit.hidden[0] <= line <= unit.hidden[1]), None)
 
 

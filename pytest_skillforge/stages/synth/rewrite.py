@@ -1,4 +1,4 @@
-"""One blind rewrite, judged by every stable test that reaches its units."""
+"""One blind rewrite, judged by the stable tests that reach its units."""
 
 import difflib
 import re
@@ -9,8 +9,9 @@ from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import apply_edits, has_code, language_for
 from pytest_skillforge.languages.units import Edits, Unit, UnusableRewrite
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
-from pytest_skillforge.runners.verdict import Verdict
+from pytest_skillforge.runners.verdict import Failure, Verdict
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.synth.wording import beyond_wording
 from skillforge_runtime.base import TestId
 
 ATTEMPTS = 3
@@ -30,6 +31,7 @@ class Rewrite:
     verdict: Verdict | None
     tokens: int
     unusable: tuple[str, ...]
+    mistakes: Sequence[Failure] = ()  # the failures that are not about a message's wording
 
 
 def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Unit]) -> Rewrite:
@@ -53,7 +55,8 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
             advice = Message("user", f"{problem.advice} Send the whole answer again.")
             request = replace(request, messages=(*prompt, echo, advice))
         else:
-            return Rewrite(edits, verdict, tokens, tuple(unusable))
+            mistakes = beyond_wording(edits, verdict.failures, context.runner.source_of)
+            return Rewrite(edits, verdict, tokens, tuple(unusable), mistakes)
     return Rewrite({}, None, tokens, tuple(unusable))
 
 

@@ -65,7 +65,8 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
     A mixture of two versions can fail in ways that the model never caused, so a test that the
     result breaks differently joins the sample for another round.
     """
-    reaching = context.stable_tests_of(unit.entity for unit in edits)
+    judges = {*context.stable_tests_of(it.entity for it in edits), *(it.test for it in failures)}
+    reaching = [test for test in context.trace.passing if test in judges]
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
     sample = {failure.test for failure in quickest[:_SAMPLE_TESTS]}
     expected = _signature(failures)

@@ -11,7 +11,7 @@ from pytest_skillforge.stages.issues.create import file_issue
 from pytest_skillforge.stages.paid_work import run_paid
 from pytest_skillforge.stages.synth.agenda import Agenda, make_agenda, probe_bugs
 from pytest_skillforge.stages.synth.codebase import Codebase
-from pytest_skillforge.stages.synth.context_levels import practise_feature
+from pytest_skillforge.stages.synth.context_levels import ALL_UNITS, NEARBY_UNITS, practise_feature
 from pytest_skillforge.stages.synth.features import assign_helpers
 from pytest_skillforge.stages.synth.records import PRACTICES, Feature, Practice
 from pytest_skillforge.stages.synth.selection import select
@@ -37,24 +37,25 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
     done = dict(agenda.done)
     helpers = assign_helpers(context, codebase, agenda.features) if agenda.waiting else {}
 
-    def practise(features: Sequence[Feature], first_level: int) -> list[Practice]:
+    def practise(features: Sequence[Feature], last_level: int) -> list[Practice]:
         work = functools.partial(
-            practise_feature, context, codebase, model, first_level=first_level, helpers=helpers
+            practise_feature, context, codebase, model, last_level=last_level, helpers=helpers
         )
         waiting = {it.test: it for it in features if it.id not in done}
         for practice in run_paid(context, "synth", "Rewriting blind", work, waiting):
             done[practice.feature.id] = practice
         return [done[feature.id] for feature in features if feature.id in done]
 
-    pilot = practise(agenda.features[:PILOT], first_level=1)
+    pilot = practise(agenda.features[:PILOT], last_level=NEARBY_UNITS)
     rest = list(agenda.features[PILOT:])
     known = _already_known(pilot, [it for it in rest if it.id not in done])
     if known and not context.settings.focus:
         reason = f"skipped: {model.name} already knows the code"
         context.funnel.drop("synth", reason, *(it.test for it in known))
         rest = [it for it in rest if it not in known]
-    too_easy = len(pilot) == PILOT and all(it.results[0].result != "broke" for it in pilot)
-    practices = pilot + practise(rest, first_level=2 if too_easy else 1)
+    nearby = [it.result for it in pilot if it.results[-1].level == NEARBY_UNITS]
+    is_futile = 2 * len(nearby) >= PILOT and "broke" not in nearby
+    practices = pilot + practise(rest, last_level=ALL_UNITS if is_futile else NEARBY_UNITS)
     _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
 
@@ -92,7 +93,7 @@ def _count(context: Context, model: Model, practices: Sequence[Practice]) -> Non
         label = f"rewrites at context level {level}: {broke} broke tests, {tokens:,} tokens"
         funnel.count("synth", label, len(tried))
     reasons = {
-        "passed": "features rewritten correctly at every context level",
+        "passed": "features rewritten correctly, the wording of messages aside",
         "recalled": "features written from memory",
         "unusable": "features with no usable rewrite",
     }

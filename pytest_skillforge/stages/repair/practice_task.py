@@ -1,0 +1,46 @@
+"""A practice issue as a real one arrives: with a report, and no test that fails for it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pytest_skillforge.repo import Snapshot, source_in
+from pytest_skillforge.stages.issues.records import PracticeIssue
+from pytest_skillforge.stages.repair.records import RepairTask
+from skillforge_runtime.base import TestId
+from skillforge_runtime.syntax import SourceFile
+
+
+def practice_task(snapshot: Snapshot, issue: PracticeIssue) -> RepairTask | None:
+    """None when the code under the issue has changed."""
+    if (bug := issue.changes(snapshot)) is None:
+        return None
+    failing: dict[str, list[TestId]] = defaultdict(list)
+    for test in issue.fail_to_pass:
+        if test.path not in bug:
+            failing[test.path].append(test)
+    files = [source_in(snapshot, path) for path in failing]
+    left = {it.path: _without(it, failing[it.path]) for it in files}
+    withheld = {it.path: left[it.path] for it in files if left[it.path] != it.content}
+    start = {**withheld, **issue.withheld(snapshot), **bug}
+    hidden = {path: snapshot.read(path) for path in start if path not in bug}
+    tests = issue.fail_to_pass, issue.pass_to_pass
+    return RepairTask(
+        issue.instance_id, issue.problem_statement, start, *tests, issue.seconds, hidden
+    )
+
+
+def _without(file: SourceFile, tests: Iterable[TestId]) -> bytes:
+    """The file without the functions of these tests, nor a class that has no others."""
+    names = {test.without_parameters.name.replace("::", ".") for test in tests}
+    kept = [it for it in file.functions if names.isdisjoint(owner.name for owner in it.lineage)]
+    needed = {owner for function in kept for owner in function.lineage}
+    gone = {
+        owner
+        for function in file.functions
+        for owner in function.lineage
+        if function.name in names and owner not in needed
+    }
+    spans = [(it.first, it.last) for it in file.entities if it.id in gone]
+    lines = enumerate(file.content.splitlines(keepends=True), start=1)
+    content = b"".join(line for at, line in lines if not any(a <= at <= b for a, b in spans))
+    return content if SourceFile(file.path, content).parses else file.content
