@@ -117,7 +117,8 @@ def changes_between(root: Path, earlier: str, later: str) -> Changes:
 
 def contents(root: Path, files: Blobs) -> tuple[Changes, Changes]:
     """What these files held before and after."""
-    read = read_blobs(root, [blob for pair in files.values() for blob in pair if blob])
+    blobs = [blob for pair in files.values() for blob in pair if blob]
+    read = read_blobs(root, blobs) if blobs else {}
     before = {path: read.get(old or "") for path, (old, _) in files.items()}
     return before, {path: read.get(new or "") for path, (_, new) in files.items()}
 

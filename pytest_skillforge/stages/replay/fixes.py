@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Changes, Commit, changed_entities, commit_of, contents
 from pytest_skillforge.repo.changelogs import added_entries, is_changelog
-from pytest_skillforge.repo.history import earlier_commits, is_shallow
+from pytest_skillforge.repo.history import Blobs, earlier_commits, is_shallow
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.syntax import SourceFile
 
@@ -31,31 +31,33 @@ _OTHER_WORK = re.compile(
     re.IGNORECASE,
 )
 _UPKEEP = re.compile(
-    r"\b(?:typos?|spelling|lint\w*|flake8|ruff|mypy|pyright|pylint|pep ?8|type[- ]?check\w*"
-    r"|refactor\w*|fix\w* (?:the |a |some |broken |failing )*(?:tests?|ci|docs?|typing))\b",
+    r"\b(?:typos?|spelling|lint\w*|flake8|ruff|mypy|\w*pyright|pylint|pep ?8|type[- ]?check\w*"
+    r"|refactor\w*|clean ?up"
+    r"|fix\w* (?:the |a |some |broken |failing )*(?:tests?|ci|docs?|typing))\b",
     re.IGNORECASE,
 )
 _A_FAULT = re.compile(
     r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regressions?|crash\w*|broken|wrong(?:ly)?"
     r"|(?:in)?correct(?:ly|ed|s)?|properly|prevent\w*|avoid\w*|ensur\w+|handl(?:e[sd]?|ing)"
     r"|preserv\w+|restor\w+|respect\w*|escap\w+|do(?:es)?(?: not|n't)|no longer|fail(?:s|ed|ure)?"
-    r"|missing|leak\w*|guard)\b|(?-i:[a-z]Error\b)",
+    r"|missing|leak\w*|guard|should|always|never|keep|ignore|skip|reject)\b|(?-i:[a-z]Error\b)",
     re.IGNORECASE,
 )
+# A long message uses the words above in passing.
+_A_FAULT_IN_PROSE = re.compile(r"(?i)\b(?:fix\w*:? (?:#|http|issue)|bug|regression|crash)")
+_TYPED_AS_A_FIX = re.compile(r"(?i)(?:bug)?fix(?:\(.*?\))?: ")
 _FIXES_HEADING = re.compile(r"\b(?:bug|fix|security|regression)", re.IGNORECASE)
-_OTHER_HEADING = re.compile(
-    r"\b(?:feat|added|new\b|enhance|deprecat|remov|incompatible|breaking|dependenc)", re.IGNORECASE
-)
+_FEATURES_HEADING = re.compile(r"\b(?:feat|added|new\b|enhance)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class FixCommit:
-    """A commit that changed a few source files, and tests."""
+    """A commit that changed a few source files, and the tests that came with it."""
 
     root: Path
     commit: Commit
     sources: tuple[str, ...]
-    tests: tuple[str, ...]  # with their helpers and data
+    tests: Blobs  # with their helpers and data
 
     @property
     def label(self) -> str:
@@ -73,7 +75,9 @@ class FixCommit:
     @cached_property
     def test_names(self) -> set[str]:
         """The short names of the test functions that it wrote or changed."""
-        before, after = self._read(filter(language_of, self.tests))
+        before, after = contents(
+            self.root, {it: self.tests[it] for it in filter(language_of, self.tests)}
+        )
         written = {path: content for path, content in after.items() if content}
         changed = changed_entities(lambda path: before[path] or b"\n", written)
         return {name for entity in changed for name in entity.name.split(".")[:2]} - {""}
@@ -90,24 +94,25 @@ class FixCommit:
             for path in logs
             for heading, line in added_entries(before[path], after[path])
         ]
-        if any(_OTHER_HEADING.search(heading) for heading, _ in entries):
+        if any(_FEATURES_HEADING.search(heading) for heading, _ in entries):
             return False
         if any(_FIXES_HEADING.search(heading) for heading, _ in entries):
             return True
-        # The bullets of a squashed commit are the steps of its review, such as "Fix the tests".
-        prose = (line for line in self.commit.body.split("\n") if not line.startswith(("* ", "- ")))
-        return says_fix(self.commit.subject, *prose, *(line for _, line in entries))
+        return says_fix(self.commit.subject, self.commit.body, [line for _, line in entries])
 
     def _read(self, paths: Iterable[str]) -> tuple[Changes, Changes]:
-        files = {path: self.commit.files[path] for path in paths}
-        return contents(self.root, files) if files else ({}, {})
+        return contents(self.root, {path: self.commit.files[path] for path in paths})
 
 
-def says_fix(subject: str, *details: str) -> bool:
+def says_fix(subject: str, body: str = "", changelog: Sequence[str] = ()) -> bool:
+    if _TYPED_AS_A_FIX.match(subject):
+        return True
     rest = subject
     while not _OTHER_WORK.match(rest):
         if not (label := _LABEL.match(rest)):
-            return any(map(_A_FAULT.search, (subject, *details)))
+            return bool(
+                _A_FAULT.search("\n".join([subject, *changelog])) or _A_FAULT_IN_PROSE.search(body)
+            )
         rest = rest[label.end() :]
     # "Add missing check" and "format: fix dates" still name a fault in their own words.
     return bool(re.search(r"(?i)\b(?:fix(?:es)? (?!#)|missing|crash|regression\b(?! test))", rest))
@@ -130,13 +135,18 @@ def history_problem(root: Path) -> SkillForgeError | None:
 
 def candidates_before(root: Path, head: str | None, roles: FileRoles) -> list[FixCommit]:
     """Those among a commit and its ancestors, newest first."""
-    found = []
-    for commit in earlier_commits(root, head) if head else ():
-        if len(commit.files) > _MOST_FILES:
-            continue
-        tests = tuple(filter(roles.is_test_or_config, commit.files))
-        tests = tuple(path for path in tests if not roles.runner.is_config(path))
-        sources = tuple(filter(roles.is_source, commit.files)) if tests else ()
-        if 0 < len(sources) <= _MOST_SOURCES:
-            found.append(FixCommit(root, commit, sources, tests))
-    return found
+    commits = earlier_commits(root, head) if head else []
+    commits = [commit for commit in commits if len(commit.files) <= _MOST_FILES]
+    is_test = cache(lambda path: roles.is_test_or_config(path) and not roles.runner.is_config(path))
+    tests = {it.id: {path: it.files[path] for path in it.files if is_test(path)} for it in commits}
+    sources = {it.id: tuple(filter(roles.is_source, it.files)) for it in commits}
+    # A fix's tests are often a commit of their own, just before or after it.
+    for commit in commits:
+        for fix, other in ((commit.id, commit.parent), (commit.parent, commit.id)):
+            if sources.get(fix) and not tests[fix] and sources.get(other) == ():
+                tests[fix] = tests[other]
+    return [
+        FixCommit(root, it, sources[it.id], tests[it.id])
+        for it in commits
+        if tests[it.id] and 0 < len(sources[it.id]) <= _MOST_SOURCES
+    ]
