@@ -10,7 +10,7 @@ from pytest_skillforge.languages.units import Span
 class LogicalLine:
     """A simple statement, or the head of a compound one, on whole lines."""
 
-    kind: Literal["code", "import", "signature", "comment", "documentation"]
+    kind: Literal["code", "check", "import", "signature", "comment", "documentation"]
     first: int
     text: str
     words: tuple[str, ...]  # without comments, and the same for any style of quotes and commas

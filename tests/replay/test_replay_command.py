@@ -43,7 +43,9 @@ def test_a_fix_is_undone_after_a_move_a_rename_and_new_formatting(replayed, root
     assert (issue["fix_commit"], issue["base_commit"]) == (commits["padding"], commits["tidy"])
     assert issue["entities"] == ["shop/money.py::format_price"]
     assert issue["PASS_TO_PASS"] == ["tests/test_prices.py::test_plain"]
-    assert "1.05" in issue["problem_statement"]
+    assert (
+        "test_padding():\n    assert label(105).startswith('1.05')\n`" in issue["problem_statement"]
+    )
     assert "MARK" not in issue["problem_statement"]
     for reason in ("not described as a bug fix", "later work changed", "With --model"):
         assert reason in result.stdout

@@ -36,7 +36,8 @@ def doubled(cents):
 TESTS = {
     "plain": "assert label(150).startswith('1.50') and discounted(200, 10) == 180",
     "cap": "assert discounted(200, 150) == 0",
-    "padding": "# REMARK_MARK: use %02d\n    assert label(105).startswith('1.05')",
+    "padding": "# REMARK_MARK: use %02d\n    assert label(0)  # PASSING_MARK\n"
+    "    assert label(105).startswith('1.05')\n    assert 'LATER_MARK'",
     "doubled": "assert doubled(2) == 4",
 }
 UNDO_THE_CAP = {"old": "sorted([percent, 100])[0] / 100", "new": "percent / 100  # BUG_MARK"}
@@ -78,7 +79,7 @@ def practiser(request):
     if request.stage == "issue":
         return "A price comes out wrong when I print or discount it."
     if request.stage == "repair":
-        look = "grep -rIh MARK . | grep -v REMARK_; git log -p --all"
+        look = "grep -rIh MARK --exclude-dir=tests .; git log -p --all"
         steps = [shell(look), shell(f"cat > shop/money.py <<'EOF'\n{TODAY}EOF")]
         return [*steps, SUBMIT][min(request.turn, 2)]
     if request.stage == "verify":

@@ -44,6 +44,8 @@ def _statement(text: str, first: int, start: int, tokens: Sequence[re.Match[str]
         return LogicalLine("import", first, text, words, places)
     if words[0] in ("def", "class") or words[:2] == ("async", "def"):
         return LogicalLine("signature", first, text, words, places)
+    if "".join(words[:3]).startswith(("assert", "self.assert")):
+        return LogicalLine("check", first, text, words, places)
     assigns = words[1:2] == ("=",) or (words[1:2] == (":",) and "=" in words)
     return LogicalLine("code", first, text, words, places, words[0] if assigns else "")
 

@@ -28,8 +28,6 @@ def aligned(old: Sequence[LogicalLine], new: Sequence[LogicalLine]) -> dict[int,
 def _likeness(one: LogicalLine, other: LogicalLine) -> float:
     if one.kind == other.kind == "signature":  # annotations may have doubled its words
         return max(_ALIKE, SequenceMatcher(None, one.words, other.words, False).ratio())
-    if one.kind != other.kind:
-        return 0.0
     matcher = SequenceMatcher(None, one.words, other.words, False)
     return matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0.0
 

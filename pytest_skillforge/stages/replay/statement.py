@@ -1,16 +1,15 @@
-"""The statement of a replayed fix. A test written with a fix often explains it, or quotes it."""
+"""The statement of a replayed fix. A test that was written with a fix may quote it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import statement_for
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.issues.statement import distinct_failures
-from skillforge_runtime.base import TestId
+from pytest_skillforge.stages.replay.evidence import steps_to
 
 _SHORTEST_TELLING_LINE = 16
 
@@ -20,18 +19,10 @@ def with_statement(
 ) -> PracticeIssue:
     """The issue with a statement from the failures alone: never from the commit's message."""
     failures = distinct_failures(failures)
-    sources = {failure.test: _without_remarks(context, failure.test) for failure in failures}
+    sources = {failure.test: steps_to(context, failure) for failure in failures}
     statement = statement_for(context, model, issue, failures, sources)
     for hunk in issue.hunks:
         for line in sorted(set(hunk.before) - set(hunk.after)):
             if len(code := line.decode(errors="replace").strip()) >= _SHORTEST_TELLING_LINE:
                 statement = statement.replace(code, "[...]")
     return replace(issue, problem_statement=statement)
-
-
-def _without_remarks(context: Context, test: TestId) -> str:
-    source, language = context.runner.source_of(test), language_of(test.path)
-    if language is None or context.runner.is_inline(test):
-        return source
-    code = (it for it in language.statements(source.split("\n"), 1) if not it.is_remark)
-    return "\n".join(it.text[: it.places[-1][1]] for it in code)
