@@ -1,7 +1,9 @@
 """The stages in order. Each resumes where an earlier run stopped."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+import math
+import time
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,21 +12,20 @@ from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.codemap.from_trace import record_trace
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.factory import open_lab
-from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.retirement import restore_learned, retire_stale
 from pytest_skillforge.models.protocol import Model
-from pytest_skillforge.repo import Snapshot, source_in, take_snapshot
+from pytest_skillforge.repo import take_snapshot
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.records import PracticeIssue, issues_of
 from pytest_skillforge.stages.measure.stage import measure
-from pytest_skillforge.trace.map import TraceMap
+from pytest_skillforge.stages.time_limit import TimeLimit, seconds_to_parse
+from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.stage import ensure_trace
-from skillforge_runtime.base import TestId
+from skillforge_runtime.codemap import CodeMap
 from skillforge_runtime.search import refresh_index
-from skillforge_runtime.syntax import Entity
 
 Stage = Literal["measure", "synth", "replay", "repair", "distill"]
 # With a model, "synth" brings "replay" along, as far as the settings have each method on.
@@ -33,26 +34,47 @@ EVERY_STAGE: tuple[Stage, ...] = ("measure", "synth", "repair", "distill")
 
 @contextlib.contextmanager
 def open_context(
-    root: Path, settings: Settings, store: Store, funnel: Funnel, *, revision: str | None = None
+    root: Path,
+    settings: Settings,
+    store: Store,
+    funnel: Funnel,
+    *,
+    revision: str | None = None,
+    timed: bool = False,
 ) -> Iterator[Context]:
-    """Trace the suite, and prove that its tests really run the sandbox's copy."""
+    """Trace the suite, write the code map, and prove that the tests run the sandbox's copy.
+
+    If `timed`, the time limit starts now, and without a model the proof waits for the first probe.
+    """
     if not settings.ray:  # a question about the sandbox must come before the long work
         settings = replace(settings, sandbox=choose_backend(settings))
+    limit = TimeLimit(settings, time.monotonic() if timed else math.inf)
     with take_snapshot(root, revision=revision) as snapshot, open_lab(snapshot, settings) as lab:
-        trace = ensure_trace(snapshot, settings, store, funnel)
-        if not trace.reach:
+        if timed and settings.has_time_limit:
+            sources = filter(FileRoles(snapshot, settings.exclude).is_source, snapshot.paths)
+            limit = replace(limit, parse_seconds=seconds_to_parse(snapshot, list(sources)))
+        trace = ensure_trace(snapshot, settings, store, funnel, deadline=limit.for_tracing)
+        if not (funnel.trace_is_cut_off or trace.reach):
             raise SkillForgeError(
                 "The passing tests run no function of this repository's source.",
                 "Check that they import the code here rather than an installed copy, that "
                 "--exclude leaves some in, and that --repo is the folder that holds it.",
             )
         baseline = Baseline(lab, store, funnel, trace.passing)
-        prove_copy_is_tested(lab, baseline, _tripwire_candidates(snapshot, trace))
+        context = Context(
+            settings, store, snapshot, trace, lab, baseline, funnel, limit if timed else None
+        )
+        if settings.model or not timed:
+            context.prove_copy_is_tested()
+        # Out of time, the hook builds the map when it is first asked.
+        has_map = store.folder == Store.of(root).folder and time.monotonic() < limit.for_reading
+        if has_map:
+            record_trace(snapshot, trace, settings, store)
         try:
-            yield Context(settings, store, snapshot, trace, lab, baseline, funnel)
-        finally:  # last, since the map also takes words from the skills
-            if store.folder == Store.of(root).folder:
-                record_trace(snapshot, trace, settings, store)
+            yield context
+        finally:
+            if has_map:  # it also takes words from the skills
+                CodeMap(str(snapshot.root), str(store.folder)).update()
 
 
 def practise(
@@ -113,13 +135,3 @@ def _replay(context: Context, model: Model | None, stages: Collection[Stage]) ->
         replay(context, model)
     if model and (replays or "repair" in stages):
         take_up(context, model)
-
-
-def _tripwire_candidates(
-    snapshot: Snapshot, trace: TraceMap
-) -> Iterator[tuple[Entity, Sequence[TestId]]]:
-    """Functions with the tests that reach them, the most reached first."""
-    for name in sorted(trace.reach, key=lambda name: (-trace.reach[name], name)):
-        entities = source_in(snapshot, name.path).definitions(name.name)
-        if len(entities) == 1:
-            yield entities[0], trace.tests_reaching(name)

@@ -37,6 +37,7 @@ FORMATS = {
     "probes/": StoredFormat(1, "cache", "what one function's probes showed"),
     "probes/finished/": StoredFormat(1, "cache", "that nothing is left to probe"),
     "setbacks/": StoredFormat(1, "cache", "why a past fix gave no practice issue"),
+    "twins/": StoredFormat(1, "cache", "each file's fingerprints, and which functions are alike"),
     "funnel/": StoredFormat(1, "cache", "the latest funnel of each stage"),
     "index/": StoredFormat(3, "cache", "the search index, rebuilt when outdated or damaged"),
     "map/": StoredFormat(1, "cache", "the code map: each definition, its words and how to test it"),

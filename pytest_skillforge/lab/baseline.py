@@ -1,5 +1,6 @@
 """Which of the tests that passed outside can be relied on inside the sandbox."""
 
+import copy
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,6 +59,12 @@ class Baseline:
         self._under_way: set[TestId] = set()
         self._reported: set[TestId] = set()
         self._changed = threading.Condition()
+
+    def using(self, lab: Lab) -> "Baseline":
+        """The same answers, with new ones from another view of the same lab."""
+        other = copy.copy(self)
+        other._lab = lab
+        return other
 
     def seconds(self, tests: Iterable[TestId]) -> float:
         return sum(self._seconds_of.get(test, 0.0) for test in tests)

@@ -31,12 +31,16 @@ def prove_copy_is_tested(
         planted = language_for(path).with_error(source_in(lab.snapshot, path), entity, _MARK)
         if planted is None:
             continue
-        tests = baseline.stable(reaching[:_TESTS_EACH])
+        tests = reaching[:_TESTS_EACH]
+        # Only where none passes is the baseline needed, for the cause.
+        tests = lab.verdict({}, tests, seconds=baseline.seconds(tests), fresh=True).passed or (
+            baseline.stable(tests)
+        )
         if not tests:
             left_out += reaching[:1]
             continue
         seconds = baseline.seconds(tests)
-        verdict = lab.verdict({path: planted}, tests, seconds=seconds, fresh=True, max_failures=1)
+        verdict = lab.verdict({path: planted}, tests, seconds=seconds, max_failures=1)
         if verdict.failures or _MARK in verdict.detail:
             baseline.note_copy_is_tested()
             return

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from pytest_skillforge.settings.fields import setting
 
 
+class _Unstated(float):
+    """A default, as against the same number from the user."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class PracticeSettings:
     tests: int = setting(20, "Features to practise with a model.", minimum=1)
@@ -34,5 +38,13 @@ class PracticeSettings:
 class MeasureSettings:
     measured: bool = setting(True, "Build measured skills, which need no model.")
     max_minutes: float = setting(
-        10.0, "Stop probing after this long. The next run carries on.", minimum=0
+        _Unstated(10.0),
+        "Stop tracing and probing in time to end after this long; 0 only traces and finds twins. "
+        "Unless it is given, the trace is finished, and probing stops sooner where the suite is "
+        "quicker. The next run carries on.",
+        minimum=0,
     )
+
+    @property
+    def has_time_limit(self) -> bool:
+        return not isinstance(self.max_minutes, _Unstated)

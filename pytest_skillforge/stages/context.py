@@ -1,16 +1,20 @@
 """What the stages after the trace work with."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pytest_skillforge.base import Funnel, Store
 from pytest_skillforge.lab.baseline import Baseline
+from pytest_skillforge.lab.preflight import prove_copy_is_tested
 from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.lab.timed import TimedLab
 from pytest_skillforge.repo import Snapshot, source_in
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.stages.time_limit import TimeLimit
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.syntax import Entity
 
 # Central code is reached by most of a suite, which may take minutes.
 _SECONDS_FOR_A_FUNCTION = 5.0
@@ -25,6 +29,7 @@ class Context:
     lab: Lab
     baseline: Baseline
     funnel: Funnel
+    limit: TimeLimit | None = None  # without one, --max-minutes counts from the start of probing
 
     @property
     def runner(self) -> Runner:
@@ -50,3 +55,18 @@ class Context:
                 chosen.add(test)
                 seconds -= trace.passing[test]
         return chosen
+
+    def until(self, deadline: float) -> "Context":
+        """One whose test runs raise `OutOfTime` at the deadline."""
+        lab = TimedLab(self.lab, deadline)
+        return replace(self, lab=lab, baseline=self.baseline.using(lab))
+
+    def prove_copy_is_tested(self) -> None:
+        prove_copy_is_tested(self.lab, self.baseline, self._most_reached())
+
+    def _most_reached(self) -> Iterator[tuple[Entity, Sequence[TestId]]]:
+        reach = self.trace.reach
+        for name in sorted(reach, key=lambda name: (-reach[name], name)):
+            entities = source_in(self.snapshot, name.path).definitions(name.name)
+            if len(entities) == 1:
+                yield entities[0], self.trace.tests_reaching(name)

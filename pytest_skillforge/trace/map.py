@@ -1,9 +1,10 @@
 """The questions that later stages ask of a trace."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
 from pytest_skillforge.guest.recording.records import Result, Span, Trace
@@ -15,6 +16,8 @@ from skillforge_runtime.base import EntityId, TestId
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+_SPANS_REMEMBERED = 20_000
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,9 @@ class TraceMap:
             if test.outcome == "passed" and not test.flaky
         }
         self._owners = cache(self._find_owners)
-        self._entities = cache(self._find_entities)
-        self._specificity = cache(self._find_specificity)
+        self._entities = lru_cache(maxsize=_SPANS_REMEMBERED)(self._find_entities)
         self._import_lines = cache(self._find_import_lines)
         self._spans_by_function = cache(self._find_spans_by_function)
-        self._spans_by_line = cache(self._find_spans_by_line)
 
     @cached_property
     def source_paths(self) -> Sequence[str]:
@@ -85,7 +86,7 @@ class TraceMap:
         counts: dict[EntityId, int] = {}
         for path in sorted(filter(self._roles.is_source, self._spans_in)):
             for entity, spans in sorted(self._spans_by_function(path).items()):
-                counts[entity] = len(set().union(*(self._users[span.id] for span in spans)))
+                counts[entity] = len(set().union(*self._ranks(spans)))
         return counts
 
     def lines_of(self, test: TestId) -> Mapping[str, frozenset[int]]:
@@ -98,6 +99,9 @@ class TraceMap:
         """The lines of a file that any passing test runs."""
         return frozenset().union(*(span.lines for span in self._spans_in.get(path, ())))
 
+    def files_of(self, test: TestId) -> set[str]:
+        return {span.path for span in self._source_spans(test)}
+
     def entities_of(self, test: TestId) -> Sequence[EntityId]:
         return sorted({it for span in self._source_spans(test) for it in self._entities(span.id)})
 
@@ -107,7 +111,11 @@ class TraceMap:
         return self._ranked(it for name in spans if name.is_within(entity) for it in spans[name])
 
     def tests_running(self, path: str, line: int) -> Sequence[TestId]:
-        return self._ranked(self._spans_by_line(path).get(line, ()))
+        owner = self._owners(path).get(line)
+        spans = (
+            self._spans_by_function(path).get(owner, ()) if owner else self._spans_in.get(path, ())
+        )
+        return self._ranked(it for it in spans if _holds(it.lines, line))
 
     def ran_at_import(self, path: str, line: int) -> bool:
         """Whether the line ran in an import, or otherwise outside any test."""
@@ -136,24 +144,47 @@ class TraceMap:
 
     def _ranked(self, spans: Iterable[Span]) -> list[TestId]:
         """The tests of these spans, most specific first; last, those via a shared fixture."""
-        ids, results = {span.id for span in spans}, self._trace.results
-        tests: set[TestId] = set().union(*(self._users[id] for id in ids))
-        ranked = sorted(tests, key=self._specificity)
-        return sorted(
-            ranked, key=lambda it: bool(results[it].fixtures) and ids.isdisjoint(results[it].spans)
+        own, shared = self._ranks(spans)
+        return list(map(self._by_rank.__getitem__, sorted(own) + sorted(shared - own)))
+
+    def _ranks(self, spans: Iterable[Span]) -> tuple[set[int], set[int]]:
+        """Of the tests that run these spans themselves, and of those whose fixtures do."""
+        ids = [span.id for span in spans]
+        fixtures = {it for id in ids for it in self._fixtures_of.get(id, ())}
+        return (
+            set[int]().union(*(self._users.get(id, ()) for id in ids)),
+            set[int]().union(*map(self._users_of_fixture.__getitem__, fixtures)),
         )
 
-    def _find_specificity(self, test: TestId) -> tuple[int, str]:
-        """A sort key: the fewer lines a test runs, the more specific it is."""
-        return sum(len(span.lines) for span in self._source_spans(test)), test
+    @cached_property
+    def _by_rank(self) -> list[TestId]:
+        """The passing tests, most specific first: those that run the fewest lines."""
+        is_source = self._roles.is_source
+        sizes = {id: len(it.lines) * is_source(it.path) for id, it in self._trace.spans.items()}
+        return sorted(
+            self.passing, key=lambda it: (sum(map(sizes.__getitem__, self._span_ids(it))), it)
+        )
 
     @cached_property
-    def _users(self) -> Mapping[int, list[TestId]]:
-        return _grouped((id, test) for test in self.passing for id in self._span_ids(test))
+    def _users(self) -> Mapping[int, list[int]]:
+        """For each span, the ranks of the tests that run it themselves."""
+        results = map(self._trace.results.__getitem__, self._by_rank)
+        return _grouped((id, rank) for rank, it in enumerate(results) for id in it.spans)
+
+    @cached_property
+    def _users_of_fixture(self) -> Mapping[int, list[int]]:
+        results = map(self._trace.results.__getitem__, self._by_rank)
+        return _grouped((id, rank) for rank, it in enumerate(results) for id in it.fixtures)
+
+    @cached_property
+    def _fixtures_of(self) -> Mapping[int, list[int]]:
+        """For each span, the fixtures of passing tests that run it."""
+        shares = self._trace.shares
+        return _grouped((id, it) for it in self._users_of_fixture for id in shares[it].spans)
 
     @cached_property
     def _spans_in(self) -> Mapping[str, list[Span]]:
-        return self._by_path(self._users)
+        return self._by_path(self._users.keys() | self._fixtures_of.keys())
 
     @cached_property
     def _import_spans_in(self) -> Mapping[str, list[Span]]:
@@ -177,16 +208,12 @@ class TraceMap:
         spans = self._spans_in.get(path, ())
         return _grouped((entity, span) for span in spans for entity in self._entities(span.id))
 
-    def _find_spans_by_line(self, path: str) -> Mapping[int, list[Span]]:
-        spans = self._spans_in.get(path, ())
-        return _grouped((line, span) for span in spans for line in span.lines)
-
     def _find_import_lines(self, path: str) -> frozenset[int]:
         return frozenset().union(*(span.lines for span in self._import_spans_in.get(path, ())))
 
     def _find_entities(self, id: int) -> frozenset[EntityId]:
         span = self._trace.spans[id]
-        return frozenset(filter(None, map(self._owners(span.path).get, span.lines)))
+        return frozenset(filter(None, {*map(self._owners(span.path).get, span.lines)}))
 
     def _find_owners(self, path: str) -> dict[int, EntityId]:
         """For each line, the innermost function whose body holds it."""
@@ -195,6 +222,11 @@ class TraceMap:
             if entity.kind == "function" and not self.is_part_of_a_test(entity.id):
                 owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.id)
         return owners
+
+
+def _holds(numbers: Sequence[int], number: int) -> bool:
+    at = bisect_left(numbers, number)
+    return at < len(numbers) and numbers[at] == number
 
 
 def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:

@@ -92,7 +92,9 @@ def ensure_trace(
     trace = load_map(store, snapshot, roles, selection.tests if selection else ())
     if selection is None:
         funnel.trace_is_cut_off = True
-        funnel.note(f"--max-minutes ended before {roles.runner.name} had collected the tests.")
+        funnel.note(
+            f"{roles.runner.name} had not collected the tests in time: raise --max-minutes."
+        )
         return trace
     if not (trace.passing or selection.waiting):
         raise _nothing_passes(run, trace, _python_of(snapshot, settings))
@@ -123,6 +125,10 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
     waiting = set(selection.waiting)
     if waiting:
         funnel.trace_is_cut_off = True
+        funnel.note(
+            "Tracing stopped at --max-minutes, and probing needs the whole trace. To carry on, run "
+            "the same command again, or leave the limit out."
+        )
     for id in selection.tests:
         if id in waiting:
             left_out["tests not traced yet (--max-minutes)"].append(id)

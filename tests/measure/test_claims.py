@@ -4,7 +4,7 @@ import pytest
 
 from pytest_skillforge.languages.probes import quoted
 from pytest_skillforge.stages.measure.claims import twin_claim
-from pytest_skillforge.stages.measure.twins import find_twins
+from pytest_skillforge.stages.measure.twins import TwinCache, find_twins
 from skillforge_runtime.syntax.sources import SourceFile
 
 BODY = """
@@ -38,8 +38,12 @@ def function(name, body=BODY):
     return f"def {name}(rows, padding, limit):{body}\n"
 
 
+def sources(files):
+    return {f"{name}.py": SourceFile(f"{name}.py", it.encode()) for name, it in files.items()}
+
+
 def twins_of(**files):
-    found = find_twins(SourceFile(f"{name}.py", it.encode()) for name, it in files.items())
+    found = find_twins(sources(files), TwinCache())
     return {entity: twin_claim(entity, twins).text for entity, twins in found.items()}
 
 

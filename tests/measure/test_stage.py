@@ -198,11 +198,13 @@ def test_a_comment_costs_nothing_and_moves_the_probes_with_it(root, first):
     )
 
 
-def test_refresh_probes_the_edited_function_alone_even_in_a_fresh_clone(root):
-    shutil.rmtree(root / ".skillforge" / "probes")
+def test_refresh_runs_no_test_in_the_sandbox_where_no_skill_can_come_of_the_edit(root):
+    for cache in ("probes", "baseline"):
+        shutil.rmtree(root / ".skillforge" / cache)
     before = skill_files(root)
     edit(root / "shop/stock.py", "return name.title()", "return name.capitalize()")
-    assert Run(root, changed_only=True).probes == 1
+    assert Run(root, changed_only=True).probes == 0
+    assert not (root / ".skillforge" / "baseline").exists()
     assert skill_files(root) == before
 
 
@@ -265,7 +267,9 @@ def test_without_time_skills_of_a_fresh_clone_are_kept_and_the_next_run_carries_
     before = skill_files(root)
     stopped = Run(root, max_minutes=0)
     assert stopped.probes == 0
-    assert stopped.rows["functions not probed yet (--max-minutes)"].count == 3
+    assert stopped.rows["functions not probed yet (--max-minutes)"].examples == (
+        "shop/stock.py::receive",
+    )
     assert any("carry on" in note for note in stopped.notes)
     assert skill_files(root) == before
     assert Run(root).probes == first.probes
@@ -375,7 +379,7 @@ def test_a_test_that_needs_another_to_run_first_is_no_witness(tmp_path):
                 READY.append(1)
 
             def harmless(items):
-                items.sort()
+                items.reverse()
                 return len(items)
         """,
         "tests/test_app.py": """

@@ -1,20 +1,17 @@
 """What is worth telling of a function: only what reading it carefully would not show."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pytest_skillforge.languages.probes import Probe, quoted
-from pytest_skillforge.repo import source_in
-from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.measure.prospects import Prospects
 from pytest_skillforge.stages.measure.records import Finding, Measurement
-from pytest_skillforge.stages.measure.shared_state import SharedState
 from skillforge_runtime.base import EntityId
-from skillforge_runtime.search import words_of
+from skillforge_runtime.skills import Skill
 
 Evidence = Literal["state", "failure", "caller", "twin"]
 
-_MOST_READERS = 2
 # A function that raises the errors of this many others relies on none of them in particular.
 _SOURCES_OF_A_COMMON_SITE = 4
 
@@ -26,6 +23,10 @@ class Claim(NamedTuple):
     test: str = ""
     reads: str = ""
 
+    def repeats(self, skill: Skill) -> bool:
+        """Whether it states the same fact, with whichever test."""
+        return self.text.replace(self.test, skill.test) == skill.text
+
 
 class ClaimRules:
     """Each method gives a claim that a finding would support, once it is confirmed.
@@ -33,29 +34,36 @@ class ClaimRules:
     That a line is needed is no news. Who needs it may be, if nothing in the function hints at it.
     """
 
-    def __init__(
-        self, context: Context, state: SharedState, measurements: Iterable[Measurement]
-    ) -> None:
-        self._context, self._state = context, state
-        sites = Counter(
-            site
-            for it in measurements
-            for site in {symptom.site for finding in it.breaking for symptom in finding.symptoms}
-        )
-        self._common_sites = {it for it in sites if sites[it] >= _SOURCES_OF_A_COMMON_SITE}
+    def __init__(self, prospects: Prospects, measurements: Iterable[Measurement]) -> None:
+        self._prospects = prospects
+        self._sources_of: dict[EntityId, set[EntityId]] = defaultdict(set)  # by site
+        for measurement in measurements:
+            for finding in measurement.findings:
+                self.note(measurement.entity, finding)
+        self.in_order = (self.of_failure, self.of_state, self.of_caller)
+
+    def note(self, entity: EntityId, finding: Finding) -> None:
+        for symptom in finding.symptoms:
+            self._sources_of[symptom.site].add(entity)
+
+    def needs_callers(self, probe: Probe, finding: Finding) -> bool:
+        return finding.callers is None and self._prospects.may_serve_a_caller(probe)
+
+    def supports_a_claim(self, probe: Probe, finding: Finding) -> bool:
+        return any(rule(probe, finding) for rule in self.in_order)
 
     def of_state(self, probe: Probe, finding: Finding) -> Claim | None:
         """A distant function reads what the decision stores, or any reads what it resets."""
-        test = finding.symptoms[0].test.without_parameters
-        readers = self._state.readers(probe, finding.symptoms[0].test)
-        is_hidden = probe.resets or any(self._is_unexpected(probe, it.entity) for it in readers)
-        if not (
-            is_hidden and self._is_subtle(probe, finding) and 0 < len(readers) <= _MOST_READERS
-        ):
+        witness = finding.symptoms[0].test
+        if not (self._is_subtle(probe, finding) and self._prospects.witnesses(probe, [witness])):
             return None
-        related = tuple(it.entity for it in readers)
+        readers = self._prospects.state.readers(probe)
+        related, test = (
+            tuple(it for it in readers if witness in readers[it]),
+            witness.without_parameters,
+        )
         text = (
-            f"{_names(probe.entity, related)} {'reads' if len(readers) == 1 else 'read'} "
+            f"{_names(probe.entity, related)} {'reads' if len(related) == 1 else 'read'} "
             f"`{probe.state}`. Without {probe.description}, {test} fails."
         )
         return Claim("state", text, related, test, probe.state)
@@ -66,8 +74,10 @@ class ClaimRules:
         is_later = symptom.site and probe.entity not in symptom.stack
         # Who needs a value adjusted in place is hard to see, however many tests fail.
         is_subtle = self._is_subtle(probe, finding) or probe.adjusts
-        is_plain = symptom.site in self._common_sites or repr(probe.state) in symptom.message
-        if is_plain or not (is_later and is_subtle and self._is_unexpected(probe, symptom.site)):
+        is_common = len(self._sources_of.get(symptom.site, ())) >= _SOURCES_OF_A_COMMON_SITE
+        if is_common or repr(probe.state) in symptom.message or not (is_later and is_subtle):
+            return None
+        if not self._prospects.is_unexpected(probe, symptom.site):
             return None
         error = quoted(f"{symptom.exception}: {symptom.message}".removesuffix(": "))
         text = (
@@ -76,24 +86,13 @@ class ClaimRules:
         )
         return Claim("failure", text, (symptom.site,), symptom.test.without_parameters)
 
-    def may_serve_a_caller(self, probe: Probe, finding: Finding) -> bool:
-        """A case of its arguments that few tests take, and none of the function's own."""
-        trace = self._context.trace
-        running, reaching = (
-            trace.tests_running(probe.entity.path, probe.line),
-            trace.tests_reaching(probe.entity),
-        )
-        is_rare = 3 * len(running) <= len(reaching) and all(
-            it.path != reaching[0].path for it in running
-        )
-        return is_rare and probe.kind == "branch" and probe.taken and probe.reads_an_argument
-
     def of_caller(self, probe: Probe, finding: Finding) -> Claim | None:
         """That special case is there for one caller in another module."""
         if not finding.callers or len(finding.callers) > 1:
             return None
         caller = finding.callers[0]
-        if not (self.may_serve_a_caller(probe, finding) and self._is_unexpected(probe, caller)):
+        prospects = self._prospects
+        if not (prospects.may_serve_a_caller(probe) and prospects.is_unexpected(probe, caller)):
             return None
         test = finding.symptoms[0].test.without_parameters
         name = _names(probe.entity, [caller])
@@ -102,15 +101,8 @@ class ClaimRules:
 
     def _is_subtle(self, probe: Probe, finding: Finding) -> bool:
         """Whether some tests pass without it, and the one that fails is about other code."""
-        own_tests = self._context.trace.tests_reaching(probe.entity)[0].path
+        own_tests = self._prospects.own_tests(probe.entity)
         return finding.passed > 0 and finding.symptoms[0].test.path != own_tests
-
-    def _is_unexpected(self, probe: Probe, other: EntityId) -> bool:
-        """Whether it is in another file, and no word of its name stands in the probed function."""
-        own = probe.entity
-        code = source_in(self._context.snapshot, own.path).code_of(own.name)
-        hints = set(words_of(f"{own.name} {code}"))
-        return other.path != own.path and hints.isdisjoint(words_of(other.name))
 
 
 def twin_claim(entity: EntityId, twins: Sequence[EntityId]) -> Claim:

@@ -2,14 +2,15 @@
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_skillforge.base.deadline import check_deadline
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import Snapshot, git_output, source_in
-from pytest_skillforge.stages.measure.shared_state import SharedState
+from pytest_skillforge.stages.measure.prospects import Prospects
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.syntax import SourceFile
@@ -19,7 +20,8 @@ _ALL_TESTS, _ALL_SECONDS = 60, 0.25
 _SAMPLE_TESTS, _SAMPLE_SECONDS = 10, 0.05
 _RECENT_COMMITS = 500
 _PROBES_AT_IMPORT = 2
-_COST_AT_IMPORT = 5  # in warm probes
+# What a run costs beyond its tests, in seconds: a warm one, and one that imports anew.
+_WARM_SECONDS, _COLD_SECONDS = 0.1, 1.0
 
 # How likely a kind is to show something that reading would not. State and effects act at a
 # distance; a refusal says what it is for.
@@ -40,12 +42,17 @@ class ProbeRun:
     probe: Probe
     tests: tuple[TestId, ...]  # in the order in which to run them
     complete: bool  # no other test runs the probe's line
+    odds: float  # of a skill, against other probes; 0 where none can come of it
+    cost: float  # in seconds, roughly
+
+    @property
+    def may_be_unguarded(self) -> bool:
+        return self.complete and self.probe.taken and not self.probe.sorts
 
 
 @dataclass(frozen=True)
 class Target:
     entity: EntityId
-    fingerprint: str
     trials: tuple[ProbeRun, ...]  # the most promising first
     value: float
 
@@ -62,7 +69,11 @@ class ProbePlan:
 
 
 def make_plan(
-    snapshot: Snapshot, trace: TraceMap, state: SharedState, only: Container[EntityId] | None
+    snapshot: Snapshot,
+    trace: TraceMap,
+    prospects: Prospects,
+    only: Container[EntityId] | None,
+    deadline: float = math.inf,
 ) -> ProbePlan:
     changes = _recent_changes(snapshot)
     doubtful = _lines_of_other_tests(trace)
@@ -76,7 +87,8 @@ def make_plan(
         functions.update(file.functions)
         for entity in file.functions:
             if trace.reach.get(entity) and (only is None or entity in only):
-                targets.append(_target(entity, file, trace, state, doubtful, changes[path]))
+                check_deadline(deadline)
+                targets.append(_target(entity, file, trace, prospects, doubtful, changes[path]))
     targets.sort(key=lambda target: (-target.value, target.entity))
     return ProbePlan(targets, frozenset(functions), frozenset(unparsed))
 
@@ -101,8 +113,8 @@ def _target(
     entity: EntityId,
     file: SourceFile,
     trace: TraceMap,
-    state: SharedState,
-    doubtful: set[tuple[str, int]],
+    prospects: Prospects,
+    doubtful: Mapping[str, set[int]],
     changes: int,
 ) -> Target:
     path = entity.path
@@ -113,7 +125,7 @@ def _target(
 
     def promise(probe: Probe) -> float:
         special_case = 2 * len(running[probe.line]) <= reach
-        return _WEIGHTS[probe.kind] + special_case + 2 * state.is_read_far_away(probe)
+        return _WEIGHTS[probe.kind] + special_case + 2 * prospects.state.is_read_far_away(probe)
 
     # A loop that cannot end costs a whole time limit and proves nothing.
     usable = _varied(sorted((it for it in probes if not it.may_hang), key=promise, reverse=True))
@@ -127,16 +139,24 @@ def _target(
         quick = (
             len(tests) <= _ALL_TESTS and sum(map(trace.passing.__getitem__, tests)) <= _ALL_SECONDS
         )
-        complete = (quick or len(tests) == 1) and (path, probe.line) not in doubtful
+        complete = (quick or len(tests) == 1) and probe.line not in doubtful.get(path, ())
         complete &= bool(warm)  # any test at all may notice what an import did
-        order = _spread(tests) if quick else _sample(tests, trace, _SAMPLE_TESTS)
-        trials.append(ProbeRun(probe, tuple(order), complete))
+        order = list(_spread(tests)) if quick else _sample(tests, trace, _SAMPLE_TESTS)
+        witnesses = prospects.witnesses(probe, tests)
+        if witnesses and set(witnesses).isdisjoint(order):
+            order.append(min(witnesses, key=trace.passing.__getitem__))
+        elif witnesses and len(order) == 1 < len(tests):  # another test must be seen to pass
+            others = (it for it in tests if it not in order)
+            order.insert(0, min(others, key=trace.passing.__getitem__))
+        odds = prospects.odds(probe, order, witnesses, complete)
+        cost = sum(map(trace.passing.__getitem__, order))
+        cost += _WARM_SECONDS if warm else _COLD_SECONDS
+        trials.append(ProbeRun(probe, tuple(order), complete, odds, cost))
 
     value = math.log2(2 + len(probes)) * math.log2(2 + min(reach, 50)) * math.log2(2 + changes)
-    value *= 1 + 2 * any(map(state.is_read_far_away, chosen))
-    if chosen and not warm:
-        value /= _COST_AT_IMPORT
-    return Target(entity, file.fingerprint(entity.name) or "", tuple(trials), value)
+    if promising := [it for it in trials if it.odds]:
+        value *= sum(it.odds for it in promising) / sum(it.cost for it in promising)
+    return Target(entity, tuple(trials), value)
 
 
 def _allowance(decisions: int) -> int:
@@ -177,15 +197,13 @@ def _sample(tests: Sequence[TestId], trace: TraceMap, size: int) -> list[TestId]
     return sample or [min(candidates, key=trace.passing.__getitem__)]
 
 
-def _lines_of_other_tests(trace: TraceMap) -> set[tuple[str, int]]:
+def _lines_of_other_tests(trace: TraceMap) -> dict[str, set[int]]:
     """Lines that a failing or flaky test runs: nobody can say what it would have noticed."""
-    return {
-        (path, line)
-        for test in trace.tests
-        if test not in trace.passing
-        for path, lines in trace.lines_of(test).items()
-        for line in lines
-    }
+    by_path: dict[str, set[int]] = defaultdict(set)
+    for test in trace.tests.keys() - trace.passing.keys():
+        for path, lines in trace.lines_of(test).items():
+            by_path[path] |= lines
+    return by_path
 
 
 def _recent_changes(snapshot: Snapshot) -> Counter[str]:

@@ -37,17 +37,22 @@ class Prober:
 
     def try_probe(self, trial: ProbeRun) -> Finding | None:
         """None when no stable test runs the probe's line."""
-        tests = self._context.baseline.stable(trial.tests)
-        if not tests:
-            return None
+        finding = self._try_on(trial, list(trial.tests))
+        # Finding out which tests are stable takes new processes, so it waits until one is not.
+        if finding.effect == "inconclusive" and not self._passes(trial.tests):
+            tests = self._context.baseline.stable(trial.tests)
+            if len(tests) < len(trial.tests):
+                return self._try_on(trial, tests) if tests else None
+        return finding
+
+    def _try_on(self, trial: ProbeRun, tests: list[TestId]) -> Finding:
         probe = trial.probe
         verdict = self._verdict(self._changes(probe), tests)
         if verdict.outcome == "inconclusive":
             return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
         if verdict.outcome == "passed":
             self._note_passing(tests)
-            all_ran = probe.taken and trial.complete and len(tests) == len(trial.tests)
-            if all_ran and not probe.sorts:
+            if trial.may_be_unguarded and len(tests) == len(trial.tests):
                 scope = shlex.join(self._context.settings.pytest_args)
                 setting = self._evidence.setting_of(tests)
                 return self._finding(trial, "unnoticed", tests, scope=scope, setting=setting)
@@ -78,7 +83,7 @@ class Prober:
         entity, line = trial.probe.entity, trial.probe.line
         file = source_in(self._context.snapshot, entity.path)
         tripwire = language_for(file.path).tripwire(file, entity, {line})
-        tests = self._context.baseline.stable(trial.tests)
+        tests = trial.tests
         if tripwire is None or not trial.complete:
             return ()
         seconds = self._context.baseline.seconds(tests)
@@ -113,10 +118,13 @@ class Prober:
         # A test may depend on one that this subset leaves out, or puts in another order.
         failed = {it.test for it in failures}
         last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
-        ran = tuple(tests[: last + 1])
-        if ran and ran not in self._passing and self._verdict({}, ran).outcome == "passed":
-            self._note_passing(ran)
-        return failures if ran in self._passing else ()
+        return failures if failures and self._passes(tests[: last + 1]) else ()
+
+    def _passes(self, tests: Sequence[TestId]) -> bool:
+        """Without a probe."""
+        if tuple(tests) not in self._passing and self._verdict({}, tests).outcome == "passed":
+            self._note_passing(tests)
+        return tuple(tests) in self._passing
 
     def _note_passing(self, tests: Sequence[TestId]) -> None:
         self._passing.update(tuple(tests[:end]) for end in range(1, len(tests) + 1))

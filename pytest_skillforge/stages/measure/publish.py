@@ -46,38 +46,50 @@ def is_settled(context: Context, skill: Skill) -> bool:
     )
 
 
-def publish(
-    context: Context,
-    library: SkillLibrary,
-    claims: Mapping[EntityId, Sequence[Claim]],
-    plan: ProbePlan,
-) -> None:
-    """`claims` has each function that was looked at in full, with its best claim first."""
-    stored = {it.entity: it for it in measured_skills(library) if it.kind == "local"}
-    retired = {it.id for it in stored.values() if plan.has_lost(it.entity)}
-    passing = {test.without_parameters for test in context.trace.passing}
+class Publisher:
+    def __init__(self, context: Context, library: SkillLibrary) -> None:
+        self._context, self._library = context, library
+        self._had_skills = bool(self._stored())
 
-    def still_holds(old: Skill) -> bool:
-        """Another test for the same fact, or a better fact, is not worth a diff."""
-        if old.test and old.test not in passing:  # deselected, or failing: nothing was learned
-            return True
-        return any(it.text.replace(it.test, old.test) == old.text for it in claims[old.entity])
+    def add(self, claims: Mapping[EntityId, Sequence[Claim]]) -> None:
+        """For those of these functions that have no skill yet."""
+        new = sorted(claims.keys() - self._stored().keys())
+        if new:
+            self._save([_skill_of(self._context, it, claims[it][0]) for it in new], set())
 
-    skills = []
-    for entity in sorted(claims):
-        old = stored.get(entity)
-        if old and is_settled(context, old) and still_holds(old):
-            continue
-        if claims[entity]:
-            skills.append(_skill_of(context, entity, claims[entity][0]))
-        elif old:
-            retired.add(old.id)
-    written = library.save(skills, retire=retired)
-    left = {skill.id for skill in measured_skills(library)}
-    gone = [it.entity for it in stored.values() if it.id not in left]
-    context.funnel.drop(STAGE, "measured skills retired", *gone, count=len(gone))
-    if written and stored:
-        context.funnel.count(STAGE, "measured skills added or reworded", len(written))
+    def publish(self, claims: Mapping[EntityId, Sequence[Claim]], plan: ProbePlan) -> None:
+        """`claims` has each function that was looked at in full, with its best claim first."""
+        context, stored = self._context, self._stored()
+        retired = {it.id for it in stored.values() if plan.has_lost(it.entity)}
+        passing = {test.without_parameters for test in context.trace.passing}
+
+        def still_holds(old: Skill) -> bool:
+            """Another test for the same fact, or a better fact, is not worth a diff."""
+            if old.test and old.test not in passing:  # deselected, or failing: nothing was learned
+                return True
+            return any(it.repeats(old) for it in claims[old.entity])
+
+        skills = []
+        for entity in sorted(claims):
+            old = stored.get(entity)
+            if old and is_settled(context, old) and still_holds(old):
+                continue
+            if claims[entity]:
+                skills.append(_skill_of(context, entity, claims[entity][0]))
+            elif old:
+                retired.add(old.id)
+        self._save(skills, retired)
+        left = {skill.id for skill in measured_skills(self._library)}
+        gone = [it.entity for it in stored.values() if it.id not in left]
+        context.funnel.drop(STAGE, "measured skills retired", *gone, count=len(gone))
+
+    def _stored(self) -> dict[EntityId, Skill]:
+        return {it.entity: it for it in measured_skills(self._library) if it.kind == "local"}
+
+    def _save(self, skills: list[Skill], retired: set[str]) -> None:
+        written = self._library.save(skills, retire=retired)
+        if written and self._had_skills:
+            self._context.funnel.count(STAGE, "measured skills added or reworded", len(written))
 
 
 def _skill_of(context: Context, entity: EntityId, claim: Claim) -> Skill:

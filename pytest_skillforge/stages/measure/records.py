@@ -54,6 +54,10 @@ class Measurement:
     def breaking(self) -> list[Finding]:
         return [it for it in self.findings if it.effect == "broke"]
 
+    @property
+    def unguarded(self) -> list[Finding]:
+        return [it for it in self.findings if it.effect == "unnoticed" and it.confirmed]
+
     def probes_in(self, tree: Tree) -> dict[str, Probe]:
         """By key. Empty when the function has changed since it was probed."""
         file = source_in(tree, self.entity.path)

@@ -9,6 +9,7 @@ from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import Bug
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.measure.records import breaking_probes
+from pytest_skillforge.stages.measure.stage import probe_in_full
 from pytest_skillforge.stages.synth.codebase import Codebase
 from pytest_skillforge.stages.synth.features import FeatureChooser
 from pytest_skillforge.stages.synth.focus import Focus
@@ -112,6 +113,7 @@ def probe_bugs(context: Context, practices: Sequence[Practice], agenda: Agenda) 
     for practice in sorted(unbroken, key=lambda it: it.result == "recalled"):
         if len(bugs) >= wanted:
             break
+        probe_in_full(context, practice.selection.entities)
         possible = [
             Bug(practice.feature.id, probe.changes(context.snapshot), [entity], None)
             for entity in practice.selection.entities

@@ -1,0 +1,35 @@
+"""Stopping work at a moment of `time.monotonic`."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class OutOfTime(Exception):
+    """For the stage that set the deadline to catch. It is no error."""
+
+
+def check_deadline(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise OutOfTime
+
+
+def wait_until(deadline: float, work: Callable[[], T]) -> T:
+    """Work that is not done by then goes on unwatched, so it must store nothing."""
+    check_deadline(deadline)
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as failure:  # raised again by the calling thread
+            future.set_exception(failure)
+
+    threading.Thread(target=run, daemon=True).start()
+    if not wait([future], min(deadline - time.monotonic(), threading.TIMEOUT_MAX)).done:
+        raise OutOfTime
+    return future.result()
