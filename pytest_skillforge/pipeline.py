@@ -128,10 +128,11 @@ def _replay(context: Context, model: Model | None, stages: Collection[Stage]) ->
     from pytest_skillforge.stages.replay.stage import replay
     from pytest_skillforge.stages.replay.uptake import take_up
 
-    if not context.settings.replay:
+    if not context.settings.replay or context.funnel.trace_is_cut_off:
         return
     replays = "replay" in stages or (model is not None and "synth" in stages)
     if replays:
+        context.prove_copy_is_tested()
         replay(context, model)
     if model and (replays or "repair" in stages):
         take_up(context, model)

@@ -132,7 +132,8 @@ def _run(
     with store.writing(), contextlib.ExitStack() as stack:
         if settings.model and not dry_run:
             model = stack.enter_context(open_model(settings, store))
-        context = stack.enter_context(open_context(root, settings, store, funnel, timed=True))
+        timed = not stages or "measure" in stages
+        context = stack.enter_context(open_context(root, settings, store, funnel, timed=timed))
         if dry_run or (changed_only and settings.model):
             from pytest_skillforge.cli.preview import preview
 

@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_skillforge.languages.probes import quoted
+from pytest_skillforge.stages.measure import twins
 from pytest_skillforge.stages.measure.claims import twin_claim
 from pytest_skillforge.stages.measure.twins import TwinCache, find_twins
 from skillforge_runtime.syntax.sources import SourceFile
@@ -44,7 +45,7 @@ def sources(files):
 
 def twins_of(**files):
     found = find_twins(sources(files), TwinCache())
-    return {entity: twin_claim(entity, twins).text for entity, twins in found.items()}
+    return {entity: twin_claim(entity, others).text for entity, others in found.items()}
 
 
 def test_a_copy_in_another_file_is_named_on_both_sides():
@@ -66,8 +67,8 @@ def test_nobody_is_sent_to_a_deprecated_copy():
 
 
 def test_a_copy_may_differ_a_little():
-    twins = twins_of(a=function("width"), b=function("width", BODY.replace("> limit", ">= limit")))
-    assert "has much the same body" in twins["a.py::width"]
+    found = twins_of(a=function("width"), b=function("width", BODY.replace("> limit", ">= limit")))
+    assert "has much the same body" in found["a.py::width"]
 
 
 @pytest.mark.parametrize(
@@ -94,3 +95,20 @@ def test_far_apart_in_one_file_a_copy_is_news_and_a_sibling_with_other_names_is_
 
     assert len(beside(BODY)) == 2
     assert beside(BODY.replace("total", "height").replace("cell", "part")) == {}
+
+
+def test_a_later_search_parses_only_what_changed_and_what_it_names(monkeypatch):
+    files = {"a": function("width"), "b": function("size"), "c": function("count", "\n    pass")}
+    known, read, read_file = TwinCache(), set(), twins._functions_in
+    assert len(find_twins(sources(files), known)) == 2
+    monkeypatch.setattr(
+        twins, "_functions_in", lambda file, *only: read.add(file.path) or read_file(file, *only)
+    )
+    files["d"] = function("other", "\n    return 1")
+    assert (find_twins(sources(files), known, {"d.py::other"}), read) == ({}, {"d.py"})
+    files["d"] = function("other")
+    found = find_twins(sources(files), known, {"d.py::other"})
+    assert found == {"d.py::other": ["a.py::width", "b.py::size"]}
+    assert "c.py" not in read
+    del files["a"]
+    assert find_twins(sources(files), known) == find_twins(sources(files), TwinCache())

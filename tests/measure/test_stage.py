@@ -16,6 +16,7 @@ from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.report.contents import gather
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.stages.measure import unguarded
 from pytest_skillforge.stages.measure.records import MEASUREMENTS, breaking_probes
 from pytest_skillforge.stages.measure.stage import measure
 from pytest_skillforge.stages.measure.unguarded import unguarded_lines
@@ -105,7 +106,7 @@ class Run:
         funnel, store = Funnel(), Store.of(root)
         library = SkillLibrary(store, root)
         chosen = Settings(sandbox="local", python=sys.executable, jobs=2, **settings)
-        with store.writing(), open_context(root, chosen, store, funnel) as context:
+        with store.writing(), open_context(root, chosen, store, funnel, timed=True) as context:
             measure(context, library, changed_only=changed_only)
             self.breaking = [
                 (probe, probe.changes(context.snapshot))
@@ -349,6 +350,44 @@ def test_a_special_case_for_one_caller_in_another_module_names_that_caller(tmp_p
         "loads": "`optional` (reader.py) relies on the branch for `not text`: without it "
         "tests/test_reader.py::test_empty fails."
     }
+
+
+def test_a_slow_suite_gets_only_the_probes_and_tests_that_can_give_a_skill(tmp_path, monkeypatch):
+    monkeypatch.setattr(unguarded, "_SLOWEST_SUITE", 0)
+    app = """
+        def load(shelf, items):
+            shelf.cached = None
+            shelf.items = items
+            items.reverse()
+
+        def alone(items):
+            items.reverse()
+    """
+    reader = """
+        def total(shelf):
+            return shelf.cached or sum(shelf.items)
+    """
+    tests = """
+        import app, types
+
+        def test_load(): app.load(types.SimpleNamespace(), [])
+        def test_alone(): app.alone([])
+    """
+    slow = """
+        import app, reader, time, types
+
+        def test_total():
+            time.sleep(0.3)
+            app.load(shelf := types.SimpleNamespace(cached=9), [1])
+            assert reader.total(shelf) == 1
+    """
+    run = Run(project(tmp_path, app=app, reader=reader, test_app=tests, test_reader=slow))
+    assert {name: it.text for name, it in run.skills.items()} == {
+        "load": "`total` (reader.py) reads `cached`. Without `shelf.cached = None`, "
+        "tests/test_reader.py::test_total fails."
+    }
+    assert run.probes == 1
+    assert any("only where the tests take under a minute" in note for note in run.notes)
 
 
 def test_a_failure_that_does_not_come_again_is_not_blamed_on_the_probe(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import traceback
 from collections.abc import Sequence
 from time import monotonic, process_time
@@ -11,6 +12,7 @@ from typing import NoReturn
 from .channel import Channel, Message
 from .failures import LONGEST_REPORT, imported_elsewhere, shortened
 from .fork_server import limit_processor_time
+from .late_imports import imported_since
 
 _EXPLAINED_FAILURES = 20
 _LEAST_LIMIT = 1e-6  # 0 would lift it
@@ -48,7 +50,7 @@ class Reporter:
     def _run_all(self, request: Message, tests: list[str]) -> None:
         started, collected = monotonic(), process_time()
         self.explanations_left = _EXPLAINED_FAILURES if request["explain"] else 0
-        failures = 0
+        failures, loaded = 0, set(sys.modules)
         for test, following in zip(tests, [*tests[1:], None]):
             before = process_time()
             left = request["processor_limit"] - (before - collected - self.explaining)
@@ -64,4 +66,5 @@ class Reporter:
             processor=process_time() - collected,
             seconds=monotonic() - started,
             imported_elsewhere=imported_elsewhere(self.root, request["changed"]),
+            imported=[] if request["changed"] else imported_since(loaded),
         )

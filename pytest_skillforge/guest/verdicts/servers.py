@@ -13,6 +13,7 @@ from .edits import Unswappable
 from .failures import path_in
 from .fork_server import Forker
 from .hot_swap import Swap, Swapper
+from .late_imports import preload
 from .used_before_fork import Watcher
 
 
@@ -54,6 +55,7 @@ class WarmServer:
             request = self._channel.receive()
             if "collect" in request and collect:
                 self._watcher.start()
+                preload(request["modules"])
                 collect(request["collect"])
                 self._prepare_to_fork(databases)
             elif "collect" in request:

@@ -2,11 +2,13 @@
 
 import dataclasses
 import logging
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.repo import Changes
 from pytest_skillforge.runners.python.events import Limits, Run, RunRequest
+from pytest_skillforge.runners.python.late_imports import LateImports
 from pytest_skillforge.runners.python.workers import ColdWorker, Declined, ForkWorker, WarmWorker
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -14,6 +16,7 @@ from skillforge_runtime.base import TestId
 
 _HEADROOM = 3  # a limit is fair when the unaltered code needs at most a third of it
 _SLOWEST_UNTIMED = 0.5  # a guess; a test that needs more is timed, and run again
+_FILES_COMPILED_IN_ONE_START = 200
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,10 @@ class WorkerPool:
         self._idle: dict[type[ColdWorker], list[ColdWorker]] = defaultdict(list)
         self._given_up: set[type[ColdWorker]] = set()
         self._compiled: set[str] = set()  # test files that an unaltered new process has imported
+        modules = sum(it.endswith(".py") for it in self._paths)
+        self._compiling_runs_left = 3 + modules // _FILES_COMPILED_IN_ONE_START
+        self._compiling = threading.Lock()
+        self._late_imports = LateImports()
         self._startup = 0.0
         self._processor_of: dict[str, float] = {}  # the most that each test took, unaltered
         self.fallbacks: Counter[str] = Counter()  # why requests were not run warm
@@ -65,9 +72,21 @@ class WorkerPool:
         return {it["test"]: it["outcome"] == "passed" for it in run.tests}
 
     def _compile(self, files: Sequence[str]) -> None:
-        """Altered runs may read bytecode but not write it, so an unaltered one goes first."""
-        if new := [path for path in files if path not in self._compiled]:
+        """Altered runs may read bytecode but not write it, so an unaltered one goes first.
+
+        Once such runs have cost as much as compiling every file would, that is done instead.
+        """
+        if not (new := [path for path in files if path not in self._compiled]):
+            return
+        with self._compiling:
+            self._compiling_runs_left -= 1
+            left = self._compiling_runs_left
+        if left > 0:
             self._run(RunRequest({}, new, [], Limits.generous(0)), fresh=True)
+        elif left == 0:
+            worker = self._worker(ColdWorker)
+            worker.compile_everything()
+            self._idle[ColdWorker].append(worker)
 
     def _limits(self, tests: Sequence[TestId], seconds: float) -> Limits:
         times = [self._processor_of[test] for test in tests if test in self._processor_of]
@@ -129,11 +148,15 @@ class WorkerPool:
         edits_only = all(map(self._is_edit_of_a_module, request.changes.items()))
         return [WarmWorker, ForkWorker] if edits_only else []
 
-    def _run_on(self, kind: type[ColdWorker], request: RunRequest) -> Run:
+    def _worker(self, kind: type[ColdWorker]) -> ColdWorker:
         try:
-            worker = self._idle[kind].pop()
+            return self._idle[kind].pop()
         except IndexError:
-            worker = kind(self._session, self._session.new_copy(), self._bytecode, self._arguments)
+            copy = self._session.new_copy()
+            return kind(self._session, copy, self._bytecode, self._arguments, self._late_imports)
+
+    def _run_on(self, kind: type[ColdWorker], request: RunRequest) -> Run:
+        worker = self._worker(kind)
         try:
             run = worker.run(request)
         except Declined:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import secrets
 import time
 from collections import deque
@@ -9,8 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pytest_skillforge.runners.python.events import GuestMessage, Run, RunRequest
+from pytest_skillforge.runners.python.late_imports import LateImports
 from pytest_skillforge.sandbox.bytecode import Bytecode
-from pytest_skillforge.sandbox.process import BoundedOutput
+from pytest_skillforge.sandbox.process import BoundedOutput, finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import SandboxSession
 from pytest_skillforge.sandbox.working_copy import WorkingCopy, new_stamp
@@ -101,6 +103,7 @@ class ColdWorker:
     _copy: WorkingCopy
     _bytecode: Bytecode
     _arguments: Sequence[str]
+    _late_imports: LateImports
 
     def run(self, request: RunRequest) -> Run:
         self._copy.apply(request.changes)
@@ -115,6 +118,16 @@ class ColdWorker:
         self._copy.reset()
         return run
 
+    def compile_everything(self) -> None:
+        """Writes bytecode, and runs none of it."""
+        command = [self._session.sandbox.layout.python, "-m", "compileall", "-qq", "-i", "-"]
+        paths = (it for it in self._session.snapshot.paths if it.endswith(".py"))
+        root = self._session.sandbox.root_of(self._copy.root)
+        process = self._session.start(command, self._copy, self._bytecode.access(trusted=True))
+        process.send(os.fsencode("".join(f"{root / it}\n" for it in paths)))
+        finish(process, _SECONDS_TO_COLLECT)
+        self._session.release(process)
+
 
 @dataclass(eq=False)
 class ForkWorker(ColdWorker):
@@ -123,6 +136,7 @@ class ForkWorker(ColdWorker):
     mode = "early"
     _server: GuestConnection | None = None
     _collected: set[str] = field(default_factory=set)
+    _preloaded: int = 0
     _restarts_left: float = _RESTARTS  # each sound run adds a little back
 
     def run(self, request: RunRequest) -> Run:
@@ -136,6 +150,7 @@ class ForkWorker(ColdWorker):
                 raise Declined("the tests keep undoing what was set up for them", permanent=True)
             self._copy.forget()
             self._collected.clear()
+            self._preloaded = 0
             access = self._bytecode.access(trusted=False)
             self._server = GuestConnection(
                 self._session, self._copy, self.mode, self._arguments, access
@@ -173,12 +188,22 @@ class WarmWorker(ForkWorker):
 
     def run(self, request: RunRequest) -> Run:
         server = self._running_server()
-        if tests := [test for test in request.tests or () if test not in self._collected]:
+        tests = [test for test in request.tests or () if test not in self._collected]
+        late = self._late_imports
+        modules = late.common[self._preloaded :] if late.is_safe else []
+        if tests or modules:
             self._collected.update(tests)
-            server.send({"collect": tests})
-            self._await_ready(server)
+            self._preloaded += len(modules)
+            server.send({"collect": tests, "modules": modules})
+            try:
+                self._await_ready(server)
+            except Declined as refusal:
+                if modules:  # one may have started a thread: the next server does without
+                    late.is_safe = refusal.permanent = False
+                raise
         contents = {path: (it or b"").decode("latin-1") for path, it in request.changes.items()}
         message = request.message(request.limits.seconds)
         run = self._fork(server, message | {"contents": contents, "stamp": new_stamp()})
         run.warm = True
+        late.note(request.files[0], run.events.get("done", {}).get("imported", ()))
         return run
