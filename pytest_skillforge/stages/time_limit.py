@@ -21,7 +21,10 @@ _SECONDS_TO_START_AND_END = 2.0
 
 @dataclass(frozen=True)
 class TimeLimit:
-    """Moments are those of `time.monotonic`."""
+    """Moments are those of `time.monotonic`.
+
+    With a model only probing is cut short, since paid work is planned from the whole trace.
+    """
 
     settings: Settings
     started: float
@@ -29,19 +32,18 @@ class TimeLimit:
 
     @property
     def for_reading(self) -> float:
-        """For all work but test runs. Only a limit that the user set cuts it short."""
-        return self._before_the_end(_PARSES_AFTER_PROBING)
+        """For all work but test runs."""
+        return math.inf if self.settings.model else self._before_the_end(_PARSES_AFTER_PROBING)
 
     @property
     def for_tracing(self) -> float:
-        """Paid work is planned from the whole trace."""
         return math.inf if self.settings.model else self._before_the_end(_PARSES_AFTER_TRACING)
 
     def for_probing(self, suite_seconds: float) -> float:
         """By default as long from now as tracing takes, so all ends within 3x the suite's time."""
         settings, now = self.settings, time.monotonic()
         if settings.has_time_limit:
-            return self.for_reading if settings.max_minutes else now
+            return self._before_the_end(_PARSES_AFTER_PROBING) if settings.max_minutes else now
         jobs = 1 if shares_a_service(settings) else settings.jobs
         seconds = min(suite_seconds / jobs, 60 * settings.max_minutes)
         return max(now + seconds, self.started + _SHORTEST_DEFAULT)

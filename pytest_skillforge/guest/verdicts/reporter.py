@@ -66,5 +66,5 @@ class Reporter:
             processor=process_time() - collected,
             seconds=monotonic() - started,
             imported_elsewhere=imported_elsewhere(self.root, request["changed"]),
-            imported=[] if request["changed"] else imported_since(loaded),
+            imported=[] if request["changed"] else imported_since(loaded, self.root),
         )

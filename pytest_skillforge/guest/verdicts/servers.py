@@ -55,7 +55,7 @@ class WarmServer:
             request = self._channel.receive()
             if "collect" in request and collect:
                 self._watcher.start()
-                preload(request["modules"])
+                preload(request["modules"], self._root)
                 collect(request["collect"])
                 self._prepare_to_fork(databases)
             elif "collect" in request:
