@@ -1,5 +1,6 @@
 """Stopping work at a moment of `time.monotonic`."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,11 @@ T = TypeVar("T")
 
 class OutOfTime(Exception):
     """For the stage that set the deadline to catch. It is no error."""
+
+
+def load_factor() -> float:
+    """How many times slower than usual the clock makes things on this machine just now."""
+    return max(os.getloadavg()[0] / (os.cpu_count() or 1), 1.0)
 
 
 def check_deadline(deadline: float) -> None:

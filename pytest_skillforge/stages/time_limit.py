@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_skillforge.base.deadline import load_factor
 from pytest_skillforge.repo import Tree
-from pytest_skillforge.runners.python.events import load_factor
 from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.settings import Settings
 from skillforge_runtime.syntax import SourceFile

@@ -22,6 +22,7 @@ LAYERS = {
         "lab trace",
         "library",
         "codemap",
+        "stages.time_limit",
         "stages.context",
         "stages.paid_work",
         "stages.measure stages.issues",

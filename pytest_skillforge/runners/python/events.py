@@ -1,11 +1,11 @@
 """One run of the verdict runner: what is asked of it, and the verdict from its events."""
 
-import os
 import signal
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_skillforge.base.deadline import load_factor
 from pytest_skillforge.repo import Changes
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from skillforge_runtime.base import TestId
@@ -13,11 +13,6 @@ from skillforge_runtime.base import TestId
 GuestMessage = dict[str, Any]
 
 _RUNNER_EXIT_CODES = range(1, 6)
-
-
-def load_factor() -> float:
-    """How many times slower than usual the clock makes things on this machine just now."""
-    return max(os.getloadavg()[0] / (os.cpu_count() or 1), 1.0)
 
 
 @dataclass(frozen=True)
