@@ -128,11 +128,11 @@ _TITLES: dict[str | None, str] = {
 
 
 class SuiteCommand(click.Command):
-    """A command that runs the suite: it takes pytest's arguments, and groups its many flags."""
+    """A command that runs the suite: it takes the runner's arguments, and groups its many flags."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params.append(click.Argument(["pytest_args"], nargs=-1, metavar="[-- PYTEST_ARGS]"))
+        self.params.append(click.Argument(["pytest_args"], nargs=-1, metavar="[-- RUNNER_ARGS]"))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows = defaultdict(list)
@@ -148,5 +148,5 @@ class SuiteCommand(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            hint = "Arguments for pytest go last, after `--`."
+            hint = "Arguments for the test runner go last, after `--`."
             raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from None

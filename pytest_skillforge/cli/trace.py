@@ -23,7 +23,7 @@ from skillforge_runtime.base import EntityId, TestId
 def trace_command(root: Path, settings: Settings, force: bool) -> None:
     """Record the lines that each test runs.
 
-    The suite runs in a copy of the repository, and needs only pytest in its interpreter.
+    The suite runs in a copy of the repository, and needs only its runner in its interpreter.
     """
     store, funnel = Store.of(root), Funnel()
     with store.writing(), take_snapshot(root) as snapshot:

@@ -26,7 +26,9 @@ def detected(project: ProjectLayout, arguments: Sequence[str], has: Callable[[st
     if project.is_django_itself:
         return "runtests"
     files = filter(project.is_test_file, project.paths)
-    if any(_PYTEST_STYLE.search(project.read(it)) for it in files) or not project.test_files:
+    if any(_PYTEST_STYLE.search(project.read(it)) for it in files):
+        return "pytest"
+    if not (project.test_files or project.manage_script):
         return "pytest"
     uses_django = any(_USES_DJANGO.search(project.read(it)) for it in project.test_files)
     names_settings = "DJANGO_SETTINGS_MODULE" in os.environ

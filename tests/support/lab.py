@@ -94,12 +94,12 @@ def verdict_of(lab, changes, tests, **options):
     return lab.verdict(changes, ids(*tests), **options)
 
 
-def needs_of(root):
-    return runner_for(Checkout(root)).needs(root)
+def needs_of(root, settings=None):
+    return runner_for(Checkout(root), settings).needs(root)
 
 
 def spec_for(snapshot, settings, **options):
-    return SandboxSpec(snapshot, settings, needs_of(snapshot.root), **options)
+    return SandboxSpec(snapshot, settings, needs_of(snapshot.root, settings), **options)
 
 
 def trace_with(root, settings, *arguments):
@@ -109,7 +109,7 @@ def trace_with(root, settings, *arguments):
         open_session(settings.sandbox, spec_for(snapshot, settings, trusted=True)) as session,
     ):
         arguments = runner_arguments(replace(settings, pytest_args=arguments), root)
-        return runner_for(snapshot).trace(session, arguments, ())
+        return runner_for(snapshot, settings).trace(session, arguments, ())
 
 
 def edited(lab, path, old, new):

@@ -67,7 +67,7 @@ class Catalogue:
         """Empties the suite, so that a test and all that it holds are freed once it has run."""
         for test in tests_in(suite):
             if type(test).__name__ == "_FailedTest":
-                self.errors[test._testMethodName] = str(test._exception)
+                self.errors[self._file_named(test._testMethodName)] = str(test._exception)
             elif name := self._loaded.get(id(test), (test, self._id_of(test, None)))[1]:
                 case = Case(name, name.partition("::")[0], len(self.cases), test)
                 self.cases.setdefault(name, case)
@@ -103,6 +103,12 @@ class Catalogue:
         if alias and method != "runTest":
             return f"{path}::{alias}::{method}"
         return f"{path}::{UNNAMED}[{getattr(test, 'id', lambda: kind.__name__)()}]"
+
+    def _file_named(self, label: str) -> str:
+        """The path of a module that could not be imported, or else its name."""
+        stems = (os.path.join(folder, *label.split(".")) for folder in sys.path)
+        files = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
+        return next(filter(None, map(self._path_of, filter(os.path.isfile, files))), label)
 
     def _file_of(self, module: ModuleType | None) -> str | None:
         filename = getattr(module, "__file__", None)

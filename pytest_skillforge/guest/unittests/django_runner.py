@@ -44,8 +44,11 @@ def take_over(
             with catalogue.loading():
                 return build(asked, *args, **options)
 
-        runner.build_suite = build_suite
-        runner.setup_databases = lambda **options: databases.create(runner, set_up, options)
+        def setup_databases(**options: Any) -> Any:
+            runner.keepdb = runner.keepdb and not databases.is_own
+            return databases.create(lambda: set_up(**options))
+
+        runner.build_suite, runner.setup_databases = build_suite, setup_databases
         runner.run_suite = lambda suite, **options: run(stand_in(suite), **options)
 
     DiscoverRunner.__init__ = initialise

@@ -35,10 +35,10 @@ _LIBRARIES = ("asgiref.sync", "email.mime.text", "http.server", "sqlite3", "sqlp
 
 
 class VerdictDriver(Driver, Reporter):
-    def __init__(self, channel: Channel, program: Program, worker: str) -> None:
+    def __init__(self, channel: Channel, program: Program) -> None:
         root = os.getcwd()
         Reporter.__init__(self, channel, root)
-        Driver.__init__(self, program, lambda it: path_in(root, it), Databases(worker))
+        Driver.__init__(self, program, lambda it: path_in(root, it), Databases(channel.worker))
         self._server: WarmServer | None = None
         self._request: Message = {}
         self._sequencer = Sequencer(QuietResult())
@@ -69,7 +69,8 @@ class VerdictDriver(Driver, Reporter):
         cases, request = self.catalogue.cases, self._request
         if self._server:
             self.catalogue.errors.clear()  # tests that are missing here go to a new process
-            request = self._server.serve(cases, self.databases)
+            request = self._server.serve(cases, self.databases.prepare_to_fork)
+            self.databases.enter_fork()
         tests = request["tests"]
         if tests is None:
             tests = [it.id for it in cases.values() if it.path in request["files"]]
@@ -126,7 +127,7 @@ def main() -> int:
         watcher.start()
     try:
         program = Program.from_json(setup["arguments"][0])
-        VerdictDriver(channel, program, setup["worker"]).start(setup["mode"], watcher)
+        VerdictDriver(channel, program).start(setup["mode"], watcher)
     except SystemExit as ending:
         if isinstance(ending.code, str):
             print(ending.code, file=sys.stderr)

@@ -16,6 +16,7 @@ class Channel:
         self._input = os.fdopen(os.dup(0), "rb")
         self._output = os.dup(1)
         self._mark = ""
+        self.worker = ""  # a name that no other running worker has
         nothing = os.open(os.devnull, os.O_RDWR)
         os.dup2(nothing, 0)
         os.dup2(nothing, 1)
@@ -23,7 +24,7 @@ class Channel:
 
     def receive_setup(self) -> Message:
         setup = self.receive()
-        self._mark = setup["mark"]
+        self._mark, self.worker = setup["mark"], setup["worker"]
         return setup
 
     def receive(self) -> Message:

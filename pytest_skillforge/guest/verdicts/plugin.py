@@ -14,6 +14,7 @@ import pytest
 from .channel import Channel, Message
 from .failures import LONGEST_REPORT, Comparisons, describe, shortened
 from .fork_server import limit_processor_time
+from .pytest_django import DjangoSupport
 from .reporter import Reporter
 
 Wrapper = Generator[None, Any, None]
@@ -35,6 +36,7 @@ _OVERRIDES: dict[str, object] = {
     "no_cov": True,
     "numprocesses": 0,
     "reruns": 0,
+    "reuse_db": False,
     "showlocals": False,
     "skillforge_trace": False,
     "stepwise": False,
@@ -64,6 +66,7 @@ def names_in(test: str) -> list[str]:
 class VerdictPlugin(Reporter):
     def __init__(self, channel: Channel, root: str) -> None:
         super().__init__(channel, root)
+        self.django = DjangoSupport(channel.worker)
         self.items: dict[str, pytest.Item] = {}
         self.collection_errors: list[str] = []
         self._session: Any = None
@@ -87,6 +90,9 @@ class VerdictPlugin(Reporter):
 
     def before_conftests(self) -> None:
         pass
+
+    def pytest_collection_finish(self) -> None:
+        self.django.start()
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.items.setdefault(self.id_of(item), item)  # even if -k or -m drops it later
@@ -141,10 +147,12 @@ class VerdictPlugin(Reporter):
     def run(self, session: pytest.Session, request: Message, tests: Iterable[str]) -> NoReturn:
         tests = list(tests)
         missing = [test for test in tests if test not in self.items]
-        tests = [test for test in tests if test in self.items]
+        ids = {self.items[test]: test for test in tests if test in self.items}
         self._session = session
-        session.items = [self.items[test] for test in tests]
-        session.testscollected = len(tests)
+        session.items = list(ids)
+        session.testscollected = len(ids)
+        self.django.sort(session.items)
+        tests = [ids[item] for item in session.items]
         self.report(request, tests, missing, self.collection_errors)
 
     def run_test(self, test: str, following: str | None) -> Message:

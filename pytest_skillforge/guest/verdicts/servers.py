@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Callable, Container
 
-from ..databases import Databases
 from .channel import Channel, Message
 from .edits import Unswappable
 from .failures import path_in
@@ -43,31 +42,32 @@ class WarmServer:
     def serve(
         self,
         collected: Container[str] | None = None,
-        databases: Databases | None = None,
+        let_go: Callable[[], str | None] = lambda: None,
         collect: Callable[[list[str]], None] | None = None,
         *,
         sets_up: bool = False,
     ) -> Message:
-        """`collect` adds tests to `collected`. With `sets_up`, each fork loads its own instead."""
-        databases = databases or Databases(None)
-        self._prepare_to_fork(databases)
+        """`collect` adds tests to `collected`. With `sets_up`, each fork loads its own instead.
+
+        `let_go` closes what forks must not share, or says why there can be none.
+        """
+        self._prepare_to_fork(let_go)
         while True:
             request = self._channel.receive()
             if "collect" in request and collect:
                 self._watcher.start()
                 preload(request["modules"], self._root)
                 collect(request["collect"])
-                self._prepare_to_fork(databases)
+                self._prepare_to_fork(let_go)
             elif "collect" in request:
                 self._channel.send("ready", refusal=None, unchanged=True)
             elif collected is not None and any(it not in collected for it in request["tests"]):
                 self._channel.send("declined", reason="a test was not collected")
             elif self._fork(request, sets_up * 2 * request["startup_limit"]):
-                databases.enter_fork()
                 return request
 
-    def _prepare_to_fork(self, databases: Databases) -> None:
-        refusal = databases.prepare_to_fork()
+    def _prepare_to_fork(self, let_go: Callable[[], str | None]) -> None:
+        refusal = let_go()
         self._watcher.stop()
         self._swapper.index_functions()
         refusal = refusal or self._watcher.blind_because or self._forker.prepare_to_fork()

@@ -53,7 +53,10 @@ class WarmPlugin(VerdictPlugin):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._walking = False
-        request = self._server.serve(self.items, None, lambda it: self._collect(session, it))
+        request = self._server.serve(
+            self.items, self.django.prepare_to_fork, lambda it: self._collect(session, it)
+        )
+        self.django.enter_fork()
         self.collection_errors.clear()  # tests that are missing here go to a new process
         self.run(session, request, request["tests"])
 
@@ -77,6 +80,7 @@ class WarmPlugin(VerdictPlugin):
         self.items.update((self.id_of(item), item) for item in items)
         session.items = items
         hooks.pytest_collection_finish(session=session)
+        self.django.set_up_for(items)
 
 
 def _items_of(file: pytest.File) -> Iterator[pytest.Item]:

@@ -13,7 +13,8 @@ _DEEPEST_SCRIPT = 2  # folders below the root
 _SAMPLE_FOLDERS = {"demo", "doc", "docs", "example", "examples", "fixtures", "sample", "samples"}
 _SURE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _LIKELY_NAME = re.compile(r"test.*\.py|.*_tests\.py")  # so are `testing.py` and `testcases.py`
-_DEFINES_A_TEST = re.compile(rb"(?m)^\s+(async )?def test\w*\(self\)|^def load_tests\(")
+_DEFINES_A_TEST = re.compile(rb"(?m)^\s+(async )?def test\w*\(\s*self\b|^def load_tests\(")
+_TEST_CLASS = re.compile(rb"(?m)^class [^:]*Test|^def load_tests\(")
 _IMPORTS_A_FRAMEWORK = re.compile(rb"(?m)^(?:import|from) (?:unittest|django\.test)\b")
 
 
@@ -41,9 +42,9 @@ class ProjectLayout:
             return True
         if name == "tests.py" and _IMPORTS_A_FRAMEWORK.search(self.read(path)):
             return True
-        return bool(
-            _SURE_NAME.fullmatch(name) or (_LIKELY_NAME.fullmatch(name) and self._has(path))
-        )
+        if _LIKELY_NAME.fullmatch(name) and _TEST_CLASS.search(self.read(path)) and self._has(path):
+            return True
+        return bool(_SURE_NAME.fullmatch(name))
 
     @cached_property
     def test_files(self) -> Sequence[str]:
