@@ -13,15 +13,26 @@ _PYTEST_STYLE = re.compile(
     rb"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test_|class Test\w*(?:\(\))?:)"
 )
 _USES_DJANGO = re.compile(rb"(?m)^\s*(?:import|from) (?:django|rest_framework)\b")
-_PYTEST_OPTIONS = {"--ds", "--dc", "-c", "-o", "--doctest-modules", "--pyargs"}
+_SETS_DJANGO_UP = re.compile(rb"django\.setup\(|settings\.configure\(")
+# Common ones that no Django program takes.
+_PYTEST_OPTIONS = {"-c", "-m", "-n", "-o", "-q", "-x", "--cov", "--dc", "--deselect", "--ds"}
+_PYTEST_OPTIONS |= {
+    "--doctest-modules",
+    "--ignore",
+    "--import-mode",
+    "--pyargs",
+    "--rootdir",
+    "--tb",
+}
 
 
 def detected(project: ProjectLayout, arguments: Sequence[str], has: Callable[[str], bool]) -> str:
     """The runner's name. `has` says whether the suite's interpreter has a package."""
-    flags = {it.partition("=")[0] for it in arguments}
+    added = os.environ.get("PYTEST_ADDOPTS", "")
+    flags = {it.partition("=")[0] for it in (*arguments, *re.findall(r"--d[sc]\b", added))}
     if arguments[:1] == ("discover",) and "discover" not in project.places:
         return "unittest"
-    if flags & _PYTEST_OPTIONS or is_configured(project.tree, project.paths):
+    if is_configured(project.tree, project.paths) or (flags & _PYTEST_OPTIONS and has("pytest")):
         return "pytest"
     if project.is_django_itself:
         return "runtests"
@@ -36,7 +47,7 @@ def detected(project: ProjectLayout, arguments: Sequence[str], has: Callable[[st
         return "pytest"
     finds_tests = any(_PYTEST_NAME.fullmatch(posixpath.basename(it)) for it in project.test_files)
     can_run = "--settings" not in flags and (finds_tests or bool(arguments))
-    if can_run and not _needs_django(project) and has("pytest"):
+    if can_run and not (_needs_django(project) and has("django")) and has("pytest"):
         return "pytest"
     if uses_django and project.runtests_script:
         return "runtests"
@@ -51,6 +62,4 @@ def _needs_django(project: ProjectLayout) -> bool:
         return False
     inits = {posixpath.join(posixpath.dirname(it), "__init__.py") for it in project.test_files}
     sources = [project.read(it) for it in (*project.test_files, *inits)]
-    return any(map(_USES_DJANGO.search, sources)) and not any(
-        b"django.setup(" in it for it in sources
-    )
+    return any(map(_USES_DJANGO.search, sources)) and not any(map(_SETS_DJANGO_UP.search, sources))

@@ -45,8 +45,12 @@ PACKAGE = LOOSE | {"tests/__init__.py": ""}
         (LOOSE | {"venv/lib/site-packages/x/conftest.py": ""}, "", "", "unittest"),
         (LOOSE | {"examples/manage.py": MANAGE}, "", "", "unittest"),
         ({}, "", "", "pytest"),
-        (SITE, "", "pytest", "django"),
-        (SITE, "app --parallel 4", "pytest pytest_django", "django"),
+        (SITE, "", "pytest django", "django"),
+        (SITE | LOOSE, "", "pytest django", "django"),
+        (SITE | LOOSE, "", "pytest", "pytest"),
+        (SITE | LOOSE, "tests -m quick", "pytest django", "pytest"),
+        (LOOSE, "-q", "", "unittest"),
+        (SITE, "app --parallel 4", "pytest pytest_django django", "django"),
         (SITE | {"app/tests.py": "from django.test import TestCase"}, "", "", "django"),
         (BACKEND, "", "pytest", "django"),
         (SITE, "--ds=site.settings", "pytest pytest_django", "pytest"),
@@ -55,9 +59,9 @@ PACKAGE = LOOSE | {"tests/__init__.py": ""}
         (SITE | {"app/test_more.py": "import pytest"}, "", "pytest", "pytest"),
         (LOOSE | {"manage.py": MANAGE}, "", "pytest", "pytest"),
         (LOOSE | {"manage.py": MANAGE}, "", "", "django"),
-        (SITE | {"app/test_a.py": "django.setup()\n" + DJANGO}, "", "pytest", "pytest"),
+        (SITE | {"app/test_a.py": "django.setup()\n" + DJANGO}, "", "pytest django", "pytest"),
         ({"tests/test_a.py": DJANGO}, "--settings=tests.settings", "pytest", "django"),
-        ({"tests/test_a.py": DJANGO, "runtests.py": "import django"}, "", "pytest", "runtests"),
+        ({"tests/test_a.py": DJANGO, "runtests.py": "import django"}, "", "django", "runtests"),
         (ITSELF, "tests/basic", "pytest", "runtests"),
     ],
 )
@@ -75,7 +79,7 @@ def test_a_settings_variable_is_all_that_pytest_django_needs(
 ):
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "site.settings")
     layout = ProjectLayout(Checkout(write_files(tmp_path, SITE | {"app/test_a.py": DJANGO})))
-    assert detected(layout, (), lambda it: it in ("pytest", installed)) == expected
+    assert detected(layout, (), lambda it: it in ("pytest", "django", installed)) == expected
 
 
 def test_the_interpreter_is_asked_and_the_setting_overrides(tmp_path):

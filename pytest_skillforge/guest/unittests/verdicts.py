@@ -28,7 +28,6 @@ _DJANGO = (
     "django.contrib.admin",
     "django.core.management.commands.migrate",
     "django.core.management.commands.test",
-    "django.db.backends.sqlite3.base",
 )
 # What Django imports in turn, for when Django itself is the code that changes.
 _LIBRARIES = ("asgiref.sync", "email.mime.text", "http.server", "sqlite3", "sqlparse", "pdb")
@@ -46,7 +45,8 @@ class VerdictDriver(Driver, Reporter):
     def start(self, mode: str, watcher: Watcher) -> None:
         program = self.program
         if mode != "fresh" and program.uses_django:
-            _import(_LIBRARIES if program.installs_apps and mode == "early" else _DJANGO)
+            _import(_LIBRARIES if program.installs_apps else ())
+            _import(() if program.installs_apps and mode == "early" else _DJANGO)
         if mode == "fresh":
             self._request = self.channel.receive()
         elif mode == "early":
