@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 @click.option(
     "--retrieval-only",
     is_flag=True,
-    help="Only check whether tasks are pointed at what later fixes changed. No model.",
+    help="Only check whether pointers and practice find what later fixes changed. No model.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
 @json_option
@@ -85,6 +85,8 @@ def eval_command(
     )
     from pytest_skillforge.evaluate.plan import EvalPlan
 
+    if settings.task is not None:
+        raise click.UsageError("--task aims a run at one task. For tasks to evaluate, use --tasks.")
     split = plan_fields["split"]
     if retrieval_only:
         _refuse("--retrieval-only", "task_file", "held_out", "statements", "arms", "dry_run")

@@ -18,17 +18,17 @@ from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.practice import SharedBudget
 from pytest_skillforge.evaluate.stage import check_retrieval, evaluate, set_up
-from pytest_skillforge.evaluate.summary import describe, describe_retrieval
+from pytest_skillforge.evaluate.summary import describe, describe_aim, describe_retrieval
 from pytest_skillforge.settings import Settings
 
 
 def print_retrieval(root: Path, settings: Settings, split: str, as_json: bool) -> None:
     with _with_summary(as_json) as (funnel, _):
-        result = check_retrieval(root, settings, split, funnel)
+        retrieval, aim = check_retrieval(root, settings, split, funnel)
     if as_json:
-        print_json(dataclasses.asdict(result))
+        print_json(dataclasses.asdict(retrieval) | dataclasses.asdict(aim))
     else:
-        click.echo(f"\n{describe_retrieval(result)}")
+        click.echo(f"\n{describe_retrieval(retrieval)}{describe_aim(aim)}")
 
 
 def print_forecast(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:

@@ -74,7 +74,7 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
 @dry_run_option
 @with_settings(
     ModelSettings,
-    *("tests", "focus", "rewrite", "replay", "fixes", "probe_issues"),
+    *("tests", "focus", "task", "rewrite", "replay", "fixes", "probe_issues"),
     MeasureSettings,
     SandboxSettings,
     replay="Undo past fixes, in place of blind rewrites. Add --rewrite for both.",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.evaluate import statements, task_sources
+from pytest_skillforge.evaluate.aim import AimResult, evaluate_aim
 from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan, Folders
@@ -117,8 +118,10 @@ def attempts_left(setup: Setup) -> int:
     return sum(it.arm.name in unfinished or it.stored(setup.store) is None for it in trials)
 
 
-def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) -> RetrievalResult:
-    """Score the pointers of the split's code. Asks no model, and runs no test."""
+def check_retrieval(
+    root: Path, settings: Settings, split: str, funnel: Funnel
+) -> tuple[RetrievalResult, AimResult]:
+    """Score the pointers and the plan of the split's code. Only the plan needs the suite."""
     commit = history.resolve_split(root, split)
     with take_snapshot(root, revision=commit) as snapshot:
         fixes = list(later_fixes(root, commit, FileRoles(snapshot).is_test_or_config))
@@ -129,7 +132,14 @@ def check_retrieval(root: Path, settings: Settings, split: str, funnel: Funnel) 
             )
         funnel.count(STAGE, "later fixes of 1 to 4 functions", len(fixes))
         sources = filter(FileRoles(snapshot, settings.exclude).is_source, snapshot.paths)
-        return evaluate_retrieval(snapshot, list(sources), fixes)
+        retrieval = evaluate_retrieval(snapshot, list(sources), fixes)
+    with contextlib.ExitStack() as stack:
+        try:
+            context = stack.enter_context(open_split(root, settings, funnel, commit))
+        except SkillForgeError as error:
+            funnel.note(f"The aim of practice is not measured. {error.cause}\n{error.next_step}")
+            return retrieval, AimResult()
+        return retrieval, evaluate_aim(context, [fix.functions for fix in fixes])
 
 
 def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:

@@ -1,7 +1,8 @@
 """An evaluation's figures as text for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from pytest_skillforge.evaluate.aim import AimResult
 from pytest_skillforge.evaluate.records import ArmFigures, Comparison, Cost, Evaluation
 from pytest_skillforge.evaluate.retrieval import RetrievalResult
 from pytest_skillforge.models.prices import format_cost
@@ -41,9 +42,26 @@ def describe_retrieval(result: RetrievalResult) -> str:
         "(a changed function is in the map)": result.reachable,
         "(nothing was shown)": result.silent,
     }
-    return f"A changed function is among the top 5, for {result.tasks} later fixes:\n" + _table(
-        *((f"  {name}", f"{share or 0:.0%}") for name, share in shares.items())
-    )
+    title = f"A changed function is among the top 5, for {result.tasks} later fixes:"
+    return f"{title}\n{_shares(shares)}"
+
+
+def describe_aim(result: AimResult) -> str:
+    """A paragraph to append, or nothing."""
+    if result.aimed_at is None:
+        return ""
+    size = f"{result.planned_functions:,} functions, {result.planned_lines:,} lines"
+    shares = {
+        f"the plan for practice ({size})": result.aimed_at,
+        "the largest tested functions, as many": result.baseline_aimed_at,
+        "the largest, as many lines": result.baseline_aimed_at_equal_lines,
+        "(all tested functions)": result.tested,
+    }
+    return f"\n\nA changed function is in:\n{_shares(shares)}"
+
+
+def _shares(shares: Mapping[str, float | None]) -> str:
+    return _table(*((f"  {name}", f"{share or 0:.0%}") for name, share in shares.items()))
 
 
 def _result_row(arm: ArmFigures) -> Sequence[str]:

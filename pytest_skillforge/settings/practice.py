@@ -15,6 +15,12 @@ class PracticeSettings:
     focus: tuple[str, ...] = setting(
         (), "Practise only this: a test id, a test or source path, or an entity.", metavar="TARGET"
     )
+    task: str | None = setting(
+        None,
+        "Practise only the code that a task is about: its text, or a file that holds it.",
+        metavar="TEXT|FILE",
+        user_only=True,
+    )
     rewrite: bool = setting(True, "Practise on blind rewrites.")
     replay: bool = setting(True, "Practise on past fixes, undone on today's code.")
     fixes: int | None = setting(
@@ -32,6 +38,10 @@ class PracticeSettings:
     verify_pairs: int = setting(
         1, "Blind rewrites with and without each local lesson, to verify it.", minimum=0
     )
+
+    @property
+    def is_aimed(self) -> bool:
+        return bool(self.focus) or self.task is not None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -157,6 +157,7 @@ def test_retrieval_needs_no_model_and_prints_one_object(run):
     [
         ((), "--split REV|DATE, --tasks FILE or --held-out"),
         (("--split", "HEAD"), "needs a model"),
+        (("--task", "tasks.jsonl"), "use --tasks"),
         (("--retrieval-only", "--split", "HEAD", "--repeats", "2"), "--repeats cannot be used"),
         (("--split", "HEAD", "--dry-run"), "git rev-parse"),
         (("--held-out", "--dry-run", "--arm", "measured", "--no-measured"), "would have no skills"),

@@ -35,7 +35,7 @@ class Replayed:
     """The stored issues that undo a past fix, newest fix first."""
 
     def __init__(self, context: Context) -> None:
-        self._focus = Focus(context.settings.focus, context.trace)
+        self._focus = Focus(context)
         stored = [(it.past_fix, it) for it in context.store.records(ISSUES).all() if it.past_fix]
         stored.sort(key=lambda pair: -pair[0].time)
         self.outdated = [it for _, it in stored if it.changes(context.snapshot) is None]

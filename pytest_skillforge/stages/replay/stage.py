@@ -146,7 +146,7 @@ class Replay:
         if known and known.trial == made.key:
             self._give_up(fix, known.reason, helper, made.key)
         elif not self._earlier.is_in_focus(made.bug.entities, made.own or made.others):
-            self._reasons[fix.commit.id] = fix, "outside --focus"
+            self._reasons[fix.commit.id] = fix, "outside --focus or --task"
         elif patch in self._bugs:
             self._reasons[fix.commit.id] = fix, "the same bug as another"
         else:

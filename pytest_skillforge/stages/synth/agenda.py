@@ -38,7 +38,7 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
     """The stored plan with changed features replaced and, with `grow`, new ones up to `--tests`."""
     plans, practices = context.store.records(PLANS), context.store.records(PRACTICES)
     plan = next((it for it in plans.all() if same_model(it.model, model)), FeaturePlan(model, ()))
-    focus = Focus(context.settings.focus, context.trace)
+    focus = Focus(context)
     checker = FreshnessChecker(context.snapshot.tree, thorough=True)
     earlier = {it.id: practice for it in plan.features if (practice := practices.get(it.id))}
     current = {id: it for id, it in earlier.items() if _is_current(context, checker, it)}

@@ -1,33 +1,29 @@
-"""Choosing features and their helpers, spread over the code, with no function in two of them."""
+"""Choosing features where later work is likeliest to land, with no function in two of them."""
 
 import itertools
-import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-
-from rank_bm25 import BM25Plus
 
 from pytest_skillforge.base import digest
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.records import breaking_probes
+from pytest_skillforge.stages.synth.chances import chances_of, reached_functions
 from pytest_skillforge.stages.synth.codebase import Codebase
+from pytest_skillforge.stages.synth.companions import companions_of
 from pytest_skillforge.stages.synth.focus import Focus
 from pytest_skillforge.stages.synth.records import Feature
 from pytest_skillforge.stages.synth.selection import MOST_UNITS
 from skillforge_runtime.base import EntityId, TestId
-from skillforge_runtime.search import words_of
 
-_CANDIDATES = 7
+# A function costs its share of the prompts and the repair, counted in lines, and the lines written.
+_SHARED_COST = 100
+_MOST_WRITTEN = 50
+_SHORTLIST = 40  # companions come from this many of the best functions that are still free
+_TESTS_COMPARED = 30  # the most specific ones, and as many from among the rest
 _TESTS_TRIED = 3
-# A companion may be reached by this many times more tests than the function at the centre.
-_LESS_SPECIFIC = 4
-_ALWAYS_SPECIFIC_ENOUGH = 12
-# Only the best-looking functions are worth reading the probe results for.
-_SHORTLIST = 300
-# The score of a function with little to get wrong, where it is named or nothing else is there.
-_ONE_STATEMENT = 0.01
+_CANDIDATES = 7  # for a model to pick from
+
+Offers = Iterator[tuple[TestId, Sequence[EntityId]]]
 
 
 class FeatureChooser:
@@ -43,97 +39,103 @@ class FeatureChooser:
         self._codebase = codebase
         self._focus = focus
         self._model = model
-        self._habits: dict[EntityId, float] = {}
-        for path in sorted({entity.path for entity in context.trace.reach}):
-            self._habits |= codebase.habit_scores(path)
+        self._functions = reached_functions(context.snapshot, context.trace)
+        self._worth = self._worth_of_each()
+        self._ranked = sorted(self._worth, key=lambda it: (-self._worth[it], it))
         self._tests: set[str] = set()
         self._claims = Claims()
-        self._per_file: Counter[str] = Counter()
         for feature in taken:
             self._claim(feature)
 
     def features(self) -> Iterator[Feature]:
         """New features, best first, until the code runs out."""
-        scores = self._scores()
-        while scores := {it: value for it, value in scores.items() if self._claims.is_free(it)}:
-            centre = max(scores, key=lambda it: scores[it] / (1 + self._per_file[it.path]))
-            del scores[centre]
+        for centre in self._free():
             if feature := self.around(centre, self._focus.tests_for(centre)):
                 yield feature
 
     def around(self, centre: EntityId, tests: Sequence[TestId]) -> Feature | None:
-        """The feature of the first of these tests that is stable and not yet used."""
-        unused = (test for test in tests if test not in self._tests)
-        for test in itertools.islice(unused, _TESTS_TRIED):
-            unit = self._codebase.unit(centre, test)
-            if unit and self._context.baseline.stable([test]):
-                units = self._with_companions(unit, test)
+        """The feature of the best of these tests that is stable and not yet used."""
+        unused = [test for test in tests if test not in self._tests]
+        is_whole = centre not in self._context.settings.focus
+        offers = self._richest(centre, unused) if is_whole else self._nearest(centre, unused)
+        for test, entities in itertools.islice(offers, _TESTS_TRIED):
+            units = self._units(entities, test, MOST_UNITS if is_whole else _CANDIDATES)
+            if units and units[0].entity == centre and self._context.baseline.stable([test]):
                 code = ("\n".join(unit.lines) for unit in units)
                 identity = digest(self._model, test, centre, *code)
-                feature = Feature(f"feature-{identity}", test, tuple(it.entity for it in units))
+                candidates = tuple(unit.entity for unit in units)
+                feature = Feature(f"feature-{identity}", test, candidates, is_whole)
                 self._claim(feature)
                 return feature
         return None
+
+    def _richest(self, centre: EntityId, tests: Sequence[TestId]) -> Offers:
+        """The tests that run most of `centre` and of other good functions; of equals, the first."""
+        specific, rest = tests[:_TESTS_COMPARED], tests[_TESTS_COMPARED:]
+        shortlist = list(itertools.islice((it for it in self._free() if it != centre), _SHORTLIST))
+        worth = {
+            test: self._worth_in(test, centre, shortlist)
+            for test in (*specific, *rest[:: len(rest) // _TESTS_COMPARED + 1])
+        }
+        for test in sorted(worth, key=lambda it: -sum(list(worth[it].values())[:MOST_UNITS])):
+            yield test, list(worth[test])
+
+    def _nearest(self, centre: EntityId, tests: Sequence[TestId]) -> Offers:
+        """For a function named alone: each test with the code around it, for a model to pick."""
+        for test in tests:
+            unit = self._codebase.unit(centre, test)
+            near = companions_of(unit, test, self._context.trace, self._codebase) if unit else ()
+            yield test, [centre, *filter(self._claims.is_free, near)]
+
+    def _worth_of_each(self) -> dict[EntityId, float]:
+        """For each function in focus, its chance of later work over the cost of practising it."""
+        if self._focus.of_task:
+            return {entity: 1 / place for place, entity in enumerate(self._focus.of_task, 1)}
+        trace, worth = self._context.trace, {}
+        for entity, chance in chances_of(self._context.snapshot, self._functions).items():
+            cost = _SHARED_COST + min(self._functions[entity].lines, _MOST_WRITTEN)
+            if self._focus.is_named(entity):
+                worth[entity] = chance / cost
+            elif named := self._focus.tests_for(entity):
+                worth[entity] = chance / cost * len(named) / trace.reach[entity]
+        return worth
+
+    def _free(self) -> Iterator[EntityId]:
+        """Best first. A single statement counts only in a focus, or where there is nothing else."""
+        takes_all = not self._focus.is_everything or not any(map(self._has_body, self._ranked))
+        for entity in self._ranked:
+            if self._claims.is_free(entity) and (takes_all or self._has_body(entity)):
+                yield entity
+
+    def _has_body(self, entity: EntityId) -> bool:
+        return entity in self._codebase.habit_scores(entity.path)
+
+    def _worth_in(
+        self, test: TestId, centre: EntityId, others: Sequence[EntityId]
+    ) -> dict[EntityId, float]:
+        """What each function is worth in this test, by the share that it runs; `centre` first."""
+        lines = self._context.trace.lines_of(test)
+        worth = {}
+        for entity in (centre, *others):
+            tested = self._functions[entity].tested
+            if ran := tested.intersection(lines.get(entity.path, ())):
+                worth[entity] = self._worth.get(entity, 1) * len(ran) / len(tested)
+        return dict(sorted(worth.items(), key=lambda it: (it[0] != centre, -it[1])))
+
+    def _units(self, entities: Iterable[EntityId], test: TestId, most: int) -> list[Unit]:
+        units: list[Unit] = []
+        for entity in entities:
+            unit = self._codebase.unit(entity, test)
+            if unit and not any(unit.overlaps(chosen) for chosen in units):
+                units.append(unit)
+            if len(units) == most:
+                break
+        return units
 
     def _claim(self, feature: Feature) -> None:
         self._tests.add(feature.test)
         for entity in feature.candidates:
             self._claims.add(entity)
-        self._per_file[feature.candidates[0].path] += 1
-
-    def _scores(self) -> dict[EntityId, float]:
-        context, scores = self._context, {}
-        habits = self._habits
-        if context.settings.focus or habits.keys().isdisjoint(context.trace.reach):
-            habits = dict.fromkeys(context.trace.reach, _ONE_STATEMENT) | habits
-        for entity, reach in sorted(context.trace.reach.items()):
-            if entity not in habits or not reach:
-                continue
-            if self._focus.is_named(entity):
-                # More tests judge a rewrite better, up to a point.
-                scores[entity] = habits[entity] * math.log2(2 + min(reach, 6))
-            elif named := self._focus.tests_for(entity):
-                scores[entity] = habits[entity] * len(named) / reach
-        for entity in sorted(scores, key=scores.__getitem__, reverse=True)[:_SHORTLIST]:
-            broke = len(breaking_probes(context.store, context.snapshot, entity))
-            scores[entity] *= 1 + min(broke, 4) / 4
-        return scores
-
-    def _with_companions(self, centre: Unit, test: TestId) -> list[Unit]:
-        trace = self._context.trace
-        widest = max(_ALWAYS_SPECIFIC_ENOUGH, _LESS_SPECIFIC * trace.reach[centre.entity])
-        others = [
-            entity
-            for entity in trace.entities_of(test)
-            if entity in self._habits
-            and self._claims.is_free(entity)
-            and 0 < trace.reach.get(entity, 0) <= widest
-        ]
-        units = [centre]
-        for entity in self._ranked(others, test, centre):
-            unit = self._codebase.unit(entity, test)
-            if unit and not any(unit.overlaps(chosen) for chosen in units):
-                units.append(unit)
-            if len(units) == _CANDIDATES:
-                break
-        return units
-
-    def _ranked(self, entities: Sequence[EntityId], test: TestId, centre: Unit) -> list[EntityId]:
-        """Sort by how few tests reach them, their habit scores, and words shared with the test."""
-        if not entities:
-            return []
-        trace = self._context.trace
-        query = words_of("\n".join([trace.runner.source_of(test), *centre.lines]))
-        names = BM25Plus([words_of(entity) or [entity] for entity in entities], delta=0)
-        shared = names.get_scores(sorted(set(query)))
-        most_shared = max(*shared, 1e-9)
-        score = {
-            entity: math.log1p(len(trace.passing) / trace.reach[entity])
-            * self._habits[entity]
-            * (1 + words / most_shared)
-            for entity, words in zip(entities, shared, strict=True)
-        }
-        return sorted(entities, key=lambda entity: (-score[entity], entity))
 
 
 class Claims:

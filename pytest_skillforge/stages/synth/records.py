@@ -14,11 +14,12 @@ Result = Literal["broke", "passed", "recalled", "unusable"]
 
 @dataclass(frozen=True)
 class Feature:
-    """A test with the functions that may carry its behaviour, most specific first."""
+    """A test with the functions that may carry its behaviour, the one it was chosen for first."""
 
     id: str
     test: TestId
     candidates: tuple[EntityId, ...]
+    is_whole: bool = False  # all are rewritten, and not only those that the model picks
 
 
 @dataclass(frozen=True)

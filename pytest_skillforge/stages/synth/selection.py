@@ -1,4 +1,4 @@
-"""The model picks the units that carry a test's behaviour. It is shown no body."""
+"""The model says which units carry a test's behaviour, and how. It is shown no body."""
 
 from collections.abc import Sequence
 
@@ -57,7 +57,8 @@ def select(context: Context, model: Model, feature: Feature, units: Sequence[Uni
     if reply is None or not roles:
         return ranked
     purpose = excerpt(reply.purpose, _SENTENCE_CHARACTERS) or ranked.purpose
-    return Selection(tuple(roles)[:MOST_UNITS], purpose, roles, by_model=True)
+    entities = tuple(dict.fromkeys((*roles, *ranked.entities) if feature.is_whole else roles))
+    return Selection(entities[:MOST_UNITS], purpose, roles, by_model=True)
 
 
 def by_ranking(feature: Feature, units: Sequence[Unit]) -> Selection:

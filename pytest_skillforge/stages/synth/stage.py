@@ -49,7 +49,7 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
     pilot = practise(agenda.features[:PILOT], last_level=NEARBY_UNITS)
     rest = list(agenda.features[PILOT:])
     known = _already_known(pilot, [it for it in rest if it.id not in done])
-    if known and not context.settings.focus:
+    if known and not context.settings.is_aimed:
         reason = f"skipped: {model.name} already knows the code"
         context.funnel.drop("synth", reason, *(it.test for it in known))
         rest = [it for it in rest if it not in known]
