@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_skillforge.base import SkillForgeError, disk_errors, remove
 from pytest_skillforge.repo import PRISTINE_TIME, Changes, Snapshot
+from pytest_skillforge.sandbox.folder_watch import FolderWatch
 
 Signature = tuple[int, ...]
 
@@ -48,13 +49,14 @@ class WorkingCopy:
         self._snapshot = snapshot
         self._known: dict[str, dict[str, Signature]] = {}  # folder -> name -> signature
         self._adopted: set[str] = set()
+        self._watch: FolderWatch | None = None
         with disk_errors():
             for made in (self.root, folder / "tmp", folder / "home", folder / "shm"):
                 made.mkdir(parents=True)
             for path in self._origins:
                 self._make_parents(Path(path))
                 self._restore(path)
-            self._learn(str(folder))
+            self._learn(str(folder), None)
         self._adopted.clear()
 
     def apply(self, changes: Changes) -> None:
@@ -69,12 +71,16 @@ class WorkingCopy:
 
     def adopt(self) -> None:
         """Keep what a server has made so far, such as mount points: its forks count on them."""
-        self._learn(str(self.scratch))
+        self._learn(str(self.scratch), self._changed_folders())
+        self._watch = self._watch or FolderWatch()  # many short runs will follow
+        self._keep_watching()
 
     def reset(self) -> bool:
         """Undo a run. False when it harmed something adopted, which cannot be put back."""
         with disk_errors():
-            return self._reset(str(self.scratch))
+            is_intact = self._reset(str(self.scratch), self._changed_folders())
+        self._keep_watching()
+        return is_intact
 
     def forget(self) -> None:
         """Undo what was adopted too."""
@@ -85,19 +91,31 @@ class WorkingCopy:
                 self._known[folder][name] = ()
             self._known.pop(path, None)
         self._adopted.clear()
+        self._watch = None
         self.reset()
 
-    def _learn(self, folder: str) -> None:
+    def _changed_folders(self) -> set[str] | None:
+        """With those above them. None stands for all."""
+        changed = self._watch.changed() if self._watch else None
+        return changed and changed | {str(above) for it in changed for above in Path(it).parents}
+
+    def _keep_watching(self) -> None:
+        if self._watch and self._watch.is_lost:
+            self._watch = FolderWatch()
+        if self._watch:
+            self._watch.cover(self._known.keys())
+
+    def _learn(self, folder: str, only: set[str] | None) -> None:
         known = self._known.setdefault(folder, {})
         for entry, signature in _entries(folder):
             is_folder = stat.S_ISDIR(signature[0])
             if entry.name not in known or (known[entry.name] != signature and not is_folder):
                 known[entry.name] = signature
                 self._adopted.add(entry.path)
-            if is_folder:
-                self._learn(entry.path)
+            if is_folder and (only is None or entry.path in only or entry.path not in self._known):
+                self._learn(entry.path, only)
 
-    def _reset(self, folder: str) -> bool:
+    def _reset(self, folder: str, only: set[str] | None) -> bool:
         known = self._known[folder]
         present = {entry.name: signature for entry, signature in _entries(folder)}
         intact = True
@@ -120,8 +138,8 @@ class WorkingCopy:
                     continue
                 known[name] = signature_of(os.lstat(path))
         for name, signature in known.items():
-            if len(signature) == 1:
-                intact &= self._reset(f"{folder}/{name}")
+            if len(signature) == 1 and (only is None or f"{folder}/{name}" in only):
+                intact &= self._reset(f"{folder}/{name}", only)
         return intact
 
     def _restore(self, path: str) -> None:

@@ -54,10 +54,11 @@ class WarmServer:
         self._prepare_to_fork(let_go)
         while True:
             request = self._channel.receive()
-            if "collect" in request and collect:
+            if "collect" in request and (collect or (request["modules"] and not sets_up)):
                 self._watcher.start()
                 preload(request["modules"], self._root)
-                collect(request["collect"])
+                if collect:
+                    collect(request["collect"])
                 self._prepare_to_fork(let_go)
             elif "collect" in request:
                 self._channel.send("ready", refusal=None, unchanged=True)
