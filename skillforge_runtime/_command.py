@@ -11,7 +11,7 @@ import sys
 from skillforge_runtime.base.fast_json import dumps, loads, read_json
 from skillforge_runtime.base.limits import MOST_FILES
 from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hook
-from skillforge_runtime.hook.conversation import ConversationFile
+from skillforge_runtime.hook.conversation import Conversation, ConversationFile
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
 from skillforge_runtime.hosts import host_module
 from skillforge_runtime.hosts.events import Event, text_at
@@ -46,7 +46,8 @@ def _respond(options: Options, received: bytes) -> None:
         return
     state = IndexState(store, root)
     saved = ConversationFile(store, event.conversation)
-    must_answer = logs_calls or saved.read().waiting
+    conversation = saved.read()
+    must_answer = logs_calls or conversation.waiting
     text = code_map = None
     if event.kind == "task" and options.k:
         from skillforge_runtime.codemap.code_map import CodeMap
@@ -59,7 +60,7 @@ def _respond(options: Options, received: bytes) -> None:
         from skillforge_runtime.codemap.code_map import CodeMap
 
         CodeMap(root, store).update_in_background()  # while the user types the first task
-    if text is None and (must_answer or _needs_answer(event, options, root, state)):
+    if text is None and (must_answer or _needs_answer(event, options, state, conversation)):
         from skillforge_runtime.hook.reply import answer
 
         text = answer(event, options, state, saved, code_map)
@@ -69,20 +70,25 @@ def _respond(options: Options, received: bytes) -> None:
         code_map.start_due_update()
 
 
-def _needs_answer(event: Event, options: Options, root: str, state: IndexState) -> bool:
+def _needs_answer(
+    event: Event, options: Options, state: IndexState, conversation: Conversation
+) -> bool:
     """Rule out, cheaply, the many events that come near no skill. In doubt, say yes."""
     if event.kind == "tool":
-        return options.local_skills and _may_touch_skills(event, root, state)
+        return options.local_skills and _may_touch_skills(event, state, conversation)
     return event.kind != "task" or options.k > 0
 
 
-def _may_touch_skills(event: Event, root: str, state: IndexState) -> bool:
+def _may_touch_skills(event: Event, state: IndexState, conversation: Conversation) -> bool:
     from skillforge_runtime.touches.detect import touches_of_tool
 
+    root = state.root
     touches = touches_of_tool(root, event.tool, event.arguments, event.output, event.cwd or None)
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:
         return False
+    if conversation.first_edits(touches, state.store):
+        return True
     from skillforge_runtime.hook.moved_code import moved_into, names_defined
 
     (files, *_), manifest = state.result()

@@ -1,6 +1,7 @@
 """Shortening text for prompts. Stored replies are found by their prompts, so keep this stable."""
 
 import re
+from collections.abc import Iterable
 
 _VOLATILE = re.compile(
     r"(?<= at 0x)[0-9a-f]+|(?<=/pytest-)\d+|(?<=/tmp)\w{8}\b|(?<= id=')\d+(?='>)"
@@ -26,3 +27,14 @@ def clipped(text: str, limit: int) -> str:
 def without_volatile(text: str) -> str:
     """Put `...` for what differs between runs: addresses, mocks' ids and temporary names."""
     return _VOLATILE.sub("...", text)
+
+
+def line_ranges(lines: Iterable[int]) -> list[list[int]]:
+    """Inclusive `[first, last]` for each run of consecutive lines."""
+    ranges: list[list[int]] = []
+    for line in sorted(lines):
+        if ranges and ranges[-1][1] == line - 1:
+            ranges[-1][1] = line
+        else:
+            ranges.append([line, line])
+    return ranges

@@ -17,6 +17,7 @@ _GROUPS = {
         ("install", "install", "Add the hook to your agent's project settings."),
         ("report", "status", "Write one HTML page: what to act on, and what was found."),
     ],
+    "After an edit": [("check", "check", "Run the tests that the edit can affect.")],
     "Look things up": [
         ("search", "skills", "Find skills and code for a task, an error or a name."),
         ("show", "issues", "Show a function, a class, a skill or a practice issue."),

@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.base import SkillForgeError, Store, say
-from pytest_skillforge.cli.options import number_option, with_settings
+from pytest_skillforge.cli.options import SuiteCommand, number_option, with_settings
 from pytest_skillforge.library.freshness import withheld_notice
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.serve.install import hook_command, set_hook
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.suite import SuiteSettings
 from skillforge_runtime.base import GLOBAL_SKILLS, STORE_FOLDER
 from skillforge_runtime.hosts import HOSTS, host_module
 
@@ -59,15 +60,15 @@ def install_command(
         click.echo(note, err=True)
 
 
-@click.command("mcp")
+@click.command("mcp", cls=SuiteCommand)
 @click.option(
     "--model",
     metavar="NAME",
     help="The agent's model. Without it, only skills that serve every model are served.",
 )
-@with_settings()
+@with_settings(SuiteSettings)
 def mcp_command(model: str | None, root: Path, settings: Settings) -> None:
-    """Serve skills and the trace to an MCP client, over stdio."""
+    """Serve skills, the trace and `check` to an MCP client, over stdio."""
     if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.server.mcpserver")):
         raise SkillForgeError(
             "The MCP server needs version 2 of the `mcp` package.",

@@ -1,11 +1,10 @@
 """`trace` and `spans`: record the lines that each test runs, and print them."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from pytest_skillforge.base import Funnel, SkillForgeError, Store, say
+from pytest_skillforge.base import Funnel, SkillForgeError, Store, line_ranges, say
 from pytest_skillforge.cli.options import SuiteCommand, json_option, print_json, with_settings
 from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.codemap.from_trace import record_trace
@@ -45,15 +44,17 @@ def spans_command(
 
     TEST is a test's id, or its class, file or folder.
     """
-    trace = stored_trace(root, settings, Store.of(root))
+    trace = stored_trace(root, settings, Store.of(root), with_outdated=bool(entity))
     if not trace.tests and not trace.outdated:
         raise SkillForgeError(
             "Nothing is traced yet.", "Run `skillforge-synth trace` or `pytest --skillforge-trace`."
         )
     if trace.outdated:
+        total = len({*trace.outdated, *trace.tests})
+        what = "Shown as they ran before" if entity else "Left out, because of"
         say(
-            f"Left out, because the code has changed since: {len(trace.outdated)} of "
-            f"{len(trace.outdated) + len(trace.tests)} tests. `skillforge-synth trace` renews them."
+            f"{what} an edit that can affect them: {len(trace.outdated)} of {total} tests. "
+            "`skillforge-synth check` runs them again."
         )
     tests = tuple(name.removeprefix("./").rstrip("/") for name in tests)
     chosen = list(trace.tests_reaching(EntityId(entity)) if entity else trace.tests)
@@ -77,7 +78,8 @@ def _print_as_json(trace: TraceMap, test: TestId) -> None:
         "seconds": round(record.seconds, 6),
         "flaky": record.flaky,
         "partial": record.partial or None,
-        "files": {path: _ranges(lines) for path, lines in trace.lines_of(test).items()},
+        "outdated": not trace.is_current(test),
+        "files": {path: line_ranges(lines) for path, lines in trace.lines_of(test).items()},
         "entities": trace.entities_of(test),
     }
     print_json(fields)
@@ -86,23 +88,13 @@ def _print_as_json(trace: TraceMap, test: TestId) -> None:
 def _print_as_text(trace: TraceMap, test: TestId) -> None:
     record = trace.tests[test]
     remarks = [record.outcome, f"{record.seconds:.3f} s"]
-    remarks += ["flaky"] * record.flaky
+    remarks += ["flaky"] * record.flaky + ["before the edit"] * (not trace.is_current(test))
     remarks += [f"partly traced: {record.partial}"] * bool(record.partial)
     printable = test.encode(errors="backslashreplace").decode()
     click.echo(f"{printable}  ({', '.join(remarks)})")
     entities = trace.entities_of(test)
     for path, lines in trace.lines_of(test).items():
-        ranges = (str(a) if a == b else f"{a}-{b}" for a, b in _ranges(lines))
+        ranges = (str(a) if a == b else f"{a}-{b}" for a, b in line_ranges(lines))
         click.echo(f"  {path}: {', '.join(ranges)}")
         if names := [it.name for it in entities if it.path == path]:
             click.echo(f"    {', '.join(names)}")
-
-
-def _ranges(lines: Iterable[int]) -> list[list[int]]:
-    ranges: list[list[int]] = []
-    for line in sorted(lines):
-        if ranges and ranges[-1][1] == line - 1:
-            ranges[-1][1] = line
-        else:
-            ranges.append([line, line])
-    return ranges

@@ -39,6 +39,7 @@ def record_trace(
             """Of the most specific, one that is named after the function, or calls it itself."""
             called, calls_it = test.short_name.lower(), f"{entity.short_name}(" in source_of(test)
             return (
+                test in trace.may_depend_on_order,
                 runner.is_inline(test),
                 not called.endswith(name),
                 name not in called,
@@ -47,6 +48,7 @@ def record_trace(
 
         test = min(trace.tests_reaching(entity)[:_TESTS_TRIED], key=doubt)
         targets = [test.without_parameters if passes[test.without_parameters] else test]
+        targets *= test not in trace.may_depend_on_order
         if runner.is_inline(test):
             return HowToTest(test.path, "", [command(test)])
         targets += [TestId(test.path)] if passes[test.path] else []

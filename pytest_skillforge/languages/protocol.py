@@ -3,6 +3,7 @@
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
 from typing import Literal, NamedTuple, Protocol
 
+from pytest_skillforge.languages.impact import CodeDiff, Edit, Impact, Place, TracedCode
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.statements import LogicalLine
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit
@@ -55,8 +56,23 @@ class Language(Protocol):
 
     def is_constructor(self, entity: EntityId) -> bool: ...
 
-    def loads_alike(self, old: SourceFile, new: SourceFile, executed: Set[int]) -> bool:
-        """Whether loading the new version does what the old did, which ran these lines."""
+    def compare(self, old: bytes, new: bytes) -> CodeDiff | None:
+        """None where either version does not compile. A missing file is an empty one."""
+
+    def impact(
+        self,
+        edits: Sequence[Edit],
+        names: Iterable[str],
+        readers: Iterable[Place],
+        code: TracedCode,
+    ) -> Impact:
+        """The code that may behave otherwise after these edits.
+
+        Changed data files count too: `readers` read some, and the others go by these `names`.
+        """
+
+    def variables_set(self, path: str, code: TracedCode) -> Iterable[tuple[Place, Place, Place]]:
+        """For each of a file's variables that functions set: where, those functions, its uses."""
 
     def uses(self, file: SourceFile) -> Iterable[Use]: ...
 

@@ -3,7 +3,7 @@
 import io
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +73,22 @@ def require_commit(root: Path, revision: str) -> str:
         f"{revision!r} is not a commit of {root}.",
         "Check the name. In a shallow clone, fetch the history with `git fetch --unshallow`.",
     )
+
+
+def changed_since(
+    root: Path, revision: str, wanted: Callable[[str], bool] = bool
+) -> dict[str, bytes | None]:
+    """What each file that differs in the working tree held at `revision`."""
+    commit = require_commit(root, revision)
+    names = git(root, "diff", "--name-only", "--relative", "--no-renames", "-z", commit, "--")
+    new = ls_files(root, "--others", "--exclude-standard") or []
+    paths = [
+        it
+        for it in (*os.fsdecode(names).split("\0"), *new)
+        if it.isprintable() and it and wanted(it)
+    ]
+    blobs = read_blobs(root, [f"{commit}:./{it}" for it in paths]) if paths else {}
+    return {it: blobs.get(f"{commit}:./{it}") for it in paths}
 
 
 def files_at(root: Path, commit: str) -> Iterator[File]:

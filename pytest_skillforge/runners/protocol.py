@@ -127,6 +127,9 @@ class Runner(Protocol):
         `runners.tracing.trace_with` does this for any command that follows the guest's `Plan`.
         """
 
+    def traced_command(self, python: str, arguments: Sequence[str]) -> list[str]:
+        """The command that follows the guest's `Plan`, with the part of it that `check` adds."""
+
     def why_no_tests(
         self, run: TracedRun, arguments: Sequence[str], program: str
     ) -> SkillForgeError:

@@ -118,7 +118,7 @@ class _Round:
         self.has_crashed = False
         with disk_errors():
             self._folder.mkdir()
-            plan = {"current": list(skipped), "spare_coverage": _coverage_folder()}
+            plan = {"current": list(skipped), "spare_coverage": coverage_folder()}
             (self._folder / PLAN).write_text(json.dumps(plan))
 
     def run(self, jobs: int, deadline: float) -> TracedRun:
@@ -210,7 +210,7 @@ def _merge(records: Trace, more: Trace) -> None:
     records.sources.update(more.sources)
 
 
-def _coverage_folder() -> str | None:
+def coverage_folder() -> str | None:
     """Our own coverage, whose C tracer a suite on the same Python can borrow."""
     spec = importlib.util.find_spec("coverage")
     return str(Path(spec.origin).parent) if spec and spec.origin else None

@@ -12,6 +12,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from pytest_skillforge.base import SkillForgeError, Store
+from pytest_skillforge.check.output import as_text
+from pytest_skillforge.check.stage import check
 from pytest_skillforge.codemap.search import search
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.targets import target_in
@@ -26,6 +28,7 @@ from skillforge_runtime.touches import Touch
 
 Limit = Annotated[int, Field(ge=1, le=50, description="At most this many.")]
 Line = Annotated[int | None, Field(ge=1)]
+Since = Annotated[str | None, Field(description="Also cover the changes since this git revision.")]
 Target = Annotated[
     str, Field(description="A file, or a function or class as `path/to/file.py::Class.method`.")
 ]
@@ -35,7 +38,8 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
     server = MCPServer(
         "skillforge",
         instructions="Notes on this repository's habits and pitfalls, and which tests run which "
-        "code. Search at the start of a task, and ask about a function before changing it.",
+        "code. Search at the start of a task, and ask about a function before changing it. "
+        "After an edit, `check` runs the tests that it can affect.",
         version=version("pytest-skillforge"),
         log_level="WARNING",
     )
@@ -75,7 +79,7 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
         """The passing tests that run a function, class or file, the most specific first."""
         target = _existing(root, entity)
         try:
-            trace = stored_trace(root, settings, store)
+            trace = stored_trace(root, settings, store, with_outdated=True)
         except SkillForgeError as error:
             raise ToolError(str(error)) from None
         if not trace.tests and not trace.outdated:
@@ -83,11 +87,17 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
         tests = _listed([f"{test}\n" for test in trace.tests_reaching(target)], limit)
         answer = tests or f"No traced test runs {target}.\n"
         if trace.outdated:
-            answer += (
-                f"{len(trace.outdated)} tests are left out, because code that they run has "
-                "changed. `skillforge-synth trace` traces them again."
-            )
+            answer += "The code has changed since some tests ran. `check` runs those again."
         return answer
+
+    @server.tool(name="check", annotations=ToolAnnotations(destructive_hint=False))
+    def check_edits(since: Since = None, stop_at_first_failure: bool = False) -> str:
+        """Run the tests that the edits in the working tree can affect, and report failures."""
+        try:
+            result = check(root, settings, since, stop_first=stop_at_first_failure)
+        except SkillForgeError as error:
+            raise ToolError(str(error)) from None
+        return as_text(result, root, model)
 
     return server
 

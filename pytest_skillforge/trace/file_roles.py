@@ -33,7 +33,8 @@ class FileRoles:
     def is_source(self, path: str) -> bool:
         if path not in self._sources:
             self._sources[path] = (
-                (language := language_of(path)) is not None
+                not path.startswith("<")  # a mark in a trace
+                and (language := language_of(path)) is not None
                 and not self.is_test_or_config(path)
                 and not self._roles.is_set_aside(path, language.comment)
             )

@@ -2,17 +2,19 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
-from pytest_skillforge.guest.recording.records import Result, Span, Trace
+from pytest_skillforge.guest.recording.records import Result, Span
 from pytest_skillforge.languages.registry import language_of
-from pytest_skillforge.repo import Tree, source_in
+from pytest_skillforge.repo import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.order import may_depend_on_order
 from pytest_skillforge.trace.staleness import Staleness
 from skillforge_runtime.base import EntityId, TestId
+from skillforge_runtime.syntax import source_file
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -36,13 +38,15 @@ class TraceMap:
 
     def __init__(
         self,
-        trace: Trace,
         tests: Iterable[TestId],
         tree: Tree,
         roles: FileRoles,
         staleness: Staleness,
+        *,
+        with_outdated: bool = False,
     ) -> None:
-        self._trace = trace
+        """`with_outdated` counts outdated records too, in the line numbers that they have."""
+        self._trace = trace = staleness.trace
         self._tree = tree
         self._roles = roles
         self.runner = roles.runner
@@ -51,9 +55,9 @@ class TraceMap:
         self.tests: Mapping[TestId, TestRecord] = {
             TestId(result.id): self._record(result)
             for result in stored
-            if staleness.is_current(result)
+            if with_outdated or staleness.is_current(result)
         }
-        self.outdated = [TestId(it.id) for it in stored if it.id not in self.tests]
+        self.outdated = [TestId(it.id) for it in stored if not staleness.is_current(it)]
         self.passing: Mapping[TestId, float] = {
             test.id: test.seconds
             for test in self.tests.values()
@@ -88,6 +92,13 @@ class TraceMap:
             for entity, spans in sorted(self._spans_by_function(path).items()):
                 counts[entity] = len(set().union(*self._ranks(spans)))
         return counts
+
+    @cached_property
+    def may_depend_on_order(self) -> Set[str]:
+        return may_depend_on_order(self._staleness, self._roles)
+
+    def is_current(self, test: TestId) -> bool:
+        return self._staleness.is_current(self._trace.results[test])
 
     def lines_of(self, test: TestId) -> Mapping[str, frozenset[int]]:
         lines: dict[str, frozenset[int]] = {}
@@ -190,7 +201,8 @@ class TraceMap:
     def _import_spans_in(self) -> Mapping[str, list[Span]]:
         runs = (share for share in self._trace.shares.values() if share.environment)
         ran = {id for run in runs for id in run.spans}
-        return self._by_path(ran - self._staleness.changed_spans)
+        spans, is_of_today = self._trace.spans, self._staleness.is_of_today
+        return self._by_path(id for id in ran if is_of_today(spans[id]))
 
     @cached_property
     def _test_definitions(self) -> set[tuple[str, str]]:
@@ -213,12 +225,14 @@ class TraceMap:
 
     def _find_entities(self, id: int) -> frozenset[EntityId]:
         span = self._trace.spans[id]
-        return frozenset(filter(None, {*map(self._owners(span.path).get, span.lines)}))
+        owners = self._owners(span.path, span.digest)
+        return frozenset(filter(None, {*map(owners.get, span.lines)}))
 
-    def _find_owners(self, path: str) -> dict[int, EntityId]:
+    def _find_owners(self, path: str, digest: str) -> dict[int, EntityId]:
         """For each line, the innermost function whose body holds it."""
         owners: dict[int, EntityId] = {}
-        for entity in source_in(self._tree, path).entities:
+        content = self._staleness.versions.content(path, digest) if path[0] != "<" else None
+        for entity in source_file(path, content or b"").entities:
             if entity.kind == "function" and not self.is_part_of_a_test(entity.id):
                 owners |= dict.fromkeys(range(entity.body_first, entity.last + 1), entity.id)
         return owners

@@ -102,11 +102,13 @@ def ensure_trace(
     return trace
 
 
-def stored_trace(root: Path, settings: SuiteSettings, store: Store) -> TraceMap:
+def stored_trace(
+    root: Path, settings: SuiteSettings, store: Store, *, with_outdated: bool = False
+) -> TraceMap:
     """Every stored record that still describes the working tree. Runs nothing."""
     checkout = Checkout(root)
     roles = FileRoles(checkout, settings.exclude, runner_for(checkout, settings))
-    return load_map(store, checkout, roles, None)
+    return load_map(store, checkout, roles, None, with_outdated=with_outdated)
 
 
 def _worth_keeping(stored: TraceMap) -> set[TestId]:
@@ -140,8 +142,7 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
         funnel.drop("trace", reason, *tests)
     if "flaky tests" in left_out:
         funnel.note(
-            "A flaky test counts again after five passes in a row, or once its code changes. If "
-            "you have fixed a data file instead, delete .skillforge/trace.sqlite."
+            "A flaky test counts again after five passes in a row, or once what it runs changes."
         )
     if selection.uncollected:
         reason = f"files that {trace.runner.name} could not collect"

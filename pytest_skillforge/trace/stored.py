@@ -1,13 +1,25 @@
 """The stored trace: loading it, and adding a run of the suite to it."""
 
 import logging
+import shlex
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from pytest_skillforge.base import Store, digest
+from pytest_skillforge.guest.recording.conditions import command_digest
 from pytest_skillforge.guest.recording.database import is_damage
-from pytest_skillforge.guest.recording.records import Trace, digest_of, ids
+from pytest_skillforge.guest.recording.records import (
+    CHECK,
+    COMMAND,
+    READ,
+    TREE,
+    Trace,
+    digest_of,
+    ids,
+    make_span,
+)
 from pytest_skillforge.repo import Snapshot, Tree
 from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import Pace, Runner, TracedRun
@@ -15,20 +27,20 @@ from pytest_skillforge.runners.registry import runner_arguments
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an_image
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
+from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.session import open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
+from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.staleness import Staleness
+from pytest_skillforge.trace.versions import Versions
 from skillforge_runtime.base import TestId, prepare_store
 
 log = logging.getLogger(__name__)
 
 
-def load_map(
-    store: Store, tree: Tree, roles: FileRoles, tests: Sequence[TestId] | None
-) -> TraceMap:
-    """The stored map of these tests, or of all."""
+def load_staleness(store: Store, tree: Tree, roles: FileRoles) -> Staleness:
     with open_database(store.folder) as database:
         try:
             trace = database.read()
@@ -37,11 +49,43 @@ def load_map(
                 raise
             log.warning("%s was damaged. The suite will be traced again.", database.path)
             trace = Trace()
-        if tests is None:
-            results = sorted(trace.results.values(), key=lambda it: (it.path, it.position))
-            tests = [TestId(result.id) for result in results]
-        staleness = Staleness(trace, tree, roles, lambda it: database.sources([it]).get(it))
-        return TraceMap(trace, tests, tree, roles, staleness)
+        versions = Versions(tree, lambda it: database.sources([it]).get(it), store.folder)
+        return Staleness(trace, versions, roles)
+
+
+def load_map(
+    store: Store,
+    tree: Tree,
+    roles: FileRoles,
+    tests: Sequence[TestId] | None,
+    *,
+    with_outdated: bool = False,
+) -> TraceMap:
+    """The stored map of these tests, or of all."""
+    staleness = load_staleness(store, tree, roles)
+    if tests is None:
+        results = sorted(staleness.stored.results.values(), key=lambda it: (it.path, it.position))
+        tests = [TestId(result.id) for result in results]
+    return TraceMap(tests, tree, roles, staleness, with_outdated=with_outdated)
+
+
+def store_moved(store: Store, staleness: Staleness) -> None:
+    """Store the current records in today's line numbers, so that old edits are not judged again."""
+    if staleness.moved.results:
+        with open_database(store.folder) as database:
+            database.replace(staleness.moved, staleness.stored)
+
+
+def conditions_of(root: Path, settings: SuiteSettings, versions: Versions) -> dict[str, str]:
+    python, arguments = str(find_python(root, settings)), runner_arguments(settings, root)
+    words = ["--python", python] * bool(settings.python)
+    words += ["--runner", settings.runner] * (settings.runner != "auto")
+    words += ["--", *arguments] * bool(arguments)
+    return {
+        TREE: versions.id,
+        COMMAND: command_digest(str(root), python, arguments),
+        CHECK: shlex.join(words),
+    }
 
 
 def trace_in_copy(
@@ -58,11 +102,27 @@ def trace_in_copy(
         run = runner.trace(session, runner_arguments(settings, snapshot.root), current, pace)
     if run.selected is not None:
         _fit_to_snapshot(run.records, snapshot, runner)
+        _add_conditions(run.records, snapshot, settings, store)
+        store_moved(
+            store, load_staleness(store, snapshot, FileRoles(snapshot, settings.exclude, runner))
+        )
         with open_database(store.folder) as database:
             prepare_store(store.folder)
             database.add(run.records, cache(lambda path: digest_of(snapshot.read(path))))
             database.tidy(run.whole_files, lambda path: snapshot.read(path) is not None)
     return run
+
+
+def _add_conditions(
+    batch: Trace, snapshot: Snapshot, settings: SuiteSettings, store: Store
+) -> None:
+    versions = Versions(snapshot, lambda _: None, store.folder)
+    spans = [make_span(*it) for it in conditions_of(snapshot.root, settings, versions).items()]
+    batch.spans.update({it.id: it for it in spans})
+    batch.sources[versions.id] = versions.packed
+    for id, share in batch.shares.items():
+        if share.environment:
+            batch.shares[id] = share._replace(spans=share.spans + ids(it.id for it in spans))
 
 
 def _backend(settings: SandboxSettings) -> Backend:
@@ -75,7 +135,8 @@ def _backend(settings: SandboxSettings) -> Backend:
 def _fit_to_snapshot(batch: Trace, snapshot: Snapshot, runner: Runner) -> None:
     """Leave out files that the run itself made. Compare outcomes for this snapshot and runner."""
     known = set(snapshot.paths)
-    made = {it.id for it in batch.spans.values() if it.digest and it.path not in known}
+    files = ((it, it.path.removeprefix(READ)) for it in batch.spans.values() if it.digest)
+    made = {it.id for it, path in files if path not in known and path[0] != "<"}
     for id, share in batch.shares.items():
         batch.shares[id] = share._replace(
             spans=ids(span for span in share.spans if span not in made),

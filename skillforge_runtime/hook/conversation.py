@@ -9,8 +9,12 @@ from skillforge_runtime.base.paths import prepare_store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillforge_runtime.base.locks import FileLock
+    from collections.abc import Iterable
 
+    from skillforge_runtime.base.locks import FileLock
+    from skillforge_runtime.touches.touch import Touch
+
+EDITED = "edited "
 _FORMAT = 1
 _KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_FOR_PARALLEL_CALLS = 8.0
@@ -20,7 +24,7 @@ class Conversation:
     """The state of one conversation: skills and entities, never the words of a task."""
 
     def __init__(self) -> None:
-        self.shown: set[str] = set()  # skill ids, and the entities of pointers
+        self.shown: set[str] = set()  # skill ids, the entities of pointers, and edited files
         self.spent = 0  # characters
         self.topics: set[str] = set()  # the entities that the latest task pointed at
         self.warned: set[str] = set()
@@ -32,6 +36,11 @@ class Conversation:
     def start_task(self, topics: set[str], skills: str, pointers: list[str]) -> None:
         self.topics, self.task_skills, self.task_pointers = topics, skills, pointers
         self.waiting = False
+
+    def first_edits(self, touches: "Iterable[Touch]", store: str) -> "list[Touch]":
+        """Those of files whose tests it has not been told of, where there is a trace."""
+        edits = [it for it in touches if it.action == "edit" and EDITED + it.path not in self.shown]
+        return edits if edits and os.path.exists(os.path.join(store, "trace.sqlite")) else []
 
     def forget(self) -> None:
         """Clear what was shown, but not the task, as compaction does to the agent."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.limits import CONVERSATION_BUDGET, GLOBAL_SKILLS, NEAR_A_TASK
 from skillforge_runtime.codemap.pointer import Pointer
-from skillforge_runtime.hook.conversation import Conversation
+from skillforge_runtime.hook.conversation import EDITED, Conversation
 from skillforge_runtime.hook.log import append_to_call_log, append_to_log
 from skillforge_runtime.hook.pointers import beside_skills, entities_near, tell_pointers
 from skillforge_runtime.search.index import SkillIndex
@@ -232,6 +232,31 @@ class Delivery:
     def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
         if not (touches and self._local_skills):
             return ""
+        notice = self._edit_notice(touches)
+        skills = self._skills_for(touches, reply_so_far + len(notice))
+        return skills.removesuffix("\n") + notice + "\n" if notice else skills
+
+    def _edit_notice(self, touches: "Sequence[Touch]") -> str:
+        store = self._log_store
+        edits = self.conversation.first_edits(touches, store) if store else []
+        if not (store and edits):
+            return ""
+        from skillforge_runtime.hook.edit_notice import edit_notice
+
+        self.conversation.shown.update(EDITED + it.path for it in edits)
+        has_learned = self._index.read(lambda it: any(map(self._audience.accepts, it.models)))
+        outline = self._parse_cache.outline if self._parse_cache else None
+        model = self._audience.model if has_learned else None
+        try:
+            text = edit_notice(self._root, store, edits, model, outline)
+        except Exception as error:  # the skills can do without the trace
+            self.warn(f"Cannot read the trace: {error!s:.200}")
+            return ""
+        if text:
+            self._log("edit", shown=[], withheld={}, files=[it.path for it in edits])
+        return text
+
+    def _skills_for(self, touches: "Sequence[Touch]", reply_so_far: int) -> str:
 
         def choose(reader: IndexReader) -> Choice:
             self._warn_about(reader)

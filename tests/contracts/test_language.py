@@ -206,7 +206,7 @@ def test_a_file_that_does_not_parse_is_unreadable(language, file, sample, projec
         language.unit(broken, sample.subject, EVERY_LINE)
     assert not language.habit_scores(broken, project)
     assert not list(language.uses(broken))
-    assert not language.loads_alike(file, broken, set())
+    assert language.compare(file.content, broken.content) is None
 
 
 def test_a_lookup_declares_what_the_code_uses_and_holds_nothing_hidden(
@@ -264,14 +264,15 @@ def test_unusable_replies_are_refused_with_advice(language, sample, unit):
         language.edits_from("I cannot do that, sorry.", [unit])
 
 
-def test_loading_changes_only_with_code_that_it_runs(language, file, sample, unit):
-    def edited(old, new):
-        return SourceFile(file.path, file.content.replace(old.encode(), new.encode()))
+def test_a_comparison_places_an_edit_and_follows_what_moved(language, file, sample, unit):
+    def compared(old, new):
+        return language.compare(file.content, file.content.replace(old.encode(), new.encode()))
 
     body = set(range(unit.hidden[0], unit.hidden[1] + 1))
-    assert language.loads_alike(file, edited("secret", "other"), set())
-    assert not language.loads_alike(file, edited("secret", "other"), body)
-    assert not language.loads_alike(file, edited(*sample.load_time_edit), set())
+    assert set() < {line for it in compared("secret", "other").removed for line in it} <= body
+    assert {line for it in compared(*sample.load_time_edit).removed for line in it} - body
+    shifted = language.compare(file.content, f"{language.comment} Note.\n".encode() + file.content)
+    assert shifted.is_cosmetic and shifted.moved[unit.hidden[1]] == [unit.hidden[1] + 1]
 
 
 def test_uses_name_what_is_read_with_their_lines(language, file, sample):

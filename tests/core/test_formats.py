@@ -4,6 +4,7 @@ import pytest
 
 from pytest_skillforge.base.formats import FORMATS
 from pytest_skillforge.guest.recording import database
+from pytest_skillforge.trace.versions import MENTIONS_FORMAT
 from skillforge_runtime.codemap import stored
 from skillforge_runtime.hook import conversation, log, parse_cache
 from skillforge_runtime.search import manifest
@@ -16,6 +17,7 @@ OWN_VERSIONS = {
     "skills/.written/PATH.txt": files.FORMAT,
     "provenance/": provenance.PROVENANCE_FORMAT,
     "trace.sqlite": database.VERSION,
+    "mentions/": MENTIONS_FORMAT,
     "index/": manifest.INDEX_FORMAT,
     "map/": stored.MAP_FORMAT,
     "parsed/": parse_cache._FORMAT,

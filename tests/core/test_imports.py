@@ -21,7 +21,7 @@ LAYERS = {
         "runners models",
         "lab trace",
         "library",
-        "codemap",
+        "codemap check",
         "stages.time_limit",
         "stages.context",
         "stages.paid_work",

@@ -63,10 +63,11 @@ def test_with_nothing_changed_pytest_does_not_start(root, capsys):
     [
         ({"README.md": "New."}, []),
         ({"core.py": CORE.replace("abs(number)", "number")}, [CLAMP]),
-        ({"core.py": "# Moves every line.\n" + CORE}, [CLAMP]),
+        ({"core.py": "# Moves every line.\n" + CORE}, []),
         ({"tests/test_words.py": PROJECT["tests/test_words.py"] + "X = 1\n"}, [SHOUT]),
-        ({"core.py": CORE.replace("= 3", "= 4")}, [CLAMP, SHOUT]),
-        ({"core.py": CORE.replace("return function", "return print")}, [CLAMP, SHOUT]),
+        ({"core.py": CORE.replace("= 3", "= 4")}, [CLAMP]),
+        ({"core.py": CORE.replace("return function", "return print")}, [CLAMP]),
+        ({"core.py": CORE.replace("return function", "return open(function)")}, [CLAMP, SHOUT]),
         ({"core.py": "def ("}, [CLAMP, SHOUT]),
         ({"tests/conftest.py": "X = 1"}, [CLAMP, SHOUT]),
         ({"conftest.py": ""}, [CLAMP, SHOUT]),
@@ -80,7 +81,7 @@ def test_what_a_change_outdates(root, change, outdated):
 def test_only_changed_and_new_tests_are_traced_again(root):
     change = {"core.py": "# Moved.\n" + CORE.lstrip(), "tests/test_new.py": "def test_new(): pass"}
     traced, rows = trace(write_files(root, change))
-    assert (rows["traced now"].count, rows["passing tests"].count) == (2, 3)
+    assert (rows["traced now"].count, rows["passing tests"].count) == (1, 3)
     assert traced.lines_of(CLAMP) == {"core.py": {9, 10}}
     assert traced.ran_at_import("core.py", 2)
     assert not traced.ran_at_import("core.py", 1)

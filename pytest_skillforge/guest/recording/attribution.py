@@ -8,6 +8,8 @@ from collections.abc import Callable
 from .blind_spots import Caches, Children, watch_imports
 from .engines import choose_engine
 from .hits import Lines, include
+from .reads import Reads
+from .records import IMPORTED
 from .repository import Repository
 
 
@@ -42,6 +44,7 @@ class Attribution:
         self._stack: list[LineContext] = [self.imports]
         self._children = Children()
         self._caches = Caches()
+        self.reads = Reads(repository)
         self._stop_watching: Callable[[], None] = lambda: None
 
     def watch_imports(self) -> None:
@@ -65,6 +68,7 @@ class Attribution:
         context, lines = self._stack[-1], self.engine.drain()
         self._caches.credit(lines)
         context.add(lines)
+        context.add(self.reads.drain())
         if not self.engine.slows_all_code:  # nothing else pauses it, and `pause` reports gaps
             self.pause()
         if self._children.were_busy():
@@ -75,12 +79,17 @@ class Attribution:
 
     def stop(self) -> None:
         self._stop_watching()
+        self.reads.stop()
         self.flush()
         self.engine.stop()
 
     # These two run inside the suite's own code, so they touch nothing that it could have replaced.
     def _before_import(self) -> None:
         self._stack[-1].add(self.engine.drain())
+        self._stack[-1].add(self.reads.drain())
 
     def _after_import(self) -> None:
-        self.imports.add(self.engine.drain())
+        lines = self.engine.drain()
+        self._stack[-1].add({IMPORTED + filename: () for filename in lines})
+        self.imports.add(lines)
+        self.imports.add(self.reads.drain())

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from sqlite3 import Connection, DatabaseError, connect
 from typing import Any
 
-from .records import Result, Share, Span, Trace, ids
+from .records import READ, Result, Share, Span, Trace, ids
 
 FILE_NAME = "trace.sqlite"
 VERSION = 1
@@ -62,23 +62,32 @@ class Database:
     def add(self, batch: Trace, digest_now: Callable[[str], str]) -> None:
         """Store a batch. It must hold all that it refers to, as another run may have tidied."""
         with self._writing() as db:
-            for digest, content in batch.sources.items():
-                if not db.execute("SELECT 1 FROM sources WHERE digest = ?", (digest,)).fetchone():
-                    packed = zlib.compress(content, 1)
-                    db.execute("INSERT INTO sources VALUES (?, ?)", (digest, packed))
             results = list(_with_history(db, batch, digest_now))
-            db.executemany(
-                "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)",
-                [(s.id, _bytes(s.path), s.digest, s.lines) for s in sorted(batch.spans.values())],
-            )
-            db.executemany(
-                "INSERT OR REPLACE INTO shares VALUES (?, ?, ?, ?)",
-                [(id, *share) for id, share in batch.shares.items()],
-            )
+            _insert_parts(db, batch)
             db.executemany(
                 "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [(_bytes(result.id), _bytes(result.path), *result[2:]) for result in results],
             )
+
+    def replace(self, moved: Trace, stored: Trace) -> None:
+        """Store results in a newer form, unless a run has replaced the `stored` ones meanwhile."""
+        with self._writing() as db:
+            needed = {
+                id
+                for part in (moved.results, moved.shares)
+                for it in part.values()
+                for id in it.spans
+            }
+            shares = {id for it in moved.results.values() for id in it.fixtures} - {*moved.shares}
+            if {*_ids_in(db, "spans"), *moved.spans} >= needed and _ids_in(db, "shares") >= shares:
+                _insert_parts(db, moved)
+                db.executemany(
+                    "UPDATE results SET spans = ?, fixtures = ?, run = ? WHERE id = ? AND run = ?",
+                    [
+                        (*it[-3:], _bytes(id), stored.results[id].run)
+                        for id, it in moved.results.items()
+                    ],
+                )
 
     def tidy(self, tests_in: Mapping[str, Iterable[str]], exists: Callable[[str], bool]) -> None:
         """Forget deleted tests. `tests_in` lists every test of some files."""
@@ -138,6 +147,24 @@ def is_damage(error: Exception) -> bool:
     return type(error) is DatabaseError
 
 
+def _insert_parts(db: Connection, batch: Trace) -> None:
+    for digest, content in batch.sources.items():
+        if not db.execute("SELECT 1 FROM sources WHERE digest = ?", (digest,)).fetchone():
+            db.execute("INSERT INTO sources VALUES (?, ?)", (digest, zlib.compress(content, 1)))
+    db.executemany(
+        "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)",
+        [(s.id, _bytes(s.path), s.digest, s.lines) for s in sorted(batch.spans.values())],
+    )
+    db.executemany(
+        "INSERT OR REPLACE INTO shares VALUES (?, ?, ?, ?)",
+        [(id, *share) for id, share in batch.shares.items()],
+    )
+
+
+def _ids_in(db: Connection, table: str) -> set[int]:
+    return {id for (id,) in db.execute(f"SELECT id FROM {table}")}
+
+
 def _with_history(
     db: Connection, batch: Trace, digest_now: Callable[[str], str]
 ) -> Iterator[Result]:
@@ -146,7 +173,8 @@ def _with_history(
     def same_files(spans: Iterable[int]) -> bool:
         query = "SELECT path, digest FROM spans WHERE id = ?"
         rows = (row for id in spans for row in db.execute(query, (id,)).fetchall())
-        return all(digest_now(_text(path)) == digest for path, digest in rows)
+        files = ((_text(path).removeprefix(READ), digest) for path, digest in rows)
+        return all(digest_now(path) == digest for path, digest in files if path[:1] != "<")
 
     def same_share(id: int, environment: str = "") -> bool:
         if (id, environment) not in unchanged:
@@ -188,7 +216,7 @@ def _sweep(db: Connection) -> None:
 
 
 def _keep_only(db: Connection, table: str, wanted: set[int]) -> None:
-    unwanted = [row for row in db.execute(f"SELECT id FROM {table}") if row[0] not in wanted]
+    unwanted = [(id,) for id in _ids_in(db, table) - wanted]
     db.executemany(f"DELETE FROM {table} WHERE id = ?", unwanted)
 
 

@@ -10,12 +10,26 @@ import json
 import os
 import socket
 from collections.abc import Iterable, Mapping, Sequence
-from os import O_CREAT, O_EXCL, O_WRONLY, access, close, listdir, lseek, write
+from json import dumps
+from os import O_APPEND, O_CREAT, O_EXCL, O_WRONLY, access, close, listdir, lseek, write
 from os import open as open_descriptor  # all bound now, before any test can replace them
 from socket import socket as socket_of
 from time import monotonic
 
-from .records import COLLECTION, CONNECTED, PLAN, RUNNING, STOP, TAKEN, digest_of
+from .recording import Recording
+from .records import (
+    COLLECTION,
+    CONNECTED,
+    ENDINGS,
+    PLAN,
+    RUNNING,
+    STOP,
+    TAKEN,
+    TREE,
+    CheckPlan,
+    digest_of,
+)
+from .repository import Repository
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -23,19 +37,33 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 class Plan:
     """Call `announce` after collection, then run each test that `takes` allows, in order."""
 
-    def __init__(self) -> None:
-        self.folder = os.environ["SKILLFORGE_RESULTS"]
+    def __init__(self, folder: str | None = None) -> None:
+        self.folder = folder or os.environ["SKILLFORGE_RESULTS"]
         with open(f"{self.folder}/{PLAN}", encoding="utf-8") as file:
             plan = json.load(file)
         self.current = set(plan["current"])  # tests that are not to run
         self.spare_coverage: str | None = plan["spare_coverage"]
+        self.check = CheckPlan(**plan["check"]) if "check" in plan else None
         self._name = os.urandom(8).hex()  # containers repeat process ids
         self._marker = open_descriptor(f"{self.folder}/{RUNNING}{self._name}", O_WRONLY | O_CREAT)
+        self._endings = open_descriptor(
+            f"{self.folder}/{ENDINGS}{self._name}", O_WRONLY | O_CREAT | O_APPEND
+        )
+        self._has_failed = False
         self._finished = 0
         self._taken: dict[str, bool] = {}
         self._is_first = self._create(TAKEN)
         self._inherited = _peers()
         self._next_look = 0.0
+
+    def start_recording(self, root: str) -> Recording:
+        check = self.check
+        repository = Repository(root, may_be_edited=check is not None)
+        folder = check.store if check and not check.only_lists else self.folder
+        recording = Recording(repository, folder, lambda _: None, self.spare_coverage)
+        if check:
+            recording.note(check.conditions, {check.conditions[TREE]: check.listing.encode()})
+        return recording
 
     def announce(
         self,
@@ -59,6 +87,8 @@ class Plan:
 
     def takes(self, path: str) -> bool:
         """Whether this process runs the next test, which is in that file. Ask as late as can be."""
+        if self.check:  # one process runs them all
+            return not self.check.only_lists
         if self._exists(STOP):
             return False
         if path not in self._taken:
@@ -79,8 +109,21 @@ class Plan:
                 self._create(CONNECTED)
         self._mark(-1)
 
+    def report(self, test: str, failure: Mapping[str, object] | None) -> None:
+        """For `check`: how a test ended, or why a file could not be collected."""
+        self._has_failed |= failure is not None and "::" in test
+        write(self._endings, dumps([test, failure]).encode() + b"\n")
+
+    def must_stop(self) -> bool:
+        return bool(self.check and self.check.stops_first and self._has_failed)
+
+    def is_broken(self, uncollected: Iterable[str]) -> bool:
+        """Whether a file that held tests no longer loads. Then `check` need not run any."""
+        return bool(self.check and not set(uncollected).isdisjoint(self.check.known_files))
+
     def close(self) -> None:
         close(self._marker)
+        close(self._endings)
 
     def _mark(self, position: int) -> None:
         lseek(self._marker, 0, 0)

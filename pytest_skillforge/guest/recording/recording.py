@@ -47,7 +47,7 @@ class Recording:
         self.notices: list[str] = []
         self.counts: Counter[str] = Counter()
         self.attribution = Attribution(repository, spare_coverage)
-        self._writer = Writer(repository, self.attribution.imports, folder, prepare)
+        self._writer = Writer(repository, self.attribution, folder, prepare)
         self._process = getpid()
         self._collected = False
         self._imported_before = [filename for filename, _ in loaded_modules()]
@@ -55,6 +55,10 @@ class Recording:
         self._active = self._started = not obstacle
         if obstacle:
             self.notices.append(f"not tracing: {obstacle}. `skillforge-synth trace` can.")
+
+    def note(self, conditions: Mapping[str, str], sources: Mapping[str, bytes]) -> None:
+        """What the whole run depends on: marks with their digests, and the content behind some."""
+        self._writer.note(conditions, sources)
 
     def end_collection(self, test_paths: Collection[str], settings_file: str = "") -> None:
         """After this, an engine that `slows_all_code` records between `resume` and `pause`."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 ABSENT = ""  # the digest of a file that does not exist
 UNKNOWN = "?"  # the digest of a file that may not hold the code that ran; matches no content
@@ -16,6 +18,19 @@ RUNNING = "running-"  # one a process: the position of the test under way, and h
 TAKEN = "taken-"  # one a test file, made by the process that runs it
 CONNECTED = "connected"  # the tests use a service, so one process must run the rest
 STOP = "stop"  # time is up
+ENDINGS = "endings-"  # one a process: a JSON object a line, for each test that ended
+# A span whose path starts with one of these marks stands for something other than lines that ran.
+READ = "<read>"  # and a data file
+LISTED = "<listed>"  # and a folder
+IMPORTED = "<imported>"  # and a file that this test was the first to import
+# Of a whole run:
+READER = "<reader>"  # a data file, a zero byte, and the file whose lines first read it
+WRITTEN = "<written>"  # and a file that the suite wrote
+FILE = "<file>"  # and a module outside the repository
+INSTALLED = "<installed>"  # and a folder of packages
+TREE = "<tree>"  # its source lists the digest of every file
+COMMAND = "<command>"
+CHECK = "<check>"  # its digest is the command that checks an edit
 
 
 class Span(NamedTuple):
@@ -60,6 +75,39 @@ class Trace:
         self.sources: dict[str, bytes] = {}  # by digest
 
 
+class CheckPlan(NamedTuple):
+    """What `check` adds to a plan. The run is in the checkout, and writes to the store itself."""
+
+    store: str
+    conditions: Mapping[str, str]
+    listing: str
+    files: Sequence[str] | None  # no others need collecting
+    known_files: Sequence[str]  # these held tests last time
+    has_arguments: bool
+    ranks: Mapping[str, int]  # by test
+    costs: Mapping[str, float]  # by file
+    only_lists: bool = False
+    stops_first: bool = False
+    is_for_a_person: bool = False  # who reads the runner's own report
+
+
+def in_order(
+    tests: Iterable[T],
+    names: Callable[[T], Sequence[str]],
+    ranks: Mapping[str, int],
+    costs: Mapping[str, float],
+) -> list[T]:
+    """Likeliest failures first, with each file's tests together. `names` gives id and path."""
+    if not ranks:
+        return list(tests)
+    by_file: dict[str, list[tuple[int, T]]] = {}
+    for test in tests:
+        id, path = names(test)[:2]
+        by_file.setdefault(path, []).append((ranks.get(id, 1), test))
+    paths = sorted(by_file, key=lambda it: (min(rank for rank, _ in by_file[it]), costs.get(it, 0)))
+    return [test for path in paths for _, test in sorted(by_file[path], key=lambda it: it[0])]
+
+
 def digest_of(content: bytes | None) -> str:
     return ABSENT if content is None else blake2b(content, digest_size=10).hexdigest()
 
@@ -67,8 +115,11 @@ def digest_of(content: bytes | None) -> str:
 def make_span(path: str, digest: str, lines: Iterable[int] = ()) -> Span:
     numbers = array("I", sorted(lines))
     key = f"{path}\0{digest}\0".encode("utf-8", "surrogatepass") + numbers.tobytes()
-    id = int.from_bytes(blake2b(key, digest_size=8).digest(), "big", signed=True)
-    return Span(id, path, digest, numbers)
+    return Span(id_of(key), path, digest, numbers)
+
+
+def id_of(key: bytes) -> int:
+    return int.from_bytes(blake2b(key, digest_size=8).digest(), "big", signed=True)
 
 
 def ids(values: Iterable[int] | bytes = ()) -> array[int]:

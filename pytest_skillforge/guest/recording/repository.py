@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable
 from io import FileIO
+from os.path import realpath, split
 from struct import pack
 
 from .records import UNKNOWN, Span, digest_of, make_span
@@ -21,6 +22,8 @@ CONFIG_FILES = (
     "setup.cfg",
     "tox.ini",
 )
+NOT_LISTED = {".git", ".hg", ".skillforge", ".hypothesis", ".pytest_cache", "__pycache__"}
+NOT_LISTED |= {".mypy_cache", ".ruff_cache", ".tox", ".nox", "node_modules"}
 _OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 
@@ -36,6 +39,7 @@ class Repository:
         self._foreign = (*self._installs, os.path.dirname(os.__file__) + os.sep, _OWN_FOLDER)
         self._source_folders = self._top_level_names()
         self._paths: dict[str, str | None] = {}
+        self._folders: dict[str, str | None] = {}
         self._digests: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
         self._spans: dict[tuple[str, bytes], Span] = {}
@@ -51,6 +55,19 @@ class Repository:
         if filename not in self._paths:
             self._paths[filename] = self._resolve(filename)
         return self._paths[filename]
+
+    def place_of(self, filename: str) -> str | None:
+        """The same for any file or folder, which need not exist."""
+        folder, name = split(filename)
+        if name in ("", ".", "..") or filename == self.root:
+            folder, name = filename, ""
+        if folder not in self._folders:
+            real = realpath(folder) + os.sep
+            path = real[len(self._prefix) :].replace(os.sep, "/")
+            is_ours = real.startswith(self._prefix) and "-packages/" not in path
+            self._folders[folder] = path if is_ours and is_listed(path) else None
+        above = self._folders[folder]
+        return None if above is None else (above + name).rstrip("/")
 
     def span(self, path: str, lines: tuple[int, ...] = ()) -> Span:
         # Packed: kept as numbers, the keys would outweigh all else, and slow garbage collection.
@@ -71,7 +88,7 @@ class Repository:
             digest = digest_of(content)
             if content is not None and self._started < os.stat(filename).st_mtime <= time.time():
                 digest = UNKNOWN
-            elif content is not None:
+            elif content is not None and path.endswith(".py"):
                 self._contents[digest] = content
             self._digests[path] = digest
         return self._digests[path]
@@ -118,6 +135,11 @@ class Repository:
                     if name.endswith(".py") or os.path.isfile(os.path.join(path, "__init__.py")):
                         found[name] = folder
         return found
+
+
+def is_listed(path: str) -> bool:
+    """Not what a tool keeps for itself."""
+    return NOT_LISTED.isdisjoint(path.split("/"))
 
 
 def read_file(filename: str) -> bytes | None:

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import pytest
 
+from .check_plugin import CheckHooks
 from .plan import Plan
 from .recorder import Recorder, Wrapper
 from .recording import Recording
-from .repository import Repository
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
-    # A `--cov` in the suite's options would take the only trace function that old Pythons have.
-    early_config.known_args_namespace.cov_source = []
-    plan = Plan()
-    repository = Repository(str(early_config.invocation_params.dir), may_be_edited=False)
-    recording = Recording(repository, plan.folder, lambda _: None, plan.spare_coverage)
-    recorder = Recorder(recording)
-    early_config.pluginmanager.register(recorder, "skillforge-recorder")
-    early_config.pluginmanager.register(_FollowPlan(recorder, plan))
-    early_config.add_cleanup(recording.close)
+    follow(early_config, Plan(), str(early_config.invocation_params.dir))
     yield
+
+
+def follow(config: pytest.Config, plan: Plan, root: str) -> Recording:
+    # A `--cov` in the suite's options would take the only trace function that old Pythons have.
+    config.known_args_namespace.cov_source = []
+    recording = plan.start_recording(root)
+    recorder = Recorder(recording)
+    config.pluginmanager.register(recorder, "skillforge-recorder")
+    config.pluginmanager.register(_FollowPlan(recorder, plan))
+    if plan.check:  # later, so that it sees the tests that the plan leaves
+        config.pluginmanager.register(
+            CheckHooks(recorder, plan, plan.check, recording.repository.root)
+        )
+    config.add_cleanup(recording.close)
+    return recording
 
 
 class _FollowPlan:
@@ -43,7 +50,12 @@ class _FollowPlan:
         selected = [tests[item] for item in items if item in tests]
         whole_files = self._recorder.whole_files(config)
         plan.announce(selected, self._errors, whole_files, divisible=self._runs_the_loop(config))
-        items[:] = [item for item in items if item in tests and tests[item][0] not in plan.current]
+        runs = {item for item in items if item in tests and tests[item][0] not in plan.current}
+        if plan.check and (plan.check.only_lists or plan.is_broken(self._errors)):
+            runs = set()
+        if plan.check and plan.check.is_for_a_person:
+            config.hook.pytest_deselected(items=[item for item in items if item not in runs])
+        items[:] = [item for item in items if item in runs]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -55,7 +67,7 @@ class _FollowPlan:
         while item is not None and not (session.shouldfail or session.shouldstop):
             following = next(items, None)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            item = following
+            item = None if self._plan.must_stop() else following
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -8,26 +8,49 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 
-from .attribution import LineContext, SharedContext
+from .attribution import Attribution, LineContext, SharedContext
+from .blind_spots import loaded_modules
+from .conditions import stamp_of
 from .database import Database, is_damage
 from .hits import Lines, include
-from .records import Result, Share, Span, Trace, digest_of, ids
+from .records import (
+    FILE,
+    IMPORTED,
+    INSTALLED,
+    READ,
+    READER,
+    WRITTEN,
+    Result,
+    Share,
+    Span,
+    Trace,
+    digest_of,
+    ids,
+    make_span,
+)
 from .repository import CONFIG_FILES, Repository
 
 _SECONDS_BETWEEN_BATCHES = 3
+_STANDARD = os.path.dirname(os.__file__) + os.sep
+_BROUGHT = __file__.rsplit(os.sep, 3)[0] + os.sep
 
 
 class Writer:
     def __init__(
         self,
         repository: Repository,
-        imports: SharedContext,
+        attribution: Attribution,
         folder: str,
         prepare: Callable[[str], None],
     ) -> None:
         self.stored = 0
         self._repository = repository
-        self._imports = imports
+        self._imports, self._reads = attribution.imports, attribution.reads
+        self._conditions: dict[str, Span | None] = {}
+        self._marks: dict[str, Span | None] = {}
+        self._given: dict[str, bytes] = {}
+        self._search_path = tuple(os.path.join(it, "") for it in sys.path if os.path.isabs(it))
+        self._temporary = os.path.join(os.environ.get("TMPDIR") or "/tmp", "")
         self._folder = folder
         self._prepare = prepare
         self._environment = _environment()
@@ -40,6 +63,11 @@ class Writer:
         """Any change to these files outdates the whole run."""
         self._whole_files.update(paths)
 
+    def note(self, conditions: Mapping[str, str], sources: Mapping[str, bytes]) -> None:
+        """Marks with their digests, to store with the run, and the content behind some."""
+        self._conditions.update({mark: make_span(mark, it) for mark, it in conditions.items()})
+        self._given.update(sources)
+
     def depend_on_config_above(self, test_files: Iterable[str]) -> None:
         """Depend on every possible configuration file: a new one matters like a changed one."""
         folders = {""}
@@ -51,10 +79,14 @@ class Writer:
     def spans_of(self, context: LineContext, *whole_files: str) -> array[int]:
         path_of, span_of = self._repository.path_of, self._repository.span
         by_path: Lines = dict.fromkeys(whole_files, ())
+        marked = []
         for filename, lines in context.lines.items():
-            if path := path_of(filename):
+            if filename[0] == "<":
+                marked.append(self._marked(filename))
+            elif path := path_of(filename):
                 include(by_path, path, lines)
-        return self._keep([span_of(path, lines) for path, lines in by_path.items()])
+        spans = [span_of(path, lines) for path, lines in by_path.items()]
+        return self._keep([*spans, *filter(None, marked)])
 
     def add(self, result: Result, fixtures: Iterable[SharedContext]) -> None:
         self._batch.results[result.id] = result
@@ -79,6 +111,8 @@ class Writer:
         imported = self.spans_of(self._imports)
         batch.sources.update(self._repository.take_contents(batch.spans[id] for id in imported))
         imported += self._keep([self._repository.span(path) for path in self._whole_files])
+        imported += self._keep(self._of_the_run())
+        batch.sources.update(self._given)
         batch.shares[self._imports.id] = Share(imported, environment=self._environment)
         self._prepare(self._folder)
         database = Database(self._folder)
@@ -93,6 +127,52 @@ class Writer:
 
     def tidy(self, tests_in: Mapping[str, Iterable[str]]) -> None:
         Database(self._folder).tidy(tests_in, self._repository.exists)
+
+    def _marked(self, name: str) -> Span | None:
+        if name not in self._marks:
+            span: Span | None = make_span(name, "")
+            if name.startswith(READ):
+                span = make_span(name, self._repository.digest(name[len(READ) :]))
+            elif name.startswith(IMPORTED):
+                path = self._repository.path_of(name[len(IMPORTED) :])
+                span = make_span(IMPORTED + path, "") if path else None
+            self._marks[name] = span
+        return self._marks[name]
+
+    def _of_the_run(self) -> list[Span]:
+        conditions, repository = self._conditions, self._repository
+        for path in [*self._reads.written]:
+            conditions[WRITTEN + path] = self._marked(WRITTEN + path)
+        for data, calls in [*self._reads.readers.items()]:
+            for filename, line in calls:
+                if (key := f"{data} {filename} {line}") not in conditions:
+                    reader = repository.path_of(filename)
+                    conditions[key] = (
+                        make_span(f"{READER}{data}\0{reader}", repository.digest(reader), [line])
+                        if reader
+                        else None
+                    )
+        for name in (
+            *(INSTALLED + it for it in self._search_path),
+            *(FILE + it for it, _ in loaded_modules()),
+        ):
+            if name not in conditions:
+                conditions[name] = self._outside(name)
+        return [it for it in conditions.values() if it]
+
+    def _outside(self, name: str) -> Span | None:
+        """A package's stamp. Not of a module that a test made, nor of one that we brought."""
+        filename = name.partition(">")[2]
+        if (path := self._repository.place_of(filename)) is not None:
+            is_compiled = name.startswith(FILE) and not path.endswith(".py")
+            return self._marked(READ + path) if is_compiled else None
+        is_standard = filename.startswith(_STANDARD) and "-packages" not in filename
+        is_made = filename.startswith(self._temporary) and not filename.startswith(
+            self._search_path
+        )
+        if (is_standard and filename != os.__file__) or is_made or filename.startswith(_BROUGHT):
+            return None
+        return make_span(name, stamp) if (stamp := stamp_of(name)) else None
 
     def _keep(self, spans: list[Span]) -> array[int]:
         by_id = {span.id: span for span in spans}

@@ -38,6 +38,7 @@ _OVERRIDES: dict[str, object] = {
     "reruns": 0,
     "reuse_db": False,
     "showlocals": False,
+    "skillforge_check": False,
     "skillforge_trace": False,
     "stepwise": False,
     "tbstyle": "short",

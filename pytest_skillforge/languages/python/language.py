@@ -8,14 +8,15 @@ from functools import lru_cache
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.python.bindings import removing, restoring, undefined_names
 from pytest_skillforge.languages.python.calls import aliases_in, calls_of
+from pytest_skillforge.languages.python.comparison import compare
 from pytest_skillforge.languages.python.families import families_of, vocabulary
 from pytest_skillforge.languages.python.habits import habit_scores
+from pytest_skillforge.languages.python.impact import impact_of, variables_set
 from pytest_skillforge.languages.python.lookups import look_up
 from pytest_skillforge.languages.python.nodes import (
     PLAIN_ATTRIBUTES,
     PLAIN_TYPES,
     definitions_in,
-    loads_alike,
 )
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
 from pytest_skillforge.languages.python.statements import statements_of
@@ -44,7 +45,9 @@ class Python:
     name = "Python"
     comment = "#"
 
-    loads_alike = staticmethod(loads_alike)
+    compare = staticmethod(compare)
+    impact = staticmethod(impact_of)
+    variables_set = staticmethod(variables_set)
     uses = staticmethod(uses_in)
     aliases = staticmethod(aliases_in)
     calls_of = staticmethod(calls_of)

@@ -3,11 +3,12 @@
 import ast
 import io
 import tokenize
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
+from typing import Any
 
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
-from skillforge_runtime.syntax.python.parsing import Definition, definitions, parse, parse_module
+from skillforge_runtime.syntax.python.parsing import BLOCKS, Definition, parse_module, statements_in
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 PLAIN_TYPES = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset)
@@ -46,17 +47,50 @@ def definitions_in(file: SourceFile) -> list[tuple[EntityId, Definition]]:
     return [(EntityId.of(file.path, name), node) for name, node in found]
 
 
-def loads_alike(old: SourceFile, new: SourceFile, executed: Set[int]) -> bool:
-    """Whether they differ only in the bodies of functions that the import did not call."""
-    before, after = parse(old.content), parse(new.content)  # trees of our own: they are altered
-    if before is None or after is None:
-        return False
-    ran = {
-        name
-        for name, node in definitions(before)
-        if not executed.isdisjoint(range(node.body[0].lineno, (node.end_lineno or 0) + 1))
-    }
-    for name, node in [*definitions(before), *definitions(after)]:
-        if name not in ran and not isinstance(node, ast.ClassDef):
-            node.body = []
-    return ast.dump(before) == ast.dump(after)
+def head_nodes(statement: ast.AST) -> Iterator[ast.AST]:
+    """The statement and its expressions, without the statements inside it."""
+    yield statement
+    for name, value in ast.iter_fields(statement):
+        if name not in BLOCKS:
+            for node in value if isinstance(value, list) else [value]:
+                yield from ast.walk(node) if isinstance(node, ast.AST) else ()
+
+
+def all_lines(statement: Any) -> range:
+    if isinstance(statement, ast.match_case):
+        return range(statement.pattern.lineno, all_lines(statement.body[-1]).stop)
+    start = (getattr(statement, "decorator_list", None) or [statement])[0]
+    return range(start.lineno, statement.end_lineno + 1)
+
+
+def own_lines(statement: ast.AST) -> range:
+    """Of a compound statement, those before its first block."""
+    lines, inner = all_lines(statement), statements_in(statement)
+    return range(lines.start, max(all_lines(inner[0]).start, lines.start + 1)) if inner else lines
+
+
+def is_docstring(node: ast.AST) -> bool:
+    value = node.value if isinstance(node, ast.Expr) else None
+    return isinstance(value, ast.Constant) and isinstance(value.value, str)
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c`, or `""` for any other expression."""
+    if isinstance(node, ast.Attribute):
+        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def local_names(function: Function) -> set[str]:
+    names = {it.arg for it in ast.walk(function.args) if isinstance(it, ast.arg)}
+    outer: set[str] = set()
+    for node in own_nodes(function):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            outer.update(node.names)
+        elif isinstance(node, Definition | ast.ExceptHandler | ast.MatchAs) and node.name:
+            names.add(node.name)
+    return names - outer

@@ -59,26 +59,39 @@ def is_configured(tree: Tree, paths: Iterable[str]) -> bool:
 
 
 def globs_of_tests(tree: Tree) -> list[str]:
-    globs = list(_TEST_FILES)
-    for path in tree.paths:
-        if path.rpartition("/")[2] in CONFIG_FILES and not path.endswith(".py"):
-            globs += _python_files(path, decode_text(tree.read(path) or b""))
+    globs = [*_TEST_FILES, *setting_in(tree, "python_files")]
     # `*.py` asks pytest to look everywhere; it does not make everything a test.
     return [glob for glob in dict.fromkeys(globs) if not fnmatchcase("__init__.py", glob)]
 
 
-def _python_files(path: str, text: str) -> list[str]:
-    """The `python_files` setting. pytest itself reports a file that does not parse."""
+def setting_in(tree: Tree, key: str, *, at_root: bool = False) -> list[str]:
+    """The words of a setting, from every file that can hold it."""
+    paths = (
+        CONFIG_FILES
+        if at_root
+        else (it for it in tree.paths if it.rpartition("/")[2] in CONFIG_FILES)
+    )
+    files = ((it, tree.read(it)) for it in paths if not it.endswith(".py"))
+    return [
+        word
+        for path, content in files
+        if content
+        for word in _words(path, decode_text(content), key)
+    ]
+
+
+def _words(path: str, text: str, key: str) -> list[str]:
+    """pytest itself reports a file that does not parse."""
     name = path.rpartition("/")[2]
     try:
         if not name.endswith(".toml"):
             section = "tool:pytest" if name == "setup.cfg" else "pytest"
             parser = configparser.ConfigParser(interpolation=None, strict=False)
             parser.read_string(text)
-            return parser.get(section, "python_files", fallback="").split()
+            return parser.get(section, key, fallback="").split()
         document = tomllib.loads(text)
         table = document.get("tool", document).get("pytest", {})
-        value = table.get("ini_options", table).get("python_files", [])
-        return value.split() if isinstance(value, str) else [str(glob) for glob in value]
+        value = table.get("ini_options", table).get(key, [])
+        return value.split() if isinstance(value, str) else [str(word) for word in value]
     except (configparser.Error, tomllib.TOMLDecodeError, AttributeError, TypeError):
         return []

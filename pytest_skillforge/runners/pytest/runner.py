@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.pytest import tracing
-from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests
+from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests, setting_in
 from pytest_skillforge.runners.python.config import is_project_config
 from pytest_skillforge.runners.python.pool import WorkerPool
 from pytest_skillforge.runners.python.source_lookup import source_of_test
@@ -35,6 +35,7 @@ class PytestRunner:
     name = "pytest"
 
     trace = staticmethod(tracing.trace)
+    traced_command = staticmethod(tracing.traced_command)
     why_no_tests = staticmethod(tracing.why_no_tests)
 
     def __init__(self, tree: Tree) -> None:
@@ -85,7 +86,11 @@ class PytestRunner:
         ]
         if any(map(self.is_inline, tests)) and "--doctest-modules" not in options:
             options.append("--doctest-modules")
-        return shlex.join(["pytest", *options, *tests])
+        if self._measures_coverage or any(it.startswith("--cov") for it in options):
+            options = [*options, "--no-cov"]  # a threshold would fail any part of the suite
+        return shlex.join(
+            ["pytest", *options, *("./" * it.startswith(("-", "@")) + it for it in tests)]
+        )
 
     def suite_command(self, arguments: Sequence[str]) -> str:
         return shlex.join(["python", "-m", "pytest", "-q", *arguments])
@@ -104,6 +109,10 @@ class PytestRunner:
     def _places(self) -> set[str]:
         """Every file and folder."""
         return {str(it) for path in self._tree.paths for it in (path, *PurePosixPath(path).parents)}
+
+    @cached_property
+    def _measures_coverage(self) -> bool:
+        return any(it.startswith("--cov") for it in setting_in(self._tree, "addopts", at_root=True))
 
     @cached_property
     def _globs(self) -> list[str]:

@@ -31,8 +31,12 @@ def trace(
         cache = shlex.join(["-o", f"cache_dir={copy.scratch / 'tmp' / 'cache'}"])
         return {"PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {cache}"}
 
-    command = [session.sandbox.layout.python, "-m", "pytest", *_PLUGIN, *arguments, *_OVERRIDES]
+    command = traced_command(session.sandbox.layout.python, arguments)
     return trace_with(session, command, current, pace, variables)
+
+
+def traced_command(python: str, arguments: Sequence[str]) -> list[str]:
+    return [python, "-m", "pytest", *_PLUGIN, *arguments, *_OVERRIDES]
 
 
 def why_no_tests(run: TracedRun, arguments: Sequence[str], program: str) -> SkillForgeError:

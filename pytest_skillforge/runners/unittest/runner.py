@@ -88,8 +88,16 @@ class UnittestRunner:
         current: Iterable[TestId],
         pace: Pace | None = None,
     ) -> TracedRun:
-        command = [session.sandbox.layout.python, "-m", "skillforge_guest.unittests.trace"]
-        return trace_with(session, [*command, self._program(arguments).to_json()], current, pace)
+        command = self.traced_command(session.sandbox.layout.python, arguments)
+        return trace_with(session, command, current, pace)
+
+    def traced_command(self, python: str, arguments: Sequence[str]) -> list[str]:
+        return [
+            python,
+            "-m",
+            "skillforge_guest.unittests.trace",
+            self._program(arguments).to_json(),
+        ]
 
     def why_no_tests(
         self, run: TracedRun, arguments: Sequence[str], program: str

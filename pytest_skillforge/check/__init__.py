@@ -1,0 +1,1 @@
+"""`check`: run the tests that an edit can affect, in the checkout."""

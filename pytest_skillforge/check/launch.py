@@ -1,0 +1,123 @@
+"""One run of the runner in the checkout, with the user's variables. It writes the trace itself."""
+
+import contextlib
+import json
+import math
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytest_skillforge import guest
+from pytest_skillforge.base import os_errors
+from pytest_skillforge.check.selection import CheckSelection
+from pytest_skillforge.guest.recording.records import COLLECTION, ENDINGS, PLAN, RUNNING, CheckPlan
+from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.runners.tracing import coverage_folder
+from pytest_skillforge.runners.verdict import Failure, Frame
+from pytest_skillforge.sandbox.interpreter import find_python
+from pytest_skillforge.sandbox.process import HostProcess, finish
+from skillforge_runtime.base import TestId, prepare_store
+
+
+@dataclass(frozen=True)
+class Launched:
+    run: TracedRun
+    passed: set[TestId] = field(default_factory=set)  # or skipped
+    failures: dict[TestId, Failure] = field(default_factory=dict)  # also of files, at collection
+
+
+def plan_for(selection: CheckSelection) -> CheckPlan:
+    """To run what is due, collecting as little as that needs."""
+    known = {it.path for it in selection.last.tests}
+    changed = {it for it in selection.changed if selection.versions.digest_now(it)}
+    files = {*(it.path for it in selection.due), *selection.last.uncollected, *changed}
+    return CheckPlan(
+        store=str(selection.store.folder),
+        conditions=selection.conditions,
+        listing=selection.versions.packed.decode(),
+        files=None if selection.collects_all else sorted(files),
+        known_files=sorted(known),
+        has_arguments=bool(selection.arguments),
+        ranks=selection.ranks,
+        costs=selection.costs,
+    )
+
+
+def write_plan(folder: Path, plan: CheckPlan, skipped: Collection[str]) -> None:
+    body = {"current": [*skipped], "spare_coverage": coverage_folder(), "check": plan._asdict()}
+    (folder / PLAN).write_text(json.dumps(body))
+
+
+def launch(
+    selection: CheckSelection,
+    plan: CheckPlan,
+    skipped: Collection[str],
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Launched:
+    python = str(find_python(selection.root, selection.settings))
+    command = selection.runner.traced_command(python, selection.arguments)
+    with _workplace(selection) as (folder, variables):
+        write_plan(folder, plan, skipped)
+        process = HostProcess(command, selection.root, variables, memory_mb=0)
+        try:
+            meanwhile()
+        except BaseException:
+            process.stop()
+            raise
+        return _read(folder, TracedRun(finish(process, math.inf), None))
+
+
+@contextlib.contextmanager
+def _workplace(selection: CheckSelection) -> Iterator[tuple[Path, dict[str, str]]]:
+    home = selection.store.folder / "check"
+    boot, bytecode = home / "boot", home / "bytecode"
+    with os_errors(f"write to {home}", "Free some space or fix the permissions."):
+        prepare_store(selection.store.folder)
+        boot.mkdir(parents=True, exist_ok=True)
+        link, source = boot / "skillforge_guest", Path(guest.__file__).parent
+        if link.resolve() != source.resolve():
+            link.unlink(missing_ok=True)
+            with contextlib.suppress(FileExistsError):
+                link.symlink_to(source)
+        # Python takes an edit of the same size within the same second for no edit.
+        for path in selection.versions.changed_since(selection.last.listing):
+            compiled = bytecode / (selection.root / path).relative_to(selection.root.anchor)
+            for file in compiled.parent.iterdir() if compiled.parent.is_dir() else ():
+                if file.name.startswith(f"{compiled.stem}.") and file.is_file():
+                    file.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="skillforge-check-") as folder:
+        paths = filter(None, (os.environ.get("PYTHONPATH"), str(boot)))
+        variables = os.environ | {
+            "PYTHONPATH": os.pathsep.join(paths),
+            "PYTHONPYCACHEPREFIX": str(bytecode),
+            "PYTHONDONTWRITEBYTECODE": "",
+            "SKILLFORGE_RESULTS": folder,
+        }
+        yield Path(folder), variables
+
+
+def _read(folder: Path, run: TracedRun) -> Launched:
+    passed, failures = set(), {}
+    for file in sorted(folder.glob(ENDINGS + "*")):
+        for line in file.read_bytes().split(b"\n")[:-1]:
+            test, failure = json.loads(line)
+            if failure is None:
+                passed.add(TestId(test))
+            else:
+                frames = tuple(Frame(*it) for it in failure["frames"])
+                failures[TestId(test)] = Failure(
+                    TestId(test), failure["exception"], failure["message"], frames
+                )
+    if (folder / COLLECTION).exists():
+        collection = json.loads((folder / COLLECTION).read_bytes())
+        markers = (file.read_bytes().split() for file in folder.glob(RUNNING + "*"))
+        running = {int(it[0]) for it in markers if it}
+        for test, _, position in collection["selected"]:
+            if position in running:
+                ending = f"the run ended in this test, with exit code {run.execution.exit_code}"
+                failures[TestId(test)] = Failure(TestId(test), "Crash", ending, ())
+        selected = tuple(dict.fromkeys(TestId(it[0]) for it in collection["selected"]))
+        run = TracedRun(run.execution, selected, uncollected=tuple(collection["errors"]))
+    return Launched(run, passed - failures.keys(), failures)

@@ -1,0 +1,154 @@
+"""Choosing the tests that an edit can affect. Runs none."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from pytest_skillforge.base import Format, Store, digest
+from pytest_skillforge.guest.recording.conditions import stamp_of
+from pytest_skillforge.guest.recording.records import (
+    COMMAND,
+    FILE,
+    INSTALLED,
+    Result,
+    digest_of,
+)
+from pytest_skillforge.repo.git import changed_since
+from pytest_skillforge.runners.registry import runner_arguments, runner_for, suite_of
+from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.trace.affected import Affected
+from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.stored import conditions_of, load_staleness
+from pytest_skillforge.trace.traced_code import FileChange, SpanIndex
+from pytest_skillforge.trace.versions import WorkingTree
+from skillforge_runtime.base import TestId
+
+FAILING = ("failed", "error", "crashed")
+
+
+@dataclass(frozen=True)
+class LastCheck:
+    """What some arguments to the runner collected, and from which files."""
+
+    listing: Mapping[str, str] = field(default_factory=dict)
+    trees: tuple[str, ...] = ()  # a record of any other state of the files is someone else's work
+    tests: tuple[TestId, ...] = ()
+    uncollected: tuple[str, ...] = ()
+    broken: Mapping[TestId, str] = field(default_factory=dict)  # by an edit, on top of this commit
+
+
+CHECKS = Format("check", LastCheck)
+
+
+class CheckSelection:
+    def __init__(self, root: Path, settings: SuiteSettings, since: str | None = None) -> None:
+        self.root, self.settings, self.store = root, settings, Store.of(root)
+        self.tree = tree = WorkingTree(root)
+        self.runner = runner_for(tree, settings)
+        self.arguments = runner_arguments(settings, root)
+        self.roles = FileRoles(tree, settings.exclude, self.runner)
+        self.key = digest(repr(suite_of(self.runner, settings)))
+        self.last = self.store.records(CHECKS).get(self.key) or LastCheck()
+        self.staleness = staleness = load_staleness(self.store, tree, self.roles)
+        self.versions, self.records = staleness.versions, staleness.stored.results
+        self.conditions = conditions_of(root, settings, self.versions)
+        self.affected = [*staleness.affected, *([self._since(since)] if since else [])]
+        self._why_not = cache(self._find_why_not)
+        affected = staleness.outdated.union(*(it.tests for it in self.affected))
+        self.current = {
+            it.id
+            for it in self.records.values()
+            if not (it.id in affected or it.outcome in FAILING or self._why_not(it.run))
+        }
+
+    @cached_property
+    def due(self) -> list[TestId]:
+        """Of the tests that the last check collected. Collecting again may find others."""
+        exists = self.versions.digest_now
+        return [it for it in self.last.tests if it not in self.current and exists(it.path)]
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files that differ from the last check's, apart from comments and layout."""
+        cosmetic = {
+            (path, it.changes[path].old)
+            for it in self.staleness.affected
+            for path, comparison in it.comparisons.items()
+            if comparison.is_cosmetic
+        }
+        earlier = self.versions.changed_since(self.last.listing)
+        return [path for path, old in earlier.items() if (path, old) not in cosmetic]
+
+    @cached_property
+    def collects_all(self) -> bool:
+        runs = {it.run for it in self.records.values()}
+        return (
+            not (self.last.tests and self.current)
+            or any(it.reloads for it in self.affected)
+            or not {*map(self.staleness.tree_of, runs)} <= {*self.last.trees}
+            or any(not self.versions.digest_now(it) for it in self.last.uncollected)
+            or bool(self._conditions_changed)
+        )
+
+    @cached_property
+    def reason(self) -> str:
+        """Why more tests run than the edited lines call for, or nothing."""
+        if not self.records:
+            return "there was no trace yet, so every test ran once"
+        if self._conditions_changed:
+            return self._conditions_changed.most_common(1)[0][0]
+        widest = sorted(self.affected, key=lambda it: -len(it.tests))
+        return "; ".join(next((it.reasons for it in widest), []))
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """Lower runs sooner. A test that has none is new, and counts as 1."""
+        direct = set[str]().union(*(it.direct for it in self.affected))
+        ranks = {}
+        for it in self.records.values():
+            if it.outcome in FAILING:  # an old failure would hide a new one from `-x`
+                ranks[it.id] = 0 if it.id in self.last.broken else 4
+            elif it.id not in self.current:
+                ranks[it.id] = 2 if it.id in direct else 3
+        return ranks if self.current else {}
+
+    @cached_property
+    def costs(self) -> dict[str, float]:
+        """For each test file, how little its best test says of the edit for the time it takes."""
+        costs: dict[str, float] = {}
+        for it in self.records.values():
+            if it.id not in self.current:
+                cost = len(it.spans) * (it.seconds + 0.01)
+                costs[it.path] = min(cost, costs.get(it.path, cost))
+        return costs if self.current else {}
+
+    @cached_property
+    def _conditions_changed(self) -> Counter[str]:
+        tests = (self.records.get(it) for it in self.last.tests or self.records)
+        return Counter(why for it in tests if it and (why := self._why_not(it.run)))
+
+    def _find_why_not(self, run: int) -> str:
+        stored = self.staleness.stored
+        spans = [stored.spans[id] for id in stored.shares[run].spans]
+        if not any(it.path == COMMAND for it in spans):
+            return "the trace did not record data files and packages yet"
+        if any(it.path == COMMAND and it.digest != self.conditions[COMMAND] for it in spans):
+            return "the interpreter or the runner's options are not those of the trace"
+        for it in spans:
+            if it.path.startswith((FILE, INSTALLED)) and it.digest != stamp_of(it.path):
+                return f"a dependency changed: {it.path.partition('>')[2]}"
+        return ""
+
+    def _since(self, revision: str) -> Affected:
+        """The change read backwards, since the records are in today's line numbers."""
+        versions, trace = self.versions, self.staleness.trace
+        changes = {}
+        for path, old in changed_since(self.root, revision).items():
+            versions.known[digest_of(old)] = old or b""
+            if digest_of(old) != versions.digest_now(path):
+                changes[path] = FileChange(versions.digest_now(path), digest_of(old))
+        versions.known.pop("", None)
+        current: list[Result] = [*filter(self.staleness.is_current, trace.results.values())]
+        return Affected(SpanIndex(trace), current, changes, versions, self.roles)

@@ -1,0 +1,202 @@
+"""Running the selected tests, and telling the edit's failures from others."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pytest_skillforge.check.edits import EditedCode
+from pytest_skillforge.check.launch import Launched, launch, plan_for
+from pytest_skillforge.check.selection import CHECKS, FAILING, CheckSelection, LastCheck
+from pytest_skillforge.guest.recording.records import in_order
+from pytest_skillforge.repo import commit_of
+from pytest_skillforge.runners.verdict import Failure
+from pytest_skillforge.sandbox.interpreter import find_python
+from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.trace.stored import store_moved
+from skillforge_runtime.base import EntityId, TestId
+
+_NO_TESTS = 5  # the runners' exit code
+# Failures in more files than this are not all a matter of order.
+_MOST_FILES_CONFIRMED = 3
+_LEAST_SECONDS_TO_CONFIRM, _SHARE_TO_CONFIRM = 1.0, 0.03
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    selected: Sequence[TestId]  # the likeliest to fail first
+    total: int
+    reason: str = ""  # why more were selected than the edited lines call for
+    seconds: float = 0.0
+    ran: int = 0
+    failures: Sequence[Failure] = ()
+    failed_before: Sequence[TestId] = ()
+    reaches: Mapping[TestId, Sequence[EntityId]] = field(default_factory=dict)  # changed functions
+    uncovered: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    error: str = ""  # the end of the runner's output, where it failed with no test to blame
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failures or self.error)
+
+
+def list_tests(root: Path, settings: SuiteSettings, since: str | None = None) -> CheckResult:
+    """The runner starts, to collect, only where the tests may not be those that it last found."""
+    selection = CheckSelection(root, settings, since)
+    tests, holders = selection.last.tests, {it.path for it in selection.last.tests}
+    is_test = selection.roles.is_test_file
+    if selection.collects_all or any(it in holders or is_test(it) for it in selection.changed):
+        plan = plan_for(selection)._replace(only_lists=True)
+        launched = launch(selection, plan, selection.current)
+        if launched.run.selected is None:
+            raise _why_no_tests(selection, launched)
+        tests = _collected(selection, launched, plan.files)
+        if not selection.last.tests and not selection.staleness.affected:
+            _remember(selection, tests, launched.run.uncollected, {})
+    tests = tuple(it for it in tests if selection.versions.digest_now(it.path))
+    return CheckResult(_selected(selection, tests), len(tests), selection.reason)
+
+
+def check(
+    root: Path, settings: SuiteSettings, since: str | None = None, *, stop_first: bool = False
+) -> CheckResult:
+    started = time.monotonic()
+    selection = CheckSelection(root, settings, since)
+    plan = plan_for(selection)._replace(stops_first=stop_first)
+    last = selection.last
+    tests, uncollected, error = last.tests, last.uncollected, ""
+    passed: set[TestId] = set()
+    failures: dict[TestId, Failure] = {}
+    if plan.files == [] and not selection.changed:
+        store_moved(selection.store, selection.staleness)
+    while plan.files != [] or selection.changed:
+        launched = launch(
+            selection,
+            plan,
+            selection.current | passed,
+            lambda: store_moved(selection.store, selection.staleness),
+        )
+        run, failures = launched.run, launched.failures
+        if not (run.selected or failures or last.tests):
+            raise _why_no_tests(selection, launched)
+        if not failures and (run.selected is None or run.execution.exit_code not in (0, _NO_TESTS)):
+            error = run.ending or f"The runner ended with exit code {run.execution.exit_code}."
+        if run.selected is None:
+            break
+        tests, uncollected = _collected(selection, launched, plan.files), run.uncollected
+        cleared = _passing_in_order(selection, tests, launched)
+        passed |= launched.passed | cleared
+        failures = {test: it for test, it in failures.items() if test not in cleared}
+        if not (stop_first and cleared and not failures):
+            break
+
+    commit = commit_of(root, "HEAD") or ""
+    before = [it for it in failures if _failed_before(selection, it, commit)]
+    broken = {test: at for test, at in last.broken.items() if test not in passed}
+    broken |= {it: commit for it in failures if it not in before and selection.records}
+    if not error:
+        _remember(selection, tests, uncollected, broken)
+    selected = _selected(selection, tests)
+    edited = EditedCode(selection, since)
+    is_complete = not error and passed.union(failures).issuperset(selected)
+    is_complete &= set(uncollected).intersection(failures) <= set(before)
+    position = {test: at for at, test in enumerate(selected)}
+    return CheckResult(
+        selected,
+        len(tests),
+        selection.reason if selected else "",
+        time.monotonic() - started,
+        sum(it in passed or it in failures for it in selected),
+        sorted(failures.values(), key=lambda it: position.get(it.test, -1)),
+        before,
+        {it: edited.reached_by(it) for it in failures},
+        edited.uncovered() if is_complete else {},
+        error,
+    )
+
+
+def _collected(
+    selection: CheckSelection, launched: Launched, files: Sequence[str] | None
+) -> tuple[TestId, ...]:
+    """The whole suite in the runner's order, of which only `files` were collected now."""
+    found = launched.run.selected or ()
+    if files is None:
+        return found
+    by_file: dict[str, list[TestId]] = {it.path: [] for it in (*selection.last.tests, *found)}
+    renewed = {*files, *(it.path for it in found)}
+    for test in (*(it for it in selection.last.tests if it.path not in renewed), *found):
+        by_file[test.path].append(test)
+    exists = selection.versions.digest_now
+    return tuple(test for path, tests in by_file.items() if exists(path) for test in tests)
+
+
+def _selected(selection: CheckSelection, tests: Iterable[TestId]) -> list[TestId]:
+    due = [it for it in tests if it not in selection.current]
+    return in_order(due, lambda it: (it, it.path), selection.ranks, selection.costs)
+
+
+def _passing_in_order(
+    selection: CheckSelection, tests: Sequence[TestId], first: Launched
+) -> set[TestId]:
+    """The failures that go away when the tests before them run too, as in the whole suite."""
+    position = {test: at for at, test in enumerate(tests)}
+    records, last = selection.records, selection.last
+    suspects = sorted(
+        (
+            it
+            for it in first.failures
+            if it in position and first.failures[it].exception != "Crash"
+            if it not in records or records[it].outcome not in FAILING or it in last.broken
+        ),
+        key=position.__getitem__,
+    )
+    if not (selection.current and 0 < len({it.path for it in suspects}) <= _MOST_FILES_CONFIRMED):
+        return set()
+    seconds = {it: records[it].seconds if it in records else 0.0 for it in tests}
+    allowed = max(_LEAST_SECONDS_TO_CONFIRM, _SHARE_TO_CONFIRM * sum(seconds.values()))
+    cleared: set[TestId] = set()
+    for suspect in suspects:
+        if suspect in cleared:
+            continue
+        wanted, left = {suspect}, allowed
+        for test in reversed(tests[: position[suspect]]):
+            if (left := left - seconds[test]) < 0:
+                break
+            wanted.add(test)
+        if len(wanted) == 1 and not position[suspect]:
+            break
+        wanted |= {it for it in suspects if it.path == suspect.path} if cleared else set()
+        files = sorted({it.path for it in wanted})
+        plan = plan_for(selection)._replace(files=files, ranks={}, costs={})
+        again = launch(selection, plan, {*tests, *selection.current} - wanted)
+        cleared |= again.passed.intersection(suspects)
+        first.failures.update({it: why for it, why in again.failures.items() if it in first.passed})
+        if suspect not in cleared:
+            break
+    return cleared
+
+
+def _failed_before(selection: CheckSelection, test: TestId, commit: str) -> bool:
+    """It failed already, and `check` did not see an edit on top of this commit break it."""
+    record, last = selection.records.get(test), selection.last
+    was_failing = record.outcome in FAILING if record else test in last.uncollected
+    return was_failing and last.broken.get(test) != commit
+
+
+def _remember(
+    selection: CheckSelection,
+    tests: tuple[TestId, ...],
+    uncollected: tuple[str, ...],
+    broken: Mapping[TestId, str],
+) -> None:
+    tree_of, versions = selection.staleness.tree_of, selection.versions
+    trees = {versions.id, *(tree_of(it.run) for it in selection.records.values())}
+    now = LastCheck(versions.listing, tuple(sorted(trees)), tests, uncollected, broken)
+    if replace(selection.last, trees=now.trees) != now or not trees <= {*selection.last.trees}:
+        selection.store.records(CHECKS).put(selection.key, now)
+        versions.forget_derived()
+
+
+def _why_no_tests(selection: CheckSelection, launched: Launched) -> Exception:
+    python = str(find_python(selection.root, selection.settings))
+    return selection.runner.why_no_tests(launched.run, selection.arguments, python)

@@ -1,0 +1,46 @@
+"""`check`: run the tests that an edit can affect."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pytest_skillforge.base import say
+from pytest_skillforge.check.output import as_json, as_text
+from pytest_skillforge.check.stage import check, list_tests
+from pytest_skillforge.cli.options import SuiteCommand, print_json, with_settings
+from pytest_skillforge.settings import Settings
+from pytest_skillforge.settings.suite import SuiteSettings
+
+
+@click.command("check", cls=SuiteCommand)
+@click.option("--since", metavar="REF", help="Also run what the changes since REF can affect.")
+@click.option("--list", "only_lists", is_flag=True, help="Name the tests, and run none.")
+@click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
+@click.option("--json", "in_json", is_flag=True, help="Print one JSON object.")
+@with_settings(SuiteSettings, "model", model="The agent's model, whose learned skills are shown.")
+def check_command(
+    root: Path,
+    settings: Settings,
+    since: str | None,
+    only_lists: bool,
+    exitfirst: bool,
+    in_json: bool,
+) -> None:
+    """Run the tests that your edits can affect, likeliest failures first.
+
+    They run in the checkout, with your environment. Exits with 1 when one fails.
+    """
+    if only_lists:
+        result = list_tests(root, settings, since)
+    else:
+        result = check(root, settings, since, stop_first=exitfirst)
+    if result.reason and (in_json or only_lists):
+        say(f"Widened: {result.reason}.")
+    if in_json:
+        print_json(as_json(result))
+    elif only_lists:
+        click.echo("".join(f"{it}\n" for it in result.selected), nl=False)
+    else:
+        click.echo(as_text(result, root, settings.model))
+    sys.exit(not result.passed)

@@ -1,0 +1,237 @@
+"""Which of the tests that ran on one state of the files a change to those files can affect."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from pytest_skillforge.guest.recording.records import (
+    ABSENT,
+    IMPORTED,
+    LISTED,
+    READ,
+    READER,
+    WRITTEN,
+    Result,
+    Span,
+)
+from pytest_skillforge.languages.impact import CodeDiff, Edit, Impact, Place
+from pytest_skillforge.languages.registry import LANGUAGES, language_of
+from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.traced_code import CodeAsTraced, FileChange, SpanIndex
+from pytest_skillforge.trace.versions import Versions
+from skillforge_runtime.base import TestId
+
+_PROSE = (".md", ".rst", ".txt", "")
+
+
+class Affected:
+    """`tests` are affected. The `direct` ones ran an edited statement or read a changed file."""
+
+    def __init__(
+        self,
+        index: SpanIndex,
+        results: Sequence[Result],
+        changes: Mapping[str, FileChange],
+        versions: Versions,
+        roles: FileRoles,
+    ) -> None:
+        self.tests: set[str] = set()
+        self.direct: set[str] = set()
+        self.reasons: list[str] = []  # for running more than the edited lines call for
+        self.everything = False
+        self.reloads = False  # whether collecting any test file may go differently
+        self.comparisons: dict[str, CodeDiff] = {}
+        self.changes = changes
+        self.results = results
+        self._index, self._versions, self._roles = index, versions, roles
+        self._code = CodeAsTraced(index, results, changes, versions, roles)
+        self._edits: list[Edit] = []
+        self._names: set[str] = set()
+        self._readers: list[Place] = []
+        self._own_files: set[str] = set()
+        self._of_runs = {
+            id for run in {it.run for it in results} for id in index.trace.shares[run].spans
+        }
+        for path, change in changes.items():
+            self._file(path, change)
+        if not self.everything and changes:
+            self._spread()
+        if self.everything:
+            self.reloads = True
+            self.tests = {it.id for it in results}
+
+    def _file(self, path: str, change: FileChange) -> None:
+        reads = [it for it in self._spans(READ + path) if it.digest != change.new]
+        if reads:
+            self._read(path, reads)
+        if ABSENT in change:
+            self._listings(path)
+        is_needed = any(it.id in self._of_runs and not it.lines for it in self._spans(path))
+        if (language := language_of(path)) and (self._code.has_run(path) or change.old == ABSENT):
+            old, new = (self._versions.content(path, it) for it in change)
+            is_lost = old is None and change.old != ABSENT
+            comparison = None if is_lost else language.compare(old or b"", new or b"")
+            if comparison is None and self._roles.is_test_file(path):
+                comparison = language.compare(old or b"", b"")
+            if comparison is not None:
+                self.comparisons[path] = comparison
+                self._edit(Edit(path, old, new, comparison), is_needed)
+            elif is_needed or self._code.has_run(path):
+                self._all(f"{path} changed" if is_lost else f"{path} does not parse")
+            return
+        self._own_files.add(path)
+        if is_needed or self._roles.runner.is_config(path):
+            self._all(f"{path} changed, and configures the tests")
+        elif not (reads or language or self._spans(path) or self._spans(WRITTEN + path)):
+            self._unseen(path, change)
+
+    def _edit(self, edit: Edit, is_needed: bool) -> None:
+        path, comparison, code = edit.path, edit.comparison, self._code
+        comes_or_goes = edit.old is None or edit.new is None
+        if comparison.is_cosmetic and not comes_or_goes:
+            return
+        self._edits.append(edit)
+        places = [
+            Place(path, it) for it in (*comparison.removed, *(it for _, it in comparison.added))
+        ]
+        tests = code.tests_running(places)
+        self.direct.update(it.id for it in tests)
+        if code.is_config(path):
+            # A hook may run between the tests, where no line is recorded.
+            if comes_or_goes or not all(code.tests_running([it]) for it in places):
+                self._all(f"{path} changed, and configures the tests")
+        elif is_needed:
+            self._all(f"{path} changed, and is loaded before tracing starts")
+        elif comes_or_goes and posixpath.basename(path) == "__init__.py":
+            self._add(it for it in self.results if it.path.startswith(path[: -len("__init__.py")]))
+
+    def _read(self, path: str, reads: list[Span]) -> None:
+        ids = {it.id for it in reads}
+        if not ids.isdisjoint(self._of_runs):
+            self._all(f"{path} changed, and is read outside the tests")
+        tests = self._index.users(self.results, ids)
+        self._add(tests)
+        self.direct.update(it.id for it in tests)
+        # Test data that one run read several times is not kept from test to test.
+        is_reread = max(Counter(it.run for it in tests).values(), default=0) > 1
+        if not (is_reread and self._roles.is_test_or_config(path)):
+            for name, spans in self._readers_by_name.items():
+                data, _, reader = name.rpartition("\0")
+                if data == path:
+                    digest = self._code.digest(reader)
+                    self._readers += [
+                        Place(reader, [n]) for it in spans if it.digest == digest for n in it.lines
+                    ]
+
+    def _listings(self, path: str) -> None:
+        """Of the folder that gains or loses an entry, and those above a folder that is new."""
+        while path:
+            path = posixpath.dirname(path)
+            ids = {it.id for it in self._spans(LISTED + path)}
+            if not ids.isdisjoint(self._of_runs):
+                self._all(
+                    f"the files in {path or 'the root'} changed, and are listed outside the tests"
+                )
+            self._add(self._index.users(self.results, ids))
+            if path in self._lasting_folders:
+                break
+
+    def _unseen(self, path: str, change: FileChange) -> None:
+        """Compiled code may have opened it, or Python only asked whether it exists."""
+        folder, name = posixpath.split(path)
+        self._names.add(name)
+        if posixpath.splitext(name)[1] not in _PROSE:
+            self._names.update(filter(None, folder.split("/")[-1:]))
+        above = (path[:at] for at, letter in enumerate(path) if letter == "/")
+        if not (
+            self._roles.is_test_or_config(path) or any(it in self._code_folders for it in above)
+        ):
+            return
+        beside = {
+            span.id
+            for other, spans in self._index.marked(READ).items()
+            if posixpath.dirname(other) == folder
+            for span in spans
+        }
+        if change.old == ABSENT and (beside or folder not in self._lasting_folders):
+            self._add(self._index.users(self.results, beside))
+        else:
+            self._all(f"{path} changed, and no test was seen to read it")
+
+    def _spread(self) -> None:
+        for language in LANGUAGES.values():
+            edits = [it for it in self._edits if language_of(it.path) is language]
+            if edits or self._names or self._readers:
+                self._apply(language.impact(edits, sorted(self._names), self._readers, self._code))
+        self._add(it for it in self.results if it.path in self._own_files)
+        if self._edits or len(self.comparisons) < len(self.changes):
+            shares = self._index.trace.shares
+            unknown = [
+                it
+                for it in self.results
+                if it.id not in self.tests
+                and (
+                    it.partial
+                    or it.outcome == "crashed"
+                    or any(shares[id].partial for id in it.fixtures)
+                )
+            ]
+            if unknown:
+                self._add(unknown)
+                self.reasons.append(
+                    f"{len(unknown):,} run code that is not traced, as in a subprocess"
+                )
+
+    def _apply(self, impact: Impact) -> None:
+        code = self._code
+        if impact.everything:
+            self._all(impact.everything)
+            return
+        self._add(code.tests_running(Place(path, [*it]) for path, it in impact.lines.items()))
+        for reader, constructor in impact.reused:
+            made = code.spans_at(*constructor)
+            self._add(it for it in code.tests_running([reader]) if made.isdisjoint(it.spans))
+        importers = {it.id for path in impact.reloaded for it in self._spans(IMPORTED + path)}
+        self._add(self._index.users(self.results, importers))
+        reloads = any(not code.is_test_file(it) for it in impact.reloaded)
+        self.reloads |= reloads
+        edited = {it.path for it in self._edits}
+        for it in self.results:
+            # What an example in the documentation mentions is not looked into.
+            is_opaque = (reloads or it.path in edited) and (
+                not language_of(it.path) or self._roles.runner.is_inline(TestId(it.id))
+            )
+            if is_opaque or it.path in impact.test_files:
+                self.tests.add(it.id)
+        if loaded := sorted(edited & impact.reloaded - impact.test_files):
+            self.reasons.append(f"{loaded[0]} changed outside its functions")
+
+    def _add(self, results: Iterable[Result]) -> None:
+        self.tests.update(it.id for it in results)
+
+    def _all(self, reason: str) -> None:
+        if not self.everything:
+            self.everything, self.reasons = True, [reason]
+
+    def _spans(self, path: str) -> list[Span]:
+        return self._index.by_path.get(path, [])
+
+    @cached_property
+    def _readers_by_name(self) -> Mapping[str, list[Span]]:
+        return self._index.marked(READER)
+
+    @cached_property
+    def _code_folders(self) -> set[str]:
+        ran = (
+            path
+            for path, spans in self._index.by_path.items()
+            if path[0] != "<" and any(it.lines for it in spans)
+        )
+        return set(map(posixpath.dirname, ran))
+
+    @cached_property
+    def _lasting_folders(self) -> set[str]:
+        """Those that hold a file both before and after."""
+        paths = (it for it in self._versions.listing if ABSENT not in self.changes.get(it, ()))
+        return {"", *(it[:at] for it in paths for at, letter in enumerate(it) if letter == "/")}
