@@ -1,14 +1,17 @@
 """The whole model-free run against the suite's own time, and what a second run costs.
 
     python benchmarks/measured.py path/to/marshmallow path/to/jinja
-    python benchmarks/measured.py --minutes 1 path/to/networkx
+    python benchmarks/measured.py --deeper 60 path/to/sphinx
+    python benchmarks/measured.py --shares 0.1,0.3,1 path/to/django
 
-Each suite needs its own `.venv`. The store is deleted afterwards. With `--minutes`, two runs are
-cut short instead, to show that the second carries on and what the driver's memory comes to.
+Each suite needs its own `.venv`. The store is deleted afterwards. With `--deeper`, the second run
+gets that many minutes to finish the pass. With `--shares`, those shares of the test files are traced,
+mapped and planned for, but not probed, to show how time and memory grow.
 """
 
 import argparse
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -19,7 +22,7 @@ from pathlib import Path
 from pytest_skillforge.base.funnel import FUNNELS
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.repo import Checkout
-from pytest_skillforge.stages.measure.records import STAGE
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.trace.file_roles import FileRoles
 
 ENVIRONMENT = {
@@ -27,25 +30,36 @@ ENVIRONMENT = {
     for name, value in os.environ.items()
     if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith("SKILLFORGE_")
 }
-# The command line, followed by its own peak memory: that of its children is not the driver's.
+# The command line, followed by its own peak memory: that of its children is not the driver's. Their
+# processor time does count, though the kernel loses that of a run in bubblewrap's own process ids.
 DRIVER = """
-import atexit, resource, sys
+import atexit, os, resource, sys
 from pytest_skillforge.cli import main
 unit = 2**20 if sys.platform == "darwin" else 2**10
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit))
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit
+atexit.register(lambda: print(sum(os.times()[:4]), peak()))
 main()
 """
+NOT_PROBED = "functions not probed yet (--max-minutes)"
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    processor: float
     megabytes: int
     counts: dict[str, int]
 
     @property
     def probes(self) -> int:
         return self.counts.get("probes run", 0)
+
+    def __str__(self) -> str:
+        left = self.counts.get(NOT_PROBED, 0)
+        return (
+            f"{self.seconds:.1f} s, {self.probes} probes, {self.counts['measured skills']} skills"
+            + f", {left} functions left" * bool(left)
+        )
 
 
 def suite_without_a_store(text: str) -> Path:
@@ -64,19 +78,20 @@ def run_command(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[f
 
 
 def suite_seconds(suite: Path) -> float:
-    """The quicker of two runs, since the first one writes the bytecode."""
-    command = [str(suite / ".venv/bin/python"), "-m", "pytest", "-q"]
-    return min(run_command(command, suite, worst_exit=1)[0] for _ in range(2))
+    """The quicker of two runs, since the first one writes the bytecode. A long one runs once."""
+    command = runner_for(Checkout(suite)).suite_command(())
+    shell = ["sh", "-c", f'PATH="$PWD/.venv/bin:$PATH"; {command}']
+    first = run_command(shell, suite, worst_exit=1)[0]
+    return first if first > 60 else min(first, run_command(shell, suite, worst_exit=1)[0])
 
 
-def skillforge(suite: Path, *arguments: str) -> Run:
-    seconds, output = run_command(
-        [sys.executable, "-P", "-c", DRIVER, *arguments, "--jobs=2"], suite
-    )
+def skillforge(suite: Path, command: str, *arguments: str) -> Run:
+    driver = [sys.executable, "-P", "-c", DRIVER]
+    seconds, output = run_command([*driver, command, "--jobs=2", *arguments], suite)
     funnel = Store.of(suite).records(FUNNELS).get("latest")
     assert funnel is not None
-    counts = {row.label: row.count for row in funnel.rows if row.stage == STAGE}
-    return Run(seconds, int(output.split()[-1]), counts)
+    processor, megabytes = output.split()[-2:]
+    return Run(seconds, float(processor), int(megabytes), {it.label: it.count for it in funnel.rows})
 
 
 def committed_share(suite: Path) -> float:
@@ -87,48 +102,48 @@ def committed_share(suite: Path) -> float:
     return sum(it.stat().st_size for it in skills) / source_bytes
 
 
-def whole_run(suite: Path) -> list[str]:
-    plain = suite_seconds(suite)
-    first, second = skillforge(suite, "run"), skillforge(suite, "run")
+def two_runs(suite: Path, deeper: float | None) -> list[str]:
+    plain, first = suite_seconds(suite), skillforge(suite, "run")
+    second = skillforge(suite, "run", *([f"--max-minutes={deeper}"] if deeper else []))
     return [
         f"{first.counts['functions that tests reach']}",
-        f"{first.probes}",
-        f"{first.counts['measured skills']}",
-        f"{committed_share(suite):.2%}",
         f"{plain:.1f} s",
-        f"{first.seconds:.1f} s",
+        f"{first}",
         f"{first.seconds / plain:.1f}x",
-        f"{second.seconds:.1f} s, {second.probes} probes",
+        f"{second}",
+        f"{committed_share(suite):.2%}",
+        f"{max(first.megabytes, second.megabytes)} MB",
     ]
 
 
-def cut_short(suite: Path, minutes: float) -> list[str]:
-    runs = [skillforge(suite, "run", f"--max-minutes={minutes}") for _ in range(2)]
-    cells = [f"{runs[0].counts['functions that tests reach']}"]
-    for run in runs:
-        left = run.counts.get("functions not probed yet (--max-minutes)", 0)
-        cells.append(f"{run.seconds:.0f} s, {run.probes} probes, {left} functions left")
-    return [*cells, f"{max(run.megabytes for run in runs)} MB"]
+def part(suite: Path, share: float) -> list[str]:
+    checkout = Checkout(suite)
+    files = sorted(filter(FileRoles(checkout).is_test_file, checkout.paths))
+    chosen = random.Random(0).sample(files, round(share * len(files))) if share < 1 else []
+    run = skillforge(suite, "run", "--max-minutes=0", "--", *sorted(chosen))
+    counts = f"{share:.0%}", f"{run.counts['tests']}", f"{run.counts['functions that tests reach']}"
+    return [*counts, f"{run.processor:.0f} s", f"{run.megabytes} MB"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("suites", nargs="+", type=suite_without_a_store)
-    parser.add_argument("--minutes", type=float, help="cut two runs short after this long")
+    parser.add_argument("--deeper", type=float, help="the second run's --max-minutes")
+    parser.add_argument("--shares", type=lambda text: list(map(float, text.split(","))))
     options = parser.parse_args()
     heads = (
-        "Suite | Functions | First run | Next run | Driver's peak memory"
-        if options.minutes
-        else "Suite | Functions | Probes | Skills | Store / source | pytest | First run | Ratio "
-        "| Second run"
+        "Share | Tests | Functions | Processor time"
+        if options.shares
+        else "Functions | Plain | First run | Ratio | Second run | Store / source"
     )
-    print(f"| {heads} |\n|---|{'--:|' * heads.count('|')}")
+    print(f"| Suite | {heads} | Driver's peak memory |\n|---|{'--:|' * (heads.count('|') + 2)}")
     for suite in options.suites:
-        try:
-            cells = cut_short(suite, options.minutes) if options.minutes else whole_run(suite)
-        finally:
-            shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
-        print(f"| {suite.name} | {' | '.join(cells)} |", flush=True)
+        for share in options.shares or [None]:
+            try:
+                cells = part(suite, share) if share else two_runs(suite, options.deeper)
+            finally:
+                shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
+            print(f"| {suite.name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
