@@ -78,10 +78,14 @@ def _confirm(
     note: Callable[[Probe, bool], None],
     deadline: float,
 ) -> None:
-    """Notes for each probe whether the whole suite passes with it."""
+    """Notes for each probe whether its tests are stable, and the whole suite passes with it."""
     if not candidates:
         return
     context.prove_copy_is_tested()
+    stable = set(context.baseline.stable({test for it in candidates for test in it.tests}))
+    for candidate in (it for it in candidates if not stable.issuperset(it.tests)):
+        note(candidate.probe, False)
+    candidates = [it for it in candidates if stable.issuperset(it.tests)]
     lab, everything = context.lab, list(context.trace.passing)
     seconds = context.baseline.seconds(everything)
     suite = lab.verdict({}, everything, seconds=seconds).passed
