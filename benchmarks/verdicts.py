@@ -30,6 +30,7 @@ from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.repo.tree import source_in
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.installs import source_folders
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.working_copy import new_stamp
@@ -83,21 +84,25 @@ def sampled(root, count, settings):
         yield lab, cases, folder
 
 
-class PlainPytest:
-    """The peer: `python -m pytest IDS` with the change on disk, no sandbox, and warm bytecode."""
+class PlainRunner:
+    """The peer: the runner's own command, with the change on disk, no sandbox, and warm bytecode."""
 
     def __init__(self, snapshot, settings, folder):
         self.snapshot = snapshot
         self.copy = Path(shutil.copytree(snapshot.tree, folder / "plain", symlinks=True))
         self.python = find_python(snapshot.root, settings)
+        self.runner = runner_for(snapshot, settings)
         self.variables = os.environ | {
+            "PATH": f"{self.python.parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
             "PYTHONPATH": os.pathsep.join(source_folders(snapshot)),
         }
 
-    def run(self, arguments):
-        command = [self.python, "-m", "pytest", "-q", "--tb=no", *arguments]
+    def run(self, tests):
+        command = ["sh", "-c", self.runner.command(tests)]
+        if self.runner.name == "pytest":
+            command = [self.python, "-m", "pytest", "-q", "--tb=no", *tests]
         subprocess.run(command, cwd=self.copy, env=self.variables, capture_output=True, timeout=120)
 
     def time(self, case):
@@ -116,12 +121,12 @@ def timed(work, *arguments, **options):
 
 
 def speed(roots, count, settings):
-    print("| Suite | Probes | Run warm | Verdict | New pytest | Ratio | Fallback | Mean ratio |")
+    print("| Suite | Probes | Run warm | Verdict | New process | Ratio | Fallback | Mean ratio |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for root in roots:
         with sampled(root, count, settings) as (lab, cases, folder):
-            plain = PlainPytest(lab.snapshot, settings, folder)
-            plain.run(["--collect-only"])
+            plain = PlainRunner(lab.snapshot, settings, folder)
+            plain.run(sorted({it.tests[0] for it in cases}))
             # The first pass starts the servers. An endless loop would only time the limit.
             cases = [it for it in cases if it.verdict(lab, fresh=False).outcome != "inconclusive"]
             ours, peers, fallbacks = [], [], []
@@ -192,10 +197,12 @@ def main():
     parser.add_argument("repositories", nargs="+", type=Path)
     parser.add_argument("--probes", type=int, help="in all")
     parser.add_argument("--sandbox", default="auto", choices=["auto", "bwrap", "docker", "local"])
+    parser.add_argument("--tests", nargs="+", default=(), help="a part of the suite")
     options = parser.parse_args()
     answer, probes = (speed, 100) if options.question == "speed" else (agreement, 1000)
     count = (options.probes or probes) // len(options.repositories)
-    answer(options.repositories, count, SandboxSettings(sandbox=options.sandbox))
+    settings = SandboxSettings(sandbox=options.sandbox, pytest_args=tuple(options.tests))
+    answer(options.repositories, count, settings)
 
 
 if __name__ == "__main__":
