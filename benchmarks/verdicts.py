@@ -85,7 +85,7 @@ def sampled(root, count, settings):
 
 
 class PlainRunner:
-    """The peer: the runner's own command, with the change on disk, no sandbox, and warm bytecode."""
+    """The peer: the runner's command, with the change on disk, no sandbox, and warm bytecode."""
 
     def __init__(self, snapshot, settings, folder):
         self.snapshot = snapshot

@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+from pytest_skillforge.stages.repair.grading import grade
+from pytest_skillforge.stages.repair.records import RepairTask
+from skillforge_runtime.base.ids import TestId
 from support import write_files
 from support.lab import PYTHON, edited, lab_on, settings_for, trace_with, verdict_of
 
@@ -176,6 +179,14 @@ def test_a_crash_is_blamed_on_the_test_that_ran_though_classes_are_regrouped(lab
     tests = [FIXED[0], SUBTESTS, FIXED[1]]
     verdict = verdict_of(lab, changes, tests, seconds=0)
     assert (verdict.reason, verdict.unfinished, list(verdict.passed)) == ("crash", SUBTESTS, FIXED)
+
+
+def test_a_patch_that_disarms_unittest_is_refused(lab):
+    bug = edited(lab, "kit.py", "number * number", "0")
+    disarm = b"import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"
+    task = RepairTask("task", "", bug, (TestId(SUBTESTS),), (), 0)
+    graded = grade(task, {"kit.py": bug["kit.py"] + disarm}, lab, None, settings_for(python=None))
+    assert graded.why_unresolved == "kit.py now reaches into the test runner"
 
 
 def test_a_file_that_does_not_parse_does_not_hide_the_others(lab):

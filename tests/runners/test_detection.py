@@ -135,6 +135,14 @@ def test_a_site_in_a_folder_is_run_from_there(tmp_path):
     assert command == "(cd backend && python manage.py test app.tests)"
 
 
+def test_a_script_inside_the_package_of_tests_names_them_from_above(tmp_path):
+    files = {"tests/manage.py": MANAGE, "tests/__init__.py": "", "tests/test_a.py": DJANGO}
+    command = runner_for(Checkout(write_files(tmp_path, files))).command(
+        [TestId("tests/test_a.py")]
+    )
+    assert command == "(cd tests && python manage.py test tests.test_a)"
+
+
 def test_djangos_own_test_tools_are_source(tmp_path):
     runner = runner_for(Checkout(write_files(tmp_path, ITSELF)))
     assert list(filter(runner.is_test_file, ITSELF)) == ["tests/basic/tests.py"]

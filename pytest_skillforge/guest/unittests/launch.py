@@ -42,14 +42,15 @@ class Driver:
         """Run the program on these test files, or on what the user selected."""
         program = self.program
         labels = None if files is None else list(dict.fromkeys(map(program.label_of, files)))
+        for root in sorted({program.import_root_of(path) for path in files or ()}):
+            if (folder := os.path.normpath(os.path.join(self.root, root))) not in sys.path:
+                sys.path.insert(0, folder)  # as discovery does
         if program.uses_django:
             from .django_runner import take_over
 
             take_over(self.catalogue, labels, self.databases, self.stand_in)
             _run_main([*program.entry, *(labels or program.selection), *program.options])
             return
-        for root in {program.import_root_of(path) for path in files or ()} - {""}:
-            sys.path.insert(0, os.path.join(self.root, root))
         with self.catalogue.loading():
             chosen = program.selection if labels is None else self.catalogue.importable(labels)
             if labels is not None and not chosen:

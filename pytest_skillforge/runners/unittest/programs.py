@@ -68,6 +68,8 @@ def manage_program(project: ProjectLayout, arguments: Sequence[str]) -> Program:
     entry = ["manage.py", "test"] if project.manage_script else ["-m", "django", "test"]
     if top := given.value(*_TOP):
         roots = [_normal(posixpath.join(folder, top))]
+    elif not given.names:
+        roots = [project.above_packages(folder)]
     else:
         roots = [folder, *(it for name in given.names for it in _roots_of(project, folder, name))]
     program = Program(entry, folder, given.words, (), roots, uses_django=True)

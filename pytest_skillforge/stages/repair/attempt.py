@@ -56,7 +56,7 @@ def attempt(
             agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
-    graded = grade(task, journal.changes, lab, guards)
+    graded = grade(task, journal.changes, lab, guards, settings)
     cut_off = journal.cut_off and journal.ended == "unusable replies" and graded.why_unresolved
     trajectory = Trajectory(
         id=id,

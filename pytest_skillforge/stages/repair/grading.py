@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.repo import Changes, Overlay, changed_entities
-from pytest_skillforge.runners.registry import runner_for
+from pytest_skillforge.runners.registry import RUNNERS, runner_for
 from pytest_skillforge.runners.verdict import Verdict
+from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.stages.repair.records import RepairTask
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import EntityId, TestId
@@ -22,10 +23,17 @@ class Grade:
     failing_tests: tuple[TestId, ...] = ()
 
 
-def grade(task: RepairTask, changes: Changes, lab: Lab, guards: Guards | None = None) -> Grade:
+def grade(
+    task: RepairTask,
+    changes: Changes,
+    lab: Lab,
+    guards: Guards | None = None,
+    settings: SuiteSettings | None = None,
+) -> Grade:
     """Run the task's tests on the source changes. Each test needs an explicit pass."""
-    start, roles = Overlay(lab.snapshot, task.start), FileRoles(lab.snapshot)
-    known, runner = {*lab.snapshot.paths, *task.start}, runner_for(start)
+    start, known = Overlay(lab.snapshot, task.start), {*lab.snapshot.paths, *task.start}
+    roles = FileRoles(lab.snapshot, runner=runner_for(lab.snapshot, settings))
+    runner = RUNNERS[roles.runner.name](start)
     source = {
         path: changes[path]
         for path in sorted(changes)
