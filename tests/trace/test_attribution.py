@@ -337,14 +337,24 @@ def test_greenlets_keep_their_lines_apart(tmp_path, monkeypatch, keep_bytecode):
     files = {
         "one.py": "def ping(other):\n    other.switch()\n    return 1\n",
         "two.py": "import greenlet\n\n\ndef pong():\n    greenlet.getcurrent().parent.switch()\n",
+        "three.py": """
+            import greenlet
+            def serve():
+                for _ in range(9):
+                    greenlet.getcurrent().parent.switch()
+            """,
         "test_it.py": """
             from greenlet import greenlet
-            import one, two
+            import one, two, three
             def test_it(): one.ping(greenlet(two.pong))
+            WAITING = greenlet(three.serve)
+            def test_served_first(): WAITING.switch(), WAITING.switch()
+            def test_served_again(): WAITING.switch()
             """,
     }
     traced, _ = trace(write_files(tmp_path, PYPROJECT | files))
     assert traced.lines_of("test_it.py::test_it") == {"one.py": {2, 3}, "two.py": {5}}
+    assert traced.lines_of("test_it.py::test_served_again") == {"three.py": {3, 4}}
 
 
 @pytest.mark.slow

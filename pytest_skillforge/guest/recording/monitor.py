@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from opcode import opmap
+from sys import getprofile, gettrace, modules
 from types import CodeType
 from typing import Any
 
-from .hits import Lines, take
+from .finding_code import listen, loaded_functions, nested, on_new_code, running_code
+from .hits import UNMOCKED_BUILTINS, Lines, take
+
+globals().update(UNMOCKED_BUILTINS)
 
 _NAME = "skillforge"
+_IDS = range(6)
 _UNCLAIMED_IDS = (4, 3)  # the others are set aside for debuggers, coverage, profilers, optimisers
+_RESUME = opmap["RESUME"]
+_identify = object.__hash__  # code's own hash reads all of it, and `id` calls the audit hooks
 
 
 class Monitor:
-    """Each line reports once and is switched off. Draining switches back on only what ran.
+    """Each line reports once and is switched off. Draining switches the lines back on.
 
-    `restart_events` would be simpler, but it wakes all of pytest's own code for every test, and
-    other tools' events too. Leaving lines on until one repeats costs as much as it saves.
+    Only the project's code has any event, so `restart_events` costs other code next to nothing,
+    and a function is instrumented again only if it runs again.
     """
 
     slows_all_code = False
@@ -27,54 +35,35 @@ class Monitor:
         self._wanted = wanted
         self._tool = -1
         self._hits: dict[str, set[int]] = {}
-        self._watched: list[CodeType] = []  # kept alive, so that their ids stay their own
-        self._ran: dict[int, CodeType] = {}  # by id, because hashing a code object reads all of it
-        self._latest: tuple[CodeType | None, Any] = None, None  # in `_ran`, with its adder
+        self._watched: dict[int, tuple[CodeType, int]] = {}  # with its events
+        self._ran: list[CodeType] | None = None  # kept only where restarting will not do
+        self._handlers = on_new_code(self._watch, self._watch)
+        self._missed_code = False
 
     def start(self) -> str:
         """Start recording. Returns why it could not, or `""`."""
-        api, ran, wanted = self._api, self._ran, self._wanted
-        adders: dict[int, Callable[[int], None]] = {}
-        # Since 3.13, a body on its header's line reports no line once its start is switched off.
-        one_liners: set[int] = set()
+        api, hits, disable = self._api, self._hits, self._api.DISABLE
         free = [tool for tool in _UNCLAIMED_IDS if api.get_tool(tool) is None]
         if not free:
             return "other tools hold the spare sys.monitoring ids"
-        tool = self._tool = free[0]
-        disable, line_event, watch = api.DISABLE, api.events.LINE, api.set_local_events
-        identify = id
-
-        def on_start(code: CodeType, offset: int) -> object:
-            key = identify(code)
-            if key in one_liners:
-                return None
-            if key not in adders and wanted(code.co_filename):
-                self._watched.append(code)
-                adders[key] = self._hits.setdefault(code.co_filename, set()).add
-                watch(tool, code, line_event)
-                if _runs_its_first_line(code, offset):
-                    one_liners.add(key)
-                    return None
-            return disable
+        self._tool = free[0]
 
         def on_line(code: CodeType, line: int) -> object:
-            latest, add = self._latest
-            if latest is not code:
-                key = identify(code)
-                try:
-                    add = adders[key]
-                except KeyError:  # left switched on by an earlier holder of this id
-                    return disable
-                self._latest = code, add
-                ran[key] = code
-            add(line)
+            try:  # noqa: SIM105
+                hits[code.co_filename].add(line)
+            except KeyError:  # left switched on by an earlier holder of this id
+                pass
             return disable
 
-        api.use_tool_id(tool, _NAME)
-        api.register_callback(tool, api.events.PY_START, on_start)
-        api.register_callback(tool, line_event, on_line)
-        api.set_events(tool, api.events.PY_START)
-        api.restart_events()  # an earlier holder of this id may have switched starts off
+        api.use_tool_id(self._tool, _NAME)
+        self._report_to(on_line)
+        if not listen(self._handlers, self._note_failure):
+            self.stop()
+            return "an audit hook refuses others"
+        functions = loaded_functions(self._wanted)
+        for code in (*running_code(self._wanted), *(it.__code__ for it in functions)):
+            self._watch(code)
+        api.restart_events()  # an earlier holder of this id may have switched lines off
         return ""
 
     def resume(self) -> None:
@@ -82,34 +71,77 @@ class Monitor:
 
     def pause(self) -> str:
         """Why lines since `resume` may be missing, or nothing."""
-        return "" if self._holds_id() and self._api.get_events(self._tool) else "displaced"
+        return "" if self._holds_id() and not self._missed_code else "displaced"
 
     def drain(self) -> Lines:
-        ran, tool = [self._ran.pop(key) for key in [*self._ran]], self._tool
-        self._latest = None, None  # only now, for another thread may be reporting
-        taken = take(self._hits, {code.co_filename for code in ran})
-        if ran and self._holds_id():
-            watch, line_event = self._api.set_local_events, self._api.events.LINE
-            for code in ran:
-                watch(tool, code, 0)
-                watch(tool, code, line_event)
+        taken = take(self._hits)
+        if taken and self._holds_id():
+            if self._ran is None and self._may_restart():
+                self._api.restart_events()
+            else:
+                self._switch_on_what_ran()
         return taken
 
     def stop(self) -> None:
+        self._handlers.clear()
         if self._holds_id():
             api, tool = self._api, self._tool
-            api.set_events(tool, 0)
-            for code in self._watched:
+            for code, _ in [*self._watched.values()]:
                 api.set_local_events(tool, code, 0)
             api.register_callback(tool, api.events.PY_START, None)
             api.register_callback(tool, api.events.LINE, None)
             api.free_tool_id(tool)
+
+    def _watch(self, code: object) -> None:
+        if type(code) is CodeType and self._wanted(code.co_filename) and self._holds_id():
+            self._hits.setdefault(code.co_filename, set())
+            kinds = self._api.events
+            events = kinds.LINE | (kinds.PY_START if _starts_on_its_first_line(code) else 0)
+            self._watched[_identify(code)] = code, events
+            self._api.set_local_events(self._tool, code, events)
+            for _, inner in nested(code):
+                self._watch(inner)
+
+    def _note_failure(self) -> None:
+        self._missed_code = True
+
+    def _report_to(self, on_line: Callable[[CodeType, int], object]) -> None:
+        def on_start(code: CodeType, offset: int) -> object:
+            return on_line(code, code.co_firstlineno)
+
+        self._api.register_callback(self._tool, self._api.events.LINE, on_line)
+        self._api.register_callback(self._tool, self._api.events.PY_START, on_start)
+
+    def _may_restart(self) -> bool:
+        """It would miss the frames of a waiting greenlet, and wake other tools' events too."""
+        is_alone = [*filter(None, map(self._api.get_tool, _IDS))] == [_NAME]
+        return is_alone and not (gettrace() or getprofile() or "greenlet" in modules)
+
+    def _switch_on_what_ran(self) -> None:
+        if self._ran is None:
+            self._ran = [code for code, _ in [*self._watched.values()]]
+            hits, note, disable = self._hits, self._ran.append, self._api.DISABLE
+
+            def on_line(code: CodeType, line: int) -> object:
+                if code.co_filename in hits:
+                    hits[code.co_filename].add(line)
+                    note(code)
+                return disable
+
+            self._report_to(on_line)
+        ran = self._ran[:]
+        del self._ran[: len(ran)]  # another thread may have added more
+        for key in self._watched.keys() & map(_identify, ran):
+            code, events = self._watched[key]
+            self._api.set_local_events(self._tool, code, 0)
+            self._api.set_local_events(self._tool, code, events)
 
     def _holds_id(self) -> bool:
         holder: str | None = self._api.get_tool(self._tool)
         return holder == _NAME
 
 
-def _runs_its_first_line(code: CodeType, start: int) -> bool:
-    lines = [line for _, end, line in code.co_lines() if end > start and line is not None]
-    return len(lines) == 1 or code.co_firstlineno in lines[1:]
+def _starts_on_its_first_line(code: CodeType) -> bool:
+    """Since 3.13 such code, a lambda for one, reports its start but not that line."""
+    body = 2 * code.co_code[::2].find(_RESUME) + 2
+    return next((line for _, end, line in code.co_lines() if end > body), 0) == code.co_firstlineno

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from _thread import get_ident
 from collections import Counter
-from collections.abc import Callable, Iterator
-from inspect import CO_OPTIMIZED
-from itertools import compress
+from collections.abc import Callable
 from sys import _current_frames, _getframe, gettrace, settrace
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from .bytecode import Hits, with_probes
 from .code_tables import line_starts
+from .finding_code import Handlers, listen, loaded_functions, nested, on_new_code, running_code
 from .hits import UNMOCKED_BUILTINS, Lines, include, take
 from .tracers import Tracer
 
@@ -22,7 +20,6 @@ globals().update(UNMOCKED_BUILTINS)
 
 # Whoever asks for a function's code, and knows one of these names, may read its instructions.
 _READERS_NAMES = frozenset(("dis", "opcode", "opmap", "marshal", "co_code", "co_consts"))
-_TRIAL = "skillforge.start"
 
 
 class Probes:
@@ -38,40 +35,25 @@ class Probes:
     def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
         self._wanted = wanted
         self._spare_coverage = spare_coverage
-        self._hits: dict[str, Any] = {}
+        self._hits: dict[str, Hits] = {}
         self._originals: dict[int, tuple[CodeType, CodeType]] = {}  # probed first, by its id
         self._followed: dict[int, int] = {}  # how many top levels each thread is in
-        self._handlers: dict[str, Callable[..., None]] = {}
+        self._handlers: Handlers = {}
         self._tracer: Tracer | None = None
         self._untraced_threads: set[int] = set()
 
     def start(self) -> str:
         """Start recording. Returns why it could not, or `""`."""
-        handlers = self._handlers
-
-        def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in handlers:
-                try:
-                    handlers[event](*arguments)
-                except Exception:  # it would be raised in the suite's code
-                    self._start_tracer()
-
-        heard: list[bool] = []
-        handlers[_TRIAL] = heard.append
-        sys.addaudithook(on_event)
-        sys.audit(_TRIAL, True)  # another hook may have refused ours
         try:
             self._set_constant = _constant_setter()
-            is_ready = bool(heard) and self._probe_what_is_loaded()
+            is_ready = listen(self._handlers, self._start_tracer) and self._probe_what_is_loaded()
         except Exception:  # such as a build without ctypes
             is_ready = False
         if not is_ready:
             return self._start_tracer()
-        handlers["exec"] = self._before_exec
-        handlers["function.__new__"] = self._before_use
-        handlers["object.__setattr__"] = self._before_assignment
-        handlers["object.__getattr__"] = self._before_reading
-        handlers["marshal.dumps"] = self._before_caching
+        self._handlers |= on_new_code(self._before_exec, self._before_use)
+        self._handlers["object.__getattr__"] = self._before_reading
+        self._handlers["marshal.dumps"] = self._before_caching
         return ""
 
     def resume(self) -> None:
@@ -92,15 +74,14 @@ class Probes:
         return "displaced" if self._untraced_threads else reason
 
     def drain(self) -> Lines:
-        hits = self._hits.copy()  # another thread may be importing
-        taken = take(hits, [*compress(hits, hits.values())])
+        taken = take(self._hits)
         if self._tracer:
             for filename, lines in self._tracer.drain().items():
                 include(taken, filename, lines)
         return taken
 
     def stop(self) -> None:
-        self._handlers.clear()  # an audit hook cannot be removed
+        self._handlers.clear()
         self.pause()
         if self._tracer:
             self._tracer.stop()
@@ -114,10 +95,6 @@ class Probes:
         if type(code) is CodeType and self._lacks_probes(code):
             self._start_tracer()
 
-    def _before_assignment(self, owner: object, name: str, value: object) -> None:
-        if name == "__code__":
-            self._before_use(value)
-
     def _before_reading(self, owner: Any, name: str) -> None:
         if name == "__code__" and type(owner) is FunctionType and _reads_bytecode(_getframe(2)):
             code = owner.__code__
@@ -127,7 +104,7 @@ class Probes:
     def _before_caching(self, code: object, version: int) -> None:
         """For a loader that stores code after running it."""
         if type(code) is CodeType:
-            for index, inner in _nested(code):
+            for index, inner in nested(code):
                 if id(inner) in self._originals and id(code) not in self._originals:
                     self._set_constant(code, index, self._originals[id(inner)][1])
 
@@ -139,8 +116,7 @@ class Probes:
         return not any(constant is hits for constant in code.co_consts)
 
     def _hits_of(self, code: CodeType) -> Hits:
-        hits: Hits = self._hits.setdefault(code.co_filename, Hits())
-        return hits
+        return self._hits.setdefault(code.co_filename, Hits())
 
     def _probed(self, code: CodeType) -> CodeType:
         constants = [self._probed(it) if type(it) is CodeType else it for it in code.co_consts]
@@ -149,7 +125,7 @@ class Probes:
         return probed
 
     def _probe_constants(self, code: CodeType) -> None:
-        for index, inner in _nested(code):
+        for index, inner in nested(code):
             if self._lacks_probes(inner):
                 self._set_constant(code, index, self._probed(inner))
 
@@ -158,7 +134,7 @@ class Probes:
         hits, previous, thread = self._hits_of(code), gettrace(), get_ident()
         if previous is not None and previous is not _ignore_call:
             if not self._tracer:  # another tool's: too many lines are safer than too few
-                hits.update(line for line in line_starts(code).values() if line)
+                hits.update(line for line in line_starts(code).values() if line is not None)
             return
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
@@ -180,13 +156,10 @@ class Probes:
 
     def _probe_what_is_loaded(self) -> bool:
         functions: dict[int, list[FunctionType]] = {}
-        for thing in gc.get_objects():
-            # 3.11 makes a function of a module's code too, while it runs.
-            is_function = type(thing) is FunctionType and thing.__code__.co_flags & CO_OPTIMIZED
-            if is_function and self._wanted(thing.__code__.co_filename):
-                functions.setdefault(id(thing.__code__), []).append(thing)
-        running = [code for code in _running_code() if self._wanted(code.co_filename)]
-        if gc.get_freeze_count() or _held_elsewhere(functions, running):
+        for function in loaded_functions(self._wanted):
+            functions.setdefault(id(function.__code__), []).append(function)
+        running = [*running_code(self._wanted)]
+        if _held_elsewhere(functions, running):
             return False
         for code in running:
             self._probe_constants(code)
@@ -210,10 +183,6 @@ def _ignore_call(frame: FrameType, event: str, argument: object) -> None:
     """A frame's own trace function works only while its thread has one too."""
 
 
-def _nested(code: CodeType) -> list[tuple[int, CodeType]]:
-    return [(index, it) for index, it in enumerate(code.co_consts) if type(it) is CodeType]
-
-
 def _reads_bytecode(frame: FrameType) -> bool:
     names = frame.f_globals
     if names.get("__name__") == "inspect" or names.get("__package__") == __package__:
@@ -223,25 +192,17 @@ def _reads_bytecode(frame: FrameType) -> bool:
     )
 
 
-def _running_code() -> Iterator[CodeType]:
-    frame: FrameType | None
-    for frame in _current_frames().values():
-        while frame:
-            yield frame.f_code
-            frame = frame.f_back
-
-
 def _held_elsewhere(functions: dict[int, list[FunctionType]], running: list[CodeType]) -> bool:
     """Whether something keeps a function's code, to compare it or as a suspended generator."""
     parents: dict[int, list[int]] = {}
 
     def visit(code: CodeType) -> int:
-        parents[id(code)] = [visit(inner) for _, inner in _nested(code)]
+        parents[id(code)] = [visit(inner) for _, inner in nested(code)]
         return id(code)
 
     expected = Counter([visit(code) for code in running] * 2)  # by a frame, and by that list
     expected.update(visit(it.__code__) for sharing in functions.values() for it in sharing)
-    expected.update(inner for nested in parents.values() for inner in nested)
+    expected.update(inner for inside in parents.values() for inner in inside)
     return any(
         sys.getrefcount(sharing[0].__code__) - 1 > expected[key]
         for key, sharing in functions.items()

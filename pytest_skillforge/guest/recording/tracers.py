@@ -10,7 +10,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from itertools import compress
 from sys import gettrace, settrace
 from types import FrameType
 from typing import Any
@@ -60,7 +59,7 @@ class Tracer:
         return "greenlets" if installed is not self._plain and _uses_greenlets() else ""
 
     def drain(self) -> Lines:
-        return take(self._lines, [*compress(self._lines, self._lines.values())])
+        return take(self._lines)
 
     def stop(self) -> None:
         self._stopped = True
