@@ -17,7 +17,7 @@ globals().update(UNMOCKED_BUILTINS)
 _NAME = "skillforge"
 _IDS = range(6)
 _UNCLAIMED_IDS = (4, 3)  # the others are set aside for debuggers, coverage, profilers, optimisers
-_RESUME = opmap["RESUME"]
+_RESUME = bytes([opmap["RESUME"]])
 _identify = object.__hash__  # code's own hash reads all of it, and `id` calls the audit hooks
 
 
@@ -143,5 +143,6 @@ class Monitor:
 
 def _starts_on_its_first_line(code: CodeType) -> bool:
     """Since 3.13 such code, a lambda for one, reports its start but not that line."""
-    body = 2 * code.co_code[::2].find(_RESUME) + 2
+    after = code.co_code[::2].partition(_RESUME)[2].lstrip(b"\0")  # it has a cache since 3.15
+    body = len(code.co_code) - 2 * len(after)
     return next((line for _, end, line in code.co_lines() if end > body), 0) == code.co_firstlineno
