@@ -91,7 +91,9 @@ def skillforge(suite: Path, command: str, *arguments: str) -> Run:
     funnel = Store.of(suite).records(FUNNELS).get("latest")
     assert funnel is not None
     processor, megabytes = output.split()[-2:]
-    return Run(seconds, float(processor), int(megabytes), {it.label: it.count for it in funnel.rows})
+    return Run(
+        seconds, float(processor), int(megabytes), {it.label: it.count for it in funnel.rows}
+    )
 
 
 def committed_share(suite: Path) -> float:

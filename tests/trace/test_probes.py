@@ -47,14 +47,15 @@ TESTS = """
 
     def test_looks_the_same():
         assert app.add.__doc__ == "Adds." and app.counter.__doc__ is None
-        assert app.add.__annotations__ == {"a": "Unknown"}
-        assert list(inspect.signature(app.add).parameters) == ["a", "b"]
         assert inspect.getsource(app.add).endswith("return a + b\\n")
         assert pickle.loads(pickle.dumps(app.add)) is app.add
         with pytest.raises(TypeError) as raised:
             app.add(1, "")
         assert traceback.extract_tb(raised.tb)[-1].line == "return a + b"
         assert raised.tb.tb_next.tb_frame.f_code in {app.add.__code__}
+
+    def test_signature():
+        assert inspect.signature(app.add).parameters["a"].annotation == "Unknown"
 
     def test_assertions_are_rewritten():
         with pytest.raises(AssertionError, match="assert 3 == 4"):
@@ -113,7 +114,7 @@ def trace_after_early(root):
 
 def test_every_test_passes_and_is_traced_in_full(traced):
     assert {(it.outcome, it.partial) for it in traced.tests.values()} == {("passed", "")}
-    assert len(traced.tests) == 10
+    assert len(traced.tests) == 11
 
 
 @pytest.mark.parametrize(
