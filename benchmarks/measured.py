@@ -5,8 +5,8 @@
     python benchmarks/measured.py --shares 0.1,0.3,1 path/to/django
 
 Each suite needs its own `.venv`. The store is deleted afterwards. With `--deeper`, the second run
-gets that many minutes to finish the pass. With `--shares`, those shares of the test files are traced,
-mapped and planned for, but not probed, to show how time and memory grow.
+gets that many minutes to finish the pass. With `--shares`, those shares of the test files are
+traced, mapped and planned for, but not probed, to show how time and memory grow.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from pytest_skillforge.base.funnel import FUNNELS
 from pytest_skillforge.base.store import Store
 from pytest_skillforge.repo import Checkout
 from pytest_skillforge.runners.registry import runner_for
+from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.file_roles import FileRoles
 
 ENVIRONMENT = {
@@ -79,7 +80,7 @@ def run_command(command: list[str], suite: Path, worst_exit: int = 0) -> tuple[f
 
 def suite_seconds(suite: Path) -> float:
     """The quicker of two runs, since the first one writes the bytecode. A long one runs once."""
-    command = runner_for(Checkout(suite)).suite_command(())
+    command = runner_for(Checkout(suite), Settings()).suite_command(())
     shell = ["sh", "-c", f'PATH="$PWD/.venv/bin:$PATH"; {command}']
     first = run_command(shell, suite, worst_exit=1)[0]
     return first if first > 60 else min(first, run_command(shell, suite, worst_exit=1)[0])

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -28,6 +28,7 @@ class Pace:
     deadline: float = math.inf  # by `time.monotonic`
     waiting: Sequence[TestId] | None = None  # the tests still to run, where that is known
     alone: Sequence[TestId] = ()  # those to run last, with no other process
+    keep: Callable[[Trace], None] | None = None  # is given the passes so far, now and then
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,8 @@ Variables = Callable[[WorkingCopy], Mapping[str, str]]
 _MOST_CRASHES = 6  # each test that kills its interpreter costs a new start
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_JUDGE_THE_RATE = 1.0
+_SECONDS_BETWEEN_SAVES = 30.0
+_SHARE_FOR_SAVES = 0.03  # of the time: each save reads all that was recorded
 _SECONDS_TO_STOP = 2.0  # for the test under way to end, and its records to be written
 
 
@@ -64,7 +66,7 @@ def trace_with(
         title = "Tracing alone what failed or was cut off" if is_last else "Tracing the tests"
         with progress(title, deadline=pace.deadline) as shown:
             one = _Round(launcher, settled if is_last else settled | alone, shown)
-            run = one.run(1 if is_last else pace.jobs, pace.deadline)
+            run = one.run(replace(pace, jobs=1) if is_last else pace)
         first = first or run
         if run.selected is None:
             break
@@ -114,6 +116,7 @@ class _Round:
         self._collection: dict[str, Any] | None = None
         self._total = self._finished = 0
         self._started = self._testing_since = time.monotonic()
+        self._saved, self._save_every = self._started, _SECONDS_BETWEEN_SAVES
         self.doubtful: set[TestId] = set()  # they have no record, and should run alone
         self.has_crashed = False
         with disk_errors():
@@ -121,12 +124,15 @@ class _Round:
             plan = {"current": list(skipped), "spare_coverage": coverage_folder()}
             (self._folder / PLAN).write_text(json.dumps(plan))
 
-    def run(self, jobs: int, deadline: float) -> TracedRun:
+    def run(self, pace: Pace) -> TracedRun:
+        jobs, deadline = pace.jobs, pace.deadline
         cut_off: CutOff = ""
         with futures.ThreadPoolExecutor(jobs) as pool:
             runs: list[futures.Future[Execution]] = []
             try:
                 while not runs or futures.wait(runs, _SECONDS_BETWEEN_LOOKS).not_done:
+                    if pace.keep:
+                        self._keep_if_due(pace.keep, deadline)
                     left = deadline - time.monotonic()
                     self._look()
                     if runs and left < _SECONDS_TO_STOP:
@@ -161,6 +167,22 @@ class _Round:
             self._shown.advance(finished - self._finished)
             self._finished = finished
 
+    def _keep_if_due(self, keep: Callable[[Trace], None], deadline: float) -> None:
+        """So that a run that is killed loses little. A failure may not be final yet."""
+        now = time.monotonic()
+        if self._finished and self._saved + self._save_every < now < deadline - self._save_every:
+            records = self._records()
+            records.results = {id: it for id, it in records.results.items() if it.history == "p"}
+            keep(records)
+            self._saved = time.monotonic()
+            self._save_every = max(_SECONDS_BETWEEN_SAVES, (self._saved - now) / _SHARE_FOR_SAVES)
+
+    def _records(self) -> Trace:
+        with open_database(self._folder) as database:
+            records = database.read()
+            records.sources = database.sources({span.digest for span in records.spans.values()})
+        return records
+
     def _is_worth_another(self, allowed: float) -> bool:
         """Whether a new process would have more to do than it takes to start."""
         testing = time.monotonic() - self._testing_since
@@ -182,9 +204,7 @@ class _Round:
         self._look()
         if (collection := self._collection) is None:
             return TracedRun(execution, None, cut_off=cut_off)
-        with open_database(self._folder) as database:
-            records = database.read()
-            records.sources = database.sources({span.digest for span in records.spans.values()})
+        records = self._records()
         running = {position for position, _ in self._markers()}
         for test, path, position in collection["selected"]:
             if position in running and cut_off:

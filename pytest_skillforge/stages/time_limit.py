@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pytest_skillforge.base.deadline import load_factor
 from pytest_skillforge.repo import Tree
-from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.trace.stage import tracing_jobs
 from skillforge_runtime.syntax import SourceFile
 
 _SHORTEST_DEFAULT = 120.0  # seconds; enough for the whole pass over a small library
@@ -44,8 +44,7 @@ class TimeLimit:
         settings, now = self.settings, time.monotonic()
         if settings.has_time_limit:
             return self._before_the_end(_PARSES_AFTER_PROBING) if settings.max_minutes else now
-        jobs = 1 if shares_a_service(settings) else settings.jobs
-        seconds = min(suite_seconds / jobs, 60 * settings.max_minutes)
+        seconds = min(suite_seconds / tracing_jobs(settings), 60 * settings.max_minutes)
         return max(now + seconds, self.started + _SHORTEST_DEFAULT)
 
     def _before_the_end(self, parses: int) -> float:

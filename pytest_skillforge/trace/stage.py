@@ -1,6 +1,7 @@
 """The trace stage: bring the stored trace up to date, running as few tests as that takes."""
 
 import math
+import os
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,7 +64,7 @@ def ensure_trace(
     selection = None if force else store.records(SELECTIONS).get(key)
     if selection and selection.snapshot != snapshot.digest:
         selection = None
-    pace = Pace(1 if shares_a_service(settings) else settings.jobs, deadline)
+    pace = Pace(tracing_jobs(settings), deadline)
     if selection and not selection.waiting:
         trace = load_map(store, snapshot, roles, selection.tests)
         if trace.passing and len(trace.tests) == len(selection.tests):
@@ -100,6 +101,13 @@ def ensure_trace(
         raise _nothing_passes(run, trace, _python_of(snapshot, settings))
     _report(funnel, selection, trace, len(traced))
     return trace
+
+
+def tracing_jobs(settings: SandboxSettings) -> int:
+    """The trace runs on this machine, even where --jobs is meant for a cluster."""
+    if shares_a_service(settings):
+        return 1
+    return min(settings.jobs, os.cpu_count() or 1) if settings.ray else settings.jobs
 
 
 def stored_trace(

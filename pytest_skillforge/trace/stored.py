@@ -4,6 +4,7 @@ import logging
 import shlex
 import sqlite3
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -98,17 +99,25 @@ def trace_in_copy(
 ) -> TracedRun:
     """Run all but the `current` tests as the user would, with their variables and network."""
     spec = SandboxSpec(snapshot, settings, runner.needs(snapshot.root), trusted=True)
-    with open_session(_backend(settings), spec) as session:
-        run = runner.trace(session, runner_arguments(settings, snapshot.root), current, pace)
-    if run.selected is not None:
-        _fit_to_snapshot(run.records, snapshot, runner)
-        _add_conditions(run.records, snapshot, settings, store)
-        store_moved(
-            store, load_staleness(store, snapshot, FileRoles(snapshot, settings.exclude, runner))
-        )
+    is_first = True
+
+    def keep(records: Trace) -> None:
+        nonlocal is_first
+        _fit_to_snapshot(records, snapshot, runner)
+        _add_conditions(records, snapshot, settings, store)
+        if is_first:
+            roles, is_first = FileRoles(snapshot, settings.exclude, runner), False
+            store_moved(store, load_staleness(store, snapshot, roles))
         with open_database(store.folder) as database:
             prepare_store(store.folder)
-            database.add(run.records, cache(lambda path: digest_of(snapshot.read(path))))
+            database.add(records, cache(lambda path: digest_of(snapshot.read(path))))
+
+    with open_session(_backend(settings), spec) as session:
+        arguments = runner_arguments(settings, snapshot.root)
+        run = runner.trace(session, arguments, current, replace(pace, keep=keep))
+    if run.selected is not None:
+        keep(run.records)
+        with open_database(store.folder) as database:
             database.tidy(run.whole_files, lambda path: snapshot.read(path) is not None)
     return run
 

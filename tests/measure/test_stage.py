@@ -266,6 +266,7 @@ def test_a_new_test_that_notices_a_branch_takes_it_off_the_list(root):
 def test_without_time_skills_of_a_fresh_clone_are_kept_and_the_next_run_carries_on(root, first):
     shutil.rmtree(root / ".skillforge" / "probes")
     before = skill_files(root)
+    edit(root / "shop/till.py", "stock[name] - 1", "-1 + stock[name]")
     stopped = Run(root, max_minutes=0)
     assert stopped.probes == 0
     assert stopped.rows["functions not probed yet (--max-minutes)"].examples == (

@@ -2,6 +2,7 @@
 
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -113,3 +114,24 @@ def test_a_trace_that_is_cut_off_carries_on_and_puts_the_slow_test_last(tmp_path
     _, rows = trace(root)
     assert (rows["traced now"].count, rows["passing tests"].count) == (2, 2)
     assert (tmp_path / "log").read_text() == "failing slow last slow "
+
+
+@pytest.mark.slow
+def test_passes_are_stored_while_the_trace_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(tracing, "_SECONDS_BETWEEN_SAVES", 0.2)
+    root = project(
+        tmp_path,
+        test_a=[
+            "def test_failing(): 1 / 0",
+            "def test_passing(): wait_for('nothing', 3.1)",
+            "def test_slow(): wait_for('go')",
+        ],
+    )
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(trace, root)
+        while not (running.done() or stored(root).tests):
+            time.sleep(0.2)
+        so_far = list(stored(root).tests)
+        (tmp_path / "go").touch()
+    assert so_far == ["tests/test_a.py::test_passing"]
+    assert len(running.result()[0].passing) == 2

@@ -152,8 +152,9 @@ class _Pass:
         earlier = {entity: it for entity, it in self._skills.items() if it.evidence != "twin"}
         rules = ClaimRules(prospects, stored.values())
         search = Search(context, Prober(context, validity), rules, earlier)
-        # A function gets one skill, and a twin is one.
-        searched = [it for it in works if it.entity in earlier or it.entity not in twins]
+        # A function gets one skill. One that still holds is not replaced, and a twin is one too.
+        served = (self._skills.keys() - self._doubtful) | (twins.keys() - earlier.keys())
+        searched = [it for it in works if it.entity not in served]
         costs, started = sum(map(search.seconds_for, searched)), time.monotonic()
         with contextlib.suppress(OutOfTime):
             search.run(searched, self._deadline)
