@@ -122,10 +122,10 @@ class TraceMap:
         return self._ranked(it for name in spans if name.is_within(entity) for it in spans[name])
 
     def tests_running(self, path: str, line: int) -> Sequence[TestId]:
-        owner = self._owners(path).get(line)
-        spans = (
-            self._spans_by_function(path).get(owner, ()) if owner else self._spans_in.get(path, ())
-        )
+        spans = self._spans_in.get(path, ())
+        # Only the spans of the line's function can hold it.
+        if spans and (owner := self._owners(path, spans[0].digest).get(line)):
+            spans = self._spans_by_function(path).get(owner, ())
         return self._ranked(it for it in spans if _holds(it.lines, line))
 
     def ran_at_import(self, path: str, line: int) -> bool:
