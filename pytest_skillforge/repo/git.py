@@ -66,6 +66,10 @@ def commit_of(root: Path, revision: str) -> str | None:
     return output.decode().strip() if output else None
 
 
+def nearest_tag(root: Path, commit: str) -> str:
+    return os.fsdecode(git_output(root, "describe", "--tags", "--abbrev=0", commit) or b"").strip()
+
+
 def require_commit(root: Path, revision: str) -> str:
     if commit := commit_of(root, revision):
         return commit

@@ -27,6 +27,7 @@ class Snapshot:
     digest: str  # of the paths and their contents
     paths: tuple[str, ...]  # sorted, from the root, with forward slashes
     ignored: frozenset[str] = frozenset()  # those of them that git ignores
+    tag: str = ""  # the nearest one before the commit, from which packages take their version
 
     def read(self, path: str) -> bytes | None:
         """The file's content, or None if the snapshot has no such file."""
@@ -61,7 +62,8 @@ def take_snapshot(root: Path, *, revision: str | None = None) -> Iterator[Snapsh
                     sums[file.path] = hashlib.sha256(file.content).digest()
         paths = tuple(sorted(sums))
         total = digest(*(part for path in paths for part in (path, sums[path])))
-        yield Snapshot(root, tree, commit, total, paths, frozenset(listing.generated))
+        tag = git.nearest_tag(root, commit) if commit else ""
+        yield Snapshot(root, tree, commit, total, paths, frozenset(listing.generated), tag)
 
 
 def _read(root: Path, path: str) -> git.File | None:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from pytest_skillforge import guest
 from pytest_skillforge.base import SkillForgeError, disk_errors, scratch_folder
-from pytest_skillforge.repo import Changes, Snapshot
+from pytest_skillforge.repo import Changes, Overlay, Snapshot
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, open_sandbox
 from pytest_skillforge.sandbox.bytecode import Bytecode
 from pytest_skillforge.sandbox.protocol import Access, Launch, Process, Sandbox
+from pytest_skillforge.sandbox.stand_in_git import stand_in_git
 from pytest_skillforge.sandbox.working_copy import WorkingCopy
 
 
@@ -34,6 +35,7 @@ class SandboxSession:
             shutil.copytree(source, self._boot / "skillforge_guest", ignore=ignored)
             if sandbox.root_of(folder) != snapshot.root:
                 shutil.copy(source / "redirect.py", self._boot / "sitecustomize.py")
+        self._git = self._git_in(folder / "git", None)
 
     def new_folder(self) -> Path:
         """A path for a new folder, which does not exist yet."""
@@ -41,8 +43,18 @@ class SandboxSession:
         return self._folder / str(next(self._numbers))
 
     def new_copy(self, start: Changes | None = None) -> WorkingCopy:
-        supplements = self.sandbox.layout.supplements
-        return WorkingCopy(self.new_folder(), self.snapshot, supplements, start or {})
+        """With a `start` it is for an agent, whose edits git shows. Other copies get changes
+        later, so their git must not hold the originals."""
+        folder = self.new_folder()
+        git = self._git
+        if start is not None:  # inside the copy's folder, to be removed with it
+            git = self._git_in(folder / "git", Overlay(self.snapshot, start))
+        supplements = {**self.sandbox.layout.supplements, **git}
+        return WorkingCopy(folder, self.snapshot, supplements, start or {})
+
+    def _git_in(self, folder: Path, shown: Overlay | None) -> dict[str, Path]:
+        with disk_errors():
+            return stand_in_git(folder, self.snapshot, shown, self.sandbox.layout.mount_points)
 
     def new_bytecode(self) -> Bytecode:
         with disk_errors():

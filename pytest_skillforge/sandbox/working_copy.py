@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from pytest_skillforge.base import SkillForgeError, disk_errors, remove
 from pytest_skillforge.repo import PRISTINE_TIME, Changes, Snapshot
 from pytest_skillforge.sandbox.folder_watch import FolderWatch
+from pytest_skillforge.sandbox.stand_in_git import USER_SETTINGS
 
 Signature = tuple[int, ...]
 
@@ -56,6 +57,8 @@ class WorkingCopy:
             for path in self._origins:
                 self._make_parents(Path(path))
                 self._restore(path)
+            self._origins[f"{folder}/home/.gitconfig"] = USER_SETTINGS
+            self._restore(f"{folder}/home/.gitconfig")
             self._learn(str(folder), None)
         self._adopted.clear()
 
@@ -154,7 +157,7 @@ class WorkingCopy:
 
     def _write(self, target: Path, content: bytes, stamp: int) -> None:
         target.write_bytes(content)
-        original = self._snapshot.tree / target.relative_to(self.root)
+        original = self._snapshot.tree / os.path.relpath(target, self.root)
         target.chmod(original.stat().st_mode if original.is_file() else 0o644)
         os.utime(target, (stamp, stamp))
 

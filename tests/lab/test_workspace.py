@@ -22,6 +22,7 @@ def lab(tmp_path_factory):
 def test_nothing_in_the_workspace_gives_the_change_away(lab):
     with lab.workspace(BROKEN) as workspace:
         assert workspace.run(f"grep -rla {ORIGINAL} .; ls -A", 60).output.split() == [
+            ".git",
             ".gitignore",
             "calc.py",
             "docs",
