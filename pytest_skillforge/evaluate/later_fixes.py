@@ -1,20 +1,16 @@
 """Commits after a split that look like fixes, for measuring retrieval."""
 
 import difflib
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Commit, changed_entities, contents, file_at, later_commits
+from pytest_skillforge.repo.changelogs import is_changelog
 from skillforge_runtime.base import EntityId, decode_text
 from skillforge_runtime.syntax import source_file
 
-_CHANGELOG = re.compile(
-    r"(^|/)(change(s|s?[-_]?log)|history|news(fragments)?|release[-_]?notes)(\.[a-z]+)?(/|$)",
-    re.IGNORECASE,
-)
 _MOST_FUNCTIONS = 4
 
 
@@ -45,7 +41,7 @@ def later_fixes(root: Path, split: str, is_test: Callable[[str], bool]) -> Itera
 
 
 def _changelog_lines(root: Path, commit: Commit) -> Iterator[str]:
-    paths = (path for path in commit.files if _CHANGELOG.search(path) and not language_of(path))
+    paths = filter(is_changelog, commit.files)
     logs = {path: commit.files[path] for path in paths}
     before, after = contents(root, logs) if logs else ({}, {})
     for path in logs:

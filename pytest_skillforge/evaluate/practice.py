@@ -97,6 +97,8 @@ class SplitPractice:
 
     def offer(self, arm: Arm) -> ArmSkills:
         skills = SkillLibrary(self.store, self.context.snapshot.tree).skills()
+        if not self.context.settings.replay:  # an earlier evaluation may have made some
+            skills = [skill for skill in skills if skill.origin != "history"]
         made = {it.instance_id for it in self.store.records(ISSUES).all() if it.origin == "probe"}
         spent = spending_in(self.store, self.context.settings).total
         return ArmSkills(

@@ -5,11 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_skillforge.repo import Overlay
+from pytest_skillforge.repo import Checkout, Overlay
 from pytest_skillforge.repo.changelogs import added_entries, is_changelog, without_entries
-from pytest_skillforge.stages.replay.fixes import says_fix
+from pytest_skillforge.stages.replay.fixes import candidates_before, says_fix
 from pytest_skillforge.stages.replay.undo import DRIFTED, GONE, NotUndone, Undoer
+from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.syntax import SourceFile
+from support import git
+from support.history import commit
 
 
 def code(text):
@@ -113,6 +116,12 @@ def test_a_helper_stays_where_other_code_has_come_to_use_it():
     assert b"def _clean" in undone(WITHOUT_HELPER, WITH_HELPER, user="from m import _clean\n")
 
 
+def test_a_function_stays_although_only_the_fix_mentioned_it():
+    public = "def public():\n    pass\n\n\n"
+    before, after = function("return a"), function("# See public().", "return b")
+    assert undone(public + before, public + after) == code(public + before)
+
+
 def test_a_fix_that_only_overrides_a_method_and_one_to_a_constant():
     before = "LIMIT = 1\n\n\nclass A(B):\n    size = 1\n"
     assert undone(
@@ -156,6 +165,16 @@ def test_a_subject_that_names_a_fault(subject):
 )
 def test_a_subject_that_names_other_work(subject):
     assert not says_fix(subject)
+
+
+def test_a_fix_takes_its_tests_from_the_commit_beside_it(tmp_path):
+    git(tmp_path, "init", "--quiet")
+    commit(tmp_path, "Start", {"m.py": "A = 1\n"})
+    commit(tmp_path, "Fix one, untested", {"m.py": "A = 2\n"})
+    commit(tmp_path, "Fix two", {"m.py": "A = 3\n"})
+    head = commit(tmp_path, "Test it", {"tests/test_m.py": "def test_three():\n    pass\n"})
+    (fix,) = candidates_before(tmp_path, head, FileRoles(Checkout(tmp_path)))
+    assert (fix.commit.subject, fix.test_names) == ("Fix two", {"test_three"})
 
 
 def test_changelogs_are_known_by_name_and_code_is_none():

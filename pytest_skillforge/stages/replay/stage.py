@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from pytest_skillforge.base import digest, progress, run_all
+from pytest_skillforge.base import SkillForgeError, digest, progress, run_all
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo import make_patch
 from pytest_skillforge.stages.context import Context
@@ -67,8 +67,12 @@ class Replay:
                 self._bugs.discard(issue.bug_patch)
         trials, jobs = self._trials(), self._context.settings.jobs
         while self.missing:
-            with progress("Undoing past fixes"):
-                batch = list(itertools.islice(trials, self.missing))
+            batch: list[_Trial] = []
+            try:
+                with progress("Undoing past fixes"):
+                    batch += itertools.islice(trials, self.missing)
+            except SkillForgeError as error:  # as in a partial clone whose remote is out of reach
+                self._context.funnel.note(f"Older fixes could not be read. {error}")
             if not batch:
                 break
             self.missing -= sum(run_all("Testing undone fixes", self._file, batch, jobs))

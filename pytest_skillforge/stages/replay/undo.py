@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,9 +84,11 @@ class Undoer:
         for place, its in edits.items():
             by_file[place.file.path] += its
         files = {path: _edited(self._file(path), its) for path, its in by_file.items()}
+        earlier = [old for old, _ in fix.versions]
         for path in files:
-            files[path] = _with_names(files[path], self._file(path), [it for it, _ in fix.versions])
-        while removal := next(self._removals(files, added), None):
+            files[path] = _with_names(files[path], self._file(path), earlier)
+        known = {word for old in earlier for word in _words_in(old)}
+        while removal := next(self._removals(files, added, known), None):
             file, edit = removal
             files[file.path] = _edited(file, [edit])
         changed = {path: it.content for path, it in files.items() if it != self._file(path)}
@@ -96,9 +98,10 @@ class Undoer:
         return Undoing(changed, edited or entities, is_whole)
 
     def _removals(
-        self, files: Mapping[str, SourceFile], added: Sequence[EntityId]
+        self, files: Mapping[str, SourceFile], added: Sequence[EntityId], known: Set[str]
     ) -> Iterator[tuple[SourceFile, LineEdit]]:
-        names = [(file, name) for file in files.values() for name in self._used_less(file)]
+        """What the code had before the fix, the `known` names, stays whether used or not."""
+        names = [(it, name) for it in files.values() for name in sorted(self._unused(it) - known)]
         for entity in added:
             paths = self.today.paths_defining(entity.short_name)
             names += ((files.get(path) or self._file(path), entity.name) for path in paths)
@@ -107,11 +110,10 @@ class Undoer:
             if edit and not self._is_needed(file, name, edit, files):
                 yield file, edit
 
-    def _used_less(self, file: SourceFile) -> list[str]:
-        was, now = (
-            Counter(_WORD.findall("\n".join(it.lines))) for it in (self._file(file.path), file)
-        )
-        return [word for word in was - now if now[word] == 1]
+    def _unused(self, file: SourceFile) -> set[str]:
+        """The words of which the edits left only one."""
+        now = _words_in(file)
+        return {word for word in _words_in(self._file(file.path)) - now if now[word] == 1}
 
     def _is_needed(
         self, file: SourceFile, name: str, removal: LineEdit, files: Mapping[str, SourceFile]
@@ -141,6 +143,10 @@ class Undoer:
         return {
             path: self._tree.read(path) or b"" for path in filter(language_of, self._tree.paths)
         }
+
+
+def _words_in(file: SourceFile) -> Counter[str]:
+    return Counter(_WORD.findall("\n".join(file.lines)))
 
 
 def _merges(
