@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 
 _SECONDS_BETWEEN_LINES = 15
-_SECONDS_BEFORE_AN_ESTIMATE = 5
+# The first items say little of the rest: an estimate waits for this share of them, or a minute.
+_LEAST_SHARE, _LEAST_SECONDS, _ENOUGH_SECONDS = 0.1, 5, 60
 
 # Shows how many items are done, of how many, and the words for the time left.
 _Display = Callable[[int, int | None, str], None]
@@ -28,7 +29,8 @@ def duration(seconds: float) -> str:
 
 def time_left(share: float, elapsed: float, allowed: float) -> str:
     """For work of which `share` took `elapsed` seconds, and which may take `allowed` more."""
-    if elapsed < _SECONDS_BEFORE_AN_ESTIMATE or not 0 < share < 1:
+    is_early = elapsed < (_LEAST_SECONDS if share >= _LEAST_SHARE else _ENOUGH_SECONDS)
+    if is_early or not 0 < share < 1:
         return ""
     needed = elapsed * (1 - share) / share
     if needed > allowed:

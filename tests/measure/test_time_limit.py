@@ -61,6 +61,7 @@ def test_work_under_way_is_not_waited_for():
     ("share", "elapsed", "allowed", "text"),
     [
         (0.5, 1, math.inf, ""),
+        (0.05, 20, math.inf, ""),
         (0.25, 60, math.inf, "3 min left at this rate"),
         (0.1, 60, 42, "stops in 45 s, of 9 min needed at this rate"),
     ],
