@@ -155,6 +155,8 @@ class _Pass:
         # A function gets one skill. One that still holds is not replaced, and a twin is one too.
         served = (self._skills.keys() - self._doubtful) | (twins.keys() - earlier.keys())
         searched = [it for it in works if it.entity not in served]
+        hopeless = sum(not any(it.odds for it in work.target.trials) for work in searched)
+        funnel.drop(STAGE, "functions where no probe can give a skill", count=hopeless)
         costs, started = sum(map(search.seconds_for, searched)), time.monotonic()
         with contextlib.suppress(OutOfTime):
             search.run(searched, self._deadline)
