@@ -96,4 +96,4 @@ def _calls(gap: Unit, exercise: Exercise) -> list[str]:
     """A few lines of the same file that call the function, to show how it is used."""
     numbers = exercise.language.calls_to(gap)
     visible = [number for number in numbers if not _unit_hiding(number, gap, exercise)]
-    return [gap.source.lines[number - 1].strip() for number in visible[:_CALLS_SHOWN]]
+    return list(dict.fromkeys(gap.source.lines[at - 1].strip() for at in visible))[:_CALLS_SHOWN]
