@@ -128,6 +128,9 @@ class Language(Protocol):
     def block(self, file: SourceFile, entity: EntityId, lines: Span) -> Unit | None:
         """The fewest whole statements of a function around these lines. Raises `Unreadable`."""
 
+    def is_listing(self, unit: Unit) -> bool:
+        """Whether it only registers or assigns many things, which nobody could guess."""
+
     def look_up(self, gaps: Sequence[Unit], masked: Sequence[Unit], project: Project) -> Lookup:
         """The declarations that the gaps need, with nothing from a masked line."""
 

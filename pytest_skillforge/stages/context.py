@@ -17,7 +17,8 @@ from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.syntax import Entity
 
 # Central code is reached by most of a suite, which may take minutes.
-_SECONDS_FOR_A_FUNCTION = 5.0
+_SECONDS_FOR_A_FUNCTION = 2.0
+_MOST_SPECIFIC = 5
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,14 @@ class Context:
         return self.baseline.stable([test for test in self.trace.passing if test in chosen])
 
     def _sample(self, entity: EntityId) -> set[TestId]:
-        """The most specific test of each line, then of the function while there is time."""
+        """A specific, quick test for each line; then the most specific while there is time."""
         trace, path = self.trace, entity.path
         definitions = source_in(self.snapshot, path).definitions(entity.name)
         lines = (line for it in definitions for line in range(it.body_first, it.last + 1))
         chosen: set[TestId] = set()
         for tests in sorted((trace.tests_running(path, line) for line in lines), key=len):
             if chosen.isdisjoint(tests):
-                chosen.update(tests[:1])
+                chosen.update(sorted(tests[:_MOST_SPECIFIC], key=trace.passing.__getitem__)[:1])
         seconds = _SECONDS_FOR_A_FUNCTION - sum(trace.passing[test] for test in chosen)
         for test in trace.tests_reaching(entity):
             if test not in chosen and trace.passing[test] <= seconds:

@@ -7,6 +7,8 @@ from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.languages.units import LineEdit
 from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.runners.verdict import Failure
+from pytest_skillforge.stages.synth.context_levels import ALL_UNITS, exercise_on
+from pytest_skillforge.stages.synth.records import Selection
 from pytest_skillforge.stages.synth.wording import beyond_wording
 from skillforge_runtime.base import EntityId, TestId
 from support import write_files
@@ -102,3 +104,16 @@ def test_another_wording_of_a_message_is_no_mistake(project, exception, message,
     failure = Failure(TestId("t.py::test"), exception, message, ())
     found = beyond_wording(edits, [failure], lambda _: 'raises(ValueError, match="too many keys")')
     assert found == [failure] * is_mistake
+
+
+@pytest.mark.parametrize(
+    ("line", "count", "is_written"),
+    [("app.add({})", 8, False), ("app.add({})", 7, True), ("if app.has({}): app.drop()", 8, True)],
+)
+def test_a_long_list_of_registrations_is_not_asked_for(tmp_path, line, count, is_written):
+    body = "".join(f"    {line.format(number)}\n" for number in range(count))
+    files = {"ext.py": f"def setup(app):\n{body}def other(n):\n    return n"}
+    project = Project(Checkout(write_files(tmp_path, files)), list(files))
+    units = [unit(project, EntityId(f"ext.py::{name}")) for name in ("setup", "other")]
+    exercise = exercise_on(ALL_UNITS, units, Selection((), "", {}, by_model=False))
+    assert exercise.gaps == (units if is_written else units[1:])

@@ -6,6 +6,7 @@ import math
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.lookups import local_imports
 from pytest_skillforge.languages.python.nodes import definitions_in, own_nodes
+from pytest_skillforge.languages.units import Unit
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
 
@@ -15,6 +16,8 @@ _FEWEST_STATEMENTS = 2
 _MOST_OF_ONE_SIGN = 3
 # In a longer function a rewrite makes many mistakes at once, and no short lesson covers them.
 _TEACHABLE_STATEMENTS = 16
+_LONGEST_GUESSABLE_LIST = 8
+_NEARLY_ALL = 0.75
 
 
 def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
@@ -37,6 +40,28 @@ def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
         score *= min(1, _TEACHABLE_STATEMENTS / statements)
         scores[entity] = max(score, scores.get(entity, 0))
     return scores
+
+
+def is_listing(unit: Unit) -> bool:
+    statements = [
+        child
+        for entity, node in definitions_in(unit.source)
+        if entity == unit.entity
+        for child in own_nodes(node)
+        if isinstance(child, ast.stmt) and unit.hidden[0] <= child.lineno <= unit.hidden[1]
+    ]
+    entries = sum(map(_is_entry, statements))
+    return entries >= max(_LONGEST_GUESSABLE_LIST, _NEARLY_ALL * len(statements))
+
+
+def _is_entry(statement: ast.stmt) -> bool:
+    """A call for its effect, or an assignment to an attribute or a key."""
+    match statement:
+        case ast.Expr(value=ast.Call()):
+            return True
+        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
+            return isinstance(target, ast.Attribute | ast.Subscript)
+    return False
 
 
 def _sign(node: ast.AST, imported: set[str]) -> str | None:

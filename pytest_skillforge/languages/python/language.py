@@ -10,7 +10,7 @@ from pytest_skillforge.languages.python.bindings import removing, restoring, und
 from pytest_skillforge.languages.python.calls import aliases_in, calls_of
 from pytest_skillforge.languages.python.comparison import compare
 from pytest_skillforge.languages.python.families import families_of, vocabulary
-from pytest_skillforge.languages.python.habits import habit_scores
+from pytest_skillforge.languages.python.habits import habit_scores, is_listing
 from pytest_skillforge.languages.python.impact import impact_of, variables_set
 from pytest_skillforge.languages.python.lookups import look_up
 from pytest_skillforge.languages.python.nodes import (
@@ -57,6 +57,7 @@ class Python:
     undefined_names = staticmethod(undefined_names)
     restoring = staticmethod(restoring)
     removing = staticmethod(removing)
+    is_listing = staticmethod(is_listing)
     look_up = staticmethod(look_up)
     families_of = staticmethod(families_of)
     vocabulary = staticmethod(vocabulary)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pytest_skillforge.languages.registry import apply_edits
+from pytest_skillforge.languages.registry import apply_edits, language_for
 from pytest_skillforge.languages.units import Unit
 from pytest_skillforge.models.protocol import Model, Request
 from pytest_skillforge.repo import fingerprint_in
@@ -29,7 +29,8 @@ ONE_UNIT, ALL_UNITS, NEARBY_UNITS = 1, 2, 3
 
 
 def exercise_on(level: int, units: Sequence[Unit], selection: Selection) -> Exercise:
-    gaps = units[:1] if level == ONE_UNIT else units
+    guessable = [it for it in units if not language_for(it.source.path).is_listing(it)]
+    gaps = units[:1] if level == ONE_UNIT else guessable or units[:1]
     return Exercise(gaps, units, selection.purpose, selection.roles)
 
 

@@ -36,7 +36,6 @@ class Rewrite:
 
 def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Unit]) -> Rewrite:
     """Ask for the gaps and test them. A retry says why a reply was unusable, never what failed."""
-    tests = context.stable_tests_of(gap.entity for gap in gaps)
     tokens, unusable, prompt = 0, list[str](), request.messages
     for turn in range(ATTEMPTS):
         try:
@@ -47,7 +46,7 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
         tokens += reply.usage.tokens
         try:
             edits = edits_in(reply, gaps)
-            verdict = run_tests(context, edits, tests)
+            verdict = run_tests(context, edits, context.stable_tests_of(it.entity for it in gaps))
             _check_is_evidence(verdict, gaps)
         except UnusableRewrite as problem:
             unusable.append(problem.reason)

@@ -38,6 +38,7 @@ def selection_request(context: Context, feature: Feature, units: Sequence[Unit])
         source=excerpt(context.runner.source_of(feature.test), _TEST_CHARACTERS),
         candidates=[(unit.entity, excerpt(unit.header, _HEADER_CHARACTERS)) for unit in units],
         most=MOST_UNITS,
+        is_whole=feature.is_whole,
     )
     return Request("select", feature.id, (Message("user", prompt),))
 

@@ -21,17 +21,23 @@ _MOST_TRIALS = 60
 _MOST_ROUNDS = 3
 _SAMPLE_TESTS = 12
 _SLOW_SECONDS = 0.5
+_SAMPLE_SECONDS = 1.0
 # A mixture can loop for ever, and each one that does costs a whole time limit.
 _MOST_TIMEOUTS = 2
 
 
 def shrink(context: Context, edits: Edits, failures: Sequence[Failure]) -> Edits:
     """The hunks that cause the failures. Each unit that fails alone is shrunk by itself."""
-    tests = [failure.test for failure in failures]
+
+    def tests_of(unit: Unit) -> list[TestId]:
+        judges = set(context.stable_tests_of([unit.entity]))
+        return [failure.test for failure in failures if failure.test in judges]
+
     alone = [
         ({unit: edits[unit]}, own)
         for unit in (edits if len(edits) > 1 else ())
-        if (own := run_tests(context, {unit: edits[unit]}, tests).failures)
+        if (tests := tests_of(unit))
+        and (own := run_tests(context, {unit: edits[unit]}, tests).failures)
     ]
     shrunk: dict[Unit, Sequence[LineEdit]] = {}
     for mistake, its_failures in alone or [(dict(edits), tuple(failures))]:
@@ -68,7 +74,10 @@ def _shrink_hunks(context: Context, edits: Edits, failures: Sequence[Failure]) -
     judges = {*context.stable_tests_of(it.entity for it in edits), *(it.test for it in failures)}
     reaching = [test for test in context.trace.passing if test in judges]
     quickest = sorted(failures, key=lambda it: context.trace.passing[it.test] // _SLOW_SECONDS)
-    sample = {failure.test for failure in quickest[:_SAMPLE_TESTS]}
+    sample = {quickest[0].test}
+    for failure in quickest[1:_SAMPLE_TESTS]:
+        if context.baseline.seconds([*sample, failure.test]) <= _SAMPLE_SECONDS:
+            sample.add(failure.test)
     expected = _signature(failures)
     for _ in range(_MOST_ROUNDS):
         tests = [test for test in reaching if test in sample]
