@@ -27,6 +27,7 @@ def instructions(
         template,
         language=main_language(snapshot.paths).name,
         turns=settings.max_steps,
+        output_chars=settings.output_chars,
         hidden_tests=bool(task.hidden),
         # With the user's arguments, or an agent would run the tests that they left out.
         test_command=runner.suite_command(runner_arguments(settings, snapshot.root)),
