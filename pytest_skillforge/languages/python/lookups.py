@@ -20,7 +20,7 @@ from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
 
 _CHARACTERS_FOR_A_GAP = 1800
-_MOST_FIELDS = 8
+_MOST_FIELDS = 20
 _MOST_NAMES = 12
 _WELL_KNOWN = PLAIN_ATTRIBUTES.union(*map(dir, (re.Match, re.Pattern, PurePath, logging.Logger)))
 
@@ -156,9 +156,10 @@ class _Finder:
     def _constructor(self, declaration: Declared) -> list[Declared]:
         if declaration.kind is not ast.ClassDef:
             return []
-        owner = _entity_of(declaration)
-        fields = [it for it in self._in(owner.path) if it.owner == owner and it.kind is ast.Assign]
-        return self._inherited(self._resolver.lineage(owner), "__init__") or fields[:_MOST_FIELDS]
+        lineage = self._resolver.lineage(_entity_of(declaration))
+        own = (it for owner in lineage for it in self._in(owner.path) if it.owner == owner)
+        fields = [it for it in own if it.kind is ast.Assign and "ClassVar" not in it.text]
+        return self._inherited(lineage, "__init__") or fields[:_MOST_FIELDS]
 
     def _neighbour(self, declaration: Declared) -> list[Declared]:
         alike = [
