@@ -201,3 +201,11 @@ def test_a_mocked_builtin_is_not_called_during_an_import(tmp_path):
         """
     root = write_files(tmp_path, APP | {"test_app.py": test, "late.py": "import app"})
     run_pytest(root, FLAG, "--assert=plain")
+
+
+@pytest.mark.slow
+def test_falling_back_on_a_trace_function_is_explained(tmp_path):
+    test = "import app, dis\ndef test_it(): dis.dis(app.add)"
+    said = notices(run_pytest(write_files(tmp_path, APP | {"test_app.py": test}), FLAG))
+    slower = "skillforge: tracing was slower than usual: dis may read bytecode."
+    assert (slower in said) != has_monitoring()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from .blind_spots import Caches, Children, watch_imports
+from .blind_spots import Caches, Children, loaded_modules, watch_imports
 from .engines import choose_engine
 from .hits import Lines, include
 from .reads import Reads
@@ -39,7 +39,13 @@ class Attribution:
     """A stack of contexts. Lines go to the topmost, whichever thread ran them."""
 
     def __init__(self, repository: Repository, spare_coverage: str | None) -> None:
-        self.engine = choose_engine(repository.may_hold, spare_coverage)
+        # Once tests run, only a file's name can be looked at. What is loaded now can be settled.
+        loaded = filter(repository.may_hold, dict(loaded_modules()))
+        others = {filename for filename in loaded if not repository.path_of(filename)}
+        self.engine = choose_engine(
+            lambda filename: filename not in others and repository.may_hold(filename),
+            spare_coverage,
+        )
         self.imports = SharedContext()
         self._stack: list[LineContext] = [self.imports]
         self._children = Children()

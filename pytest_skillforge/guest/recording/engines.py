@@ -16,6 +16,7 @@ _FRAME_READERS = ("torch", "pony", *(["executing"] if sys.version_info < (3, 11)
 
 class LineEngine(Protocol):
     slows_all_code: bool  # so it is worth pausing while the test runner does its own work
+    slowed_by: str  # why it had to give up its faster way, or `""`
 
     def start(self) -> str:
         """Start recording. Returns why it could not, or `""`."""

@@ -29,6 +29,7 @@ class Monitor:
     """
 
     slows_all_code = False
+    slowed_by = ""
 
     def __init__(self, wanted: Callable[[str], bool]) -> None:
         self._api: Any = vars(sys)["monitoring"]

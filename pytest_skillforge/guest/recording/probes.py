@@ -20,6 +20,7 @@ globals().update(UNMOCKED_BUILTINS)
 
 # Whoever asks for a function's code, and knows one of these names, may read its instructions.
 _READERS_NAMES = frozenset(("dis", "opcode", "opmap", "marshal", "co_code", "co_consts"))
+_UNALTERABLE = "some bytecode could not be altered"
 
 
 class Probes:
@@ -31,6 +32,7 @@ class Probes:
     """
 
     slows_all_code = False
+    slowed_by = ""
 
     def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
         self._wanted = wanted
@@ -46,11 +48,12 @@ class Probes:
         """Start recording. Returns why it could not, or `""`."""
         try:
             self._set_constant = _constant_setter()
-            is_ready = listen(self._handlers, self._start_tracer) and self._probe_what_is_loaded()
+            if not listen(self._handlers, lambda: self._start_tracer(_UNALTERABLE)):
+                return self._start_tracer("an audit hook refuses others")
+            if not self._probe_what_is_loaded():
+                return self._start_tracer("code that was imported before it is in use")
         except Exception:  # such as a build without ctypes
-            is_ready = False
-        if not is_ready:
-            return self._start_tracer()
+            return self._start_tracer(_UNALTERABLE)
         self._handlers |= on_new_code(self._before_exec, self._before_use)
         self._handlers["object.__getattr__"] = self._before_reading
         self._handlers["marshal.dumps"] = self._before_caching
@@ -93,13 +96,14 @@ class Probes:
 
     def _before_use(self, code: object) -> None:
         if type(code) is CodeType and self._lacks_probes(code):
-            self._start_tracer()
+            self._start_tracer(f"a function was made by hand from {code.co_filename}")
 
     def _before_reading(self, owner: Any, name: str) -> None:
         if name == "__code__" and type(owner) is FunctionType and _reads_bytecode(_getframe(2)):
             code = owner.__code__
             if id(code) in self._originals:
-                owner.__code__ = self._originals[id(code)][1]  # which starts the tracer
+                self._start_tracer(f"{_getframe(2).f_globals.get('__name__')} may read bytecode")
+                owner.__code__ = self._originals[id(code)][1]
 
     def _before_caching(self, code: object, version: int) -> None:
         """For a loader that stores code after running it."""
@@ -169,9 +173,10 @@ class Probes:
                 function.__code__ = probed
         return True
 
-    def _start_tracer(self) -> str:
+    def _start_tracer(self, reason: str) -> str:
         if self._tracer:
             return ""
+        self.slowed_by = reason
         self._tracer = Tracer(self._wanted, self._spare_coverage)
         self._untraced_threads = _current_frames().keys() - {get_ident()}
         if gettrace() is _ignore_call:

@@ -153,6 +153,8 @@ class Recording:
         self._writer.flush()
         self.counts["stored"] = self._writer.stored
         self._writer.tidy(whole_files)
+        if reason := self.attribution.engine.slowed_by:
+            self.notices.append(f"tracing was slower than usual: {reason}.")
         if installs := self.repository.outdated_installs:
             self.notices.append(
                 f"{min(installs)} differs from its source, so tests that ran it are not recorded "

@@ -21,6 +21,7 @@ class Tracer:
     """Uses coverage's C tracer where there is one, else a plain trace function."""
 
     slows_all_code = True
+    slowed_by = ""
 
     def __init__(self, wanted: Callable[[str], bool], spare_coverage: str | None) -> None:
         self._wanted = wanted
