@@ -54,9 +54,11 @@ class WorkingCopy:
         with disk_errors():
             for made in (self.root, folder / "tmp", folder / "home", folder / "shm"):
                 made.mkdir(parents=True)
-            for path in self._origins:
-                self._make_parents(Path(path))
-                self._restore(path)
+            for _, neighbours in itertools.groupby(self._origins, os.path.dirname):
+                paths = list(neighbours)
+                self._make_parents(Path(paths[0]))
+                for path in paths:
+                    self._restore(path)
             self._origins[f"{folder}/home/.gitconfig"] = USER_SETTINGS
             self._restore(f"{folder}/home/.gitconfig")
             self._learn(str(folder), None)
