@@ -125,6 +125,16 @@ def test_an_issue_is_made_again_after_its_code_changes_unless_it_was_rejected(ro
 
 
 @pytest.mark.slow
+def test_a_focus_finds_the_fixes_of_its_code_under_an_earlier_path(root):
+    shutil.rmtree(root / ".skillforge/issues")
+    result = synth(root, "synth", "--replay", *LOCAL, "--focus", "shop/money.py::doubled")
+    assert "outside --focus" in result.stdout
+    assert listed(root, "issues") == []
+    synth(root, "synth", "--replay", *LOCAL, "--focus", "tests/test_prices.py::test_padding")
+    assert len(listed(root, "issues")) == 1
+
+
+@pytest.mark.slow
 def test_an_evaluation_replays_no_fix_from_after_its_split(replayed, root):
     def answer(request):
         return practiser(request) if request.stage != "repair" else "```bash\necho SUBMIT\n```"

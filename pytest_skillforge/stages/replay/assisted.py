@@ -14,6 +14,7 @@ from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repo import make_patch
 from pytest_skillforge.stages.context import Context
+from pytest_skillforge.stages.replay.alignment import aligned
 from pytest_skillforge.stages.replay.fixes import FixCommit
 from pytest_skillforge.stages.replay.merge import tidied
 from pytest_skillforge.stages.replay.scopes import Change, Scope
@@ -23,7 +24,7 @@ from skillforge_runtime.base import TestId
 
 _PATCH_CHARACTERS = 5000
 _MOST_LINES = 250
-_PLACES_OF_A_CHANGE = 2
+_LEAST_LEFT = 0.5  # of the fixed function's statements; with fewer, the fix is seldom there
 
 DECLINED = "the model could not undo them"
 
@@ -39,7 +40,7 @@ class _Edits(BaseModel):
 
 @dataclass(frozen=True)
 class Question:
-    """A fix, and the functions where each of its changes may be today."""
+    """A fix, and the functions where its changes are today."""
 
     fix: FixCommit
     places: Mapping[Scope, Change]
@@ -60,15 +61,20 @@ class Question:
 
 
 def question_for(context: Context, undoer: Undoer, fix: FixCommit) -> Question | None:
-    """None where an answer could not be checked, since the fix's own tests are gone."""
+    """None where too little of the code is left, or no test of the fix to check an answer."""
     places: dict[Scope, Change] = {}
     for change in undoer.parts_of(fix)[0]:
         found = undoer.today.places_of(change.after, change.added_lines)
-        for place in [it for it in found if it.entity in context.trace.reach][:_PLACES_OF_A_CHANGE]:
+        tested = (it for it in found if it.entity in context.trace.reach)
+        if place := next((it for it in tested if _is_recognisable(change, it)), None):
             places.setdefault(place, change)
     is_short = sum(len(place.numbers) for place in places) <= _MOST_LINES
     tests = own_tests(context, fix, (place.entity for place in places)) if is_short else []
     return Question(fix, places, tests) if tests else None
+
+
+def _is_recognisable(change: Change, place: Scope) -> bool:
+    return len(aligned(change.after.code, place.code)) >= _LEAST_LEFT * len(change.after.code)
 
 
 def undo_with(model: Model, undoer: Undoer, question: Question) -> Undoing:

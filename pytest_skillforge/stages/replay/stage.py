@@ -21,7 +21,8 @@ from pytest_skillforge.stages.replay.undo import DRIFTED, NotUndone, Undoer, Und
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import TestId, model_key
 
-QUESTIONS_FOR_AN_ISSUE = 2  # the most that a model is asked, for each issue that is wanted
+_QUESTIONS_FOR_AN_ISSUE = 2  # the most that a model is asked, for each issue that is wanted
+_ELSEWHERE = "outside --focus or --task"
 
 
 def replay(context: Context, model: Model | None) -> None:
@@ -86,7 +87,7 @@ class Replay:
             for question in filter(None, found)
             if self._earlier.is_in_focus((it.entity for it in question.places), question.tests)
         )
-        return itertools.islice(focused, QUESTIONS_FOR_AN_ISSUE * self.missing)
+        return itertools.islice(focused, _QUESTIONS_FOR_AN_ISSUE * self.missing)
 
     def with_help(self, model: Model) -> None:
         def work(question: Question) -> bool:
@@ -128,7 +129,9 @@ class Replay:
             self._read += 1
             if fix.commit.id in self._earlier.settled:
                 continue
-            if not fix.is_a_fix():
+            if not self._earlier.may_be_in_focus(fix):
+                self._reasons[fix.commit.id] = fix, _ELSEWHERE
+            elif not fix.is_a_fix():
                 self._reasons[fix.commit.id] = fix, "not described as a bug fix"
             elif made := self._prepared(fix, partial(self._undoer.undo, fix)):
                 yield made
@@ -150,7 +153,7 @@ class Replay:
         if known and known.trial == made.key:
             self._give_up(fix, known.reason, helper, made.key)
         elif not self._earlier.is_in_focus(made.bug.entities, made.own or made.others):
-            self._reasons[fix.commit.id] = fix, "outside --focus or --task"
+            self._reasons[fix.commit.id] = fix, _ELSEWHERE
         elif patch in self._bugs:
             self._reasons[fix.commit.id] = fix, "the same bug as another"
         else:
