@@ -14,6 +14,8 @@ from skillforge_runtime.syntax import SourceFile
 from support import git
 from support.history import commit
 
+NO_FILES = SimpleNamespace(paths=(), read=lambda _: None)
+
 
 def code(text):
     return textwrap.dedent(text).lstrip("\n").encode() if isinstance(text, str) else text
@@ -21,7 +23,7 @@ def code(text):
 
 def undone(before, after, today=None, **other_files):
     files = {"m.py": code(today or after)} | {f"{k}.py": code(v) for k, v in other_files.items()}
-    tree = Overlay(SimpleNamespace(paths=(), read=lambda _: None), files)
+    tree = Overlay(NO_FILES, files)
     versions = [(SourceFile("m.py", code(before)), SourceFile("m.py", code(after)))]
     return Undoer(tree, list(files)).undo(SimpleNamespace(versions=versions)).changes["m.py"]
 
@@ -94,6 +96,17 @@ def test_later_work_on_the_fix_itself_is_a_conflict(today):
     after = function("if not a:", "    return None", "return g(a)")
     with pytest.raises(NotUndone, match=DRIFTED):
         undone(function("return g(a)"), after, function(*today))
+
+
+def test_a_fix_is_undone_in_part_where_one_function_has_drifted():
+    def both(first, second):
+        return SourceFile("m.py", code(function(first) + function(second).replace("f(", "g(")))
+
+    before, after = both("return a", "return b"), both("return a + 1", "return b + 1")
+    tree = Overlay(NO_FILES, {"m.py": both("return a + 1", "return h(a, b, 2)").content})
+    undoing = Undoer(tree, ["m.py"]).undo(SimpleNamespace(versions=[(before, after)]))
+    assert undoing.changes == {"m.py": both("return a", "return h(a, b, 2)").content}
+    assert (undoing.is_partial, undoing.is_certain) == (True, False)
 
 
 def test_code_that_is_gone():

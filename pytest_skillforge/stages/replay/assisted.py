@@ -95,7 +95,7 @@ def undo_with(model: Model, undoer: Undoer, question: Question) -> Undoing:
         reply = None
     if not (edits := _line_edits(question, reply.edits if reply else ())):
         raise NotUndone(DECLINED)
-    return undoer.finished(fix, undoer.parts_of(fix)[1], edits, is_whole=False)
+    return undoer.finished(fix, undoer.parts_of(fix)[1], edits)
 
 
 def _line_edits(question: Question, edits: Sequence[_Edit]) -> dict[Scope, list[LineEdit]]:

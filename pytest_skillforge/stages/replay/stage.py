@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from pytest_skillforge.base import SkillForgeError, digest, progress, run_all
@@ -17,9 +16,10 @@ from pytest_skillforge.stages.replay.assisted import Question, question_for, und
 from pytest_skillforge.stages.replay.fixes import FixCommit, candidates_before, history_problem
 from pytest_skillforge.stages.replay.records import SETBACKS, STAGE, Replayed, Setback, fixes_wanted
 from pytest_skillforge.stages.replay.statement import with_statement
+from pytest_skillforge.stages.replay.trial import Trial
 from pytest_skillforge.stages.replay.undo import DRIFTED, NotUndone, Undoer, Undoing
 from pytest_skillforge.trace.file_roles import FileRoles
-from skillforge_runtime.base import TestId, model_key
+from skillforge_runtime.base import model_key
 
 _QUESTIONS_FOR_AN_ISSUE = 2  # the most that a model is asked, for each issue that is wanted
 _ELSEWHERE = "outside --focus or --task"
@@ -32,19 +32,6 @@ def replay(context: Context, model: Model | None) -> None:
     if model:
         stage.with_help(model)
     stage.report(has_model=model is not None)
-
-
-@dataclass(frozen=True)
-class _Trial:
-    fix: FixCommit
-    bug: Bug
-    own: list[TestId]
-    others: list[TestId]
-
-    @property
-    def key(self) -> str:
-        files = (self.bug.changes[path] or b"" for path in sorted(self.bug.changes))
-        return digest(*files, *self.own, *self.others)
 
 
 class Replay:
@@ -68,7 +55,7 @@ class Replay:
                 self._bugs.discard(issue.bug_patch)
         trials, jobs = self._trials(), self._context.settings.jobs
         while self.missing:
-            batch: list[_Trial] = []
+            batch: list[Trial] = []
             try:
                 with progress("Undoing past fixes"):
                     batch += itertools.islice(trials, self.missing)
@@ -122,7 +109,7 @@ class Replay:
         elif self.missing and not has_model and any(self.questions()):
             funnel.note("With --model, a model undoes fixes whose lines have changed since.")
 
-    def _trials(self) -> Iterator[_Trial]:
+    def _trials(self) -> Iterator[Trial]:
         snapshot = self._context.snapshot
         roles = FileRoles(snapshot, self._context.settings.exclude)
         for fix in candidates_before(snapshot.root, snapshot.commit, roles):
@@ -138,7 +125,7 @@ class Replay:
 
     def _prepared(
         self, fix: FixCommit, undo: Callable[[], Undoing], helper: str = ""
-    ) -> _Trial | None:
+    ) -> Trial | None:
         """The undone fix with its tests, if running them could give a new issue."""
         context, known = self._context, self._setbacks.get(_key(fix, helper))
         if known and known.conditions == context.lab.conditions:
@@ -161,21 +148,21 @@ class Replay:
             return made
         return None
 
-    def _trial_of(self, fix: FixCommit, undoing: Undoing) -> _Trial:
+    def _trial_of(self, fix: FixCommit, undoing: Undoing) -> Trial:
         context = self._context
         bug = Bug(f"fix-{fix.commit.id[:12]}", undoing.changes, undoing.entities, None)
         own = trial.own_tests(context, fix, bug.entities)
-        if not (own or undoing.is_whole):  # only the fix's own tests could vouch for it
+        if not (own or undoing.is_certain):  # only the fix's own tests could vouch for it
             raise NotUndone(DRIFTED)
         others = trial.other_tests(context, fix, bug, own)
         if not (own or others):
             raise NotUndone(trial.UNTESTED)
-        return _Trial(fix, bug, own, others)
+        return Trial(fix, bug, own, others, undoing.is_partial)
 
-    def _file(self, made: _Trial, helper: str = "") -> bool:
+    def _file(self, made: Trial, helper: str = "") -> bool:
         context, commit = self._context, made.fix.commit
         try:
-            verdict = trial.try_bug(context, made.fix, made.bug, made.own, made.others)
+            verdict = trial.try_bug(context, made)
         except NotUndone as reason:
             self._give_up(made.fix, str(reason), helper, made.key)
             return False

@@ -1,9 +1,10 @@
 """Whether today's tests fail, stably and for the old reason, once a fix is undone."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from posixpath import basename
 
+from pytest_skillforge.base import digest
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.runners.verdict import Failure, Verdict
 from pytest_skillforge.stages.context import Context
@@ -24,6 +25,22 @@ UNTESTED = "no test reaches their code"
 NO_FAILURE = "undone, but today's tests of the fix pass"
 OUT_OF_DATE = "undone, but the old code no longer fits"
 UNSTEADY = "undone, but the tests do not fail the same way twice"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An undone fix, and the tests to run on it."""
+
+    fix: FixCommit
+    bug: Bug
+    own: Sequence[TestId]
+    others: Sequence[TestId]
+    is_partial: bool
+
+    @property
+    def key(self) -> str:
+        files = (self.bug.changes[path] or b"" for path in sorted(self.bug.changes))
+        return digest(*files, *self.own, *self.others)
 
 
 def own_tests(context: Context, fix: FixCommit, entities: Iterable[EntityId]) -> list[TestId]:
@@ -54,14 +71,13 @@ def other_tests(context: Context, fix: FixCommit, bug: Bug, own: Sequence[TestId
     return _within(context, quick, _OTHER_SECONDS)
 
 
-def try_bug(
-    context: Context, fix: FixCommit, bug: Bug, own: Sequence[TestId], others: Sequence[TestId]
-) -> Verdict:
+def try_bug(context: Context, trial: Trial) -> Verdict:
     """The tests that fail twice and those that pass twice, of those that pass without the bug.
 
     Raises `NotUndone`.
     """
-    lab, chosen = context.lab, {*own, *others}
+    lab, bug, own, others = context.lab, trial.bug, trial.own, trial.others
+    chosen = {*own, *others}
     tests = [test for test in context.trace.passing if test in chosen]
     seconds = context.baseline.seconds(tests)
     first = lab.verdict(bug.changes, tests, seconds=seconds)
@@ -74,7 +90,7 @@ def try_bug(
     steady = lab.verdict({}, [*failing, *first.passed], seconds=seconds, fresh=True).passed
     if set(steady).isdisjoint(failing):
         raise NotUndone(UNSTEADY)
-    if _is_another_bug(fix, bug, [it for it in first.failures if it.test in steady], own, others):
+    if _is_another_bug(trial, [it for it in first.failures if it.test in steady]):
         raise NotUndone(OUT_OF_DATE)
     second = lab.verdict(bug.changes, steady, seconds=seconds, fresh=True)
     failures = [failure for failure in second.failures if failure.test in failing]
@@ -84,22 +100,22 @@ def try_bug(
     return replace(second, failures=tuple(failures), passed=passed)
 
 
-def _is_another_bug(
-    fix: FixCommit,
-    bug: Bug,
-    failures: Sequence[Failure],
-    own: Sequence[TestId],
-    others: Sequence[TestId],
-) -> bool:
-    """Whether it fails on a name that has gone since, or breaks far more than went unnoticed."""
+def _is_another_bug(trial: Trial, failures: Sequence[Failure]) -> bool:
+    """Whether it fails on code that has changed since, or breaks more than could go unnoticed."""
+    bug, own, commit = trial.bug, trial.own, trial.fix.commit
     language = language_for(bug.entities[0].path)
-    said = f"{fix.commit.subject}\n{fix.commit.body}"
+    said = f"{commit.subject}\n{commit.body}"
     for failure in failures:
         was_reported = failure.exception in said or "crash" in said.lower()
-        if language.guessed_a_name(failure.symptom) and not was_reported:
+        # Half an undone fix may not fit the other half; and other tests saw no crash back then.
+        raised_here = any(frame.path in bug.changes for frame in failure.frames[-1:])
+        is_new_crash = raised_here and (
+            trial.is_partial or failure.test not in (own or trial.others)
+        )
+        if (is_new_crash or language.guessed_a_name(failure.symptom)) and not was_reported:
             return True
     broken = {it.test.without_parameters for it in failures if it.test not in own}
-    functions = {test.without_parameters for test in others}
+    functions = {test.without_parameters for test in trial.others}
     return len(broken) > max(_FEW_OTHER_FAILURES, len(functions) / 2)
 
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pytest_skillforge.languages.registry import language_for, language_of
@@ -37,7 +37,8 @@ class Undoing:
 
     changes: Mapping[str, bytes]
     entities: Sequence[EntityId]  # where the mistake is, without helpers and imports that went too
-    is_whole: bool  # every part of the fix was undone, in code that still has its name
+    is_partial: bool = False  # some of the fix could not be undone
+    is_certain: bool = False  # all of it was merged, into code that still has its name
 
 
 class Undoer:
@@ -57,24 +58,23 @@ class Undoer:
         """Raises `NotUndone`."""
         changes, added = self.parts_of(fix)
         edits: dict[Scope, list[LineEdit]] = {}
-        is_whole, is_there = True, False
+        is_certain, is_there = True, False
         for change in changes:
             places = self.today.places_of(change.after, change.added_lines)
             is_there |= bool(places)
             place, its = next(_merges(change, places, edits), (None, []))
-            is_whole &= place is not None and place.name == change.after.name
+            is_certain &= place is not None and place.name == change.after.name
             edits |= {place: its} if place else {}
         if changes and not edits:
             raise NotUndone(DRIFTED if is_there else GONE)
-        return self.finished(fix, added, edits, is_whole=is_whole)
+        undoing = self.finished(fix, added, edits)
+        return replace(undoing, is_partial=len(edits) < len(changes), is_certain=is_certain)
 
     def finished(
         self,
         fix: FixCommit,
         added: Sequence[EntityId],
         edits: Mapping[Scope, Sequence[LineEdit]],
-        *,
-        is_whole: bool,
     ) -> Undoing:
         """The edited files, with the names that the old code needs and none that only the fix did.
 
@@ -95,7 +95,7 @@ class Undoer:
         if not (entities := changed_entities(self._tree.read, changed)):
             raise NotUndone(GONE)
         edited = [it for it in entities if any(place.holds(it) for place in edits)]
-        return Undoing(changed, edited or entities, is_whole)
+        return Undoing(changed, edited or entities)
 
     def _removals(
         self, files: Mapping[str, SourceFile], added: Sequence[EntityId], known: Set[str]
