@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pytest_skillforge.base import Funnel, SkillForgeError, Store
+from pytest_skillforge.base import Funnel, SkillForgeError, Store, say
 from pytest_skillforge.codemap.from_trace import record_trace
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.factory import open_lab
@@ -24,6 +24,7 @@ from pytest_skillforge.stages.measure.stage import measure
 from pytest_skillforge.stages.time_limit import TimeLimit, seconds_to_parse
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.stage import ensure_trace
+from skillforge_runtime.base import printable
 from skillforge_runtime.codemap import CodeMap
 from skillforge_runtime.search import refresh_index
 
@@ -54,8 +55,10 @@ def open_context(
             sources = filter(FileRoles(snapshot, settings.exclude).is_source, snapshot.paths)
             limit = replace(limit, parse_seconds=seconds_to_parse(snapshot, list(sources)))
         trace = ensure_trace(snapshot, settings, store, funnel, deadline=limit.for_tracing)
+        if funnel.alarm and trace.reach:  # now, for a user who would rather stop than pay
+            say(printable(f"Warning: {funnel.alarm.cause}\n{funnel.alarm.next_step}"))
         if not (funnel.trace_is_cut_off or trace.reach):
-            raise SkillForgeError(
+            raise funnel.alarm or SkillForgeError(
                 "The passing tests run no function of this repository's source.",
                 "Check that they import the code here rather than an installed copy, that "
                 "--exclude leaves some in, and that --repo is the folder that holds it.",

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass, replace
 
+from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.base.store import Format
 
 _EXAMPLES = 3
@@ -42,6 +43,7 @@ class Funnel:
         self._rows: dict[tuple[str, str], Row] = {}
         self._notes: dict[str, None] = {}
         self._lock = threading.Lock()
+        self.alarm: SkillForgeError | None = None  # what spoils the run, to be said before all else
         self.work_is_left = False  # the budget or a failed request left some for a later run
         self.requests_failed = False
         self.trace_is_cut_off = False

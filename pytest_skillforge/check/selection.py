@@ -53,7 +53,7 @@ class CheckSelection:
         self.last = self.store.records(CHECKS).get(self.key) or LastCheck()
         self.staleness = staleness = load_staleness(self.store, tree, self.roles)
         self.versions, self.records = staleness.versions, staleness.stored.results
-        self.conditions = conditions_of(root, settings, self.versions)
+        self.conditions = conditions_of(root, settings, self.runner, self.versions)
         self.affected = [*staleness.affected, *([self._since(since)] if since else [])]
         self._why_not = cache(self._find_why_not)
         affected = staleness.outdated.union(*(it.tests for it in self.affected))

@@ -11,6 +11,7 @@ import click
 from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.cli.options import SuiteCommand, with_settings
 from pytest_skillforge.lab.factory import open_lab
+from pytest_skillforge.lab.preflight import prove_most_tests_pass
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo import Checkout, take_snapshot
@@ -21,6 +22,7 @@ from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.stages.repair.outside_agent import find_agent
 from pytest_skillforge.trace.stage import ensure_trace
+from skillforge_runtime.base import printable
 
 _MODEL_SETTINGS = ("model", "base_url", "model_command", "request_timeout")
 _AGENT_SETTINGS = ("agent_command", "agent_env", "agent_mount")
@@ -55,7 +57,7 @@ def _report(title: str, check: Callable[[], str]) -> bool:
     try:
         click.echo(f"ok      {title}: {check()}")
     except SkillForgeError as error:
-        click.echo(f"FAILED  {title}: {error.cause}")
+        click.echo(printable(f"FAILED  {title}: {error.cause}"))
         click.echo(textwrap.indent(f"Fix: {error.next_step}", " " * 8))
         return False
     return True
@@ -70,9 +72,11 @@ def _interpreter(root: Path, settings: Settings) -> str:
 
 
 def _suite(root: Path, settings: Settings) -> str:
-    store = Store.of(root)
+    store, funnel = Store.of(root), Funnel()
     with store.writing(), take_snapshot(root) as snapshot:
-        trace = ensure_trace(snapshot, settings, store, Funnel())
+        trace = ensure_trace(snapshot, settings, store, funnel, recheck=True)
+        if funnel.alarm:
+            raise funnel.alarm
         return (
             f"{len(trace.passing):,} of {len(trace.tests):,} tests pass, "
             f"and reach {len(trace.reach):,} functions"
@@ -82,7 +86,8 @@ def _suite(root: Path, settings: Settings) -> str:
 def _sandbox(root: Path, settings: Settings) -> str:
     backend, store = choose_backend(settings), Store.of(root)
     chosen = dataclasses.replace(settings, sandbox=backend)
-    with store.writing(), open_context(root, chosen, store, Funnel()):
+    with store.writing(), open_context(root, chosen, store, Funnel()) as context:
+        prove_most_tests_pass(context.lab, context.trace.passing)
         isolation = " (no isolation)" if backend == "local" else ""
         return f"{backend}{isolation}; a planted error in the copy fails a test"
 

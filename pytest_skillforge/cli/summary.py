@@ -13,6 +13,8 @@ _EXAMPLE_CHARACTERS = 100
 
 
 def print_funnel(funnel: Funnel, spending: Spending | None = None) -> None:
+    if alarm := funnel.alarm:
+        click.echo(printable(f"{alarm.cause}\n{alarm.next_step}\n"))
     record = funnel.record()
     lines = [*_funnel_lines(record), *(spending_lines(spending) if spending else ())]
     click.echo(printable("\n".join(lines)))

@@ -3,6 +3,7 @@
 import copy
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,11 +11,13 @@ from dataclasses import dataclass, field
 from pytest_skillforge.base import Format, Funnel, Store
 from pytest_skillforge.lab.access_hints import HOW_TO_ALLOW_ACCESS, remedy_for
 from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.runners.causes import one_line
 from skillforge_runtime.base import TestId
 
 # A new process costs as much as hundreds of quick tests, so those nearby are checked along.
 _SECONDS_CHECKED_ALONG = 5.0
 _SLOWEST_CHECKED_ALONG = 0.25  # slower tests are seldom asked for
+_EXAMPLES = 3
 _FAILS = "tests that pass outside but not in the sandbox"
 _UNSTEADY = "tests that are flaky or depend on their order"
 _HANGS = "tests that hang or crash in the sandbox"
@@ -24,6 +27,7 @@ _HANGS = "tests that hang or crash in the sandbox"
 class Trouble:
     reason: str
     remedy: str = ""
+    evidence: str = ""  # what happened to the test, to follow its name
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Baseline:
         self._positions = {test: position for position, test in enumerate(seconds_of)}
         self._under_way: set[TestId] = set()
         self._reported: set[TestId] = set()
+        self._shown: Counter[str] = Counter()  # by reason
         self._changed = threading.Condition()
 
     def using(self, lab: Lab) -> "Baseline":
@@ -132,14 +137,17 @@ class Baseline:
             by_file.setdefault(test.path, []).append(test)
         # Alone, a file cannot lean on what another one imported.
         repeats = [(batch[::-1], False), *((tests, True) for tests in by_file.values())]
+        ways = ["in reverse order", *["without the other files"] * len(by_file)]
         pool = ThreadPoolExecutor(os.cpu_count())  # the lab lets only `jobs` of them run at once
         try:
             runs = [
                 pool.submit(self._troubles, [it for it in tests if it not in troubles], fresh=fresh)
                 for tests, fresh in repeats
             ]
-            for run in runs:
-                troubles |= dict.fromkeys(run.result(), Trouble(_UNSTEADY))
+            for way, run in zip(ways, runs, strict=True):
+                for test, it in run.result().items():
+                    evidence = f"passed in the suite's order, but {way} it {it.evidence}"
+                    troubles[test] = Trouble(_UNSTEADY, evidence=evidence)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait
         return {test: troubles.get(test) for test in batch}
@@ -153,13 +161,17 @@ class Baseline:
             settled = {*verdict.passed, *said}
             tests = [test for test in tests if test not in settled]
             if verdict.unfinished:  # the tests after it have had no chance yet
-                troubles[verdict.unfinished] = Trouble(_HANGS, HOW_TO_ALLOW_ACCESS)
+                troubles[verdict.unfinished] = Trouble(
+                    _HANGS, HOW_TO_ALLOW_ACCESS, f"ended in a {verdict.reason}"
+                )
                 tests.remove(verdict.unfinished)
             else:
                 said |= dict.fromkeys(tests, f"{verdict.reason}: {verdict.detail}")
                 tests = []
             remedies = {text: remedy_for(text, self._lab) for text in set(said.values())}
-            troubles |= {test: Trouble(_FAILS, remedies[text]) for test, text in said.items()}
+            for test, text in said.items():
+                outcome = "was skipped" if test in verdict.skipped else "failed"
+                troubles[test] = Trouble(_FAILS, remedies[text], f"{outcome}: {one_line(text)}")
         return troubles
 
     def _report(self, tests: Sequence[TestId]) -> None:
@@ -168,6 +180,9 @@ class Baseline:
                 if (trouble := self._findings[test]) and test not in self._reported:
                     self._reported.add(test)
                     self._funnel.drop("baseline", trouble.reason, test)
+                    if trouble.evidence and self._shown[trouble.reason] < _EXAMPLES:
+                        self._shown[trouble.reason] += 1
+                        self._funnel.note(f"In the sandbox, {test} {trouble.evidence}")
                     if trouble.remedy:
                         self._funnel.note(trouble.remedy)
 

@@ -1,20 +1,22 @@
 """Proof, before anything is paid for, that the tests run the copy and not some other code."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pytest_skillforge.base import SkillForgeError
-from pytest_skillforge.lab.access_hints import HOW_TO_ALLOW_ACCESS
+from pytest_skillforge.lab.access_hints import HOW_TO_ALLOW_ACCESS, remedy_for
 from pytest_skillforge.lab.baseline import Baseline
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import source_in
+from pytest_skillforge.runners.causes import are_many, causes_in, commonest, sample_of
 from skillforge_runtime.base import TestId
 from skillforge_runtime.syntax import Entity
 
 _CANDIDATES = 40
 _PLANTINGS = 5  # a test may expect any exception at all, or swallow it
 _TESTS_EACH = 5
+_SLOWEST_TRIED = 2.0
 _MARK = "planted by SkillForge"
 
 
@@ -63,4 +65,18 @@ def prove_copy_is_tested(
         raise SkillForgeError(
             f"Tests that pass outside the sandbox do not pass inside it, such as {left_out[0]}.",
             " ".join(baseline.remedies()[:3]) or HOW_TO_ALLOW_ACCESS,
+        )
+
+
+def prove_most_tests_pass(lab: Lab, seconds_of: Mapping[TestId, float]) -> None:
+    """Run a sample of the tests that pass outside the sandbox inside it."""
+    tests = sample_of([test for test, seconds in seconds_of.items() if seconds <= _SLOWEST_TRIED])
+    verdict = lab.verdict({}, tests, seconds=sum(seconds_of[it] for it in tests), fresh=True)
+    failing = len(verdict.failures) or len(tests) - len(verdict.passed) - len(verdict.skipped)
+    if are_many(failing, len(tests)) and (causes := causes_in(verdict)):
+        cause, _ = commonest(causes)
+        raise SkillForgeError(
+            f"{failing} of {len(tests)} tests tried pass outside the sandbox, but not inside it. "
+            f"The commonest cause:\n    {cause}",
+            remedy_for(cause, lab),
         )

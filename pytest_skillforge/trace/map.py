@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
-from pytest_skillforge.guest.recording.records import Result, Span
+from pytest_skillforge.guest.recording.records import COMMAND, Result, Span
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
@@ -31,6 +31,7 @@ class TestRecord:
     seconds: float
     flaky: bool = False
     partial: str = ""  # why lines may be missing: subprocess, displaced or greenlets
+    history: str = ""  # a `p` or an `f` for each recent run of the same code, oldest first
 
 
 class TraceMap:
@@ -100,6 +101,16 @@ class TraceMap:
     def is_current(self, test: TestId) -> bool:
         return self._staleness.is_current(self._trace.results[test])
 
+    def recorded_with(self, command: str) -> set[TestId]:
+        """The tests that last ran under this digest of a command, or under an unknown one."""
+        trace = self._trace
+        others = {
+            id for id, it in trace.spans.items() if it.path == COMMAND and it.digest != command
+        }
+        runs = {it.run for it in trace.results.values()}
+        same = {run for run in runs if others.isdisjoint(trace.shares[run].spans)}
+        return {test for test in self.tests if trace.results[test].run in same}
+
     def lines_of(self, test: TestId) -> Mapping[str, frozenset[int]]:
         lines: dict[str, frozenset[int]] = {}
         for span in sorted(self._source_spans(test), key=lambda span: span.path):
@@ -139,7 +150,9 @@ class TraceMap:
     def _record(self, result: Result) -> TestRecord:
         reasons = (result.partial, *(self._trace.shares[id].partial for id in result.fixtures))
         flaky = len(set(result.history)) > 1
-        return TestRecord(TestId(result.id), result.outcome, result.seconds, flaky, max(reasons))
+        return TestRecord(
+            TestId(result.id), result.outcome, result.seconds, flaky, max(reasons), result.history
+        )
 
     def _span_ids(self, test: TestId) -> Iterable[int]:
         result = self._trace.results[test]

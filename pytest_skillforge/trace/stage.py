@@ -16,11 +16,15 @@ from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
+from pytest_skillforge.trace.diagnosis import Diagnosis, diagnose
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
-from pytest_skillforge.trace.stored import load_map, trace_in_copy
+from pytest_skillforge.trace.stored import command_of, load_map, trace_in_copy
 from skillforge_runtime.base import TestId
 
+_CHECK_AGAIN = "`skillforge-synth doctor` then runs the suite again."
+_EXAMPLES = 3
+_OUTCOMES = {"p": "passed", "f": "failed"}
 _LEFT_OUT = {
     "failed": "tests that fail",
     "error": "tests whose setup or teardown fails",
@@ -40,6 +44,7 @@ class CollectedTests:
     uncollected: tuple[str, ...]
     waiting: tuple[TestId, ...] = ()  # those that a trace that was cut off did not get to
     alone: tuple[TestId, ...] = ()  # of those, the ones to run last, with no other process
+    diagnosis: Diagnosis | None = None  # where many of them fail
 
 
 SELECTIONS = Format("selections", CollectedTests)
@@ -52,31 +57,39 @@ def ensure_trace(
     funnel: Funnel,
     *,
     force: bool = False,
+    recheck: bool = False,
     deadline: float = math.inf,
 ) -> TraceMap:
     """Trace what is missing or outdated. When nothing is, the runner does not even start.
 
     At the `deadline`, or on Ctrl-C, what is traced so far is stored, and the next call carries on.
+    `recheck` forces a run if much of the suite failed the last time.
     """
     roles = FileRoles(snapshot, settings.exclude, runner_for(snapshot, settings))
-    where = (settings.python, settings.image, settings.dockerfile)
+    where = (settings.python, settings.image, settings.dockerfile, *settings.mount)
     key = digest(repr((where, suite_of(roles.runner, settings))))
-    selection = None if force else store.records(SELECTIONS).get(key)
-    if selection and selection.snapshot != snapshot.digest:
+    command = command_of(snapshot.root, settings, roles.runner)
+    selection = store.records(SELECTIONS).get(key)
+    was_broken = bool(selection and selection.diagnosis)
+    force |= recheck and was_broken
+    if force or (selection and selection.snapshot != snapshot.digest):
         selection = None
     pace = Pace(tracing_jobs(settings), deadline)
     if selection and not selection.waiting:
         trace = load_map(store, snapshot, roles, selection.tests)
-        if trace.passing and len(trace.tests) == len(selection.tests):
+        if trace.passing and len(trace.recorded_with(command)) == len(selection.tests):
             _report(funnel, selection, trace, traced=0)
             return trace
 
     if selection and selection.waiting:
-        current = {*load_map(store, snapshot, roles, selection.tests).tests} - {*selection.waiting}
+        current = load_map(store, snapshot, roles, selection.tests).recorded_with(command)
+        current -= {*selection.waiting}
         pace = replace(pace, waiting=[*{*selection.tests} - current], alone=selection.alone)
     else:
-        current = set() if force else _worth_keeping(load_map(store, snapshot, roles, None))
-    run = trace_in_copy(snapshot, roles.runner, settings, store, current, pace)
+        current = (
+            set() if force else _worth_keeping(load_map(store, snapshot, roles, None), command)
+        )
+    run = trace_in_copy(snapshot, roles.runner, settings, store, current, pace, afresh=was_broken)
     traced = set(run.records.results)
     run = replace(run, records=Trace())  # they are stored, and as large as the map
     if run.selected:
@@ -97,8 +110,13 @@ def ensure_trace(
             f"{roles.runner.name} had not collected the tests in time: raise --max-minutes."
         )
         return trace
-    if not (trace.passing or selection.waiting):
-        raise _nothing_passes(run, trace, _python_of(snapshot, settings))
+    if not selection.waiting:
+        python = _python_of(snapshot, settings)
+        if diagnosis := diagnose(snapshot, settings, trace, selection.uncollected, python):
+            selection = replace(selection, diagnosis=diagnosis)
+            store.records(SELECTIONS).put(key, selection)
+        if not trace.passing:
+            raise _nothing_passes(run, trace, python, diagnosis)
     _report(funnel, selection, trace, len(traced))
     return trace
 
@@ -119,16 +137,18 @@ def stored_trace(
     return load_map(store, checkout, roles, None, with_outdated=with_outdated)
 
 
-def _worth_keeping(stored: TraceMap) -> set[TestId]:
+def _worth_keeping(stored: TraceMap, command: str) -> set[TestId]:
     """The tests that need no new run. The others may depend on a file that no trace sees."""
     return {
         test.id
-        for test in stored.tests.values()
+        for test in map(stored.tests.__getitem__, stored.recorded_with(command))
         if test.outcome == "passed" and test.partial not in ("displaced", "subprocess")
     }
 
 
 def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: int) -> None:
+    if diagnosis := selection.diagnosis:
+        funnel.alarm = SkillForgeError(diagnosis.cause, f"{diagnosis.remedy} {_CHECK_AGAIN}")
     funnel.count("trace", "tests", len(selection.tests))
     funnel.count("trace", "traced now", traced)
     left_out = defaultdict(list)
@@ -149,6 +169,9 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
     for reason, tests in left_out.items():
         funnel.drop("trace", reason, *tests)
     if "flaky tests" in left_out:
+        for id in sorted(left_out["flaky tests"])[:_EXAMPLES]:
+            outcomes = ", ".join(_OUTCOMES[it] for it in trace.tests[id].history)
+            funnel.note(f"On the same code, the last runs of {id} were: {outcomes}.")
         funnel.note(
             "A flaky test counts again after five passes in a row, or once what it runs changes."
         )
@@ -172,7 +195,14 @@ def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     return str(find_python(snapshot.root, settings))
 
 
-def _nothing_passes(run: TracedRun, trace: TraceMap, python: str) -> SkillForgeError:
+def _nothing_passes(
+    run: TracedRun, trace: TraceMap, python: str, diagnosis: Diagnosis | None
+) -> SkillForgeError:
+    if diagnosis:
+        return SkillForgeError(
+            f"No test passes, so there is nothing to learn from. {diagnosis.cause}",
+            f"It ran with {python}. {diagnosis.remedy}",
+        )
     flaky = any(test.flaky for test in trace.tests.values())
     return SkillForgeError(
         f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"

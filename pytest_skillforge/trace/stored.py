@@ -3,7 +3,9 @@
 import logging
 import shlex
 import sqlite3
+import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -24,12 +26,12 @@ from pytest_skillforge.guest.recording.records import (
 from pytest_skillforge.repo import Snapshot, Tree
 from pytest_skillforge.runners.database_errors import open_database
 from pytest_skillforge.runners.protocol import Pace, Runner, TracedRun
-from pytest_skillforge.runners.registry import runner_arguments
+from pytest_skillforge.runners.registry import runner_arguments, suite_of
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.backends import Backend, choose_backend, names_an_image
 from pytest_skillforge.sandbox.bwrap import bwrap_problem
 from pytest_skillforge.sandbox.interpreter import find_python
-from pytest_skillforge.sandbox.session import open_session
+from pytest_skillforge.sandbox.session import SandboxSession, open_session
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.file_roles import FileRoles
@@ -77,16 +79,35 @@ def store_moved(store: Store, staleness: Staleness) -> None:
             database.replace(staleness.moved, staleness.stored)
 
 
-def conditions_of(root: Path, settings: SuiteSettings, versions: Versions) -> dict[str, str]:
+def command_of(root: Path, settings: SuiteSettings, runner: Runner) -> str:
+    """A digest of all in the settings that can change a test's outcome."""
+    options = list(suite_of(runner, replace(settings, pytest_args=())))
+    if isinstance(settings, SandboxSettings) and names_an_image(settings):
+        options.append(f"--image={settings.image or settings.dockerfile}")
+    arguments = [*options, *runner_arguments(settings, root)]
+    return command_digest(str(root), str(find_python(root, settings)), arguments)
+
+
+def conditions_of(
+    root: Path, settings: SuiteSettings, runner: Runner, versions: Versions
+) -> dict[str, str]:
     python, arguments = str(find_python(root, settings)), runner_arguments(settings, root)
     words = ["--python", python] * bool(settings.python)
     words += ["--runner", settings.runner] * (settings.runner != "auto")
     words += ["--", *arguments] * bool(arguments)
     return {
         TREE: versions.id,
-        COMMAND: command_digest(str(root), python, arguments),
+        COMMAND: command_of(root, settings, runner),
         CHECK: shlex.join(words),
     }
+
+
+def open_trusted(
+    snapshot: Snapshot, runner: Runner, settings: SandboxSettings
+) -> AbstractContextManager[SandboxSession]:
+    """For running unaltered code as the user would, with their variables and network."""
+    spec = SandboxSpec(snapshot, settings, runner.needs(snapshot.root), trusted=True)
+    return open_session(_backend(settings), spec)
 
 
 def trace_in_copy(
@@ -96,15 +117,18 @@ def trace_in_copy(
     store: Store,
     current: Iterable[TestId],
     pace: Pace,
+    *,
+    afresh: bool = False,
 ) -> TracedRun:
-    """Run all but the `current` tests as the user would, with their variables and network."""
-    spec = SandboxSpec(snapshot, settings, runner.needs(snapshot.root), trusted=True)
+    """Run all but the `current` tests. `afresh`: another outcome than before is no flakiness."""
+    command = command_of(snapshot.root, settings, runner)
+    set_up = uuid.uuid4().hex if afresh else digest(command, *settings.mount)
     is_first = True
 
     def keep(records: Trace) -> None:
         nonlocal is_first
-        _fit_to_snapshot(records, snapshot, runner)
-        _add_conditions(records, snapshot, settings, store)
+        _fit_to_snapshot(records, snapshot, set_up)
+        _add_conditions(records, snapshot, settings, runner, store)
         if is_first:
             roles, is_first = FileRoles(snapshot, settings.exclude, runner), False
             store_moved(store, load_staleness(store, snapshot, roles))
@@ -112,7 +136,7 @@ def trace_in_copy(
             prepare_store(store.folder)
             database.add(records, cache(lambda path: digest_of(snapshot.read(path))))
 
-    with open_session(_backend(settings), spec) as session:
+    with open_trusted(snapshot, runner, settings) as session:
         arguments = runner_arguments(settings, snapshot.root)
         run = runner.trace(session, arguments, current, replace(pace, keep=keep))
     if run.selected is not None:
@@ -123,10 +147,11 @@ def trace_in_copy(
 
 
 def _add_conditions(
-    batch: Trace, snapshot: Snapshot, settings: SuiteSettings, store: Store
+    batch: Trace, snapshot: Snapshot, settings: SuiteSettings, runner: Runner, store: Store
 ) -> None:
     versions = Versions(snapshot, lambda _: None, store.folder)
-    spans = [make_span(*it) for it in conditions_of(snapshot.root, settings, versions).items()]
+    conditions = conditions_of(snapshot.root, settings, runner, versions)
+    spans = [make_span(*it) for it in conditions.items()]
     batch.spans.update({it.id: it for it in spans})
     batch.sources[versions.id] = versions.packed
     for id, share in batch.shares.items():
@@ -141,16 +166,15 @@ def _backend(settings: SandboxSettings) -> Backend:
     return "local" if settings.sandbox == "local" or bwrap_problem() else "bwrap"
 
 
-def _fit_to_snapshot(batch: Trace, snapshot: Snapshot, runner: Runner) -> None:
-    """Leave out files that the run itself made. Compare outcomes for this snapshot and runner."""
+def _fit_to_snapshot(batch: Trace, snapshot: Snapshot, set_up: str) -> None:
+    """Leave out files that the run itself made. Compare outcomes for this snapshot and set-up."""
     known = set(snapshot.paths)
     files = ((it, it.path.removeprefix(READ)) for it in batch.spans.values() if it.digest)
     made = {it.id for it, path in files if path not in known and path[0] != "<"}
     for id, share in batch.shares.items():
         batch.shares[id] = share._replace(
             spans=ids(span for span in share.spans if span not in made),
-            environment=share.environment
-            and digest(share.environment, snapshot.digest, runner.name),
+            environment=share.environment and digest(share.environment, snapshot.digest, set_up),
         )
     for test, result in batch.results.items():
         if not made.isdisjoint(result.spans):

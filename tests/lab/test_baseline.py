@@ -61,6 +61,10 @@ def test_unsteady_tests_are_named_and_the_answers_are_kept(tmp_path):
             "tests that hang or crash in the sandbox": (crashing,),
             "tests that pass outside but not in the sandbox": (skipping,),
         }
+        assert (
+            f"In the sandbox, {dependent} passed in the suite's order, but in reverse order it "
+            "failed: AssertionError: assert []"
+        ) in funnel.record().notes
     with lab_on(root, "local") as lab:
         assert baseline_of(lab, tests)[0].stable(ids(steady, dependent, "unknown")) == [steady]
         assert counter.read_text() == "xxx"

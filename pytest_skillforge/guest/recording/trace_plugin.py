@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from ..pytest_arguments import make_relative
 from .check_plugin import CheckHooks
 from .plan import Plan
 from .recorder import Recorder, Wrapper
@@ -36,6 +37,9 @@ class _FollowPlan:
         self._recorder = recorder
         self._plan = plan
         self._errors: list[str] = []
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        make_relative(session.config)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

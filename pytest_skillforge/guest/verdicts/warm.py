@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import pytest
 
+from ..pytest_arguments import make_relative
 from .channel import Channel
 from .plugin import VerdictPlugin, names_in
 from .servers import WarmServer
@@ -26,6 +27,7 @@ class WarmPlugin(VerdictPlugin):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
+        make_relative(session.config)
         paths = (argument.partition("::")[0] for argument in session.config.args)
         session.config.args[:] = dict.fromkeys(paths)
 

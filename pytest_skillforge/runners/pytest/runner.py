@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from pytest_skillforge.guest.recording.repository import CONFIG_FILES
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.pytest import tracing
 from pytest_skillforge.runners.pytest.config import files_above, globs_of_tests, setting_in
@@ -93,13 +94,24 @@ class PytestRunner:
         )
 
     def suite_command(self, arguments: Sequence[str]) -> str:
-        return shlex.join(["python", "-m", "pytest", "-q", *arguments])
+        return shlex.join(["python", "-m", "pytest", "-q", *arguments, *self._start(arguments)])
 
     def example_command(self, arguments: Sequence[str]) -> str:
-        return self.suite_command(["tests/test_x.py"])
+        return "python -m pytest -q tests/test_x.py"
 
     def verdicts(self, session: SandboxSession, arguments: Sequence[str]) -> WorkerPool:
         return WorkerPool(session, ["skillforge_guest.verdicts", *arguments])
+
+    def _start(self, arguments: Sequence[str]) -> list[str]:
+        """Left to itself pytest starts from an absolute path, in which it refuses a `[`."""
+        if "[" not in str(getattr(self._tree, "root", "")):
+            return []
+        has_paths = any(b"testpaths" in (self._tree.read(it) or b"") for it in CONFIG_FILES)
+        return (
+            []
+            if has_paths or any(it[:1] != "-" and self._names_tests(it) for it in arguments)
+            else ["."]
+        )
 
     def _names_tests(self, argument: str) -> bool:
         path, package = posixpath.normpath(argument.partition("::")[0]), argument.replace(".", "/")
