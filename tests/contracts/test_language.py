@@ -316,3 +316,20 @@ def test_a_definition_of_the_same_name_elsewhere_has_no_callers(language, projec
 def test_an_import_under_another_name_is_an_alias(language, sample):
     file = SourceFile(sample.subject.path, sample.renaming_import.encode())
     assert "other" in language.aliases(file, sample.helper.short_name)
+
+
+def test_statements_hold_every_line_and_remarks_are_told_from_code(language, file):
+    statements = list(language.statements(file.lines, 1))
+    for it in statements:
+        assert it.text.split("\n") == file.between(it.first, it.last)
+    held = [line for it in statements for line in it.text.split("\n") if line.strip()]
+    assert held == [line for line in file.lines if line.strip()]
+    assert {"comment", "documentation", "import", "signature"} <= {it.kind for it in statements}
+
+
+def test_an_import_can_be_taken_out_missed_and_brought_back(language, file, sample):
+    name = sample.helper.short_name
+    without = SourceFile(file.path, language.splice(file, [language.removing(file, name)]))
+    assert language.undefined_names(without) == {name}
+    back = language.splice(without, [language.restoring(without, name, file)])
+    assert language.undefined_names(SourceFile(file.path, back)) == set()
