@@ -106,7 +106,7 @@ def practise(
         from pytest_skillforge.stages.synth.stage import synthesise, try_model
 
         codebase, settings = Codebase(context), context.settings
-        if "measure" in stages:
+        if "measure" in stages and settings.task is None:  # probing is for all the code
             if settings.rewrite and not changed_only:
                 try_model(context, codebase, model)
             measure(context, library, changed_only=changed_only)

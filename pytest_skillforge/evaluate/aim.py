@@ -28,7 +28,7 @@ class AimResult:
 def evaluate_aim(context: Context, fixes: Sequence[Collection[EntityId]]) -> AimResult:
     """Score the features that a first run would choose. Nothing is stored."""
     chooser = FeatureChooser(context, Codebase(context), Focus(context), "", ())
-    features = itertools.islice(chooser.features(), context.settings.tests)
+    features = chooser.features(context.settings.tests)
     functions = reached_functions(context.snapshot, context.trace)
     planned = {entity for feature in features for entity in feature.candidates}
     return score_plan(planned, {entity: it.lines for entity, it in functions.items()}, fixes)

@@ -11,8 +11,9 @@ from pytest_skillforge.stages.synth.records import PRACTICES
 from support import copy_fixture, git, synth, write_files
 from support.history import commit
 from support.model_server import model_server
-from support.student import ALLOCATE, FORMAT, Student, practise
+from support.student import ALLOCATE, FORMAT, Student, asked, gaps_in, learned, practise
 
+MONEY = "src/ledger/money.py"
 NAMES = ("one", "two", "six")
 
 
@@ -119,7 +120,12 @@ def test_a_task_is_given_as_text_or_a_file_and_a_focus_narrows_it(tmp_path):
     task = "`allocate` loses a cent when the weights do not divide the amount"
     assert planned(root, "--task", task)[0] == ALLOCATE
     (tmp_path / "issue.md").write_text("`format_amount` shows a negative amount wrongly")
-    assert planned(root, "--task", tmp_path / "issue.md", "--focus", FORMAT).count(FORMAT) == 1
+    assert FORMAT in planned(root, "--task", tmp_path / "issue.md")
+    with model_server(Student()) as server:
+        result = practise(root, server, "--task", task, "--focus", "src/ledger/money.py")
+    assert "Probing" not in result.stderr
+    assert {it.partition("::")[0] for it in gaps_in(asked(server, "rewrite")[0])} == {MONEY}
+    assert ALLOCATE in {skill["entity"] for skill in learned(root)}
     for text in ("A total eclipse of the moon", ""):
         result = synth(root, "run", "--dry-run", "--model", "m", "--task", text, check=False)
         assert (result.returncode, "matches no tested function" in result.stderr) == (1, True)
@@ -134,3 +140,17 @@ def test_every_planned_function_is_rewritten_whatever_the_model_picks(tmp_path):
         practise(root, server, "--tests", "1", "--no-measured", command="synth", model="m")
     (practice,) = Store.of(root).records(PRACTICES).all()
     assert practice.selection.entities == (others[0], first, *others[1:])
+
+
+@pytest.mark.slow
+def test_an_unstable_test_gives_way_to_the_next(tmp_path):
+    tests = """
+        import app
+        state = []
+        def test_first(): state.append(1)
+        def test_leaning(): assert state and app.half(3) == 1
+        def test_steady(): assert app.half(3) == 1
+    """
+    write_files(tmp_path, {"app.py": "def half(n):\n    return n // 2", "test_app.py": tests})
+    result = synth(tmp_path, "run", "--dry-run", "--model", "m", "--sandbox", "local")
+    assert "  test_app.py::test_steady\n      app.py::half" in result.stdout

@@ -1,6 +1,5 @@
 """What is left to practise: new and changed features, and probes that serve as issues."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -66,7 +65,7 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
             else:
                 context.funnel.drop("synth", "features whose code or test is gone", centre)
         missing = context.settings.tests - len(in_focus(kept)) if grow else 0
-        kept += itertools.islice(chooser.features(), max(missing, 0))
+        kept += chooser.features(max(missing, 0))
         plans.put(plan.model, FeaturePlan(plan.model, tuple(kept)))
     features = in_focus(kept)[: context.settings.tests if grow else None]
     return Agenda(tuple(features), done, grow)

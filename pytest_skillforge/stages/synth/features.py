@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_skillforge.base import digest
@@ -42,32 +43,54 @@ class FeatureChooser:
         self._functions = reached_functions(context.snapshot, context.trace)
         self._worth = self._worth_of_each()
         self._ranked = sorted(self._worth, key=lambda it: (-self._worth[it], it))
-        self._tests: set[str] = set()
-        self._claims = Claims()
-        for feature in taken:
-            self._claim(feature)
+        self._taken = list(taken)
+        self._unstable: set[TestId] = set()
+        self._setbacks: Counter[EntityId] = Counter()  # by centre
+        self._claims = Claims(entity for it in taken for entity in it.candidates)
 
-    def features(self) -> Iterator[Feature]:
-        """New features, best first, until the code runs out."""
-        for centre in self._free():
-            if feature := self.around(centre, self._focus.tests_for(centre)):
-                yield feature
+    def features(self, count: int) -> list[Feature]:
+        """New features, best first; fewer where the code runs out."""
+        first = len(self._taken)
+        while missing := first + count - len(self._taken):
+            drafts = (self._draft(it, self._focus.tests_for(it)) for it in self._free())
+            if not (batch := list(itertools.islice(filter(None, drafts), missing))):
+                break
+            self._drop_unstable(batch)
+        return sorted(self._taken[first:], key=lambda it: self._ranked.index(it.candidates[0]))
 
     def around(self, centre: EntityId, tests: Sequence[TestId]) -> Feature | None:
         """The feature of the best of these tests that is stable and not yet used."""
-        unused = [test for test in tests if test not in self._tests]
+        while feature := self._draft(centre, tests):
+            if not self._drop_unstable([feature]):
+                return feature
+        return None
+
+    def _draft(self, centre: EntityId, tests: Sequence[TestId]) -> Feature | None:
+        """Take a feature whose test is yet to be checked: many cost little more than one."""
+        used = self._unstable.union(it.test for it in self._taken)
+        unused = [test for test in tests if test not in used]
         is_whole = centre not in self._context.settings.focus
         offers = self._richest(centre, unused) if is_whole else self._nearest(centre, unused)
-        for test, entities in itertools.islice(offers, _TESTS_TRIED):
+        for test, entities in itertools.islice(offers, _TESTS_TRIED - self._setbacks[centre]):
             units = self._units(entities, test, MOST_UNITS if is_whole else _CANDIDATES)
-            if units and units[0].entity == centre and self._context.baseline.stable([test]):
+            if units and units[0].entity == centre:
                 code = ("\n".join(unit.lines) for unit in units)
                 identity = digest(self._model, test, centre, *code)
                 candidates = tuple(unit.entity for unit in units)
-                feature = Feature(f"feature-{identity}", test, candidates, is_whole)
-                self._claim(feature)
-                return feature
+                self._taken.append(Feature(f"feature-{identity}", test, candidates, is_whole))
+                for entity in candidates:
+                    self._claims.add(entity)
+                return self._taken[-1]
         return None
+
+    def _drop_unstable(self, drafts: Sequence[Feature]) -> list[Feature]:
+        stable = self._context.baseline.stable([it.test for it in drafts])
+        dropped = [it for it in drafts if it.test not in stable]
+        self._unstable.update(it.test for it in dropped)
+        self._setbacks.update(it.candidates[0] for it in dropped)
+        self._taken = [it for it in self._taken if it not in dropped]
+        self._claims = Claims(entity for it in self._taken for entity in it.candidates)
+        return dropped
 
     def _richest(self, centre: EntityId, tests: Sequence[TestId]) -> Offers:
         """The tests that run most of `centre` and of other good functions; of equals, the first."""
@@ -131,11 +154,6 @@ class FeatureChooser:
             if len(units) == most:
                 break
         return units
-
-    def _claim(self, feature: Feature) -> None:
-        self._tests.add(feature.test)
-        for entity in feature.candidates:
-            self._claims.add(entity)
 
 
 class Claims:

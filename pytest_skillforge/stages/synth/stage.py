@@ -30,7 +30,7 @@ def try_model(context: Context, codebase: Codebase, model: Model) -> None:
 
 def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agenda) -> None:
     context.funnel.count("synth", "features", len(agenda.features))
-    if len(agenda.features) < context.settings.tests:
+    if len(agenda.features) < context.settings.tests and not context.settings.is_aimed:
         context.funnel.note(
             f"The tested code gave {len(agenda.features)} distinct features, fewer than --tests."
         )
@@ -46,7 +46,8 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
             done[practice.feature.id] = practice
         return [done[feature.id] for feature in features if feature.id in done]
 
-    pilot = practise(agenda.features[:PILOT], last_level=NEARBY_UNITS)
+    widest = NEARBY_UNITS if context.settings.task is None else ALL_UNITS
+    pilot = practise(agenda.features[:PILOT], last_level=widest)
     rest = list(agenda.features[PILOT:])
     known = _already_known(pilot, [it for it in rest if it.id not in done])
     if known and not context.settings.is_aimed:
@@ -55,7 +56,7 @@ def synthesise(context: Context, codebase: Codebase, model: Model, agenda: Agend
         rest = [it for it in rest if it not in known]
     nearby = [it.result for it in pilot if it.results[-1].level == NEARBY_UNITS]
     is_futile = 2 * len(nearby) >= PILOT and "broke" not in nearby
-    practices = pilot + practise(rest, last_level=ALL_UNITS if is_futile else NEARBY_UNITS)
+    practices = pilot + practise(rest, last_level=ALL_UNITS if is_futile else widest)
     _count(context, model, _with_probe_issues(context, model, practices, agenda))
 
 
