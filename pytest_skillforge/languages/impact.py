@@ -39,8 +39,10 @@ class Impact:
     """In the lines of the old versions. A test is affected if it ran one of them."""
 
     lines: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    # Lines that read what an object has kept, and its constructor: a test that ran both is spared.
-    reused: list[tuple[Place, Place]] = field(default_factory=list)
+    # Lines that read a kept value, by the places that spare a test that also ran one of them.
+    reused: defaultdict[tuple[Place, ...], list[Place]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     reloaded: set[str] = field(default_factory=set)  # files that do something else as they load
     test_files: set[str] = field(default_factory=set)  # all their tests are affected
     everything: str = ""  # why any test may be affected
@@ -67,5 +69,8 @@ class TracedCode(Protocol):
     def is_loaded_by_a_test(self, path: str) -> bool:
         """Whether it is in a test folder, and was first imported while a test ran."""
 
-    def run_by_affected_tests(self, impact: Impact) -> Callable[[str], set[int]]:
-        """For each file, the lines that the tests affected so far ran."""
+    def ran_once(self, path: str, line: int) -> bool:
+        """Whether the line seems to run only once in each process."""
+
+    def run_by_affected_tests(self, impact: Impact) -> tuple[int, Callable[[str], set[int]]]:
+        """How many tests are affected so far, and for each file the lines that they ran."""

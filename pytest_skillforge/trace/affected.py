@@ -7,10 +7,12 @@ from functools import cached_property
 
 from pytest_skillforge.guest.recording.records import (
     ABSENT,
+    FOREIGN,
     IMPORTED,
     LISTED,
     READ,
     READER,
+    SPAWNED,
     WRITTEN,
     Result,
     Span,
@@ -167,21 +169,23 @@ class Affected:
         self._add(it for it in self.results if it.path in self._own_files)
         if self._edits or len(self.comparisons) < len(self.changes):
             shares = self._index.trace.shares
+            foreign, spawned = ({it.id for it in self._spans(mark)} for mark in (FOREIGN, SPAWNED))
             unknown = [
                 it
                 for it in self.results
                 if it.id not in self.tests
                 and (
-                    it.partial
+                    (
+                        it.partial
+                        and (foreign.isdisjoint(it.spans) or not spawned.isdisjoint(it.spans))
+                    )
                     or it.outcome == "crashed"
                     or any(shares[id].partial for id in it.fixtures)
                 )
             ]
             if unknown:
                 self._add(unknown)
-                self.reasons.append(
-                    f"{len(unknown):,} run code that is not traced, as in a subprocess"
-                )
+                self.reasons.append(f"{len(unknown):,} more for starting a process")
 
     def _apply(self, impact: Impact) -> None:
         code = self._code
@@ -189,9 +193,9 @@ class Affected:
             self._all(impact.everything)
             return
         self._add(code.tests_running(Place(path, [*it]) for path, it in impact.lines.items()))
-        for reader, constructor in impact.reused:
-            made = code.spans_at(*constructor)
-            self._add(it for it in code.tests_running([reader]) if made.isdisjoint(it.spans))
+        for sparing, readers in impact.reused.items():
+            own = {id for place in sparing for id in code.spans_at(*place)}
+            self._add(it for it in code.tests_running(readers) if own.isdisjoint(it.spans))
         importers = {it.id for path in impact.reloaded for it in self._spans(IMPORTED + path)}
         self._add(self._index.users(self.results, importers))
         reloads = any(not code.is_test_file(it) for it in impact.reloaded)

@@ -13,6 +13,8 @@ from pytest_skillforge.trace.versions import Versions
 
 T = TypeVar("T")
 
+_MOST_MERGED_RUNS = 3
+
 
 class FileChange(NamedTuple):
     old: str  # digests
@@ -91,11 +93,16 @@ class CodeAsTraced:
     def is_loaded_by_a_test(self, path: str) -> bool:
         return IMPORTED + path in self._index.by_path and self._roles.is_test_or_config(path)
 
-    def run_by_affected_tests(self, impact: Impact) -> Callable[[str], set[int]]:
+    def ran_once(self, path: str, line: int) -> bool:
+        runs = [it.run for it in self.tests_running([Place(path, [line])])]
+        # Older runs have been merged into one, so a few tests may share it.
+        return len(runs) - len(set(runs)) < _MOST_MERGED_RUNS
+
+    def run_by_affected_tests(self, impact: Impact) -> tuple[int, Callable[[str], set[int]]]:
         tests = self.tests_running(Place(path, [*lines]) for path, lines in impact.lines.items())
         shared = (self._index.trace.shares[id] for id in {id for it in tests for id in it.fixtures})
         spans: set[int] = set().union(*(it.spans for it in tests), *(it.spans for it in shared))
-        return lambda path: self._lines(path, spans)
+        return len(tests), lambda path: self._lines(path, spans)
 
     def _paths_with(self, text: str) -> Sequence[str]:
         wanted = text.encode(errors="replace")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import marshal
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -81,12 +82,13 @@ class Versions:
         return self.known.get(digest) or self._stored(digest)
 
     def derived(self, path: str, digest: str, derive: Callable[[str, bytes], T]) -> T:
-        file = self._folder / digest_of(ascii((path, digest, marshal.version)).encode())
+        key = path, digest, derive.__name__, sys.version_info[:2]  # a newer Python parses more
+        file = self._folder / digest_of(ascii(key).encode())
         with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
             kept: T = marshal.loads(file.read_bytes())
             return kept
         result: Any = derive(path, self.content(path, digest) or b"")
-        if result is not None and self._folder.parent.parent.is_dir():
+        if self._folder.parent.parent.is_dir():
             with contextlib.suppress(Exception):  # a read-only store only makes it slower
                 write_atomically(file, marshal.dumps(result))
         return result  # type: ignore[no-any-return]

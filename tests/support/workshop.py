@@ -164,8 +164,18 @@ _FILES = {
             return _ONE
 
 
-        def remember(function):
-            return memo(function)
+        class Lexer:
+            _default = None
+
+            @classmethod
+            def default(cls):
+                if cls._default is None:
+                    cls._default = cls()
+                    getattr(cls._default, "load_" + "words")()
+                return cls._default
+
+            def load_words(self):
+                self.words = "singleton"
 
 
         @memo
@@ -322,13 +332,17 @@ _FILES = {
             assert SEEN == ["memory"]
     """,
     "tests/test_caches.py": """
-        from shop.caches import by_decorator, by_dict, by_global, by_lru, settings
+        from shop.caches import Lexer, by_decorator, by_dict, by_global, by_lru, settings
         from shop.pages import page
 
 
         def test_fill():
             by_lru(), by_dict(1), by_global(), by_decorator(), settings.value, settings.lazy()
-            page("home.txt")
+            page("home.txt"), Lexer.default()
+
+
+        def test_singleton():
+            assert Lexer.default().words == "singleton"
 
 
         def test_lru():
@@ -386,6 +400,13 @@ _FILES = {
 
         def test_subprocess():
             assert subprocess.check_output([sys.executable, "-S", "shop/tool.py"]) == b"tool\\n"
+
+
+        def test_missing_program():
+            try:
+                subprocess.run(["no-such-program"])
+            except FileNotFoundError:
+                pass
 
 
         def test_optional():
@@ -488,6 +509,7 @@ FAULTS = {
     "a caching decorator": (CACHES, '"decorator"', "0", "test_decorator", NARROW),
     "cached_property": (CACHES, '"property"', "0", "test_property", NARROW),
     "a lazy attribute": (CACHES, '"attribute"', "0", "test_attribute", NARROW),
+    "a singleton's set-up": (CACHES, '"singleton"', "0", "test_singleton", NARROW),
     "a cached template": ("shop/templates/home.txt", "home", "away", "test_template", NARROW),
     "test data": ("tests/data/order.json", "1", "2", "test_data", NARROW),
     "deleted test data": ("tests/data/order.json", "", None, "test_data", NARROW),

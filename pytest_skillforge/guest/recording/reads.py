@@ -1,20 +1,26 @@
-"""Noticing the data files that the suite reads, and the folders that it lists."""
+"""Noticing the files that the suite reads, the folders that it lists and the programs it starts."""
 
 from __future__ import annotations
 
 import os
+import re
+import shutil
 import sys
+from io import FileIO
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
 from sys import _getframe
 from types import FrameType
 from typing import Any
 
 from .hits import Lines
-from .records import LISTED, READ
+from .records import FOREIGN, LISTED, READ, SPAWNED
 from .repository import Repository
 
 _EVENTS = {"open": READ, "sqlite3.connect": READ, "os.listdir": LISTED, "os.scandir": LISTED}
 _STANDARD = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_EVENTS |= dict.fromkeys(("os.exec", "os.fork", "os.forkpty", "os.spawn", "os.system"), SPAWNED)
+_EVENTS |= {"subprocess.Popen": FOREIGN}
+_RUNS_OTHERS = re.compile(r"python|pypy|sh$|^(env|g?make|uvx?|node|perl|ruby|docker|xargs|sudo)$")
 # What these read is for the sake of importing, collecting or reporting.
 _TOOLS = {"_pytest", "coverage", "logging", __name__.partition(".")[0], "traceback"}
 _TOOLS |= {"_frozen_importlib", "_frozen_importlib_external", "warnings", "_py_warnings", "xdist"}
@@ -30,12 +36,13 @@ class Reads:
         self._repository = repository
         self._seen: Lines = {}
         self._events = events = dict(_EVENTS)
-        note = self._note
+        note, start = self._note, self._start
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in events:
-                try:  # noqa: SIM105
-                    note(events[event], *arguments)
+                try:
+                    mark = events[event]
+                    (start if mark in (SPAWNED, FOREIGN) else note)(mark, *arguments)
                 except Exception:  # it would reach the test
                     pass
 
@@ -48,6 +55,25 @@ class Reads:
 
     def stop(self) -> None:
         self._events.clear()
+
+    def _start(self, mark: str, *arguments: Any) -> None:
+        seen, had = self._seen, SPAWNED in self._seen
+        seen[SPAWNED] = ()  # unless it can be shown to be harmless
+        if mark == FOREIGN and not had and self._is_foreign(*arguments):
+            del seen[SPAWNED]
+            seen[FOREIGN] = ()
+
+    def _is_foreign(self, program: Any, words: Any, folder: Any, variables: Any) -> bool:
+        """A program that is missing, or a binary that is sent nowhere near the repository."""
+        name, root = fsdecode(program), self._repository.root
+        if os.sep in name or (variables and variables.get("PATH") != os.environ.get("PATH")):
+            return False
+        if (found := shutil.which(name)) is None:
+            return True
+        places = [found, os.path.abspath(folder or "."), *map(fsdecode, words)]
+        is_near = any(root in it for it in places) or found.startswith(sys.prefix + os.sep)
+        with FileIO(found) as file:
+            return not (is_near or _RUNS_OTHERS.search(name) or file.read(2) == b"#!")
 
     def _note(self, mark: str, file: Any, mode: object = "", flags: int = 0) -> None:
         if file.__class__ is int:

@@ -23,6 +23,8 @@ ENDINGS = "endings-"  # one a process: a JSON object a line, for each test that 
 READ = "<read>"  # and a data file
 LISTED = "<listed>"  # and a folder
 IMPORTED = "<imported>"  # and a file that this test was the first to import
+SPAWNED = "<spawned>"  # it started a process that may run or read the repository's files
+FOREIGN = "<foreign>"  # it started, or tried to start, one that cannot
 # Of a whole run:
 READER = "<reader>"  # a data file, a zero byte, and the file whose lines first read it
 WRITTEN = "<written>"  # and a file that the suite wrote

@@ -11,7 +11,7 @@ from pytest_skillforge.languages.python.calls import aliases_in, calls_of
 from pytest_skillforge.languages.python.comparison import compare
 from pytest_skillforge.languages.python.families import families_of, vocabulary
 from pytest_skillforge.languages.python.habits import habit_scores, is_listing
-from pytest_skillforge.languages.python.impact import impact_of, variables_set
+from pytest_skillforge.languages.python.impact import impact_of
 from pytest_skillforge.languages.python.lookups import look_up
 from pytest_skillforge.languages.python.nodes import (
     PLAIN_ATTRIBUTES,
@@ -19,6 +19,7 @@ from pytest_skillforge.languages.python.nodes import (
     definitions_in,
 )
 from pytest_skillforge.languages.python.probes import PythonProbes, with_error
+from pytest_skillforge.languages.python.reuse import variables_set
 from pytest_skillforge.languages.python.statements import statements_of
 from pytest_skillforge.languages.python.uses import uses_in
 from pytest_skillforge.languages.units import Edits, LineEdit, Span, Unit

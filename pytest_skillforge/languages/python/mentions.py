@@ -2,11 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 from pytest_skillforge.languages.python.effects import MUTATORS, Effects
-from pytest_skillforge.languages.python.kept_values import is_cached, kept_by
+from pytest_skillforge.languages.python.kept_values import Kept, is_cached, kept_by
 from pytest_skillforge.languages.python.nodes import (
     Function,
     all_lines,
@@ -38,7 +38,11 @@ class Mention(NamedTuple):
     imports: tuple[tuple[str, str, str], ...]  # module, name or "", and the name bound
     binds: tuple[str, ...]  # top-level names; in a class, the class
     has_effect: bool
-    keeps: tuple[str, ...]  # see `kept_by`
+    keeps: tuple[Kept, ...]
+
+    @property
+    def lines(self) -> range:
+        return range(self.first, self.last + 1)
 
 
 class Defined(NamedTuple):
@@ -97,7 +101,7 @@ class _Reader:
         scope: tuple[str, ...],
         function: int,
         at_import: bool,
-        kept: Mapping[ast.AST, Set[str]],
+        kept: Mapping[ast.AST, Set[Kept]],
     ) -> None:
         for node in statements_in(parent):
             if is_docstring(node):
@@ -116,7 +120,12 @@ class _Reader:
                 self.block(node, inner, function, now, kept)
 
     def _add(
-        self, node: ast.AST, scope: tuple[str, ...], function: int, at_import: bool, keeps: Any
+        self,
+        node: ast.AST,
+        scope: tuple[str, ...],
+        function: int,
+        at_import: bool,
+        keeps: Iterable[Kept],
     ) -> None:
         lines, binds, has_effect = own_lines(node), set[str](), False
         if at_import:
