@@ -17,9 +17,8 @@ _RENAMED_ON = ("mysql", "postgresql")  # elsewhere a test database may be more t
 
 
 class Databases:
-    def __init__(self, name: str | None) -> None:
-        """`name` sets this process's databases apart. With None they are the user's own."""
-        self.is_own = name is not None
+    def __init__(self, name: str) -> None:
+        """`name` sets this process's databases apart."""
         self._suffix = f"_skillforge_{name}"
         self._connections: list[Any] = []
         self._outside: list[Any] = []  # one connection for each database not in memory
@@ -30,7 +29,7 @@ class Databases:
         from django.db import connections
 
         self._connections = list(connections.all())
-        names = self._rename() if self.is_own else {}
+        names = self._rename()
         made = set_up()
         firsts = (it[0] for it in made if it[2]) if isinstance(made, list) else ()
         self._outside = [it for it in firsts if not _is_in_memory(it)]

@@ -123,6 +123,20 @@ def test_a_failed_system_check_is_shown_with_the_command(site):
     assert "django.contrib.contenttypes" in said
 
 
+@pytest.mark.slow
+def test_check_runs_the_tests_whose_test_data_an_edit_changes(site):
+    git(site, "init", "--quiet")
+    git(site, "add", ".")
+    git(site, "commit", "--quiet", "--message", "Start")
+    synth(site, "trace", "--python", sys.executable)
+    write_files(site, {DESK: ORIGINAL.replace("title.strip()", "title")})
+    ran = synth(site, "check", "--json", "--python", sys.executable, check=False)
+    found = json.loads(ran.stdout)
+    assert {it.split("::")[1] for it in found["selected"]} == {"LendingTests"}
+    assert f"{TESTS}::LendingTests::test_account" in found["failed"]
+    assert (ran.returncode, found["total"]) == (1, 6)
+
+
 def solver(request):
     test = "python manage.py test loans.tests.LendingTests"
     mend = f"printf %s {shlex.quote(ORIGINAL)} > {DESK}"

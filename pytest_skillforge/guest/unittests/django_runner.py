@@ -11,11 +11,12 @@ from django.test.runner import DiscoverRunner
 from ..databases import Databases
 from .catalogue import Catalogue
 
-# Options that would stop, spread, reorder or slow a run.
+# Options that would stop, spread, reorder or slow a run, or keep its database.
 _OVERRIDES = {
     "debug_sql": False,
     "failfast": False,
     "interactive": False,
+    "keepdb": False,
     "parallel": 1,
     "pdb": False,
     "reverse": False,
@@ -44,11 +45,8 @@ def take_over(
             with catalogue.loading():
                 return build(asked, *args, **options)
 
-        def setup_databases(**options: Any) -> Any:
-            runner.keepdb = runner.keepdb and not databases.is_own
-            return databases.create(lambda: set_up(**options))
-
-        runner.build_suite, runner.setup_databases = build_suite, setup_databases
+        runner.build_suite = build_suite
+        runner.setup_databases = lambda **options: databases.create(lambda: set_up(**options))
         runner.run_suite = lambda suite, **options: run(stand_in(suite), **options)
 
     DiscoverRunner.__init__ = initialise

@@ -52,7 +52,7 @@ class VerdictDriver(Driver, Reporter):
         elif mode == "early":
             self._request = fork_early(self.channel, self.root)
         elif program.installs_apps:
-            # Setting up all of its apps takes a hundred times as long as setting up one.
+            # Setting up all of its apps takes some fifty times as long as setting up one.
             self._request = WarmServer(self.channel, self.root, watcher).serve(sets_up=True)
         else:
             self._server = WarmServer(self.channel, self.root, watcher)
