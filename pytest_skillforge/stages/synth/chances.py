@@ -11,11 +11,11 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 
-# The exponent of each factor. From a fit on the later fixes of six repositories, rounded.
-_OF_CHARACTERS = 0.35
-_OF_TESTED_LINES = 0.55
+# The exponent of each factor, tuned on the later fixes of nine repositories.
+_OF_CHARACTERS = 0.6
+_OF_TESTED_LINES = 0.4
 _OF_OWN_EDITS = 0.55
-_OF_EDITS_IN_FILE = 0.75
+_OF_EDITS_IN_FILE = 0.5
 # Edits are compared with those that so many characters get on average.
 _USUAL_FUNCTION = 1000
 _USUAL_FILE = 3500
