@@ -40,12 +40,14 @@ def main() -> None:
     finally:
         git(suite, "checkout", "--quiet", "--detach", head)
         shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
-    print(f"| {suite.name} | Seconds | Probes |\n|---|--:|--:|")
-    print(f"| The first run | {first.seconds:.1f} | {first.probes} |")
-    for label, summary in (("median", statistics.median), ("worst", max)):
-        seconds, probes = summary(it.seconds for it in runs), summary(it.probes for it in runs)
-        cells = f"{seconds:.1f} ({seconds / first.seconds:.0%}) | {probes:g} "
-        cells += f"({probes / first.probes:.1%})"
+    figures = [
+        (it.seconds, it.processor, it.counts["traced now"], it.probes) for it in [first, *runs]
+    ]
+    print(f"| {suite.name} | Seconds | Processor seconds | Tests traced | Probes |")
+    print(f"|---{'|--:' * 4}|\n| The first run | {' | '.join(f'{it:.4g}' for it in figures[0])} |")
+    for label, summary in (("least", min), ("median", statistics.median), ("worst", max)):
+        columns = zip(map(summary, zip(*figures[1:], strict=True)), figures[0], strict=True)
+        cells = " | ".join(f"{it:.3g} ({it / whole:.0%})" for it, whole in columns)
         print(f"| `refresh`, {label} of {len(runs)} commits | {cells} |")
     print(f"\n{changed} of them changed a skill file.")
 

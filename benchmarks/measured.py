@@ -26,10 +26,12 @@ from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.file_roles import FileRoles
 
+# On a busy machine, `local` lets all processor time be counted, and a high limit lets a pass end.
+KEPT = ("SKILLFORGE_SANDBOX", "SKILLFORGE_MAX_MINUTES")
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith("SKILLFORGE_")
+    if name != "PYTHONDONTWRITEBYTECODE" and (name in KEPT or not name.startswith("SKILLFORGE_"))
 }
 # The command line, followed by its own peak memory: that of its children is not the driver's. Their
 # processor time does count, though the kernel loses that of a run in bubblewrap's own process ids.
@@ -58,8 +60,8 @@ class Run:
     def __str__(self) -> str:
         left = self.counts.get(NOT_PROBED, 0)
         return (
-            f"{self.seconds:.1f} s, {self.probes} probes, {self.counts['measured skills']} skills"
-            + f", {left} functions left" * bool(left)
+            f"{self.seconds:.1f} s ({self.processor:.1f} s of processor), {self.probes} probes, "
+            f"{self.counts['measured skills']} skills" + f", {left} functions left" * bool(left)
         )
 
 
