@@ -20,6 +20,8 @@ from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.process import HostProcess, finish
 from skillforge_runtime.base import TestId, prepare_store
 
+CRASH = "Crash"
+
 
 @dataclass(frozen=True)
 class Launched:
@@ -117,7 +119,7 @@ def _read(folder: Path, run: TracedRun) -> Launched:
         for test, _, position in collection["selected"]:
             if position in running:
                 ending = f"the run ended in this test, with exit code {run.execution.exit_code}"
-                failures[TestId(test)] = Failure(TestId(test), "Crash", ending, ())
+                failures[TestId(test)] = Failure(TestId(test), CRASH, ending, ())
         selected = tuple(dict.fromkeys(TestId(it[0]) for it in collection["selected"]))
         run = TracedRun(run.execution, selected, uncollected=tuple(collection["errors"]))
     return Launched(run, passed - failures.keys(), failures)

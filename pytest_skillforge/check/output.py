@@ -70,12 +70,12 @@ def _headline(result: CheckResult) -> str:
 
 
 def _grouped(failures: Iterable[Failure]) -> list[list[Failure]]:
-    """Alike are those raised at one place, and those with one message but for its values."""
+    """Alike are those raised at one place, and those of a file that differ only in values."""
     groups: defaultdict[object, list[Failure]] = defaultdict(list)
     for it in failures:
         is_in_test = not it.frames or it.frames[-1].path == it.test.path
         first_line = _VALUES.sub("", it.message.partition("\n")[0])
-        groups[it.exception, first_line if is_in_test else it.frames[-1]].append(it)
+        groups[it.exception, (it.test.path, first_line) if is_in_test else it.frames[-1]].append(it)
     return list(groups.values())
 
 

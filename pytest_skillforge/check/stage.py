@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pytest_skillforge.check.confirmation import confirmed
 from pytest_skillforge.check.edits import EditedCode
 from pytest_skillforge.check.launch import Launched, launch, plan_for
 from pytest_skillforge.check.selection import CHECKS, FAILING, CheckSelection, LastCheck
@@ -17,9 +18,6 @@ from pytest_skillforge.trace.stored import store_moved
 from skillforge_runtime.base import EntityId, TestId
 
 _NO_TESTS = 5  # the runners' exit code
-# Failures in more files than this are not all a matter of order.
-_MOST_FILES_CONFIRMED = 3
-_LEAST_SECONDS_TO_CONFIRM, _SHARE_TO_CONFIRM = 1.0, 0.03
 
 
 @dataclass(frozen=True)
@@ -84,10 +82,9 @@ def check(
         if run.selected is None:
             break
         tests, uncollected = _collected(selection, launched, plan.files), run.uncollected
-        cleared = _passing_in_order(selection, tests, launched)
-        passed |= launched.passed | cleared
-        failures = {test: it for test, it in failures.items() if test not in cleared}
-        if not (stop_first and cleared and not failures):
+        outcome = confirmed(selection, tests, launched)
+        passed, was_stopped, failures = passed | outcome.passed, bool(failures), outcome.failures
+        if not (stop_first and was_stopped and not failures):
             break
 
     commit = commit_of(root, "HEAD") or ""
@@ -133,47 +130,6 @@ def _collected(
 def _selected(selection: CheckSelection, tests: Iterable[TestId]) -> list[TestId]:
     due = [it for it in tests if it not in selection.current]
     return in_order(due, lambda it: (it, it.path), selection.ranks, selection.costs)
-
-
-def _passing_in_order(
-    selection: CheckSelection, tests: Sequence[TestId], first: Launched
-) -> set[TestId]:
-    """The failures that go away when the tests before them run too, as in the whole suite."""
-    position = {test: at for at, test in enumerate(tests)}
-    records, last = selection.records, selection.last
-    suspects = sorted(
-        (
-            it
-            for it in first.failures
-            if it in position and first.failures[it].exception != "Crash"
-            if it not in records or records[it].outcome not in FAILING or it in last.broken
-        ),
-        key=position.__getitem__,
-    )
-    if not (selection.current and 0 < len({it.path for it in suspects}) <= _MOST_FILES_CONFIRMED):
-        return set()
-    seconds = {it: records[it].seconds if it in records else 0.0 for it in tests}
-    allowed = max(_LEAST_SECONDS_TO_CONFIRM, _SHARE_TO_CONFIRM * sum(seconds.values()))
-    cleared: set[TestId] = set()
-    for suspect in suspects:
-        if suspect in cleared:
-            continue
-        wanted, left = {suspect}, allowed
-        for test in reversed(tests[: position[suspect]]):
-            if (left := left - seconds[test]) < 0:
-                break
-            wanted.add(test)
-        if len(wanted) == 1 and not position[suspect]:
-            break
-        wanted |= {it for it in suspects if it.path == suspect.path} if cleared else set()
-        files = sorted({it.path for it in wanted})
-        plan = plan_for(selection)._replace(files=files, ranks={}, costs={})
-        again = launch(selection, plan, {*tests, *selection.current} - wanted)
-        cleared |= again.passed.intersection(suspects)
-        first.failures.update({it: why for it, why in again.failures.items() if it in first.passed})
-        if suspect not in cleared:
-            break
-    return cleared
 
 
 def _failed_before(selection: CheckSelection, test: TestId, commit: str) -> bool:

@@ -167,7 +167,7 @@ class Affected:
             if edits or self._names or self._readers:
                 self._apply(language.impact(edits, sorted(self._names), self._readers, self._code))
         self._add(it for it in self.results if it.path in self._own_files)
-        if self._edits or len(self.comparisons) < len(self.changes):
+        if not self.everything and (self._edits or len(self.comparisons) < len(self.changes)):
             shares = self._index.trace.shares
             foreign, spawned = ({it.id for it in self._spans(mark)} for mark in (FOREIGN, SPAWNED))
             unknown = [

@@ -11,6 +11,7 @@ import pytest
 
 from skillforge_runtime import SkillHook
 from support import NO_PLUGINS, clean_environment, git, synth, write_files
+from support.host_events import shell
 from support.tracing import run_pytest
 from support.workshop import edit
 
@@ -102,6 +103,14 @@ def test_from_the_first_run_through_a_failure_to_its_fix(tmp_path):
     fixed = check(root)
     assert (fixed["selected"], fixed["total"]) == (DOUBLES, 5)
     assert fixed["uncovered"] == {"calc.py": [3]}
+    hook = [sys.executable, "-c", "from skillforge_runtime._command import main; main()"]
+    event = json.dumps(shell("claude-code", root, "sed -i 's|x // 2|x // 2|' calc.py"))
+    first, second = (
+        subprocess.run([*hook, "claude-code"], input=event, capture_output=True, text=True).stdout
+        for _ in range(2)
+    )
+    assert "1 test reaches calc.py::half" in first and "skillforge-synth check`" in first
+    assert second == ""
     # Its lines have moved, and it has not run since.
     edit(root, "calc.py", "x // 2", "x / 2")
     assert check(root, "--list")["selected"] == [HALF]
@@ -223,6 +232,16 @@ def test_a_test_that_needs_an_earlier_one_does_not_fail_good_code(tmp_path):
     assert (found["selected"], found["failed"]) == (["tests/test_store.py::test_first"], [])
     edit(root, "store.py", "ITEMS[-1]", "ITEMS[-1] + 1")
     assert check(root)["failed"] == ["tests/test_store.py::test_first"]
+
+
+@pytest.mark.slow
+def test_a_test_that_an_earlier_one_spoils_keeps_failing(tmp_path):
+    test = "import store\n\n\ndef test_empty():\n    assert 2 not in store.ITEMS\n"
+    root = project(tmp_path, ORDERED | {"tests/test_then.py": test})
+    check(root)
+    edit(root, "store.py", "append(item)", "extend([item, 2])")
+    for _ in range(2):
+        assert check(root)["failed"] == ["tests/test_then.py::test_empty"]
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ def test_the_official_client_over_stdio(library, saved):
                 return result.content[0].text
 
             tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == {"search_skills", "skills_for_path", "tests_for_entity"}
+            assert tools == {"search_skills", "skills_for_path", "tests_for_entity", "check"}
             assert ship in await call("search_skills", query="shipped without a carrier label")
             assert "No note" in await call("search_skills", query='quantum "foo::bar[')
 
@@ -56,6 +56,9 @@ def test_the_official_client_over_stdio(library, saved):
 
             replace_in(library.root / "shop/cart.py", "// 100", "// 10")
             assert "drifted" in await call("skills_for_path", path=entity)
+            assert "test_total" in await call("tests_for_entity", entity=entity)
+            assert (await call("check")).startswith("OK: ran 1 of 1 tests")
+            assert "is not a commit" in await call("check", True, since="nowhere")
 
             replace_in(library.root / "shop/cart.py", "count < 1:", "count < 1")  # mid-edit
             assert total in await call("skills_for_path", path=entity)
