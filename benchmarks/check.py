@@ -54,6 +54,7 @@ class Edit:
     selecting: float = 0.0
     seconds: float = 0.0
     reason: str = ""
+    loads: bool = True  # else neither tool runs a test
     reported: set[str] | None = None  # the failures, where `check` ran
     failed: set[str] | None = None  # in the full suite
 
@@ -169,7 +170,8 @@ def measure(suite, edit, most_run):
         seconds = {test: it.seconds for test, it in selection.records.items()}
         share = sum(seconds.get(it, 0) for it in edit.selected) / sum(seconds.values())
         edit.seconds = share * suite.seconds
-        edit.testmon = suite.pytest("--testmon", "--collect-only")[0]
+        edit.testmon, uncollected, _ = suite.pytest("--testmon", "--collect-only")
+        edit.loads = not uncollected - suite.failing
         if share <= most_run:
             found, edit.seconds = suite.check()
             if found:
@@ -254,6 +256,7 @@ def main() -> None:
             breaking += bool(batch[0].failed)
             right += [] if theirs else batch
         right += [it for it in edits if it not in judged]
+        right = [it for it in right if it.loads]
     print(
         f"{breaking} full runs failed; check missed a test in {missed}, testmon {missed_by_testmon}"
     )

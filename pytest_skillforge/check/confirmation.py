@@ -6,7 +6,7 @@ from pytest_skillforge.check.launch import CRASH, Launched, launch, plan_for
 from pytest_skillforge.check.selection import FAILING, CheckSelection
 from skillforge_runtime.base import TestId
 
-_LEAST_SECONDS, _SHARE_OF_THE_SUITE = 1.0, 0.03
+_LEAST_SECONDS, _SHARE_OF_THE_SUITE = 0.25, 0.03
 
 
 def confirmed(selection: CheckSelection, tests: Sequence[TestId], first: Launched) -> Launched:
