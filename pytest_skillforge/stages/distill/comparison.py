@@ -23,8 +23,10 @@ def compare(true: Tree, mistaken: Tree, entity: EntityId) -> str:
     groups = list(matcher.get_grouped_opcodes(_CONTEXT_LINES))
     lines: list[str] = []
     for group in groups or [[("equal", 0, 0, 0, len(right))]]:
-        if group[0][3]:
-            lines += ["..."] if lines else [f"1 {right[0]}", "..."]
+        if group[0][3] and not lines:
+            lines.append(f"1 {right[0]}")
+        if group[0][3] > 1:
+            lines.append("...")
         for tag, start, end, first, last in group:
             mark = " " if tag == "equal" else "+"
             if tag != "equal":
