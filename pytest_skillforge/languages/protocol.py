@@ -46,6 +46,7 @@ class Family(NamedTuple):
 
     label: str  # in the plural, as a prompt says it
     members: tuple[EntityId, ...]
+    about: Set[str] | None = None  # the only names that could be a habit of theirs
 
 
 class Language(Protocol):
@@ -154,4 +155,4 @@ class Language(Protocol):
     def families_of(self, entity: EntityId, project: Project) -> Iterable[Family]: ...
 
     def vocabulary(self, file: SourceFile, entity: EntityId) -> Set[str]:
-        """What a function calls and the attributes that it uses, without the language's own."""
+        """A function's calls, their keywords and its attributes, without the language's own."""

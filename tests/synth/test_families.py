@@ -7,7 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_skillforge.languages.protocol import Project
+from pytest_skillforge.repo import Checkout, Overlay
+from pytest_skillforge.stages.distill.families import shared_habits
 from skillforge_runtime import SkillHook
+from skillforge_runtime.base import EntityId
 from support import synth, write_files
 from support.model_server import model_server, shell
 from support.student import Student, asked, fenced, learned, practise
@@ -140,3 +144,13 @@ def test_a_member_outside_the_repository_is_a_mistake_in_the_file(clone):
     result = synth(clone, "status", "--check", check=False)
     assert result.returncode == 1
     assert "members should be like" in result.stdout + result.stderr
+
+
+def test_a_keyword_is_a_habit_of_those_that_make_the_same_call(tmp_path):
+    calls = {"a": "log.warn(kind=1)", "b": "log.warn(kind=2)", "c": "log.warn(kind=3)"}
+    calls |= {"d": "log.warn()", "e": "other(kind=4)"}
+    source = "".join(f"def {name}():\n    {call}\n" for name, call in calls.items())
+    tree = Checkout(write_files(tmp_path, {"m.py": source}))
+    mistaken = Overlay(tree, {"m.py": source.replace("kind=1", "").encode()})
+    (habit,) = shared_habits(Project(tree, ["m.py"]), mistaken, EntityId("m.py::a"))
+    assert (habit.name, habit.members) == ("kind", ("m.py::b", "m.py::c"))

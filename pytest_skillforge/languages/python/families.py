@@ -1,7 +1,8 @@
-"""Functions that do the same job, each for another class or another kind of input."""
+"""Functions that do the same job for other classes or kinds of input, or make the same call."""
 
 import ast
 import builtins
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pytest_skillforge.languages.protocol import Family, Project
@@ -35,10 +36,35 @@ def families_of(entity: EntityId, project: Project) -> Iterator[Family]:
             and it.short_name.lstrip("_").startswith(f"{start}_")
         )
         yield Family(f"`{start}_*` functions beside it", members)
+    yield from _fellow_callers(entity, project)
+
+
+def _fellow_callers(entity: EntityId, project: Project) -> Iterator[Family]:
+    """For each call that it gives keywords to, the others that make that call."""
+    keywords: dict[str, set[str]] = defaultdict(set)
+    for node in _nodes_of(source_in(project.tree, entity.path), entity):
+        if isinstance(node, ast.Call) and node.keywords:
+            keywords[ast.unparse(node.func)].update(it.arg for it in node.keywords if it.arg)
+    for callee in sorted(keywords):
+        written = f"{callee}("
+        paths = (
+            it for it in project.source_paths if written.encode() in (project.tree.read(it) or b"")
+        )
+        files = (source_in(project.tree, path) for path in paths)
+        callers = (
+            it for file in files for it in file.functions if written in file.code_of(it.name)
+        )
+        members = tuple(it for it in dict.fromkeys(callers) if it != entity)
+        yield Family(f"functions that call `{callee}`", members, keywords[callee])
 
 
 def vocabulary(file: SourceFile, entity: EntityId) -> set[str]:
-    nodes = [it for id, node in definitions_in(file) if id == entity for it in ast.walk(node)]
+    nodes = _nodes_of(file, entity)
     called = {getattr(it.func, "id", "") for it in nodes if isinstance(it, ast.Call)}
     attributes = {it.attr for it in nodes if isinstance(it, ast.Attribute)}
-    return (called | attributes) - _EVERYDAY - {"", entity.short_name}
+    keywords = {it.arg or "" for it in nodes if isinstance(it, ast.keyword)}
+    return (called | attributes | keywords) - _EVERYDAY - {"", entity.short_name}
+
+
+def _nodes_of(file: SourceFile, entity: EntityId) -> list[ast.AST]:
+    return [it for id, node in definitions_in(file) if id == entity for it in ast.walk(node)]

@@ -10,7 +10,7 @@ from skillforge_runtime.base import EntityId
 from skillforge_runtime.skills import mentions
 
 _FEWEST_MEMBERS = 2
-_SMALLEST_SHARE = 1 / 4
+_SMALLEST_SHARE = 0.1
 _MOST_OFFERED = 3
 _WIDEST_EXAMPLE = 100
 
@@ -33,8 +33,9 @@ def shared_habits(project: Project, mistaken: Tree, entity: EntityId) -> list[Sh
     names = sorted(vocabulary(entity) - vocabulary(entity, mistaken))
     widest: dict[str, SharedHabit] = {}
     for family in language.families_of(entity, project) if names else ():
-        used = {member: vocabulary(member) for member in family.members}
-        for name in names:
+        possible = [it for it in names if family.about is None or it in family.about]
+        used = {member: vocabulary(member) for member in family.members} if possible else {}
+        for name in possible:
             members = tuple(it for it in family.members if name in used[it])
             known = len(widest[name].members) + 1 if name in widest else 0
             if len(members) >= max(_FEWEST_MEMBERS, _SMALLEST_SHARE * len(used), known):

@@ -15,10 +15,10 @@ from pytest_skillforge.stages.synth.selection import MOST_UNITS, by_ranking, sel
 # The prompts of these stages depend on replies that do not exist yet, so these are assumed:
 # a little above the means of the run in docs/practice.md.
 _SELECTION_REPLY = 200
-_STATEMENT = Usage(750, 250)
-_REPAIR = Usage(20_000, 1_000)
-_DISTILLING = Usage(3_000, 500)
-_VERIFYING = Usage(1_500, 300)
+_STATEMENT = Usage(500, 200)
+_REPAIR = Usage(4_000, 500)
+_DISTILLING = Usage(1_300, 200)
+_VERIFYING = Usage(700, 150)
 
 
 @dataclass(frozen=True)
