@@ -7,12 +7,22 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pytest_skillforge.languages.python.nodes import definitions_in
 from pytest_skillforge.repo import Tree, source_in
 from skillforge_runtime.base import TestId
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.python.parsing import Definition
+
+
+class _Outline(NamedTuple):
+    """What is needed of a definition. The syntax trees of a large suite take hundreds of MB."""
+
+    first: int
+    last: int | None
+    bases: list[str]
+    docstring: str
 
 
 def source_of_test(tree: Tree, test: TestId) -> str:
@@ -25,30 +35,28 @@ def source_of_test(tree: Tree, test: TestId) -> str:
     dotted = test.without_parameters.name.replace("::", ".")
     node = _method_or_function(found, dotted)
     if node is not None:
-        first = min(part.lineno for part in (node, *node.decorator_list))
-        return textwrap.dedent("\n".join(lines[first - 1 : node.end_lineno]) + "\n")
+        return textwrap.dedent("\n".join(lines[node.first - 1 : node.last]) + "\n")
     # A doctest is named after its module too. Its function's body is not the test's to show.
     endings = (dotted[dot.end() :] for dot in re.finditer(r"\.", dotted))
     node = next((found[ending] for ending in endings if ending in found), None)
-    docstring = (ast.get_docstring(node) if node else None) or ""
-    return docstring if ">>>" in docstring else ""
+    return node.docstring if node and ">>>" in node.docstring else ""
 
 
-def inherited_method(tree: Tree, test: TestId) -> Definition | None:
-    """The test's method, in its class or in a base class that is imported by name."""
+def docstring_of(tree: Tree, test: TestId) -> str:
+    """That of the test's method, in its class or in a base class that is imported by name."""
     *classes, method = test.without_parameters.name.split("::")
     owners = [(test.path, ".".join(classes))]
     for path, name in owners:
         file = source_in(tree, path)
         found = _definitions(file)
         if node := found.get(f"{name}.{method}"):
-            return node
-        if isinstance(definition := found.get(name), ast.ClassDef):
-            more = [(path, ast.unparse(base)) for base in definition.bases]
+            return node.docstring
+        if definition := found.get(name):
+            more = [(path, base) for base in definition.bases]
         else:
             more = list(_origins(tree, file, name))
         owners += [it for it in more if it not in owners]
-    return None
+    return ""
 
 
 def _origins(tree: Tree, file: SourceFile, name: str) -> Iterator[tuple[str, str]]:
@@ -63,18 +71,24 @@ def _origins(tree: Tree, file: SourceFile, name: str) -> Iterator[tuple[str, str
                 yield from ((it, found[1] or name) for it in paths if tree.read(it))
 
 
-def _method_or_function(found: Mapping[str, Definition], dotted: str) -> Definition | None:
+def _method_or_function(found: Mapping[str, _Outline], dotted: str) -> _Outline | None:
     """Follows base classes that are defined in the same file."""
     owner, _, method = dotted.rpartition(".")
     owners = [owner]
     for name in owners:
         if node := found.get(f"{name}.{method}" if name else method):
             return node
-        if isinstance(definition := found.get(name), ast.ClassDef):
-            owners += [it for it in map(ast.unparse, definition.bases) if it not in owners]
+        if definition := found.get(name):
+            owners += [it for it in definition.bases if it not in owners]
     return None
 
 
-@lru_cache(maxsize=256)
-def _definitions(file: SourceFile) -> dict[str, Definition]:
-    return {entity.name: node for entity, node in definitions_in(file)}
+@lru_cache(maxsize=4096)
+def _definitions(file: SourceFile) -> dict[str, _Outline]:
+    return {entity.name: _outline(node) for entity, node in definitions_in(file)}
+
+
+def _outline(node: Definition) -> _Outline:
+    first = min(part.lineno for part in (node, *node.decorator_list))
+    bases = list(map(ast.unparse, node.bases)) if isinstance(node, ast.ClassDef) else []
+    return _Outline(first, node.end_lineno, bases, ast.get_docstring(node) or "")

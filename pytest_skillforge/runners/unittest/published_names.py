@@ -4,13 +4,12 @@ That is `test_x (module.Class)`, since Python 3.11 `test_x (module.Class.test_x)
 of the test's docstring.
 """
 
-import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 from pytest_skillforge.repo import Tree
-from pytest_skillforge.runners.python.source_lookup import inherited_method
+from pytest_skillforge.runners.python.source_lookup import docstring_of
 from pytest_skillforge.runners.unittest.project import ProjectLayout
 from skillforge_runtime.base import TestId
 
@@ -23,8 +22,7 @@ def names_of(test: TestId, tree: Tree) -> set[str]:
     for module in _module_names(test.path):
         owner = ".".join([module, *classes])
         names |= {f"{method} ({owner})", f"{method} ({owner}.{method})", f"{owner}.{method}"}
-    node = inherited_method(tree, test)
-    if docstring := node and (ast.get_docstring(node) or "").strip():
+    if docstring := docstring_of(tree, test).strip():
         names.add(docstring.partition("\n")[0].strip())
     return names
 
