@@ -16,7 +16,7 @@ from pytest_skillforge.stages.replay.assisted import Question, question_for, und
 from pytest_skillforge.stages.replay.fixes import FixCommit, candidates_before, history_problem
 from pytest_skillforge.stages.replay.records import SETBACKS, STAGE, Replayed, Setback, fixes_wanted
 from pytest_skillforge.stages.replay.statement import with_statement
-from pytest_skillforge.stages.replay.trial import Trial
+from pytest_skillforge.stages.replay.trial import UndoTrial
 from pytest_skillforge.stages.replay.undo import DRIFTED, NotUndone, Undoer, Undoing
 from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import model_key
@@ -55,7 +55,7 @@ class Replay:
                 self._bugs.discard(issue.bug_patch)
         trials, jobs = self._trials(), self._context.settings.jobs
         while self.missing:
-            batch: list[Trial] = []
+            batch: list[UndoTrial] = []
             try:
                 with progress("Undoing past fixes"):
                     batch += itertools.islice(trials, self.missing)
@@ -109,7 +109,7 @@ class Replay:
         elif self.missing and not has_model and any(self.questions()):
             funnel.note("With --model, a model undoes fixes whose lines have changed since.")
 
-    def _trials(self) -> Iterator[Trial]:
+    def _trials(self) -> Iterator[UndoTrial]:
         snapshot = self._context.snapshot
         roles = FileRoles(snapshot, self._context.settings.exclude)
         for fix in candidates_before(snapshot.root, snapshot.commit, roles):
@@ -125,7 +125,7 @@ class Replay:
 
     def _prepared(
         self, fix: FixCommit, undo: Callable[[], Undoing], helper: str = ""
-    ) -> Trial | None:
+    ) -> UndoTrial | None:
         """The undone fix with its tests, if running them could give a new issue."""
         context, known = self._context, self._setbacks.get(_key(fix, helper))
         if known and known.conditions == context.lab.conditions:
@@ -148,7 +148,7 @@ class Replay:
             return made
         return None
 
-    def _trial_of(self, fix: FixCommit, undoing: Undoing) -> Trial:
+    def _trial_of(self, fix: FixCommit, undoing: Undoing) -> UndoTrial:
         context = self._context
         bug = Bug(f"fix-{fix.commit.id[:12]}", undoing.changes, undoing.entities, None)
         own = trial.own_tests(context, fix, bug.entities)
@@ -157,9 +157,9 @@ class Replay:
         others = trial.other_tests(context, fix, bug, own)
         if not (own or others):
             raise NotUndone(trial.UNTESTED)
-        return Trial(fix, bug, own, others, undoing.is_partial)
+        return UndoTrial(fix, bug, own, others, undoing.is_partial)
 
-    def _file(self, made: Trial, helper: str = "") -> bool:
+    def _file(self, made: UndoTrial, helper: str = "") -> bool:
         context, commit = self._context, made.fix.commit
         try:
             verdict = trial.try_bug(context, made)

@@ -28,7 +28,7 @@ UNSTEADY = "undone, but the tests do not fail the same way twice"
 
 
 @dataclass(frozen=True)
-class Trial:
+class UndoTrial:
     """An undone fix, and the tests to run on it."""
 
     fix: FixCommit
@@ -71,7 +71,7 @@ def other_tests(context: Context, fix: FixCommit, bug: Bug, own: Sequence[TestId
     return _within(context, quick, _OTHER_SECONDS)
 
 
-def try_bug(context: Context, trial: Trial) -> Verdict:
+def try_bug(context: Context, trial: UndoTrial) -> Verdict:
     """The tests that fail twice and those that pass twice, of those that pass without the bug.
 
     Raises `NotUndone`.
@@ -100,7 +100,7 @@ def try_bug(context: Context, trial: Trial) -> Verdict:
     return replace(second, failures=tuple(failures), passed=passed)
 
 
-def _is_another_bug(trial: Trial, failures: Sequence[Failure]) -> bool:
+def _is_another_bug(trial: UndoTrial, failures: Sequence[Failure]) -> bool:
     """Whether it fails on code that has changed since, or breaks more than could go unnoticed."""
     bug, own, commit = trial.bug, trial.own, trial.fix.commit
     language = language_for(bug.entities[0].path)
