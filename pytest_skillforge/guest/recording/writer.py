@@ -6,7 +6,7 @@ import os
 import sys
 from array import array
 from collections.abc import Callable, Iterable, Mapping
-from time import monotonic
+from time import monotonic, process_time
 
 from .attribution import Attribution, LineContext, SharedContext
 from .blind_spots import loaded_modules
@@ -31,6 +31,9 @@ from .records import (
 from .repository import CONFIG_FILES, Repository
 
 _SECONDS_BETWEEN_BATCHES = 3
+# Each batch repeats all that the run depends on, so a costly one makes the next wait longer.
+_WORK_PER_BATCH = 50  # times the CPU time of the last
+_LONGEST_DELAY = 12  # seconds
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _BROUGHT = __file__.rsplit(os.sep, 3)[0] + os.sep
 
@@ -58,6 +61,7 @@ class Writer:
         self._batch = Trace()
         self._fixtures: set[SharedContext] = set()
         self._due = monotonic() + _SECONDS_BETWEEN_BATCHES
+        self._work_due = 0.0
 
     def depend_on(self, paths: Iterable[str]) -> None:
         """Any change to these files outdates the whole run."""
@@ -96,13 +100,16 @@ class Writer:
         self._fixtures.add(fixture)
 
     def flush_if_due(self) -> None:
-        if monotonic() > self._due:
+        delay = monotonic() - self._due
+        if delay > 0 and (delay > _LONGEST_DELAY or process_time() > self._work_due):
+            started = process_time()
             try:
                 self.flush()
             except Exception:  # a fixture may have replaced the file system; the batch can wait
                 self._due = float("inf")
             else:
                 self._due = monotonic() + _SECONDS_BETWEEN_BATCHES
+                self._work_due = started + _WORK_PER_BATCH * (process_time() - started)
 
     def flush(self) -> None:
         batch = self._batch
