@@ -11,7 +11,7 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
 from skillforge_runtime.base import EntityId
 
-# The exponent of each factor, tuned on the later fixes of nine repositories.
+# The exponent of each factor, tuned on the later fixes of real repositories.
 _OF_CHARACTERS = 0.6
 _OF_TESTED_LINES = 0.4
 _OF_OWN_EDITS = 0.55
