@@ -2,7 +2,7 @@
 
     python benchmarks/measured.py path/to/marshmallow path/to/jinja
     python benchmarks/measured.py --deeper 60 path/to/sphinx
-    python benchmarks/measured.py --shares 0.1,0.3,1 path/to/django
+    python benchmarks/measured.py --shares 0.1,0.3 path/to/django
 
 Each suite needs its own `.venv`. The store is deleted afterwards. With `--deeper`, the second run
 gets that many minutes to finish the pass. With `--shares`, those shares of the test files are
@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from pytest_skillforge.repo import Checkout
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.trace.file_roles import FileRoles
+from pytest_skillforge.trace.stage import SELECTIONS
 
 # On a busy machine, `local` lets all processor time be counted, and a high limit lets a pass end.
 KEPT = ("SKILLFORGE_SANDBOX", "SKILLFORGE_MAX_MINUTES")
@@ -121,13 +123,17 @@ def two_runs(suite: Path, deeper: float | None) -> list[str]:
     ]
 
 
-def part(suite: Path, share: float) -> list[str]:
-    checkout = Checkout(suite)
-    files = sorted(filter(FileRoles(checkout).is_test_file, checkout.paths))
-    chosen = random.Random(0).sample(files, round(share * len(files))) if share < 1 else []
-    run = skillforge(suite, "run", "--max-minutes=0", "--", *sorted(chosen))
-    counts = f"{share:.0%}", f"{run.counts['tests']}", f"{run.counts['functions that tests reach']}"
-    return [*counts, f"{run.processor:.0f} s", f"{run.megabytes} MB"]
+def parts(suite: Path, shares: list[float]) -> Iterator[list[str]]:
+    """The whole suite first, which tells what files it selects."""
+    files: list[str] = []
+    for share in sorted({1.0, *shares}, reverse=True):
+        chosen = random.Random(0).sample(files, round(share * len(files)))
+        run = skillforge(suite, "run", "--max-minutes=0", "--", *sorted(chosen))
+        selections = Store.of(suite).records(SELECTIONS).all()
+        files = files or sorted({test.path for it in selections for test in it.tests})
+        shutil.rmtree(Store.of(suite).folder)
+        counts = (str(run.counts[it]) for it in ("tests", "functions that tests reach"))
+        yield [f"{share:.0%}", *counts, f"{run.processor:.0f} s", f"{run.megabytes} MB"]
 
 
 def main() -> None:
@@ -143,12 +149,12 @@ def main() -> None:
     )
     print(f"| Suite | {heads} | Driver's peak memory |\n|---|{'--:|' * (heads.count('|') + 2)}")
     for suite in options.suites:
-        for share in options.shares or [None]:
-            try:
-                cells = part(suite, share) if share else two_runs(suite, options.deeper)
-            finally:
-                shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
-            print(f"| {suite.name} | {' | '.join(cells)} |", flush=True)
+        try:
+            shares = options.shares
+            for cells in parts(suite, shares) if shares else [two_runs(suite, options.deeper)]:
+                print(f"| {suite.name} | {' | '.join(cells)} |", flush=True)
+        finally:
+            shutil.rmtree(Store.of(suite).folder, ignore_errors=True)
 
 
 if __name__ == "__main__":
