@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_skillforge.base import progress
 from pytest_skillforge.repo import fingerprint_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.issues.create import Bug
@@ -65,7 +66,8 @@ def make_agenda(context: Context, codebase: Codebase, model: str, *, grow: bool 
             else:
                 context.funnel.drop("synth", "features whose code or test is gone", centre)
         missing = context.settings.tests - len(in_focus(kept)) if grow else 0
-        kept += chooser.features(max(missing, 0))
+        with progress("Choosing features, and checking that their tests are stable"):
+            kept += chooser.features(max(missing, 0))
         plans.put(plan.model, FeaturePlan(plan.model, tuple(kept)))
     features = in_focus(kept)[: context.settings.tests if grow else None]
     return Agenda(tuple(features), done, grow)
