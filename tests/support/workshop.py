@@ -530,7 +530,8 @@ FAULTS = {
     "a new conftest": (
         "conftest.py",
         None,
-        "def pytest_runtest_call():\n    1 / 0\n",
+        # Collected for doctests, it would clash with the other module named conftest.
+        "collect_ignore = ['conftest.py']\ndef pytest_runtest_call():\n    1 / 0\n",
         "test_unrelated",
         EVERYTHING,
     ),
