@@ -130,6 +130,12 @@ def test_the_conversation_only_grows_until_the_context_fills(repair):
     assert len({request.text for request in repair.requests}) == len(sent)
 
 
+def test_rows_of_passing_tests_are_not_sent(repair):
+    rows = "printf '....s... [ 40%%]\\n..F..... [ 80%%]\\n........\\n1 failed\\n'"
+    repair(conversation(shell(rows)))
+    assert last_answer(repair.requests[1]).startswith("..F..... [ 80%]\n........\n1 failed")
+
+
 def test_a_known_context_size_is_kept_to_without_a_refusal(repair):
     assert (
         repair(conversation(*(shell(f"seq {n} 500") for n in range(4))), context_tokens=1200).ended

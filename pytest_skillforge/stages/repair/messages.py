@@ -17,6 +17,8 @@ from pytest_skillforge.stages.repair.records import RepairTask
 from skillforge_runtime.hook import InMemoryHook
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+# A large suite's rows of dots would fill what the agent may see.
+_PROGRESS = re.compile(r"^[.sx]+ +\[ *\d+%\]\n", re.MULTILINE)
 
 
 def instructions(
@@ -38,7 +40,8 @@ def instructions(
 
 def observation_of(output: str, limit: int) -> str:
     """Output that is fit to send and to store."""
-    return clipped(_TERMINAL_CODES.sub("", without_secrets(encodable(output))).rstrip(), limit)
+    text = _TERMINAL_CODES.sub("", without_secrets(encodable(output)))
+    return clipped(_PROGRESS.sub("", text).rstrip(), limit)
 
 
 class Advice(NamedTuple):
