@@ -304,19 +304,17 @@ def test_no_usable_task_is_an_error_with_the_funnel(shop):
 
 
 @pytest.mark.slow
-def test_refused_or_hurried_practice_still_gives_a_result_and_says_so(shop):
+def test_refused_practice_still_gives_a_result_and_says_so(shop):
     root, commits, _ = shop
 
     def filtering(request):
         refused = request.stage in ("select", "rewrite")
         return error(400, "Filtered.", code="content_filter") if refused else solver()(request)
 
-    arguments = ("--split", commits["split"], "--tests=1", "--max-tasks=1", "--max-minutes=0")
+    arguments = ("--split", commits["split"], "--tests=1", "--max-tasks=1")
     with model_server(filtering) as server:
-        first = evaluate(root, server, *arguments).stdout
-        again = result_of(root, server, *arguments)
-    assert "refused by the endpoint" in first
-    assert any("unprobed by --max-minutes" in caveat for caveat in again["caveats"])
+        assert "refused by the endpoint" in evaluate(root, server, *arguments).stdout
+        assert result_of(root, server, *arguments)["tasks"]
 
 
 @pytest.mark.slow

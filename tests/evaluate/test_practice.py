@@ -85,9 +85,16 @@ def test_the_listed_practice_issues_serve_as_a_task_file(ledger, tmp_path):
 
 def test_no_attempt_starts_while_the_budget_has_cut_practice_short(ledger):
     with model_server(Student()) as server:
-        stopped = evaluate(ledger, server, "--budget-tokens", "9000")
+        stopped = evaluate(ledger, server, "--budget-tokens", "3000")
         assert "there is no result" in stopped.stderr
         assert server.requests and not attempts(server)
         assert evaluate(ledger, server)["tasks"]
     asked = [(request.job, request.text) for request in server.requests]
     assert len(asked) == len(set(asked))
+
+
+def test_a_stored_result_still_says_that_probing_was_cut_short(ledger):
+    with model_server(Student()) as server:
+        results = [evaluate(ledger, server, "--measured", "--max-minutes=0") for _ in range(2)]
+    for result in results:
+        assert any("unprobed by --max-minutes" in caveat for caveat in result["caveats"])
