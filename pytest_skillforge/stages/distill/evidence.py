@@ -41,7 +41,10 @@ def evidence_for(
         "language": main_language(it.path for it in issue.entities).name,
         "issue": issue,
         "report": excerpt(issue.problem_statement, _REPORT_CHARACTERS),
-        "code": {it: clipped(compare(snapshot, mistaken, it), room) for it in issue.entities},
+        "code": {
+            it: clipped(compare(snapshot, mistaken, it, issue.entities), room)
+            for it in issue.entities
+        },
         "habits": {it: shared_habits(project, mistaken, it) for it in issue.entities if bug},
         "outdated_fix": "" if bug else excerpt(issue.patch, _CODE_CHARACTERS),
         "trajectory": trajectory,
