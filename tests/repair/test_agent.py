@@ -43,6 +43,11 @@ def test_a_repair_is_graded_aligned_and_stored(repair, store, lab):
     assert (lab.snapshot.root / "till/money.py").read_bytes() == MONEY
 
 
+def test_the_example_searches_the_source_alone(repair):
+    repair(conversation())
+    assert "--include=*.py till | head" in repair.requests[0].text
+
+
 def test_the_agent_is_told_how_the_user_runs_the_suite(repair, lab):
     repair(conversation(), pytest_args=(f"{lab.snapshot.root}/tests", "-m", "not slow"))
     assert "`python -m pytest -q tests -m 'not slow'`" in repair.requests[0].text

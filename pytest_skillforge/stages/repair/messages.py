@@ -1,6 +1,8 @@
 """What either agent is told: its instructions, the output of commands, and the hook's advice."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,11 +16,13 @@ from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.mirror import Mirror
 from pytest_skillforge.stages.repair.records import RepairTask
+from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.hook import InMemoryHook
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 # A large suite's rows of dots would fill what the agent may see.
 _PROGRESS = re.compile(r"^[.sx]+ +\[ *\d+%\]\n", re.MULTILINE)
+_MOST_FOLDERS = 4
 
 
 def instructions(
@@ -30,12 +34,19 @@ def instructions(
         language=main_language(snapshot.paths).name,
         turns=settings.max_steps,
         output_chars=settings.output_chars,
+        source=_source_places(FileRoles(snapshot, runner=runner), snapshot),
         hidden_tests=bool(task.hidden),
         # With the user's arguments, or an agent would run the tests that they left out.
         test_command=runner.suite_command(runner_arguments(settings, snapshot.root)),
         example_command=runner.example_command(runner_arguments(settings, snapshot.root)),
         **values,
     )
+
+
+def _source_places(roles: FileRoles, snapshot: Snapshot) -> str:
+    """Where the example searches. A search of `.` would mostly match the installed packages."""
+    tops = Counter(path.split("/")[0] for path in snapshot.paths if roles.is_source(path))
+    return shlex.join(top for top, _ in tops.most_common(_MOST_FOLDERS)) or "."
 
 
 def observation_of(output: str, limit: int) -> str:
