@@ -1,5 +1,7 @@
 """What a rewrite prompt tells of the rest of the repository, and what counts as a mistake."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from pytest_skillforge.languages.protocol import Project
@@ -8,6 +10,7 @@ from pytest_skillforge.languages.units import LineEdit
 from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.synth.context_levels import ALL_UNITS, exercise_on
+from pytest_skillforge.stages.synth.prompt import Exercise, rewrite_messages
 from pytest_skillforge.stages.synth.records import Selection
 from pytest_skillforge.stages.synth.wording import beyond_wording
 from skillforge_runtime.base import EntityId, TestId
@@ -44,7 +47,7 @@ from app.base import LIMIT, Page
 class Post(Page):
     def link(self, meta):
         if len(meta) > LIMIT:
-            raise ValueError("too many keys here")
+            raise ValueError("too many " "keys here")
         self.note_change(meta["slug"])
         self.only_here = meta["unheard"]
         return self.title(), self.site.url_for(self), self.site.options.base_url
@@ -117,3 +120,15 @@ def test_a_long_list_of_registrations_is_not_asked_for(tmp_path, line, count, is
     units = [unit(project, EntityId(f"ext.py::{name}")) for name in ("setup", "other")]
     exercise = exercise_on(ALL_UNITS, units, Selection((), "", {}, by_model=False))
     assert exercise.gaps == (units if is_written else units[1:])
+
+
+def test_a_block_is_shown_the_distant_use_of_a_variable_that_it_sets(tmp_path):
+    filler = "".join(f"    step({number})\n" for number in range(20))
+    body = f"    head, body = split(text)\n    unused = 1\n{filler}    return join(body)\n"
+    files = {"page.py": f"def parse(text):\n    check(text)\n{body}"}
+    project = Project(Checkout(write_files(tmp_path, files)), list(files))
+    file = source_in(project.tree, "page.py")
+    block = language_for("page.py").block(file, EntityId("page.py::parse"), (3, 4))
+    [prompt] = rewrite_messages(SimpleNamespace(project=project), Exercise([block], [], "", {}))
+    assert "return join(body)" in prompt.content
+    assert not any(it in prompt.content for it in ("step(19)", "unused", "head"))

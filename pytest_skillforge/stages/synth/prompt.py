@@ -1,6 +1,7 @@
 """What a model is shown for a blind rewrite. No view holds a masked line."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from pytest_skillforge.languages.protocol import Language, Lookup
@@ -15,6 +16,7 @@ _LINES_BEFORE_A_BLOCK = 30
 _LINES_AFTER_A_BLOCK = 12
 _LINES_OF_DOCUMENTATION = 15
 _CALLS_SHOWN = 2
+_ASSIGNED = re.compile(r"\s*(\w+(?:, \w+)*)(?:: [^=]+)? = ")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def _excerpt(gap: Unit, exercise: Exercise) -> str:
         first = max(gap.enclosing[0], gap.hidden[0] - _LINES_BEFORE_A_BLOCK)
         last = min(gap.enclosing[1], gap.hidden[1] + _LINES_AFTER_A_BLOCK)
     shown = {*range(first, last + 1), *range(gap.function[0], gap.signature_last + 1)}
+    shown |= _later_uses(gap, shown)
     for start, end in exercise.language.documentation(gap.source):
         if start == gap.signature_last + 1 or start in shown or end in shown:
             shown |= set(range(start, end + 1))
@@ -85,6 +88,20 @@ def _excerpt(gap: Unit, exercise: Exercise) -> str:
             if lines[-1:] != [mark]:
                 lines.append(mark)
     return "\n".join(lines).strip("\n")
+
+
+def _later_uses(gap: Unit, shown: Set[int]) -> set[int]:
+    """The next use of each variable that a block sets, if no line shown tells its name."""
+    lines, (first, last) = gap.source.lines, gap.hidden
+    assigned = filter(None, map(_ASSIGNED.match, lines[first - 1 : last]))
+    names = {name for it in assigned for name in it[1].split(", ")}
+    uses = set()
+    for number in (*range(gap.function[0], first), *range(last + 1, gap.function[1] + 1)):
+        used = names.intersection(re.findall(r"\w+", lines[number - 1]))
+        if used and (number in shown or number > last):
+            names -= used
+            uses.add(number)
+    return uses
 
 
 def _unit_hiding(line: int, gap: Unit, exercise: Exercise) -> Unit | None:

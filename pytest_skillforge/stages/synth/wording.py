@@ -28,6 +28,6 @@ def beyond_wording(
 
 
 def _phrases(lines: Iterable[str]) -> set[str]:
-    """Each three words in a row between quotes."""
-    texts = (text for line in lines for _, text in _QUOTED.findall(line))
-    return {phrase for text in texts for phrase in _PHRASE.findall(text)}
+    """Each three words in a row between quotes, also where a message spans several literals."""
+    texts = (text.strip() for line in lines for _, text in _QUOTED.findall(line))
+    return set(_PHRASE.findall(" ".join(texts)))
