@@ -146,8 +146,12 @@ def test_size_follows_real_hits_and_repeated_runs_do_not_add_to_it(tmp_path):
 
 @pytest.mark.slow
 def test_old_versions_are_swept_out(root):
+    # Many, since a sweep waits for the store to grow, and it also lists pytest's own modules.
+    parts = [f"part{number}" for number in range(60)]
     for version in range(12):
-        write_files(root, {"one.py": f"def one():\n    return 1{'0' * version}\n"})
+        write_files(root, {f"{part}.py": f"SIZE = {10**version}\n" for part in parts})
+        one = f"import {', '.join(parts)}\ndef one():\n    return {10**version}\n"
+        write_files(root, {"one.py": one})
         run_pytest(root, FLAG)
     spans = Database(root / ".skillforge").read().spans.values()
     assert len({span.digest for span in spans if span.path == "one.py"}) <= 7
