@@ -9,7 +9,7 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from support import synth, write_files
-from support.tracing import FLAG, PYPROJECT, run_pytest, stored, suite_python, trace
+from support.tracing import FLAG, PYPROJECT, plugin_python, run_pytest, stored, suite_python, trace
 
 CORE = """
 LIMIT = 3
@@ -89,7 +89,7 @@ def test_only_changed_and_new_tests_are_traced_again(root):
 
 def test_a_trace_from_a_normal_run_is_reused_within_the_selection(tmp_path):
     run_pytest(write_files(tmp_path, PROJECT), FLAG, "-p", "no:cacheprovider")
-    _, rows = trace(tmp_path, "-k", "shout")
+    _, rows = trace(tmp_path, "-k", "shout", python=plugin_python())
     assert (rows["traced now"].count, rows["passing tests"].count) == (0, 1)
     assert len(stored(tmp_path).tests) == 2
 
