@@ -19,6 +19,7 @@ _NETWORK = re.compile(
     r"|Connection refused|could not connect|\b(network|internet|offline)\b",
     re.IGNORECASE,
 )
+_MISSING_FILE = re.compile(r"(?:No such file or directory|not exist|not found): '([^']+)'")
 _READ_VARIABLE = re.compile(rb"""(?:environ\.get\(|environ\[|getenv\()\s*['"](\w+)""")
 _COMMON_VARIABLES = ("PATH", "HOME", "USER", "LANG", "PWD", "SHELL", "TERM", "TMPDIR")
 _MAX_VARIABLES = 3
@@ -32,6 +33,8 @@ def remedy_for(said: str, lab: Lab) -> str:
         return f"Some tests could not be loaded in the sandbox ({last_line}). {_guess(lab)}"
     if said.startswith("missing test"):
         return "Some tests have other ids in the sandbox: their parameters vary from run to run."
+    if any(name.startswith("/tmp/") for name in _MISSING_FILE.findall(said)):
+        return "Some tests read a temporary file that, it seems, an earlier test must write."
     return _guess(lab)
 
 
@@ -55,7 +58,7 @@ def _flag_for(said: str, root: Path) -> str | None:
     for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said):
         if name in os.environ and name not in _COMMON_VARIABLES:
             return f"--pass-env {name}"
-    for named in re.findall(r"(?:No such file or directory|not exist|not found): '([^']+)'", said):
+    for named in _MISSING_FILE.findall(said):
         path = root / named.replace(HOME, str(Path.home()), 1)
         if os.path.exists(path):
             return f"--mount {shlex.quote(str(path))}"

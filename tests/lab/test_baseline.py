@@ -87,6 +87,15 @@ def test_a_test_that_leans_on_another_files_import_is_left_out(tmp_path):
         assert baseline_of(lab, tests)[0].stable(ids(*tests)) == tests[:1]
 
 
+def test_a_file_that_an_earlier_test_writes_is_not_blamed_on_the_sandbox(tmp_path):
+    files = {"test_a.py": "def test(): open('/tmp/no-earlier-test-built/page.tex')"}
+    with lab_on(write_files(tmp_path, files)) as lab:
+        baseline, _ = baseline_of(lab, ["test_a.py::test"])
+        assert baseline.stable(ids("test_a.py::test")) == []
+    [remedy] = baseline.remedies()
+    assert "an earlier test" in remedy
+
+
 @pytest.mark.slow
 def test_tests_that_need_access_are_given_its_flag(tmp_path, monkeypatch):
     monkeypatch.setenv("SERVICE_URL", "anything")
