@@ -65,7 +65,11 @@ def compare(python: str, suite: Path, arguments: list[str]) -> Counter[str]:
     for test in comparable:
         ours = {(path, line) for path, lines in trace.lines_of(test).items() for line in lines}
         theirs = {it for it in oracle[test] if it[0] in source_paths}
-        shared = (raw.spans[id] for it in raw.results[test].fixtures for id in raw.shares[it].spans)
+        shared = (
+            raw.spans[id]
+            for it in raw.fixtures_of(raw.results[test])
+            for id in raw.shares[it].spans
+        )
         reasons = {
             "import": {it for it in theirs - ours if trace.ran_at_import(*it)},
             "wide fixture": {(it.path, line) for it in shared for line in it.lines} - theirs,

@@ -113,7 +113,7 @@ class Affected:
         if not ids.isdisjoint(self._of_runs):
             self._all(f"{path} changed, and is read outside the tests")
         tests = self._index.users(self.results, ids)
-        self._add(tests)
+        self._add(self._index.users(self.results, ids, left_files=True))
         self.direct.update(it.id for it in tests)
         # Test data that one run read several times is not kept from test to test.
         is_reread = max(Counter(it.run for it in tests).values(), default=0) > 1
@@ -168,7 +168,7 @@ class Affected:
                 self._apply(language.impact(edits, sorted(self._names), self._readers, self._code))
         self._add(it for it in self.results if it.path in self._own_files)
         if not self.everything and (self._edits or len(self.comparisons) < len(self.changes)):
-            shares = self._index.trace.shares
+            trace = self._index.trace
             foreign, spawned = ({it.id for it in self._spans(mark)} for mark in (FOREIGN, SPAWNED))
             unknown = [
                 it
@@ -180,7 +180,7 @@ class Affected:
                         and (foreign.isdisjoint(it.spans) or not spawned.isdisjoint(it.spans))
                     )
                     or it.outcome == "crashed"
-                    or any(shares[id].partial for id in it.fixtures)
+                    or any(trace.shares[id].partial for id in trace.fixtures_of(it))
                 )
             ]
             if unknown:
@@ -192,7 +192,8 @@ class Affected:
         if impact.everything:
             self._all(impact.everything)
             return
-        self._add(code.tests_running(Place(path, [*it]) for path, it in impact.lines.items()))
+        places = (Place(path, [*it]) for path, it in impact.lines.items())
+        self._add(code.tests_running(places, left_files=True))
         for sparing, readers in impact.reused.items():
             own = {id for place in sparing for id in code.spans_at(*place)}
             self._add(it for it in code.tests_running(readers) if own.isdisjoint(it.spans))

@@ -148,7 +148,8 @@ class TraceMap:
         return (entity.path, entity.top_name) in self._test_definitions
 
     def _record(self, result: Result) -> TestRecord:
-        reasons = (result.partial, *(self._trace.shares[id].partial for id in result.fixtures))
+        trace = self._trace
+        reasons = (result.partial, *(trace.shares[id].partial for id in trace.fixtures_of(result)))
         flaky = len(set(result.history)) > 1
         return TestRecord(
             TestId(result.id), result.outcome, result.seconds, flaky, max(reasons), result.history
@@ -156,9 +157,9 @@ class TraceMap:
 
     def _span_ids(self, test: TestId) -> Iterable[int]:
         result = self._trace.results[test]
-        if not result.fixtures:
+        if not (fixtures := self._trace.fixtures_of(result)):
             return result.spans
-        return set(result.spans).union(*(self._trace.shares[id].spans for id in result.fixtures))
+        return set(result.spans).union(*(self._trace.shares[id].spans for id in fixtures))
 
     def _source_spans(self, test: TestId) -> list[Span]:
         spans = map(
@@ -198,7 +199,9 @@ class TraceMap:
     @cached_property
     def _users_of_fixture(self) -> Mapping[int, list[int]]:
         results = map(self._trace.results.__getitem__, self._by_rank)
-        return _grouped((id, rank) for rank, it in enumerate(results) for id in it.fixtures)
+        return _grouped(
+            (id, rank) for rank, it in enumerate(results) for id in self._trace.fixtures_of(it)
+        )
 
     @cached_property
     def _fixtures_of(self) -> Mapping[int, list[int]]:

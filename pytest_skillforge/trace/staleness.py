@@ -89,7 +89,7 @@ class Staleness:
             self.affected.append(affected)
             self.outdated |= affected.tests
             odd = {it.id for it in spans if it.digest != earlier[it.path.removeprefix(READ)]}
-            self.outdated.update(it.id for it in self._index.users(results, odd))
+            self.outdated.update(it.id for it in self._index.users(results, odd, left_files=True))
             spoiled = {run for run in runs if not odd.isdisjoint(self.stored.shares[run].spans)}
             self.outdated.update(it.id for it in results if it.run in spoiled)
 

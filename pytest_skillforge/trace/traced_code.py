@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeVar
 
-from pytest_skillforge.guest.recording.records import IMPORTED, Result, Span, Trace
+from pytest_skillforge.guest.recording.records import IMPORTED, LEFT, Result, Span, Trace
 from pytest_skillforge.languages.impact import Impact, Place
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.versions import Versions
@@ -37,10 +37,20 @@ class SpanIndex:
     def marked(self, mark: str) -> dict[str, list[Span]]:
         return {it[len(mark) :]: spans for it, spans in self.by_path.items() if it.startswith(mark)}
 
-    def users(self, results: Iterable[Result], spans: Set[int]) -> list[Result]:
-        """Those that hold one of the spans, themselves or through a shared fixture."""
+    def users(
+        self, results: Iterable[Result], spans: Set[int], *, left_files: bool = False
+    ) -> list[Result]:
+        """Those that hold one of the spans, themselves or through a shared fixture.
+
+        With `left_files`, also those that read a file which such a test left.
+        """
         shares = self.trace.shares
-        holds = cache(lambda id: not spans.isdisjoint(shares[id].spans))
+
+        @cache
+        def holds(id: int) -> bool:
+            counts = left_files or shares[id].partial != LEFT
+            return counts and not spans.isdisjoint(shares[id].spans)
+
         return [
             it
             for it in (results if spans else ())
@@ -77,9 +87,9 @@ class CodeAsTraced:
     def has_run(self, path: str) -> bool:
         return any(it.lines for it in self._spans(path))
 
-    def tests_running(self, places: Iterable[Place]) -> list[Result]:
+    def tests_running(self, places: Iterable[Place], *, left_files: bool = False) -> list[Result]:
         spans = {id for place in places for id in self.spans_at(*place)}
-        return self._index.users(self._results, spans)
+        return self._index.users(self._results, spans, left_files=left_files)
 
     def derived(self, path: str, derive: Callable[[str, bytes], T], *, new: bool = False) -> T:
         return self._versions.derived(path, self.digest(path, new=new), derive)
@@ -100,7 +110,8 @@ class CodeAsTraced:
 
     def run_by_affected_tests(self, impact: Impact) -> tuple[int, Callable[[str], set[int]]]:
         tests = self.tests_running(Place(path, [*lines]) for path, lines in impact.lines.items())
-        shared = (self._index.trace.shares[id] for id in {id for it in tests for id in it.fixtures})
+        trace = self._index.trace
+        shared = (trace.shares[id] for id in {id for it in tests for id in trace.fixtures_of(it)})
         spans: set[int] = set().union(*(it.spans for it in tests), *(it.spans for it in shared))
         return len(tests), lambda path: self._lines(path, spans)
 

@@ -12,7 +12,7 @@ import pytest
 from skillforge_runtime import SkillHook
 from support import NO_PLUGINS, clean_environment, git, synth, write_files
 from support.host_events import shell
-from support.tracing import run_pytest
+from support.tracing import run_pytest, stored
 from support.workshop import edit
 
 FILES = {
@@ -348,3 +348,33 @@ def test_the_commands_that_we_hand_out_pass_on_good_code_and_fail_on_broken(tmp_
     assert result.returncode == 1
     edit(root, *MEND)
     assert run_as_told(root, command).returncode == 0
+
+
+def test_a_test_that_reads_what_an_earlier_one_built_is_selected_with_it(tmp_path):
+    building = """
+        import os, pytest
+        from calc import double
+
+        @pytest.fixture
+        def page(tmp_path_factory):
+            built = tmp_path_factory.getbasetemp() / "page"
+            if not built.exists():
+                built.with_suffix(".part").write_text(str(double(2)))
+                os.replace(built.with_suffix(".part"), built)
+            return built
+
+        def test_builds(page): assert page.exists()
+        def test_copies(page): page.with_name("copy").write_text(page.read_text())
+        def test_reads_the_copy(page): assert page.with_name("copy").read_text() == "4"
+        def test_own_file(tmp_path): (tmp_path / "own").write_text("")
+    """
+    files = {"pyproject.toml": FILES["pyproject.toml"], "calc.py": FILES["calc.py"]}
+    root = write_files(tmp_path, {**files, "test_site.py": building})
+    assert check(root)["failed"] == []
+    names = [f"test_site.py::test_{it}" for it in ("builds", "copies", "reads_the_copy")]
+    assert stored(root).tests_running("calc.py", 2) == names[:1]
+    edit(root, "calc.py", "x // 2", "x // 2 + 0")  # so that the records are carried over an edit
+    assert check(root)["selected"] == []
+    edit(root, "calc.py", "x * 2", "x * 3")
+    result = check(root)
+    assert (result["selected"], result["failed"]) == (names, names[2:])

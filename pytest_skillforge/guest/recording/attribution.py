@@ -8,6 +8,7 @@ from collections.abc import Callable
 from .blind_spots import Caches, Children, loaded_modules, watch_imports
 from .engines import choose_engine
 from .hits import Lines, include
+from .left_files import Author
 from .reads import Reads
 from .records import IMPORTED
 from .repository import Repository
@@ -19,6 +20,7 @@ class LineContext:
     def __init__(self) -> None:
         self.lines: Lines = {}
         self.partial = ""
+        self.author: Author | None = Author()
 
     def add(self, lines: Lines) -> None:
         if not self.lines:
@@ -31,6 +33,7 @@ class LineContext:
 class SharedContext(LineContext):
     def __init__(self) -> None:
         super().__init__()
+        self.author = None  # its users have its lines already
         self.id = int.from_bytes(os.urandom(8), "big", signed=True)
         self.asked_for: set[SharedContext] = set()  # by a fixture, while it was set up
 
@@ -60,11 +63,13 @@ class Attribution:
     def enter(self, context: LineContext) -> None:
         self.flush()
         self._stack.append(context)
+        self.reads.left.current = context.author
 
     def leave(self, context: LineContext) -> None:
         if context in self._stack[1:]:
             self.flush()
             del self._stack[self._stack.index(context, 1) :]
+            self.reads.left.current = self._stack[-1].author
 
     def pause(self) -> None:
         if reason := self.engine.pause():

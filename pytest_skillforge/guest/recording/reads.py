@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from io import FileIO
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
 from sys import _getframe
@@ -13,13 +14,15 @@ from types import FrameType
 from typing import Any
 
 from .hits import Lines
+from .left_files import LeftFiles
 from .records import FOREIGN, LISTED, READ, SPAWNED
 from .repository import Repository
 
 _EVENTS = {"open": READ, "sqlite3.connect": READ, "os.listdir": LISTED, "os.scandir": LISTED}
 _STANDARD = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
 _EVENTS |= dict.fromkeys(("os.exec", "os.fork", "os.forkpty", "os.spawn", "os.system"), SPAWNED)
-_EVENTS |= {"subprocess.Popen": FOREIGN}
+_MOVED = "moved"
+_EVENTS |= {"subprocess.Popen": FOREIGN, "os.rename": _MOVED}
 _RUNS_OTHERS = re.compile(r"python|pypy|sh$|^(env|g?make|uvx?|node|perl|ruby|docker|xargs|sudo)$")
 # What these read is for the sake of importing, collecting or reporting.
 _TOOLS = {"_pytest", "coverage", "logging", __name__.partition(".")[0], "traceback"}
@@ -33,16 +36,19 @@ class Reads:
     def __init__(self, repository: Repository) -> None:
         self.written: set[str] = set()
         self.readers: dict[str, list[tuple[str, int]]] = {}  # the calls behind each first read
+        self.left = LeftFiles()
         self._repository = repository
         self._seen: Lines = {}
         self._events = events = dict(_EVENTS)
-        note, start = self._note, self._start
+        handlers: dict[str, Callable[..., None]]
+        handlers = {SPAWNED: self._start, FOREIGN: self._start, _MOVED: self._move}
+        note = self._note
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in events:
                 try:
                     mark = events[event]
-                    (start if mark in (SPAWNED, FOREIGN) else note)(mark, *arguments)
+                    handlers.get(mark, note)(mark, *arguments)
                 except Exception:  # it would reach the test
                     pass
 
@@ -75,6 +81,9 @@ class Reads:
         with FileIO(found) as file:
             return not (is_near or _RUNS_OTHERS.search(name) or file.read(2) == b"#!")
 
+    def _move(self, mark: str, source: Any, target: Any, *folders: Any) -> None:
+        self.left.wrote(os.path.abspath(fsdecode(target)))
+
     def _note(self, mark: str, file: Any, mode: object = "", flags: int = 0) -> None:
         if file.__class__ is int:
             return
@@ -83,9 +92,16 @@ class Reads:
             if mode is None:  # `os.open` may mean it relative to any folder
                 return
             name = f"{getcwd()}{os.sep}{name}"
-        if name.endswith(".pyc") or (path := self._repository.place_of(name)) is None:
+        if name.endswith(".pyc") or name == os.devnull:
             return
-        if flags & (O_WRONLY | O_TRUNC):
+        replaces, left = flags & (O_WRONLY | O_TRUNC), self.left
+        if not replaces and left.is_anothers(name) and not _is_for_a_tool(_getframe(2)):
+            left.read(name)
+        if replaces or flags & O_RDWR:
+            left.wrote(name)
+        if (path := self._repository.place_of(name)) is None:
+            return
+        if replaces:
             self.written.add(path)
         elif path not in self.written and not _is_for_a_tool(caller := _getframe(2)):
             self._seen[mark + path] = ()

@@ -144,7 +144,7 @@ class Recording:
             self.attribution.imports.id,
         )
         self.counts[context.partial] += 1
-        self._writer.add(result, shared)
+        self._writer.add(result, shared, context.author)
         self.attribution.find_caches()
         self._writer.flush_if_due()
 

@@ -33,6 +33,8 @@ INSTALLED = "<installed>"  # and a folder of packages
 TREE = "<tree>"  # its source lists the digest of every file
 COMMAND = "<command>"
 CHECK = "<check>"  # its digest is the command that checks an edit
+# As a share's `partial`: no fixture, but an earlier test that left a file which these tests read.
+LEFT = "<left>"
 
 
 class Span(NamedTuple):
@@ -75,6 +77,10 @@ class Trace:
         self.shares: dict[int, Share] = {}
         self.spans: dict[int, Span] = {}
         self.sources: dict[str, bytes] = {}  # by digest
+
+    def fixtures_of(self, result: Result) -> list[int]:
+        """The shares whose lines count as the test's own."""
+        return [id for id in result.fixtures if self.shares[id].partial != LEFT]
 
 
 class CheckPlan(NamedTuple):

@@ -13,10 +13,12 @@ from .blind_spots import loaded_modules
 from .conditions import stamp_of
 from .database import Database, is_damage
 from .hits import Lines, include
+from .left_files import Author
 from .records import (
     FILE,
     IMPORTED,
     INSTALLED,
+    LEFT,
     READ,
     READER,
     WRITTEN,
@@ -92,8 +94,15 @@ class Writer:
         spans = [span_of(path, lines) for path, lines in by_path.items()]
         return self._keep([*spans, *filter(None, marked)])
 
-    def add(self, result: Result, fixtures: Iterable[SharedContext]) -> None:
-        self._batch.results[result.id] = result
+    def add(self, result: Result, fixtures: Iterable[SharedContext], author: Author | None) -> None:
+        batch, ancestors = self._batch, author.ancestors() if author else []
+        for it in ancestors:
+            if it.id not in batch.shares:
+                batch.shares[it.id] = Share(self._keep(it.spans), LEFT)
+        if author and author.has_written:
+            author.end(ancestors, [batch.spans[id] for id in result.spans])
+        result.fixtures.extend(it.id for it in ancestors)
+        batch.results[result.id] = result
         self._fixtures.update(fixtures)
 
     def update(self, fixture: SharedContext) -> None:
