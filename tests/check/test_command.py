@@ -246,7 +246,9 @@ def test_a_test_that_an_earlier_one_spoils_keeps_failing(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [[], ["-p", "xdist", "-n", "2"]])
-def test_the_pytest_flag_shares_the_trace(tmp_path, workers):
+def test_the_pytest_flag_shares_the_trace(tmp_path, workers, monkeypatch):
+    # This flag needs SkillForge's dependencies, which another Python under test lacks.
+    monkeypatch.setattr("support.tracing.suite_python", sys.executable)
     root = project(tmp_path)
     run_pytest(root, "--skillforge-trace", *workers[:2])
     assert "passed" not in run_pytest(root, "--skillforge-check", *workers)
