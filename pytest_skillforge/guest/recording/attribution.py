@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from .blind_spots import Caches, Children, loaded_modules, watch_imports
@@ -10,7 +9,7 @@ from .engines import choose_engine
 from .hits import Lines, include
 from .left_files import Author
 from .reads import Reads
-from .records import IMPORTED
+from .records import IMPORTED, random_id
 from .repository import Repository
 
 
@@ -34,7 +33,7 @@ class SharedContext(LineContext):
     def __init__(self) -> None:
         super().__init__()
         self.author = None  # its users have its lines already
-        self.id = int.from_bytes(os.urandom(8), "big", signed=True)
+        self.id = random_id()
         self.asked_for: set[SharedContext] = set()  # by a fixture, while it was set up
 
 

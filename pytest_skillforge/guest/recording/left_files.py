@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from os import urandom
 
-from .records import Span
+from .records import Span, random_id
 
 # A file that every test rewrites would make the chains grow with the square of the suite.
 _KEPT_AT_EACH_END = 50
@@ -29,7 +28,7 @@ class Author:
         return found
 
     def end(self, ancestors: Iterable[Author], spans: list[Span]) -> None:
-        self.id = int.from_bytes(urandom(8), "big", signed=True)
+        self.id = random_id()
         self.chain, self.spans, self.sources = [*ancestors, self], spans, {}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
+from os import urandom
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -128,6 +129,10 @@ def make_span(path: str, digest: str, lines: Iterable[int] = ()) -> Span:
 
 def id_of(key: bytes) -> int:
     return int.from_bytes(blake2b(key, digest_size=8).digest(), "big", signed=True)
+
+
+def random_id() -> int:
+    return int.from_bytes(urandom(8), "big", signed=True)
 
 
 def ids(values: Iterable[int] | bytes = ()) -> array[int]:

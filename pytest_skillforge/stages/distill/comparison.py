@@ -51,11 +51,11 @@ def compare(true: Tree, mistaken: Tree, entity: EntityId, shown: Iterable[Entity
 
 def _lines_of_parts(tree: Tree, whole: EntityId, entities: Iterable[EntityId]) -> set[int]:
     """Counted from the first line of `whole`, which is 0."""
-    start, prefix = first_line_of(tree, whole), f"{whole}." if whole.name else f"{whole}::"
+    start = first_line_of(tree, whole)
     return {
         line - start
         for entity in entities
-        if entity.startswith(prefix)
+        if entity != whole and entity.is_within(whole)
         for it in source_in(tree, entity.path).definitions(entity.name)
         for line in range(it.first, it.last + 1)
     }
