@@ -10,8 +10,9 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 
 from skillforge_runtime.base.text import decode_text
+from skillforge_runtime.syntax import syntax_of
 
-_TEST_FOLDERS = {"tests", "__tests__"}
+_TEST_FOLDERS = {"tests", "testdata", "__tests__", "__mocks__", "__fixtures__", "__snapshots__"}
 # These are also the names of real packages (`django.test`), so they must hold tests to count.
 _LIKELY_TEST_FOLDERS = {"test", "testing", "testsuite", "spec", "specs", "e2e"}
 _FOREIGN_FOLDERS = {"_vendor", "_vendored", "vendored", "third_party", "site-packages"}
@@ -51,7 +52,8 @@ class PathRoles:
         return (
             any(map(self._is_aside, _folders_above(path)))
             or _matches(path, (*self._exclude, *self._marked_in_gitattributes))
-            or _says_generated(self._read(path) or b"", comment)
+            or _says_generated(source := self._read(path) or b"", comment)
+            or syntax_of(path).is_left_out(path, source)
         )
 
     def _is_test_folder(self, folder: str) -> bool:

@@ -47,12 +47,12 @@ class FreshnessChecker:
             return "stale", entity
         if skill.is_copy and not (file and mentions(file.code_of(entity.name), skill.shared)):
             return "stale", entity
-        now = file.fingerprint(entity.name) if file else None
+        now = file.fingerprint_like(skill.fingerprint, entity.name) if file else None
         return _freshness(skill.fingerprint, now), entity
 
     def locate(self, entity: EntityId, fingerprint: str, lookalikes: str = "") -> EntityId:
         """The entity's name now. One that cannot be found keeps its name."""
-        if self._is_in_place(entity):
+        if self._is_in_place(entity, fingerprint):
             return entity
         if self._moves is None:
             from skillforge_runtime.skills.moves import MoveFinder
@@ -77,9 +77,13 @@ class FreshnessChecker:
         outermost = test.name.partition("::")[0].rpartition(".")[2]
         return not test or (tests is not None and outermost.encode() in tests.content)
 
-    def _is_in_place(self, entity: EntityId) -> bool:
+    def _is_in_place(self, entity: EntityId, fingerprint: str) -> bool:
         file = self._sources.file(entity.path)
-        return file is not None and (file.has(entity.name) or not file.parses)
+        return file is not None and (
+            file.has(entity.name)
+            or not file.parses
+            or file.fingerprint_like(fingerprint, entity.name) is not None
+        )
 
 
 def mentions(code: str, name: str) -> bool:

@@ -104,7 +104,7 @@ class MoveFinder:
         for file, other in candidates:
             same_name = other == dotted and (bool(dotted) or _base(file.path) == _base(path))
             namesake = bool(name) and other.rpartition(".")[2] == name
-            now = file.fingerprint(other) or ""
+            now = file.fingerprint_like(fingerprint, other) or ""
             score = similarity(fingerprint, now)
             if same_name or (namesake and owner_is_gone):
                 fits = score >= _ALIKE_UNDER_THE_SAME_NAME or (same_name and not fingerprint)

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 else:
     __getattr__ = _lazy_exports(__name__, "protocol", "sources", "fingerprint")
 
+# The tree-sitter grammar for each file ending.
+DIALECTS = {
+    "go": "go",
+    **dict.fromkeys(("js", "mjs", "cjs", "jsx"), "javascript"),
+    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
+    "tsx": "tsx",
+}
+
 
 def syntax_of(path: str) -> "Syntax":
     """The `Syntax` for a path. Each is imported on first use, so none slows the others."""
@@ -23,6 +31,10 @@ def syntax_of(path: str) -> "Syntax":
         from skillforge_runtime.syntax.python import PythonSyntax
 
         return PythonSyntax()
+    if "." in path and (dialect := DIALECTS.get(path.rpartition(".")[2])):
+        from skillforge_runtime.syntax.trees import GoSyntax, JavaScriptSyntax
+
+        return GoSyntax(dialect) if dialect == "go" else JavaScriptSyntax(dialect)
     from skillforge_runtime.syntax.plain_text import PlainText
 
     return PlainText()

@@ -12,19 +12,20 @@ from collections.abc import Iterable
 
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.syntax import syntax_of
-from skillforge_runtime.syntax.protocol import OWN_NAME, Statement
+from skillforge_runtime.syntax.protocol import OWN_NAME, Statement, Syntax
 
-_VERSION = "1"
+_VERSIONS = ("1:", "2:")
 _SKETCH_SIZE = 48
 
 
-def fingerprint_of(entity: EntityId, source: bytes) -> str | None:
+def fingerprint_of(entity: EntityId, source: bytes, syntax: Syntax | None = None) -> str | None:
     """None when the source does not parse or has no such entity; empty when its code is unknown."""
-    statements = syntax_of(entity.path).statements(source, entity.name)
+    syntax = syntax or syntax_of(entity.path)
+    statements = syntax.statements(source, entity.name)
     if statements is None:
         return None
     known = list(statements)
-    return fingerprint_from(known) if known or not entity.name else ""
+    return fingerprint_from(known, syntax.fingerprint_version) if known or not entity.name else ""
 
 
 def similarity(a: str, b: str) -> float:
@@ -41,7 +42,7 @@ def similarity(a: str, b: str) -> float:
 
 
 def is_comparable(fingerprint: str) -> bool:
-    return fingerprint.startswith(f"{_VERSION}:") and fingerprint.count(":") == 2
+    return fingerprint.startswith(_VERSIONS) and fingerprint.count(":") == 2
 
 
 def digest_of(fingerprint: str) -> str:
@@ -54,7 +55,7 @@ def detail_of(fingerprint: str) -> int:
     return len(sketch_of(fingerprint))
 
 
-def fingerprint_from(statements: Iterable[Statement]) -> str:
+def fingerprint_from(statements: Iterable[Statement], version: str = "1") -> str:
     digest = 0
     features: set[str] = set()
     for words, is_signature in statements:
@@ -68,7 +69,7 @@ def fingerprint_from(statements: Iterable[Statement]) -> str:
     # CRCs of similar words are related; the multiplication scatters them.
     hashes = {(zlib.crc32(_bytes(it)) * 0x9E3779B1 >> 16) & 0xFFFF for it in features}
     packed = b"".join(value.to_bytes(2) for value in sorted(hashes)[:_SKETCH_SIZE])
-    return f"{_VERSION}:{digest:08x}:{binascii.b2a_base64(packed, newline=False).decode()}"
+    return f"{version}:{digest:08x}:{binascii.b2a_base64(packed, newline=False).decode()}"
 
 
 @functools.lru_cache(maxsize=4096)

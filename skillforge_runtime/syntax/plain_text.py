@@ -9,8 +9,12 @@ if TYPE_CHECKING:
 
 class PlainText:
     comment = ""
+    fingerprint_version = "1"
 
     def is_test_file(self, path: str, read: "Callable[[str], bytes]") -> bool:
+        return False
+
+    def is_left_out(self, path: str, source: bytes) -> bool:
         return False
 
     def decode(self, source: bytes) -> str:

@@ -30,9 +30,13 @@ class Syntax(Protocol):
     """No method raises, whatever the bytes."""
 
     comment: str  # what starts one; empty for a file in no language, which the map leaves out
+    fingerprint_version: str
 
     def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
         """By the language's custom, whatever runs the tests. `read` gives a path's content."""
+
+    def is_left_out(self, path: str, source: bytes) -> bool:
+        """Whether the language's custom marks it as built, or as no part of the program."""
 
     def decode(self, source: bytes) -> str:
         """The text, with `\\n` line ends."""

@@ -70,6 +70,19 @@ class SourceFile:
             self._fingerprints[name] = fingerprint_of(EntityId.of(self.path, name), self.content)
         return self._fingerprints[name]
 
+    def fingerprint_like(self, then: str, name: str) -> str | None:
+        """The fingerprint to compare with a stored one.
+
+        Files that tree-sitter parses were once plain text. A skill from that time has the
+        fingerprint of that text, or none, and may name anything in it, such as a constant.
+        """
+        now = self.fingerprint(name)
+        if self.syntax.fingerprint_version != "1" and (then[:2] == "1:" or not (then or now)):
+            from skillforge_runtime.syntax.plain_text import PlainText
+
+            return fingerprint_of(EntityId.of(self.path, name), self.content, PlainText())
+        return now
+
     @cached_property
     def _entities(self) -> Sequence[Entity] | None:
         return self.syntax.entities(self.path, self.content)

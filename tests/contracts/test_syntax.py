@@ -39,8 +39,35 @@ SAMPLES = {
         syntax_error=b"x = (\n",
         test_path="pkg/test_a.py",
     ),
-    "plain text": Sample(
+    "go": Sample(
         path="a.go",
+        source="package é\ntype Cart int\nfunc (c *Cart) total() int {\n\treturn 1\n}\n".encode(),
+        name="Cart.total",
+        logic=(b"return 1", b"return 2"),
+        layout=(b"return 1", b"return (1); // one"),
+        good_names=["total", "_x1", "café"],
+        bad_names=["", "a b"],
+        entities=(("Cart", "class", 2, 2, 2), ("Cart.total", "function", 3, 4, 5)),
+        syntax_error=b"var x = (\n",
+        test_path="pkg/a_test.go",
+    ),
+    **{
+        ending: Sample(
+            path=f"a.{ending}",
+            source="// é\nclass Cart {\n  @cached\n  total() {\n    return 'a'\n  }\n}\n".encode(),
+            name="Cart.total",
+            logic=(b"'a'", b"'b'"),
+            layout=(b"'a'", b'("a"); // one'),
+            good_names=["total", "$el", "#count", "café"],
+            bad_names=["", "a b"],
+            entities=(("Cart", "class", 2, 3, 7), ("Cart.total", "function", 3, 5, 6)),
+            syntax_error=b"x = (\n",
+            test_path=f"src/a.test.{ending}",
+        )
+        for ending in ("js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx")
+    },
+    "plain text": Sample(
+        path="a.rs",
         source="// café\nfunc F() int {\n\treturn 1\n}\n".encode(),
         name="F",
         logic=(b"return 1", b"return 2"),
@@ -153,7 +180,7 @@ def test_a_skill_is_fresh_until_its_function_is_gone(sample, tmp_path):
     assert freshness(tmp_path, entity, source, b"") == "stale"
 
 
-@pytest.mark.parametrize("entity", ["a.go::F", "a.js::$el", "a.js::Cart.#count"])
+@pytest.mark.parametrize("entity", ["a.rs::F", "a.vue::$el", "a.vue::Cart.#count"])
 def test_without_a_parser_a_name_counts_only_as_a_whole_word(entity, tmp_path):
     name = EntityId(entity).short_name.encode()
     source = b"%s() { return 1 }\n" % name

@@ -35,7 +35,7 @@ def test_entities_come_nearest_first(shop, spans, expected):
     assert names(shop, spans) == expected
 
 
-@pytest.mark.parametrize("path", ["web/app.js", "gone.py"])
+@pytest.mark.parametrize("path", ["Makefile", "gone.py"])
 def test_other_languages_and_missing_files_match_at_file_level(shop, path):
     assert entities_touched(shop, Touch(path, ((1, 2),), "read")) == [path]
 

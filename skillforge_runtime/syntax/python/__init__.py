@@ -9,12 +9,16 @@ if TYPE_CHECKING:
 
 class PythonSyntax:
     comment = "#"
+    fingerprint_version = "1"
 
     def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
         name = path.rpartition("/")[2].rpartition(".")[0]
         if name == "tests":  # Django's apps keep their tests under this name, and Jinja source
             return b"import pytest" in read(path) or b"TestCase" in read(path)
         return name == "conftest" or name.startswith("test_") or name.endswith("_test")
+
+    def is_left_out(self, path: str, source: bytes) -> bool:
+        return False
 
     def decode(self, source: bytes) -> str:
         from importlib.util import decode_source
