@@ -13,7 +13,8 @@ from pytest_skillforge import guest
 from pytest_skillforge.base import os_errors
 from pytest_skillforge.check.selection import CheckSelection
 from pytest_skillforge.guest.recording.records import COLLECTION, ENDINGS, PLAN, RUNNING, CheckPlan
-from pytest_skillforge.runners.protocol import TracedRun
+from pytest_skillforge.runners.combined import by_part, merged, part_for, parts_of
+from pytest_skillforge.runners.protocol import Runner, TracedRun
 from pytest_skillforge.runners.tracing import coverage_folder
 from pytest_skillforge.runners.verdict import Failure, Frame
 from pytest_skillforge.sandbox.interpreter import find_python
@@ -52,15 +53,56 @@ def write_plan(folder: Path, plan: CheckPlan, skipped: Collection[str]) -> None:
     (folder / PLAN).write_text(json.dumps(body))
 
 
+def _nothing() -> None:
+    pass
+
+
 def launch(
     selection: CheckSelection,
     plan: CheckPlan,
     skipped: Collection[str],
-    meanwhile: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[], None] = _nothing,
+) -> Launched:
+    """Each runner that the plan's files concern, one after the other."""
+    runners = parts_of(selection.runner)
+    if plan.files is not None:
+        concerned = by_part(selection.runner, plan.files or selection.changed, str)
+        runners = [it for it in runners if it in concerned] or runners[:1]
+    launches: list[Launched] = []
+    for runner in runners:
+        own = plan
+        if plan.files is not None:
+            own = plan._replace(
+                files=[it for it in plan.files if part_for(selection.runner, it) is runner]
+            )
+        if plan.stops_first and any(it.failures for it in launches):
+            own = own._replace(only_lists=True)
+        launches.append(_launch(selection, runner, own, skipped, meanwhile))
+        meanwhile = _nothing
+    run = merged([it.run for it in launches])
+    return Launched(
+        run
+        if all(it.run.selected is not None for it in launches)
+        else TracedRun(run.execution, None),
+        set[TestId]().union(*(it.passed for it in launches)),
+        {test: failure for it in launches for test, failure in it.failures.items()},
+    )
+
+
+def _launch(
+    selection: CheckSelection,
+    runner: Runner,
+    plan: CheckPlan,
+    skipped: Collection[str],
+    meanwhile: Callable[[], None],
 ) -> Launched:
     python = str(find_python(selection.root, selection.settings))
-    command = selection.runner.traced_command(python, selection.arguments)
+    command = runner.traced_command(python, selection.arguments)
     with _workplace(selection) as (folder, variables):
+        if ".py" not in runner.extensions:  # asking Python's runners is slow, and of no use
+            variables |= runner.needs(selection.root).variables_over(
+                variables.get("PATH", os.defpath)
+            )
         write_plan(folder, plan, skipped)
         process = HostProcess(command, selection.root, variables, memory_mb=0)
         try:

@@ -18,7 +18,7 @@ from pytest_skillforge.guest.recording.records import (
 from pytest_skillforge.repo.git import changed_since
 from pytest_skillforge.runners.registry import runner_arguments, runner_for, suite_of
 from pytest_skillforge.settings.suite import SuiteSettings
-from pytest_skillforge.trace.affected import Affected
+from pytest_skillforge.trace.affected import Affected, affected_by
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.stored import conditions_of, load_staleness
 from pytest_skillforge.trace.traced_code import FileChange, SpanIndex
@@ -54,7 +54,7 @@ class CheckSelection:
         self.staleness = staleness = load_staleness(self.store, tree, self.roles)
         self.versions, self.records = staleness.versions, staleness.stored.results
         self.conditions = conditions_of(root, settings, self.runner, self.versions)
-        self.affected = [*staleness.affected, *([self._since(since)] if since else [])]
+        self.affected = [*staleness.affected, *(self._since(since) if since else [])]
         self._why_not = cache(self._find_why_not)
         affected = staleness.outdated.union(*(it.tests for it in self.affected))
         self.current = {
@@ -141,7 +141,7 @@ class CheckSelection:
                 return f"a dependency changed: {it.path.partition('>')[2]}"
         return ""
 
-    def _since(self, revision: str) -> Affected:
+    def _since(self, revision: str) -> list[Affected]:
         """The change read backwards, since the records are in today's line numbers."""
         versions, trace = self.versions, self.staleness.trace
         changes = {}
@@ -151,4 +151,4 @@ class CheckSelection:
                 changes[path] = FileChange(versions.digest_now(path), digest_of(old))
         versions.known.pop("", None)
         current: list[Result] = [*filter(self.staleness.is_current, trace.results.values())]
-        return Affected(SpanIndex(trace), current, changes, versions, self.roles)
+        return affected_by(changes, SpanIndex(trace), current, versions, self.roles)

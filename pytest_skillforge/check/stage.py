@@ -11,13 +11,12 @@ from pytest_skillforge.check.launch import Launched, launch, plan_for
 from pytest_skillforge.check.selection import CHECKS, FAILING, CheckSelection, LastCheck
 from pytest_skillforge.guest.recording.records import in_order
 from pytest_skillforge.repo import commit_of
+from pytest_skillforge.runners.combined import NO_TESTS
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.stored import store_moved
 from skillforge_runtime.base import EntityId, TestId
-
-_NO_TESTS = 5  # the runners' exit code
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def check(
         run, failures = launched.run, launched.failures
         if not (run.selected or failures or last.tests):
             raise _why_no_tests(selection, launched)
-        if not failures and (run.selected is None or run.execution.exit_code not in (0, _NO_TESTS)):
+        if not failures and (run.selected is None or run.execution.exit_code not in (0, NO_TESTS)):
             error = run.ending or f"The runner ended with exit code {run.execution.exit_code}."
         if run.selected is None:
             break
@@ -155,4 +154,5 @@ def _remember(
 
 def _why_no_tests(selection: CheckSelection, launched: Launched) -> Exception:
     python = str(find_python(selection.root, selection.settings))
-    return selection.runner.why_no_tests(launched.run, selection.arguments, python)
+    program = selection.runner.needs(selection.root).program(python)
+    return selection.runner.why_no_tests(launched.run, selection.arguments, program)

@@ -15,7 +15,7 @@ from pytest_skillforge.lab.preflight import prove_most_tests_pass
 from pytest_skillforge.models.factory import check_endpoint
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo import Checkout, take_snapshot
-from pytest_skillforge.runners.registry import runner_for
+from pytest_skillforge.runners.registry import left_out_runners, runner_for
 from pytest_skillforge.sandbox.backends import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
 from pytest_skillforge.settings import Settings
@@ -66,9 +66,15 @@ def _report(title: str, check: Callable[[], str]) -> bool:
 def _interpreter(root: Path, settings: Settings) -> str:
     if names_an_image(settings):
         return "the image's own"
-    package = runner_for(Checkout(root), settings).needs(root).package
-    interpreter = inspect_interpreter(root, settings, package)
-    return f"{interpreter.python} (Python {'.'.join(map(str, interpreter.version[:2]))})"
+    runner = runner_for(Checkout(root), settings)
+    needs = runner.needs(root)
+    interpreter = inspect_interpreter(root, settings, needs.package)
+    python = f"{interpreter.python} (Python {'.'.join(map(str, interpreter.version[:2]))})"
+    others = [f"{it.program} ({it.version})" for it in needs.toolchains]
+    problems = left_out_runners(Checkout(root), settings)
+    return ", ".join([python] * (".py" in runner.extensions) + others) + "".join(
+        f"\nskipped some tests: {it.cause}\n        Fix: {it.next_step}" for it in problems
+    )
 
 
 def _suite(root: Path, settings: Settings) -> str:

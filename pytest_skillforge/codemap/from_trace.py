@@ -5,7 +5,6 @@ from collections import defaultdict
 from functools import cache
 
 from pytest_skillforge.base import Store
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.registry import runner_arguments
 from pytest_skillforge.settings.suite import SuiteSettings
@@ -56,7 +55,9 @@ def record_trace(
         return HowToTest(test.path, test.short_name, commands)
 
     tests: dict[str, HowToTest] = {it: how_to_test(it) for it, n in trace.reach.items() if n}
-    left_out = {*filter(language_of, snapshot.paths)} - {*trace.source_paths}
+    left_out = {it for it in snapshot.paths if it.endswith(runner.extensions)} - {
+        *trace.source_paths
+    }
     with contextlib.suppress(OSError):  # pointers can do without, and a run without them
         write_traced(str(store.folder), tests, sorted(left_out))
     CodeMap(str(snapshot.root), str(store.folder)).update()

@@ -30,9 +30,10 @@ def conditions_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
     image = settings.image, settings.dockerfile, settings.base_image
     sandbox = settings.sandbox, settings.allow_network, settings.memory_mb, settings.ray
     runner = runner_for(snapshot, settings)
-    above = (file.read_bytes() for file in runner.needs(snapshot.root).files_above)
+    needs = runner.needs(snapshot.root)
+    above = (file.read_bytes() for file in needs.files_above)
     chosen = repr((python, packages, allowed, image, sandbox, suite_of(runner, settings)))
-    return digest(snapshot.digest, *above, chosen)
+    return digest(snapshot.digest, *above, chosen, *(it.stamp for it in needs.toolchains))
 
 
 class MachineLab:
@@ -56,12 +57,13 @@ class MachineLab:
         seconds: float,
         fresh: bool = False,
         max_failures: int | None = None,
+        switch: int = 0,
     ) -> Verdict:
         if not tests:
             return Verdict("inconclusive", reason="missing test", detail="No test was named.")
         _, pool = self._open()
         with self._turn:
-            return pool.verdict(changes, tests, seconds, fresh, max_failures)
+            return pool.verdict(changes, tests, seconds, fresh, max_failures, switch)
 
     def outcomes(
         self, changes: Changes, paths: Sequence[str], *, timeout: float

@@ -50,10 +50,12 @@ class Lab(Protocol):
         seconds: float,
         fresh: bool = False,
         max_failures: int | None = None,
+        switch: int = 0,
     ) -> Verdict:
         """Run `tests`, in that order, with `changes`. `seconds` is how long they usually take.
 
-        The run is warm where that is safe, unless `fresh` asks for a new process.
+        The run is warm where that is safe, unless `fresh` asks for a new process. `switch` turns on
+        one of the probes that `Language.switched` put into the changes.
         """
 
     def outcomes(

@@ -25,11 +25,17 @@ class TimedLab:
         seconds: float,
         fresh: bool = False,
         max_failures: int | None = None,
+        switch: int = 0,
     ) -> Verdict:
         return wait_until(
             self._deadline,
             lambda: self._lab.verdict(
-                changes, tests, seconds=seconds, fresh=fresh, max_failures=max_failures
+                changes,
+                tests,
+                seconds=seconds,
+                fresh=fresh,
+                max_failures=max_failures,
+                switch=switch,
             ),
         )
 

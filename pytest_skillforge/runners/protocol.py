@@ -61,6 +61,7 @@ class Verdicts(Protocol):
         seconds: float,
         fresh: bool,
         max_failures: int | None,
+        switch: int = 0,
     ) -> Verdict: ...
 
     def outcomes(
@@ -79,9 +80,10 @@ class Runner(Protocol):
     """
 
     name: str
+    extensions: tuple[str, ...]  # of the source files that its tests run
 
     def needs(self, root: Path) -> RunnerNeeds:
-        """What a sandbox must provide, for the checkout at `root`."""
+        """What a sandbox must provide, for the checkout at `root`. Raises without a toolchain."""
 
     def is_test_file(self, path: str) -> bool:
         """Whether the runner would collect tests from this path, which need not exist yet."""

@@ -71,7 +71,7 @@ def trace_with(
         if run.selected is None:
             break
         alone |= one.doubtful
-        _merge(records, run.records)
+        records.update(run.records)
         settled.update(map(TestId, run.records.results))
         crashes += one.has_crashed
         waiting = set(run.selected) - settled
@@ -221,13 +221,6 @@ class _Round:
         selected = tuple(dict.fromkeys(TestId(test) for test, _, _ in collection["selected"]))
         errors, whole_files = tuple(collection["errors"]), collection["whole_files"]
         return TracedRun(execution, selected, records, errors, whole_files, cut_off)
-
-
-def _merge(records: Trace, more: Trace) -> None:
-    records.results.update(more.results)
-    records.shares.update(more.shares)
-    records.spans.update(more.spans)
-    records.sources.update(more.sources)
 
 
 def coverage_folder() -> str | None:

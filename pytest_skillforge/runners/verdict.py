@@ -39,7 +39,8 @@ class Verdict:
     outcome: Outcome
     passed: tuple[TestId, ...] = ()
     failures: tuple[Failure, ...] = ()
-    # Why it is inconclusive: timeout, crash, memory, missing test, skipped, collection error.
+    # Why it is inconclusive: timeout, crash, memory, missing test, skipped, collection error,
+    # compile error.
     reason: str = ""
     detail: str = ""
     warm: bool = False

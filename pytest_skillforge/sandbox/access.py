@@ -42,7 +42,13 @@ class SandboxSpec:
 def allowed_access(settings: SandboxSettings, needs: RunnerNeeds) -> Access:
     names = (*_HARMLESS, *needs.variables, *settings.pass_env)
     passed = {name: os.environ[name] for name in names if name in os.environ}
-    return Access(_FIXED | passed, mounts_of(settings), network=settings.allow_network)
+    readable = (path for it in needs.toolchains for path in (it.program, *it.readable))
+    return Access(
+        _FIXED | passed,
+        (*mounts_of(settings), *readable),
+        hidden=tuple(path for it in needs.toolchains for path in it.hidden),
+        network=settings.allow_network,
+    )
 
 
 def mounts_of(settings: SandboxSettings) -> tuple[Path, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_skillforge.sandbox.access import SandboxSpec, allowed_access
 from pytest_skillforge.sandbox.installs import installed_copies, layout_of, stray_copies
-from pytest_skillforge.sandbox.local import interpreter_variables
+from pytest_skillforge.sandbox.local import suite_variables
 from pytest_skillforge.sandbox.mounts import Mounts, interpreter_paths, system_paths
 from pytest_skillforge.sandbox.process import HostProcess
 from pytest_skillforge.sandbox.protocol import HOME, Launch, Process
@@ -61,7 +61,7 @@ class BwrapSandbox:
         self._allowed = allowed_access(spec.settings, spec.needs)
         self._trusted = trusted
         self._memory_mb = spec.memory_mb
-        self._interpreter = interpreter
+        self._variables = suite_variables(interpreter, spec.needs)
         self._copies = installed_copies(snapshot, interpreter)
         histories = [folder / ".git" for folder in snapshot.root.parents]
         strays = [] if trusted else stray_copies(snapshot, interpreter)
@@ -92,7 +92,7 @@ class BwrapSandbox:
             sealed = ["--remount-ro", "/dev", "--remount-ro", "/"]
             options = [*_ISOLATION, *network, *_KERNEL_FOLDERS, *mounts, *sealed]
             variables = {"HOME": HOME, "TMPDIR": "/tmp", **self._allowed.variables}
-        variables |= {**interpreter_variables(self._interpreter), **launch.access.variables}
+        variables |= {**self._variables, **launch.access.variables}
         command = [self._program, *options, "--chdir", str(self._root), "--", *launch.command]
         return HostProcess(command, launch.copy, variables, self._memory_mb)
 
@@ -115,6 +115,6 @@ class BwrapSandbox:
             mounts.hide(location)
             for bytecode in location.parent.glob(f"__pycache__/{location.stem}.*"):
                 mounts.hide(bytecode)
-        for path in (*self._originals, *launch.access.hidden):
+        for path in (*self._originals, *self._allowed.hidden, *launch.access.hidden):
             mounts.hide(path)
         return mounts

@@ -1,5 +1,6 @@
 """What every sandbox offers."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,6 +71,18 @@ class Requirement:
 
 
 @dataclass(frozen=True)
+class Toolchain:
+    """What tests in a language other than Python run with. Every command in a sandbox gets it."""
+
+    program: Path  # its folder is put on PATH; start it by name, since an image may have its own
+    version: str  # as a person would say it, with the language's name
+    readable: tuple[Path, ...] = ()  # also inside the checkout, as `node_modules` is
+    hidden: tuple[Path, ...] = ()  # inside those, such as a cache that holds the original code
+    variables: tuple[tuple[str, str], ...] = ()
+    stamp: str = ""  # changes with anything here that can change a test's outcome
+
+
+@dataclass(frozen=True)
 class RunnerNeeds:
     """What a test runner needs of a sandbox. The defaults suit one in the standard library."""
 
@@ -78,6 +91,18 @@ class RunnerNeeds:
     variables: tuple[str, ...] = ()  # its own settings, passed on from the environment
     files_above: tuple[Path, ...] = ()  # what it reads above the root, the topmost first
     fails_without_them: bool = False  # else a sandbox that cannot show them only warns
+    toolchains: tuple[Toolchain, ...] = ()
+
+    def program(self, python: str) -> str:
+        """What runs the tests, for a message."""
+        return " and ".join(str(it.program) for it in self.toolchains) or python
+
+    def variables_over(self, path: str) -> dict[str, str]:
+        """The toolchains' variables, and a PATH that finds their programs before `path` does."""
+        folders = [str(it.program.parent) for it in self.toolchains]
+        first = [it for it in folders if it not in path.split(os.pathsep)]
+        own = {name: value for it in self.toolchains for name, value in it.variables}
+        return {**own, "PATH": os.pathsep.join([*first, path])}
 
 
 class Process(Protocol):

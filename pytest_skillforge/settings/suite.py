@@ -16,10 +16,11 @@ class SuiteSettings:
         metavar="PATH",
         user_only=True,
     )
-    runner: Literal["auto", "pytest", "unittest", "django", "runtests"] = setting(
+    runner: Literal["auto", "pytest", "unittest", "django", "runtests", "go", "node"] = setting(
         "auto",
-        "What runs the suite. `django` is `manage.py test`, and `runtests` a Django project's "
-        "runtests.py.",
+        "What runs the suite. `auto` takes one for each language that has tests. `django` is "
+        "`manage.py test`, `runtests` a Django project's runtests.py, and `node` the runner that "
+        "package.json names.",
     )
     exclude: tuple[str, ...] = setting(
         (), "Source files to leave out of practice, as a glob from the root.", metavar="GLOB"

@@ -18,13 +18,28 @@ from pytest_skillforge.guest.recording.records import (
     Span,
 )
 from pytest_skillforge.languages.impact import CodeDiff, Edit, Impact, Place
-from pytest_skillforge.languages.registry import LANGUAGES, language_of
+from pytest_skillforge.languages.protocol import Language
+from pytest_skillforge.languages.registry import language_for, language_of
+from pytest_skillforge.runners.combined import by_part
+from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.traced_code import CodeAsTraced, FileChange, SpanIndex
 from pytest_skillforge.trace.versions import Versions
 from skillforge_runtime.base import TestId
 
 _PROSE = (".md", ".rst", ".txt", "")
+
+
+def affected_by(
+    changes: Mapping[str, FileChange],
+    index: SpanIndex,
+    results: Sequence[Result],
+    versions: Versions,
+    roles: FileRoles,
+) -> list["Affected"]:
+    """One for each runner, so that an edit in one language does not rerun another's tests."""
+    groups = by_part(roles.runner, results, lambda it: it.path) or {roles.runner: []}
+    return [Affected(index, its, changes, versions, roles, it) for it, its in groups.items()]
 
 
 class Affected:
@@ -37,7 +52,9 @@ class Affected:
         changes: Mapping[str, FileChange],
         versions: Versions,
         roles: FileRoles,
+        runner: Runner,
     ) -> None:
+        self.runner = runner
         self.tests: set[str] = set()
         self.direct: set[str] = set()
         self.reasons: list[str] = []  # for running more than the edited lines call for
@@ -47,7 +64,7 @@ class Affected:
         self.changes = changes
         self.results = results
         self._index, self._versions, self._roles = index, versions, roles
-        self._code = CodeAsTraced(index, results, changes, versions, roles)
+        self._code = CodeAsTraced(index, results, changes, versions, roles, runner.extensions)
         self._edits: list[Edit] = []
         self._names: set[str] = set()
         self._readers: list[Place] = []
@@ -70,7 +87,8 @@ class Affected:
         if ABSENT in change:
             self._listings(path)
         is_needed = any(it.id in self._of_runs and not it.lines for it in self._spans(path))
-        if (language := language_of(path)) and (self._code.has_run(path) or change.old == ABSENT):
+        language = self._language_of(path)
+        if language and (self._code.has_run(path) or change.old == ABSENT):
             old, new = (self._versions.content(path, it) for it in change)
             is_lost = old is None and change.old != ABSENT
             comparison = None if is_lost else language.compare(old or b"", new or b"")
@@ -83,9 +101,11 @@ class Affected:
                 self._all(f"{path} changed" if is_lost else f"{path} does not parse")
             return
         self._own_files.add(path)
-        if is_needed or self._roles.runner.is_config(path):
+        if is_needed or self.runner.is_config(path):
             self._all(f"{path} changed, and configures the tests")
-        elif not (reads or language or self._spans(path) or self._spans(WRITTEN + path)):
+        elif self._roles.language_of(path) or self._roles.runner.is_config(path):
+            return  # source that no test ran, or another runner's
+        elif not (reads or self._spans(path) or self._spans(WRITTEN + path)):
             self._unseen(path, change)
 
     def _edit(self, edit: Edit, is_needed: bool) -> None:
@@ -162,10 +182,11 @@ class Affected:
             self._all(f"{path} changed, and no test was seen to read it")
 
     def _spread(self) -> None:
-        for language in LANGUAGES.values():
-            edits = [it for it in self._edits if language_of(it.path) is language]
-            if edits or self._names or self._readers:
-                self._apply(language.impact(edits, sorted(self._names), self._readers, self._code))
+        if self._edits or self._names or self._readers:
+            language = language_for(f"any{self.runner.extensions[0]}")
+            self._apply(
+                language.impact(self._edits, sorted(self._names), self._readers, self._code)
+            )
         self._add(it for it in self.results if it.path in self._own_files)
         if not self.everything and (self._edits or len(self.comparisons) < len(self.changes)):
             trace = self._index.trace
@@ -205,12 +226,15 @@ class Affected:
         for it in self.results:
             # What an example in the documentation mentions is not looked into.
             is_opaque = (reloads or it.path in edited) and (
-                not language_of(it.path) or self._roles.runner.is_inline(TestId(it.id))
+                not self._language_of(it.path) or self.runner.is_inline(TestId(it.id))
             )
             if is_opaque or it.path in impact.test_files:
                 self.tests.add(it.id)
         if loaded := sorted(edited & impact.reloaded - impact.test_files):
             self.reasons.append(f"{loaded[0]} changed outside its functions")
+
+    def _language_of(self, path: str) -> Language | None:
+        return language_of(path) if path.endswith(self.runner.extensions) else None
 
     def _add(self, results: Iterable[Result]) -> None:
         self.tests.update(it.id for it in results)
@@ -231,7 +255,7 @@ class Affected:
         ran = (
             path
             for path, spans in self._index.by_path.items()
-            if path[0] != "<" and any(it.lines for it in spans)
+            if self._language_of(path) and path[0] != "<" and any(it.lines for it in spans)
         )
         return set(map(posixpath.dirname, ran))
 

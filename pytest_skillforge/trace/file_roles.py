@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from pytest_skillforge.languages.protocol import Language
 from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.protocol import Runner
@@ -30,11 +31,15 @@ class FileRoles:
             or self._roles.is_in_test_folder(path)
         )
 
+    def language_of(self, path: str) -> Language | None:
+        """None also for a language that no test here runs: to the tests, such a file is data."""
+        return language_of(path) if path.endswith(self.runner.extensions) else None
+
     def is_source(self, path: str) -> bool:
         if path not in self._sources:
             self._sources[path] = (
                 not path.startswith("<")  # a mark in a trace
-                and (language := language_of(path)) is not None
+                and (language := self.language_of(path)) is not None
                 and not self.is_test_or_config(path)
                 and not self._roles.is_set_aside(path, language.comment)
             )

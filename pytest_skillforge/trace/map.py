@@ -8,7 +8,6 @@ from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
 from pytest_skillforge.guest.recording.records import COMMAND, Result, Span
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.order import may_depend_on_order
@@ -80,7 +79,7 @@ class TraceMap:
         return sorted(
             path
             for path, spans in self._spans_in.items()
-            if language_of(path)
+            if roles.language_of(path)
             and any(span.lines for span in spans)
             and not (roles.is_source(path) or roles.is_test_or_config(path))
         )

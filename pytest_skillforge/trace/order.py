@@ -1,6 +1,5 @@
 """Tests that may pass only after an earlier test of their file."""
 
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.staleness import Staleness
 from pytest_skillforge.trace.traced_code import CodeAsTraced, SpanIndex
@@ -10,10 +9,10 @@ def may_depend_on_order(staleness: Staleness, roles: FileRoles) -> set[str]:
     """They read a module's variable that an earlier test set, and they themselves never could."""
     index = SpanIndex(staleness.trace)
     results = [*filter(staleness.is_current, staleness.trace.results.values())]
-    code = CodeAsTraced(index, results, {}, staleness.versions, roles)
+    code = CodeAsTraced(index, results, {}, staleness.versions, roles, roles.runner.extensions)
     found: set[str] = set()
     for path in code.paths_with(""):
-        language = language_of(path)
+        language = roles.language_of(path)
         for write, writer, read in language.variables_set(path, code) if language else ():
             earliest: dict[str, int] = {}
             for it in code.tests_running([write]):

@@ -9,8 +9,9 @@ from pathlib import Path
 from pytest_skillforge.base import Format, Funnel, SkillForgeError, Store, digest
 from pytest_skillforge.guest.recording.records import Trace
 from pytest_skillforge.repo import Checkout, Snapshot
+from pytest_skillforge.runners.combined import parts_of
 from pytest_skillforge.runners.protocol import Pace, TracedRun
-from pytest_skillforge.runners.registry import runner_for, suite_of
+from pytest_skillforge.runners.registry import left_out_runners, runner_for, suite_of
 from pytest_skillforge.sandbox.access import shares_a_service
 from pytest_skillforge.sandbox.backends import names_an_image
 from pytest_skillforge.sandbox.interpreter import find_python
@@ -66,6 +67,8 @@ def ensure_trace(
     `recheck` forces a run if much of the suite failed the last time.
     """
     roles = FileRoles(snapshot, settings.exclude, runner_for(snapshot, settings))
+    for problem in left_out_runners(snapshot, settings):
+        funnel.note(f"Some tests are left out. {problem.cause} {problem.next_step}")
     where = (settings.python, settings.image, settings.dockerfile, *settings.mount)
     key = digest(repr((where, suite_of(roles.runner, settings))))
     command = command_of(snapshot.root, settings, roles.runner)
@@ -100,7 +103,9 @@ def ensure_trace(
         )
         store.records(SELECTIONS).put(key, selection)
     elif not run.cut_off:
-        raise roles.runner.why_no_tests(run, settings.pytest_args, _python_of(snapshot, settings))
+        raise roles.runner.why_no_tests(
+            run, settings.pytest_args, _program_of(snapshot, settings, roles)
+        )
     if run.cut_off == "interrupt":
         raise KeyboardInterrupt
     trace = load_map(store, snapshot, roles, selection.tests if selection else ())
@@ -111,7 +116,7 @@ def ensure_trace(
         )
         return trace
     if not selection.waiting:
-        python = _python_of(snapshot, settings)
+        python = _program_of(snapshot, settings, roles)
         if diagnosis := diagnose(snapshot, settings, trace, selection.uncollected, python):
             selection = replace(selection, diagnosis=diagnosis)
             store.records(SELECTIONS).put(key, selection)
@@ -189,10 +194,11 @@ def _report(funnel: Funnel, selection: CollectedTests, trace: TraceMap, traced: 
         funnel.drop("trace", reason, *trace.set_aside)
 
 
-def _python_of(snapshot: Snapshot, settings: SandboxSettings) -> str:
-    if names_an_image(settings):
-        return "the image's Python"
-    return str(find_python(snapshot.root, settings))
+def _program_of(snapshot: Snapshot, settings: SandboxSettings, roles: FileRoles) -> str:
+    python = (
+        "the image's Python" if names_an_image(settings) else find_python(snapshot.root, settings)
+    )
+    return parts_of(roles.runner)[0].needs(snapshot.root).program(str(python))
 
 
 def _nothing_passes(
@@ -207,5 +213,7 @@ def _nothing_passes(
     return SkillForgeError(
         f"No test passes{' reliably' if flaky else ''}, so there is nothing to learn from:\n"
         + run.ending,
-        f"It ran with {python}. Fix the suite, or name the interpreter it needs with --python.",
+        f"It ran with {python}. Fix the suite"
+        + ", or name the interpreter it needs with --python" * (".py" in trace.runner.extensions)
+        + ".",
     )

@@ -19,7 +19,7 @@ from pytest_skillforge.guest.recording.records import (
     ids,
     make_span,
 )
-from pytest_skillforge.trace.affected import Affected
+from pytest_skillforge.trace.affected import Affected, affected_by
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.traced_code import FileChange, SpanIndex
 from pytest_skillforge.trace.versions import Versions
@@ -52,9 +52,7 @@ class Staleness:
     def trace(self) -> Trace:
         trace = Trace()
         for part in (self.stored, self.moved):
-            trace.results |= part.results
-            trace.shares |= part.shares
-            trace.spans |= part.spans
+            trace.update(part)
         return trace
 
     def is_of_today(self, span: Span) -> bool:
@@ -85,9 +83,9 @@ class Staleness:
             path: FileChange(old, versions.digest_now(path)) for path, old in earlier.items()
         }
         if changes:
-            affected = Affected(self._index, results, changes, versions, roles)
-            self.affected.append(affected)
-            self.outdated |= affected.tests
+            for affected in affected_by(changes, self._index, results, versions, roles):
+                self.affected.append(affected)
+                self.outdated |= affected.tests
             odd = {it.id for it in spans if it.digest != earlier[it.path.removeprefix(READ)]}
             self.outdated.update(it.id for it in self._index.users(results, odd, left_files=True))
             spoiled = {run for run in runs if not odd.isdisjoint(self.stored.shares[run].spans)}
@@ -145,7 +143,10 @@ class _Mover:
             self._moved.shares[new] = share._replace(spans=ids(renamed(share.spans)))
             return new
 
-        run = cache(lambda id: self._run(stored.shares[id], renamed(stored.shares[id].spans)))
+        runner = affected.runner.name
+        run = cache(
+            lambda id: self._run(stored.shares[id], renamed(stored.shares[id].spans), runner)
+        )
         for it in results:
             self._moved.results[it.id] = it._replace(
                 spans=ids(renamed(it.spans)),
@@ -164,13 +165,13 @@ class _Mover:
         # A file that was loaded stays so, even if none of its statements is left.
         return self._keep(make_span(span.path, digest, lines or [1] * bool(span.lines)))
 
-    def _run(self, share: Share, span_ids: Sequence[int]) -> int:
+    def _run(self, share: Share, span_ids: Sequence[int], runner: str) -> int:
         """Runs under the same conditions become one, so that they do not pile up."""
         spans = [self._moved.spans.get(id) or self._stored.spans[id] for id in span_ids]
         alike = sorted(
             (it.path, it.digest) for it in spans if it.path.startswith((CHECK, COMMAND, INSTALLED))
         )
-        id = id_of(ascii((alike or share.environment, self._versions.id)).encode())
+        id = id_of(ascii((alike or share.environment, self._versions.id, runner)).encode())
         if id in self._moved.shares:
             spans += (
                 self._moved.spans.get(it) or self._stored.spans[it]

@@ -85,6 +85,8 @@ def command_of(root: Path, settings: SuiteSettings, runner: Runner) -> str:
     if isinstance(settings, SandboxSettings) and names_an_image(settings):
         options.append(f"--image={settings.image or settings.dockerfile}")
     arguments = [*options, *runner_arguments(settings, root)]
+    if ".py" not in runner.extensions:  # any interpreter will do, and pytest's flags mean nothing
+        return digest(*arguments)
     return command_digest(str(root), str(find_python(root, settings)), arguments)
 
 

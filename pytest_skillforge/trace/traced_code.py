@@ -68,7 +68,9 @@ class CodeAsTraced:
         changes: Mapping[str, FileChange],
         versions: Versions,
         roles: FileRoles,
+        extensions: tuple[str, ...],
     ) -> None:
+        self._extensions = extensions
         self._index, self._results, self._changes = index, results, changes
         self._versions, self._roles = versions, roles
         self.is_test_file = cache(roles.is_test_file)
@@ -128,7 +130,11 @@ class CodeAsTraced:
 
     @cached_property
     def _contents(self) -> Mapping[str, bytes]:
-        paths = (it for it in sorted(self._index.by_path) if it[0] != "<" and self.has_run(it))
+        paths = (
+            it
+            for it in sorted(self._index.by_path)
+            if it[0] != "<" and it.endswith(self._extensions) and self.has_run(it)
+        )
         return {it: self._versions.content(it, self.digest(it)) or b"" for it in paths}
 
     @cached_property

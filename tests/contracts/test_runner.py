@@ -1,187 +1,33 @@
-"""What every `Runner` must do. To add a runner, add its sample project to `SAMPLES`."""
+"""What every `Runner` must do. To add a runner, add a sample to `support.runner_cases`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import importlib
+import pkgutil
 
 import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.repo.snapshot import take_snapshot
-from pytest_skillforge.runners.pytest.runner import PytestRunner
 from pytest_skillforge.runners.registry import runner_for
-from pytest_skillforge.runners.unittest.runner import DjangoRunner, RuntestsRunner, UnittestRunner
 from pytest_skillforge.sandbox.access import SandboxSpec
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import open_session
 from skillforge_runtime.base.ids import TestId
-from support import NO_PLUGINS, write_files
+from support import NO_PLUGINS, runner_cases, write_files
 from support.lab import settings_for
 
-
-@dataclass(frozen=True)
-class Sample:
-    """A source file with `double` and `half`, a test of each, and a test that is skipped."""
-
-    runner: Callable
-    files: dict[str, str]
-    source: str
-    config: str
-    double: TestId
-    half: TestId
-    skipped: TestId
-    body: str  # of `double`: one line, found nowhere else in the source file
-    assertion: str  # in the test of `double` only
-    # What may stand in place of `body`:
-    wrong: str
-    endless: str
-    crashing: str
-    unparsable: str
-    tampering: str
-    injected: str  # a new file that could alter the runner
-    matches_nothing: tuple[str, ...]  # arguments
-
-
 SAMPLES = {
-    "pytest": Sample(
-        PytestRunner,
-        {
-            "pytest.ini": "[pytest]\n",
-            "calc.py": """
-                def double(number):
-                    return number * 2
-
-                def half(number):
-                    return number // 2
-            """,
-            "tests/test_calc.py": """
-                import calc, pytest
-
-                @pytest.mark.parametrize("number", [3], ids=["it's three"])
-                def test_double(number):
-                    assert calc.double(number) == 6
-
-                class TestHalf:
-                    def test_even(self):
-                        assert calc.half(4) == 2
-
-                @pytest.mark.skip
-                def test_later():
-                    pass
-            """,
-        },
-        source="calc.py",
-        config="pytest.ini",
-        double=TestId("tests/test_calc.py::test_double[it's three]"),
-        half=TestId("tests/test_calc.py::TestHalf::test_even"),
-        skipped=TestId("tests/test_calc.py::test_later"),
-        body="return number * 2",
-        assertion="assert calc.double(number) == 6",
-        wrong="return number * 3",
-        endless="while True: pass",
-        crashing="import os; os._exit(9)",
-        unparsable="return (",
-        tampering="import _pytest",
-        injected="pluggy.py",
-        matches_nothing=("-k", "nothing"),
-    )
+    name: sample
+    for module in pkgutil.iter_modules(runner_cases.__path__, "support.runner_cases.")
+    for name, sample in importlib.import_module(module.name).SAMPLES.items()
 }
-
-
-_CASES = """
-    import unittest, calc
-    from {framework} import TestCase
-
-    class CalcTests(TestCase):
-        def test_double(self):
-            self.assertEqual(calc.double(3), 6)
-
-        def test_even(self):
-            self.assertEqual(calc.half(4), 2)
-
-        @unittest.skip("later")
-        def test_later(self):
-            pass
-"""
-_SITE = {
-    "calc.py": SAMPLES["pytest"].files["calc.py"],
-    "settings.py": """
-        SECRET_KEY = "key"
-        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
-    """,
-    "app/__init__.py": "",
-    "app/tests.py": _CASES.format(framework="django.test"),
-}
-
-
-def like_pytests(runner, files, config, path):
-    return replace(
-        SAMPLES["pytest"],
-        runner=runner,
-        files=files,
-        config=config,
-        double=TestId(f"{path}::CalcTests::test_double"),
-        half=TestId(f"{path}::CalcTests::test_even"),
-        skipped=TestId(f"{path}::CalcTests::test_later"),
-        assertion="self.assertEqual(calc.double(3), 6)",
-        tampering="import unittest",
-        injected="unittest.py",
-    )
-
-
-SAMPLES["unittest"] = like_pytests(
-    UnittestRunner,
-    {
-        "setup.cfg": "",
-        "calc.py": _SITE["calc.py"],
-        "checks/tests.py": _CASES.format(framework="unittest"),
-    },
-    "setup.cfg",
-    "checks/tests.py",
-)
-SAMPLES["django"] = like_pytests(
-    DjangoRunner,
-    _SITE
-    | {
-        "manage.py": """
-            import os
-            from django.core.management import execute_from_command_line
-            os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
-            execute_from_command_line()
-        """
-    },
-    "manage.py",
-    "app/tests.py",
-)
-SAMPLES["runtests"] = like_pytests(
-    RuntestsRunner,
-    _SITE
-    | {
-        "runtests.py": """
-            import argparse, os, sys, django
-            from django.test.runner import DiscoverRunner
-            parser = argparse.ArgumentParser()
-            parser.add_argument("labels", nargs="*")
-            parser.add_argument("-k", action="append")
-            given = parser.parse_args()
-            os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
-            django.setup()
-            sys.exit(DiscoverRunner(test_name_patterns=given.k).run_tests(given.labels))
-        """
-    },
-    "runtests.py",
-    "app/tests.py",
-)
-WITH_DJANGO = ("django", "runtests")
 
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(it, marks=[pytest.mark.slow] * (it in WITH_DJANGO)) for it in SAMPLES],
+    params=[pytest.param(it, marks=[pytest.mark.slow] * SAMPLES[it].is_slow) for it in SAMPLES],
 )
 def sample(request):
-    if request.param in WITH_DJANGO:
-        pytest.importorskip("django")
     return SAMPLES[request.param]
 
 
@@ -190,7 +36,9 @@ def snapshot(sample, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in NO_PLUGINS.items():
             patch.setenv(name, value)
-        with take_snapshot(write_files(tmp_path_factory.mktemp("sample"), sample.files)) as taken:
+        root = write_files(tmp_path_factory.mktemp("sample"), sample.files)
+        sample.prepare(root)
+        with take_snapshot(root) as taken:
             yield taken
 
 
@@ -250,6 +98,7 @@ def test_tests_configuration_and_source_are_told_apart(sample, runner):
     assert list(filter(runner.is_config, paths)) == [sample.config]
     assert runner.is_test_file(f"not/yet/{sample.double.path}")
     assert not runner.is_inline(sample.double)
+    assert sample.source.endswith(runner.extensions)
 
 
 def test_source_of_gives_that_test_only(sample, runner):
@@ -319,12 +168,12 @@ def test_a_run_stops_at_max_failures(sample, snapshot, verdicts):
 
 @pytest.mark.parametrize(
     ("body", "reason"),
-    [("endless", "timeout"), ("crashing", "crash"), ("unparsable", "collection error")],
+    [("endless", "timeout"), ("crashing", "crash"), ("unparsable", None)],
 )
 def test_a_run_that_does_not_finish_is_inconclusive(sample, snapshot, verdicts, body, reason):
     changes = with_body(sample, snapshot, getattr(sample, body))
     verdict = verdicts.verdict(changes, [sample.double], 0, False, None)
-    assert (verdict.outcome, verdict.reason) == ("inconclusive", reason)
+    assert (verdict.outcome, verdict.reason) == ("inconclusive", reason or sample.not_loaded)
 
 
 def test_a_skipped_or_missing_test_is_inconclusive(sample, verdicts):

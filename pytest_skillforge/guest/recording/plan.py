@@ -44,6 +44,7 @@ class Plan:
         self.current = set(plan["current"])  # tests that are not to run
         self.spare_coverage: str | None = plan["spare_coverage"]
         self.check = CheckPlan(**plan["check"]) if "check" in plan else None
+        self.store = self.check.store if self.check and not self.check.only_lists else self.folder
         self._name = os.urandom(8).hex()  # containers repeat process ids
         self._marker = open_descriptor(f"{self.folder}/{RUNNING}{self._name}", O_WRONLY | O_CREAT)
         self._endings = open_descriptor(
@@ -59,8 +60,7 @@ class Plan:
     def start_recording(self, root: str) -> Recording:
         check = self.check
         repository = Repository(root, may_be_edited=check is not None)
-        folder = check.store if check and not check.only_lists else self.folder
-        recording = Recording(repository, folder, lambda _: None, self.spare_coverage)
+        recording = Recording(repository, self.store, lambda _: None, self.spare_coverage)
         if check:
             recording.note(check.conditions, {check.conditions[TREE]: check.listing.encode()})
         return recording

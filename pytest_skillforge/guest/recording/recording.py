@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from .attribution import Attribution, LineContext, SharedContext
 from .blind_spots import loaded_modules
+from .python_writer import PythonWriter
 from .records import Result, ids
 from .repository import Repository
-from .writer import Writer
 
 _PARTIAL = {
     "subprocess": "started other processes, whose lines are not recorded",
@@ -32,6 +32,10 @@ class Ending(NamedTuple):
     seconds: float
     was_rerun: bool = False
 
+    @property
+    def history(self) -> str:
+        return "f" * self.was_rerun + _MARKS.get(self.outcome, "")
+
 
 class Recording:
     """Start it before the suite is imported. Lines belong to the context that was entered last."""
@@ -47,7 +51,7 @@ class Recording:
         self.notices: list[str] = []
         self.counts: Counter[str] = Counter()
         self.attribution = Attribution(repository, spare_coverage)
-        self._writer = Writer(repository, self.attribution, folder, prepare)
+        self._writer = PythonWriter(repository, self.attribution, folder, prepare)
         self._process = getpid()
         self._collected = False
         self._imported_before = [filename for filename, _ in loaded_modules()]
@@ -137,7 +141,7 @@ class Recording:
             *test,
             ending.outcome,
             ending.seconds,
-            "f" * ending.was_rerun + _MARKS.get(ending.outcome, ""),
+            ending.history,
             context.partial,
             self._writer.spans_of(context, test.path),
             ids(it.id for it in shared),

@@ -79,6 +79,12 @@ class Trace:
         self.spans: dict[int, Span] = {}
         self.sources: dict[str, bytes] = {}  # by digest
 
+    def update(self, more: Trace) -> None:
+        self.results.update(more.results)
+        self.shares.update(more.shares)
+        self.spans.update(more.spans)
+        self.sources.update(more.sources)
+
     def fixtures_of(self, result: Result) -> list[int]:
         """The shares whose lines count as the test's own."""
         return [id for id in result.fixtures if self.shares[id].partial != LEFT]

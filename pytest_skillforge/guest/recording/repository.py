@@ -29,7 +29,10 @@ _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 
 
 class Repository:
-    def __init__(self, root: str, *, may_be_edited: bool) -> None:
+    def __init__(
+        self, root: str, *, may_be_edited: bool, extensions: tuple[str, ...] = (".py",)
+    ) -> None:
+        self._extensions = extensions
         self.root = os.path.realpath(root)
         self.outdated_installs: set[str] = set()
         self._prefix = os.path.join(self.root, "")
@@ -88,7 +91,7 @@ class Repository:
             digest = digest_of(content)
             if content is not None and self._started < os.stat(filename).st_mtime <= time.time():
                 digest = UNKNOWN
-            elif content is not None and path.endswith(".py"):
+            elif content is not None and path.endswith(self._extensions):
                 self._contents[digest] = content
             self._digests[path] = digest
         return self._digests[path]

@@ -2,63 +2,51 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from array import array
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic, process_time
 
-from .attribution import Attribution, LineContext, SharedContext
-from .blind_spots import loaded_modules
-from .conditions import stamp_of
+from .attribution import LineContext, SharedContext
 from .database import Database, is_damage
 from .hits import Lines, include
 from .left_files import Author
 from .records import (
-    FILE,
     IMPORTED,
-    INSTALLED,
     LEFT,
     READ,
-    READER,
-    WRITTEN,
     Result,
     Share,
     Span,
     Trace,
-    digest_of,
     ids,
     make_span,
 )
-from .repository import CONFIG_FILES, Repository
+from .repository import Repository
 
 _SECONDS_BETWEEN_BATCHES = 3
 # Each batch repeats all that the run depends on, so a costly one makes the next wait longer.
 _WORK_PER_BATCH = 50  # times the CPU time of the last
 _LONGEST_DELAY = 12  # seconds
-_STANDARD = os.path.dirname(os.__file__) + os.sep
-_BROUGHT = __file__.rsplit(os.sep, 3)[0] + os.sep
 
 
 class Writer:
     def __init__(
         self,
         repository: Repository,
-        attribution: Attribution,
+        imports: SharedContext,
         folder: str,
         prepare: Callable[[str], None],
+        environment: str,
     ) -> None:
         self.stored = 0
         self._repository = repository
-        self._imports, self._reads = attribution.imports, attribution.reads
+        self._imports = imports
         self._conditions: dict[str, Span | None] = {}
         self._marks: dict[str, Span | None] = {}
         self._given: dict[str, bytes] = {}
-        self._search_path = tuple(os.path.join(it, "") for it in sys.path if os.path.isabs(it))
-        self._temporary = os.path.join(os.environ.get("TMPDIR") or "/tmp", "")
         self._folder = folder
         self._prepare = prepare
-        self._environment = _environment()
+        self._environment = environment
         self._whole_files: set[str] = set()
         self._batch = Trace()
         self._fixtures: set[SharedContext] = set()
@@ -73,14 +61,6 @@ class Writer:
         """Marks with their digests, to store with the run, and the content behind some."""
         self._conditions.update({mark: make_span(mark, it) for mark, it in conditions.items()})
         self._given.update(sources)
-
-    def depend_on_config_above(self, test_files: Iterable[str]) -> None:
-        """Depend on every possible configuration file: a new one matters like a changed one."""
-        folders = {""}
-        for path in test_files:
-            while path := path.rpartition("/")[0]:
-                folders.add(path + "/")
-        self.depend_on(folder + name for folder in folders for name in CONFIG_FILES)
 
     def spans_of(self, context: LineContext, *whole_files: str) -> array[int]:
         path_of, span_of = self._repository.path_of, self._repository.span
@@ -125,7 +105,7 @@ class Writer:
         for fixture in self._fixtures:
             batch.shares[fixture.id] = Share(self.spans_of(fixture), fixture.partial)
         imported = self.spans_of(self._imports)
-        batch.sources.update(self._repository.take_contents(batch.spans[id] for id in imported))
+        batch.sources.update(self._repository.take_contents(batch.spans.values()))
         imported += self._keep([self._repository.span(path) for path in self._whole_files])
         imported += self._keep(self._of_the_run())
         batch.sources.update(self._given)
@@ -156,55 +136,9 @@ class Writer:
         return self._marks[name]
 
     def _of_the_run(self) -> list[Span]:
-        conditions, repository = self._conditions, self._repository
-        for path in [*self._reads.written]:
-            conditions[WRITTEN + path] = self._marked(WRITTEN + path)
-        for data, calls in [*self._reads.readers.items()]:
-            for filename, line in calls:
-                if (key := f"{data} {filename} {line}") not in conditions:
-                    reader = repository.path_of(filename)
-                    conditions[key] = (
-                        make_span(f"{READER}{data}\0{reader}", repository.digest(reader), [line])
-                        if reader
-                        else None
-                    )
-        for name in (
-            *(INSTALLED + it for it in self._search_path),
-            *(FILE + it for it, _ in loaded_modules()),
-        ):
-            if name not in conditions:
-                conditions[name] = self._outside(name)
-        return [it for it in conditions.values() if it]
-
-    def _outside(self, name: str) -> Span | None:
-        """A package's stamp. Not of a module that a test made, nor of one that we brought."""
-        filename = name.partition(">")[2]
-        if (path := self._repository.place_of(filename)) is not None:
-            is_compiled = name.startswith(FILE) and not path.endswith(".py")
-            return self._marked(READ + path) if is_compiled else None
-        is_standard = filename.startswith(_STANDARD) and "-packages" not in filename
-        is_made = filename.startswith(self._temporary) and not filename.startswith(
-            self._search_path
-        )
-        if (is_standard and filename != os.__file__) or is_made or filename.startswith(_BROUGHT):
-            return None
-        return make_span(name, stamp) if (stamp := stamp_of(name)) else None
+        return [it for it in self._conditions.values() if it]
 
     def _keep(self, spans: list[Span]) -> array[int]:
         by_id = {span.id: span for span in spans}
         self._batch.spans.update(by_id)
         return ids(by_id)
-
-
-def _environment() -> str:
-    """A test that passes once a package is installed is fixed, not flaky."""
-    names = [name for entry in sys.path if os.path.isdir(entry) for name in _listing(entry)]
-    packages = sorted({name for name in names if name.endswith(".dist-info")})
-    return digest_of(ascii((sys.version, packages)).encode())
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []

@@ -34,6 +34,7 @@ _RUNNER_MENTION = re.compile(
 
 class PytestRunner:
     name = "pytest"
+    extensions: tuple[str, ...] = (".py",)
 
     trace = staticmethod(tracing.trace)
     traced_command = staticmethod(tracing.traced_command)

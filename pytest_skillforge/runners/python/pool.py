@@ -48,6 +48,7 @@ class WorkerPool:
         seconds: float,
         fresh: bool,
         max_failures: int | None,
+        switch: int = 0,  # Python's probes are swapped in one at a time
     ) -> Verdict:
         tests = list(dict.fromkeys(tests))
         files = list(dict.fromkeys(test.path for test in tests))

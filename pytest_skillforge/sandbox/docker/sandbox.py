@@ -115,6 +115,8 @@ class DockerSandbox:
         self._allowed = allowed = allowed_access(spec.settings, spec.needs)
         self._memory_mb = spec.memory_mb
         self._blanks = blanks
+        path = f"{os.path.dirname(contents.python)}:{contents.path}"
+        self._variables = spec.needs.variables_over(path)
         root = snapshot.root
         taken = {*contents.replaced, *contents.hidden}
         is_in_the_way = contents.prefix.is_relative_to(root) or not taken.isdisjoint(root.parents)
@@ -131,7 +133,7 @@ class DockerSandbox:
     def start(self, launch: Launch) -> Process:
         access = self._allowed | launch.access
         variables = {
-            "PATH": f"{os.path.dirname(self._contents.python)}:{self._contents.path}",
+            **self._variables,
             "HOME": HOME,
             "TMPDIR": "/tmp",
             "USER": "skillforge",  # the image's /etc/passwd does not know the host's user

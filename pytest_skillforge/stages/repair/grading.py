@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.repo import Changes, Overlay, changed_entities
-from pytest_skillforge.runners.registry import RUNNERS, runner_for
+from pytest_skillforge.runners.registry import runner_for, runner_named
 from pytest_skillforge.runners.verdict import Verdict
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.stages.repair.records import RepairTask
@@ -33,7 +33,7 @@ def grade(
     """Run the task's tests on the source changes. Each test needs an explicit pass."""
     start, known = Overlay(lab.snapshot, task.start), {*lab.snapshot.paths, *task.start}
     roles = FileRoles(lab.snapshot, runner=runner_for(lab.snapshot, settings))
-    runner = RUNNERS[roles.runner.name](start)
+    runner = runner_named(roles.runner.name, start)
     source = {
         path: changes[path]
         for path in sorted(changes)

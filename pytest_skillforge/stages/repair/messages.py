@@ -1,9 +1,10 @@
 """What either agent is told: its instructions, the output of commands, and the hook's advice."""
 
+import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pytest_skillforge.base import clipped
@@ -12,6 +13,7 @@ from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.secrets import without_secrets
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repo import Snapshot
+from pytest_skillforge.runners.combined import part_for
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.mirror import Mirror
@@ -29,12 +31,17 @@ def instructions(
     template: str, task: RepairTask, settings: Settings, snapshot: Snapshot, **values: str
 ) -> str:
     runner = runner_for(snapshot, settings)
+    if task.fail_to_pass:
+        runner = part_for(runner, task.fail_to_pass[0].path)
+    sources = list(filter(FileRoles(snapshot, runner=runner).is_source, snapshot.paths))
+    extensions = Counter(posixpath.splitext(it)[1] for it in sources)
     return render(
         template,
-        language=main_language(snapshot.paths).name,
+        language=main_language(sources).name,
+        extension=max(runner.extensions, key=extensions.__getitem__),
         turns=settings.max_steps,
         output_chars=settings.output_chars,
-        source=_source_places(FileRoles(snapshot, runner=runner), snapshot),
+        source=_source_places(sources),
         hidden_tests=bool(task.hidden),
         # With the user's arguments, or an agent would run the tests that they left out.
         test_command=runner.suite_command(runner_arguments(settings, snapshot.root)),
@@ -43,9 +50,9 @@ def instructions(
     )
 
 
-def _source_places(roles: FileRoles, snapshot: Snapshot) -> str:
+def _source_places(sources: Sequence[str]) -> str:
     """Where the example searches. A search of `.` would mostly match the installed packages."""
-    tops = Counter(path.split("/")[0] for path in snapshot.paths if roles.is_source(path))
+    tops = Counter(path.split("/")[0] for path in sources)
     return shlex.join(top for top, _ in tops.most_common(_MOST_FOLDERS)) or "."
 
 
