@@ -158,6 +158,8 @@ def test_the_runtime_needs_only_tantivy_and_an_adapter_only_its_framework():
         allowed = {RUNTIME, "tantivy", *sys.stdlib_module_names}
         allowed |= frameworks if is_in(module, f"{RUNTIME}.adapters") else set()
         allowed |= {"bs4"} if module == f"{RUNTIME}.base.text" else set()
+        if is_in(module, f"{RUNTIME}.syntax.trees") and module != f"{RUNTIME}.syntax.trees":
+            allowed |= {f"tree_sitter{it}" for it in ("", "_go", "_javascript", "_typescript")}
         assert outside(imports_of(module), *allowed) == [], module
 
 
