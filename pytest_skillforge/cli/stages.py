@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING
 import click
 
 from pytest_skillforge.base import FUNNELS, Funnel, SkillForgeError, Store, say
-from pytest_skillforge.cli.options import EVERY_SECTION, SuiteCommand, flags_given, with_settings
+from pytest_skillforge.cli.options import (
+    EVERY_SECTION,
+    SuiteCommand,
+    flags_given,
+    print_json,
+    with_settings,
+)
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.model import ModelSettings
 from pytest_skillforge.settings.practice import MeasureSettings, PracticeSettings
@@ -28,12 +34,16 @@ dry_run_option = click.option(
     is_flag=True,
     help="Show what would be sent, where, and at what cost. Send nothing.",
 )
+_json_option = click.option(
+    "--json", "as_json", is_flag=True, help="With --dry-run: print one JSON object."
+)
 
 
 @click.command("run", cls=SuiteCommand)
 @dry_run_option
+@_json_option
 @with_settings(*EVERY_SECTION)
-def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
+def run_command(root: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:
     """Build skills: every stage, resuming what is done.
 
     With no model, it builds measured skills, which cost nothing. With --model, that model also
@@ -46,15 +56,16 @@ def run_command(root: Path, settings: Settings, dry_run: bool) -> None:
     stages: tuple[Stage, ...] = (*EVERY_STAGE, "replay") if _typed("--replay") else EVERY_STAGE
     if settings.model:
         _require_a_method(settings)
-    _run(root, settings, stages, dry_run=dry_run)
+    _run(root, settings, stages, dry_run=dry_run, as_json=as_json)
     if not dry_run:
         print_next_steps(root, settings)
 
 
 @click.command("refresh", cls=SuiteCommand)
 @dry_run_option
+@_json_option
 @with_settings(*EVERY_SECTION)
-def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
+def refresh_command(root: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:
     """Renew only the skills whose code has changed.
 
     Follows moves, traces and probes what changed, and retires skills whose code is gone. With
@@ -67,11 +78,12 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
             "Warning: this shallow clone may not reach the last commit of .skillforge/skills/, so "
             "edited code that has no skill yet may be missed. Run `git fetch --unshallow` first."
         )
-    _run(root, settings, dry_run=dry_run, changed_only=True)
+    _run(root, settings, dry_run=dry_run, as_json=as_json, changed_only=True)
 
 
 @click.command("synth", cls=SuiteCommand)
 @dry_run_option
+@_json_option
 @with_settings(
     ModelSettings,
     *("tests", "focus", "task", "rewrite", "replay", "fixes", "probe_issues"),
@@ -79,7 +91,7 @@ def refresh_command(root: Path, settings: Settings, dry_run: bool) -> None:
     SandboxSettings,
     replay="Undo past fixes, in place of blind rewrites. Add --rewrite for both.",
 )
-def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
+def synth_command(root: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:
     """Make practice issues, from blind rewrites or past fixes.
 
     A blind rewrite needs a model. --replay needs none, and any model can repair its issues later.
@@ -92,7 +104,8 @@ def synth_command(root: Path, settings: Settings, dry_run: bool) -> None:
         _require_model(settings, "Or pass --replay, to make issues from past fixes without one.")
     else:
         _require_history(root, settings)
-    _run(root, settings, ["measure", "synth"] if rewrites else ["replay"], dry_run=dry_run)
+    stages: list[Stage] = ["measure", "synth"] if rewrites else ["replay"]
+    _run(root, settings, stages, dry_run=dry_run, as_json=as_json)
     if not dry_run and _has_issues(root, settings):
         repair = "skillforge-synth repair" + " --model NAME" * (not settings.model)
         click.echo(f"\nRead them with `skillforge-synth issues`, then run `{repair}`.")
@@ -120,12 +133,15 @@ def _run(
     stages: "Collection[Stage] | None" = None,
     *,
     dry_run: bool = False,
+    as_json: bool = False,
     changed_only: bool = False,
 ) -> None:
     from pytest_skillforge.cli.summary import print_funnel
     from pytest_skillforge.models.factory import open_model
     from pytest_skillforge.pipeline import EVERY_STAGE, open_context, practise
 
+    if as_json and not dry_run:
+        raise click.UsageError("--json needs --dry-run. After a run, use `status --json`.")
     if root in Path.cwd().parents:
         say(f"The repository is {root}.")
     store, funnel, model = Store.of(root), Funnel(), None
@@ -135,9 +151,12 @@ def _run(
         timed = not stages or "measure" in stages
         context = stack.enter_context(open_context(root, settings, store, funnel, timed=timed))
         if dry_run or (changed_only and settings.model):
-            from pytest_skillforge.cli.preview import preview
+            from pytest_skillforge.cli.preview import preview, preview_record
 
-            (click.echo if dry_run else say)(preview(context, changed_only=changed_only))
+            if as_json:
+                print_json(preview_record(context, changed_only=changed_only))
+            else:
+                (click.echo if dry_run else say)(preview(context, changed_only=changed_only))
         if dry_run:
             return
         try:

@@ -24,7 +24,7 @@ def print_funnel(funnel: Funnel, spending: Spending | None = None) -> None:
 
 def spending_lines(spending: Spending, title: str = "model") -> Iterator[str]:
     if tokens := spending.timed_out.tokens:
-        yield f"\nRequests that timed out may be charged too, for up to {tokens:,} tokens."
+        yield f"\nRequests that timed out or broke off may be charged for up to {tokens:,} tokens."
     if not spending.stages:
         return
     yield f"\n{title:<8}{'requests':>10}{'replayed':>10}{'tokens in':>12}{'tokens out':>12}  cost"

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from pytest_skillforge.models.protocol import Reply, Request
+from pytest_skillforge.models.protocol import Reply, Request, Usage
 from pytest_skillforge.models.secrets import without_secrets
 
 _LONGEST_ERROR = 300
@@ -11,9 +11,16 @@ _LONGEST_ERROR = 300
 class TemporaryFault(Exception):
     """The same request may well succeed a little later."""
 
-    def __init__(self, reason: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, reason: str, *, retry_after: float | None = None, usage: Usage | None = None
+    ) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+        self.usage = usage  # of a reply that broke off, which the provider may charge for
+
+    @classmethod
+    def broken_off(cls, reason: object, usage: Usage | None) -> "TemporaryFault":
+        return cls(f"The endpoint broke off its reply ({one_line(str(reason))})", usage=usage)
 
 
 class TimedOut(TemporaryFault):

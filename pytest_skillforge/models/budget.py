@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pytest_skillforge.base import SkillForgeError
-from pytest_skillforge.models.prices import cost_of, format_cost
+from pytest_skillforge.models.prices import format_cost, prices_of
 from pytest_skillforge.models.protocol import BudgetSpent, Request, Usage
 from pytest_skillforge.settings.model import ModelSettings
 
@@ -20,12 +20,13 @@ _SHORTEST_USEFUL_REPLY = 512
 class Reservation:
     most: Usage
     used: Usage = field(default_factory=Usage)  # set by the holder
+    cost: float | None = None  # the same; without it, the most that `used` can cost
 
 
 def check_budget(settings: ModelSettings) -> None:
-    if settings.budget_usd is not None and cost_of(Usage(), settings) is None:
+    if settings.budget_usd is not None and prices_of(settings) is None:
         raise SkillForgeError(
-            f"--budget-usd needs the prices of {settings.model}, which are unknown.",
+            f"--budget-usd needs the prices of {settings.model}, which are not in the table.",
             "Give --price-input and --price-output (dollars for a million tokens), "
             "or use --budget-tokens.",
         )
@@ -36,6 +37,7 @@ class Budget:
         check_budget(settings)
         self._settings = settings
         self._used = Usage()
+        self._dollars_used = 0.0
         self._held: dict[int, Usage] = {}
         self._hidden_input = 0  # the most that a proxy has been seen to add to a prompt
         self._changed = threading.Condition()
@@ -62,6 +64,8 @@ class Budget:
             with self._changed:
                 del self._held[id(reservation)]
                 self._used += reservation.used
+                cost = reservation.cost
+                self._dollars_used += self._most_cost(reservation.used) if cost is None else cost
                 added = reservation.used.input_tokens - visible_input
                 self._hidden_input = max(self._hidden_input, added)
                 self._changed.notify_all()
@@ -69,7 +73,7 @@ class Budget:
     def spent(self) -> BudgetSpent:
         settings, parts = self._settings, []
         if settings.budget_usd is not None:
-            cost = format_cost(cost_of(self._used, settings))
+            cost = format_cost(self._dollars_used)
             parts.append(f"{cost} of --budget-usd {settings.budget_usd:g}")
         if settings.budget_tokens is not None:
             parts.append(f"{self._used.tokens:,} of --budget-tokens {settings.budget_tokens:,}")
@@ -79,13 +83,20 @@ class Budget:
         settings = self._settings
         taken = sum(self._held.values(), self._used + Usage(input_tokens))
         room = math.inf if settings.budget_tokens is None else settings.budget_tokens - taken.tokens
-        if settings.budget_usd is not None:
-            dollars = settings.budget_usd - (cost_of(taken, settings) or 0)
+        if settings.budget_usd is not None and (prices := prices_of(settings, input_tokens)):
+            held = sum(map(self._most_cost, (*self._held.values(), Usage(input_tokens))))
+            dollars = settings.budget_usd - self._dollars_used - held
             if dollars < 0:
                 return 0
-            if settings.price_output:
-                room = min(room, dollars * 1e6 / settings.price_output)
+            if prices.output:
+                room = min(room, dollars * 1e6 / prices.output)
         return room
+
+    def _most_cost(self, usage: Usage) -> float:
+        if self._settings.budget_usd is None:
+            return 0
+        prices = prices_of(self._settings, usage.input_tokens)
+        return prices.most(usage) if prices else 0
 
 
 def _most_input_tokens(request: Request) -> int:

@@ -3,14 +3,17 @@
 import os
 import threading
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from pytest_skillforge.base import SkillForgeError
+from pytest_skillforge.models.address import Address, Api
 from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
 from pytest_skillforge.models.completions import read_completion, reply_from
 from pytest_skillforge.models.http_errors import HttpError
 from pytest_skillforge.models.protocol import Reply, Request
+from pytest_skillforge.models.responses import for_responses, read_response
 from pytest_skillforge.models.secrets import key_variable
 from pytest_skillforge.models.server_parameters import ServerParameters
 from pytest_skillforge.settings.model import ModelSettings
@@ -18,34 +21,18 @@ from pytest_skillforge.settings.model import ModelSettings
 if TYPE_CHECKING:
     import openai
 
-_DEFAULT_URL = "https://api.openai.com/v1"
 _SECONDS_TO_CONNECT = 10.0
 _LARGEST_ANSWER = 16 * 2**20
 _SHORTEST_REPLY = 256
-
-
-def address_of(settings: ModelSettings) -> str:
-    """The endpoint's URL without the parts that can hold a secret."""
-    try:
-        parts = urlsplit(settings.base_url or _DEFAULT_URL)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise SkillForgeError(
-            "--base-url (or OPENAI_BASE_URL) is not an http or https URL.",
-            "Write it in full, such as http://localhost:11434/v1.",
-        )
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 class Endpoint:
     def __init__(self, model: str, settings: ModelSettings) -> None:
         self._model = model
         self._settings = settings
-        self._address = address_of(settings)
-        host = urlsplit(self._address).hostname or ""
-        self._accepted = ServerParameters.first_guess(host, settings)
+        self._address = Address.of(settings.base_url)
+        self._key_variable = key_variable(azure=self._address.is_azure)
+        self._accepted = ServerParameters.first_guess(self._address, settings)
         self._client: openai.OpenAI | None = None
         self._lock = threading.Lock()
 
@@ -54,29 +41,39 @@ class Endpoint:
             accepted = self._accepted
             parameters = accepted.for_request(request, reply_tokens)
             try:
-                return read_completion(request, self._post(request, parameters))
+                if accepted.api == "responses":
+                    content = self._post(request, accepted.api, for_responses(parameters))
+                    return read_response(request, content)
+                return read_completion(request, self._post(request, accepted.api, parameters))
             except HttpError as error:
                 if error.is_cut_off:
                     return reply_from(request, "", cut_off=True, usage=None)
                 if _SHORTEST_REPLY <= error.room_for_reply() < reply_tokens:
                     reply_tokens = error.room_for_reply()
                 elif not self._adapt(accepted, parameters, error):
-                    raise error.as_exception(self._address, self._model) from None
+                    where = str(self._address)
+                    raise error.as_exception(where, self._model, self._key_variable) from None
 
     def close(self) -> None:
         if self._client:
             self._client.close()
 
     def _adapt(self, used: ServerParameters, sent: dict[str, Any], error: HttpError) -> bool:
-        if error.status not in (400, 422, 500, 501) or error.is_overflow:
+        switches = used.api != "responses" and error.asks_for_responses
+        if not switches and (error.status not in (400, 422, 500, 501) or error.is_overflow):
             return False
         with self._lock:
             if self._accepted is used:  # else another request has learned something meanwhile
-                self._accepted = used.after_error(sent, error.text) or used
+                if switches:
+                    self._accepted = replace(used, api="responses")
+                else:
+                    self._accepted = used.after_error(sent, error.text) or used
             return self._accepted is not used
 
-    def _post(self, request: Request, parameters: dict[str, Any]) -> bytes:
-        client = self._connect()
+    def _post(self, request: Request, api: Api, parameters: dict[str, Any]) -> bytes:
+        url, model = self._address.route(api, self._model)
+        client = self._connect().with_options(base_url=url)
+        resource: Any = client.responses if api == "responses" else client.chat.completions
         import openai
 
         headers = {
@@ -85,8 +82,8 @@ class Endpoint:
         }
         deadline = time.monotonic() + self._settings.request_timeout
         try:
-            with client.chat.completions.with_streaming_response.create(
-                model=self._model, extra_headers=headers, **parameters
+            with resource.with_streaming_response.create(
+                model=model, extra_headers=headers, **parameters
             ) as response:
                 return self._read(response, deadline)
         except openai.APIStatusError as error:
@@ -128,16 +125,21 @@ class Endpoint:
                 import openai
 
                 seconds = self._settings.request_timeout
+                # Azure takes a key in a header of its own, and an Entra token as a bearer token.
+                is_azure_key = self._address.is_azure and not key.startswith("eyJ")
                 self._client = openai.OpenAI(
-                    base_url=self._settings.base_url or _DEFAULT_URL,
                     api_key=key,
+                    default_headers={"api-key": key} if is_azure_key else None,
+                    default_query=self._address.query,
+                    # A redirect would take that header to any host.
+                    http_client=openai.DefaultHttpxClient(follow_redirects=not is_azure_key),
                     max_retries=0,
                     timeout=openai.Timeout(seconds, connect=min(seconds, _SECONDS_TO_CONNECT)),
                 )
             return self._client
 
     def _key(self) -> str:
-        variable = key_variable()
+        variable = self._key_variable
         if variable is None and self._settings.base_url is None:
             raise SkillForgeError(
                 f"There is no key for {self._address}.",

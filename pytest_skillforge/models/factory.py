@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError, Store
+from pytest_skillforge.models.address import Address
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.command import ModelCommand
-from pytest_skillforge.models.endpoint import Endpoint, address_of
+from pytest_skillforge.models.endpoint import Endpoint
 from pytest_skillforge.models.paid import PaidModel
 from pytest_skillforge.models.protocol import Message, Request, RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
@@ -35,7 +36,7 @@ def describe_endpoint(settings: ModelSettings) -> str:
     """Where prompts go, with no secret in it."""
     if settings.model_command:
         return f"the command `{without_secrets(settings.model_command)}`"
-    return address_of(settings)
+    return str(Address.of(settings.base_url))
 
 
 def check_endpoint(settings: ModelSettings, root: Path) -> str:

@@ -10,7 +10,7 @@ from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, 
 from pytest_skillforge.models.budget import Budget
 from pytest_skillforge.models.cache_keys import schema_key
 from pytest_skillforge.models.earlier_replies import WORDING, EarlierReplies
-from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.prices import cost_of_reply
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request, RequestFailed
 from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply
 from pytest_skillforge.settings.model import ModelSettings
@@ -111,20 +111,21 @@ class PaidModel:
             limit = reservation.most.output_tokens
             try:
                 reply = self._backend.send(request, limit)
-            except TimedOut:
-                reservation.used = reservation.most
-                self._spent.append(Spending(timed_out=reservation.most))
-                self._timeouts.put(uuid.uuid4().hex, reservation.most)
+            except TemporaryFault as fault:
+                if lost := (reservation.most if isinstance(fault, TimedOut) else fault.usage):
+                    reservation.used = lost
+                    self._spent.append(Spending(timed_out=lost))
+                    self._timeouts.put(uuid.uuid4().hex, lost)
                 raise
             reservation.used = reply.usage
+            reservation.cost = cost = cost_of_reply(reply, self._settings)
             self._answered.add(key)
-            self._store(request, _cut_off_key(key, limit) if reply.cut_off else key, reply)
+            self._store(request, _cut_off_key(key, limit) if reply.cut_off else key, reply, cost)
         if reply.cut_off and limit < self._settings.reply_tokens:
             raise self._budget.spent()
         return reply
 
-    def _store(self, request: Request, key: str, reply: Reply) -> None:
-        cost = cost_of(reply.usage, self._settings)
+    def _store(self, request: Request, key: str, reply: Reply, cost: float | None) -> None:
         place = (request.stage, request.job, request.attempt, request.turn)
         stored = StoredReply(self.name, *place, reply, cost, WORDING)
         self._spent.append(stored.spending())  # paid for, even if it cannot be stored

@@ -30,6 +30,7 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0  # the part of the input that the provider had cached
+    cache_write_tokens: int = 0  # the part that it put into its cache, which can cost extra
 
     @property
     def tokens(self) -> int:
@@ -40,6 +41,7 @@ class Usage:
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
         )
 
 
@@ -49,6 +51,7 @@ class Reply:
     cut_off: bool = False
     usage: Usage = Usage()
     estimated: bool = False  # the usage is our estimate: none was reported
+    billed: float | None = None  # dollars, where the provider or the command says
 
 
 class RequestFailed(Exception):

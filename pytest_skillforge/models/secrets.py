@@ -5,14 +5,14 @@ import re
 
 SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|credentials?)"
 
-_KEY_VARIABLES = ("SKILLFORGE_API_KEY", "OPENAI_API_KEY")
 _SECRET_NAME = re.compile(rf"(?i)(?:^|_)(?:api)?{SECRET_WORD}(?:_|$)")
 _SHORTEST_SECRET = 8
 
 
-def key_variable() -> str | None:
+def key_variable(*, azure: bool) -> str | None:
     """The variable that holds the endpoint's key."""
-    return next((name for name in _KEY_VARIABLES if os.environ.get(name, "").strip()), None)
+    names = ("SKILLFORGE_API_KEY", *["AZURE_OPENAI_API_KEY"] * azure, "OPENAI_API_KEY")
+    return next((name for name in names if os.environ.get(name, "").strip()), None)
 
 
 def secret_values() -> dict[str, str]:

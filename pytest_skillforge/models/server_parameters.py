@@ -1,10 +1,11 @@
-"""Which optional parameters a server takes, learned from its errors."""
+"""Which API and optional parameters a server takes, learned from its errors."""
 
 import logging
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from pytest_skillforge.models.address import Address, Api
 from pytest_skillforge.models.backend import encodable
 from pytest_skillforge.models.protocol import Request
 from pytest_skillforge.settings.model import ModelSettings
@@ -13,12 +14,13 @@ log = logging.getLogger(__name__)
 
 _LENGTH_PARAMETERS = ("max_tokens", "max_completion_tokens")
 _TOO_LARGE = re.compile(r"too large|at most|range|less than|exceed|maximum|<=")
-_ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object|json mode|schema|grammar")
+_ABOUT_FORMAT = re.compile(r"response_format|text\.format|json_object|json mode|schema|grammar")
 _SHORTEST_CAP = 256
 
 
 @dataclass(frozen=True)
 class ServerParameters:
+    api: Api
     length_parameters: tuple[str, ...]  # the first is sent; the rest are still to try
     temperature: float | None
     reasoning_effort: str | None
@@ -27,11 +29,11 @@ class ServerParameters:
     system_role: bool = True
 
     @classmethod
-    def first_guess(cls, host: str, settings: ModelSettings) -> "ServerParameters":
+    def first_guess(cls, address: Address, settings: ModelSettings) -> "ServerParameters":
         """What to try first: OpenAI rejects `max_tokens`, and Ollama ignores its successor."""
-        modern = host.endswith((".openai.com", ".azure.com"))
+        modern = address.host.endswith((".openai.com", ".azure.com"))
         names = _LENGTH_PARAMETERS[:: -1 if modern else 1]
-        return cls(names, settings.temperature, settings.reasoning_effort)
+        return cls(address.api, names, settings.temperature, settings.reasoning_effort)
 
     def for_request(self, request: Request, reply_tokens: int) -> dict[str, Any]:
         reply_format: dict[str, Any] = {"type": self.reply_format}
@@ -56,7 +58,7 @@ class ServerParameters:
         if re.search("reasoning.effort", error) and "reasoning_effort" in sent:
             log.warning("The endpoint refuses --reasoning-effort, so its default is used.")
             return replace(self, reasoning_effort=None)
-        if any(name in error for name in _LENGTH_PARAMETERS):
+        if any(name in error for name in (*_LENGTH_PARAMETERS, "max_output_tokens")):
             return self._with_other_length(sent[self.length_parameters[0]], error)
         if _ABOUT_FORMAT.search(error) and "response_format" in sent:
             had_schema = self.reply_format == "json_schema"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base import Format, Store
-from pytest_skillforge.models.prices import cost_of
+from pytest_skillforge.models.prices import cost_of_reply
 from pytest_skillforge.models.protocol import Reply, Stage, Usage
 from pytest_skillforge.settings.model import ModelSettings
 
@@ -18,7 +18,7 @@ class StoredReply:
     attempt: int
     turn: int
     reply: Reply
-    cost: float | None  # at the prices configured when it was paid for
+    cost: float | None  # at the prices that held when it was paid for
     wording: int = 1  # which version of the prompts it answers
 
     def spending(self) -> "Spending":
@@ -53,7 +53,7 @@ class StageCost:
 @dataclass(frozen=True)
 class Spending:
     stages: Mapping[Stage, StageCost] = field(default_factory=dict)
-    timed_out: Usage = field(default_factory=Usage)  # the most that timeouts may be charged for
+    timed_out: Usage = field(default_factory=Usage)  # the most that lost replies may cost
     cut_off: int = 0  # replies of this run, new or replayed
 
     def __add__(self, other: "Spending") -> "Spending":
@@ -74,6 +74,6 @@ def spending_in(store: Store, settings: ModelSettings) -> Spending:
     total = Spending(timed_out=sum(store.records(TIMEOUTS).all(), Usage()))
     for stored in store.records(REPLIES).all():
         if stored.cost is None and stored.model == settings.model:
-            stored = replace(stored, cost=cost_of(stored.reply.usage, settings))
+            stored = replace(stored, cost=cost_of_reply(stored.reply, settings))
         total += stored.spending()
     return total

@@ -36,10 +36,22 @@ class ModelSettings:
     reasoning_effort: str | None = setting(
         None, "For reasoning models, such as `low`. Default: the endpoint's own.", metavar="LEVEL"
     )
-    price_input: float | None = setting(None, "Dollars for a million input tokens.", minimum=0)
-    price_output: float | None = setting(None, "Dollars for a million output tokens.", minimum=0)
+    price_input: float | None = setting(
+        None, "Dollars for a million input tokens. Default: from a table of prices.", minimum=0
+    )
+    price_output: float | None = setting(
+        None, "Dollars for a million output tokens. Default: from the table.", minimum=0
+    )
     price_cached: float | None = setting(
-        None, "Dollars for a million cached input tokens. Default: the input price.", minimum=0
+        None,
+        "Dollars for a million cached input tokens. Default: --price-input, else from the table.",
+        minimum=0,
+    )
+    price_cache_write: float | None = setting(
+        None,
+        "The same for tokens written to the cache. Default: 1.25 times --price-input, else from "
+        "the table.",
+        minimum=0,
     )
     budget_usd: float | None = setting(None, "Stop before this run spends more.", minimum=0)
     budget_tokens: int | None = setting(None, "Stop before this run uses more tokens.", minimum=0)

@@ -11,7 +11,7 @@ from support.model_server import model_server
 
 @pytest.fixture(autouse=True)
 def no_keys_and_short_pauses(monkeypatch):
-    for name in ("OPENAI_API_KEY", "SKILLFORGE_API_KEY", "OPENAI_BASE_URL"):
+    for name in ("OPENAI_API_KEY", "SKILLFORGE_API_KEY", "AZURE_OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(paid, "_FIRST_PAUSE", 0.001)
 
@@ -27,9 +27,10 @@ def serve(store):
     """Opens a scripted server and a model on it. Every model of one test shares the store."""
     with contextlib.ExitStack() as stack:
 
-        def start(answer, **settings):
+        def start(answer, path="/v1", **settings):
             server = stack.enter_context(model_server(answer))
-            settings = ModelSettings(**{"model": "scripted", "base_url": server.url} | settings)
+            url = server.url.removesuffix("/v1") + path
+            settings = ModelSettings(**{"model": "scripted", "base_url": url} | settings)
             return stack.enter_context(open_model(settings, store)), server
 
         yield start

@@ -115,6 +115,24 @@ def test_requests_name_their_stage_and_job_whatever_the_job_holds(serve):
         ({"prompt_tokens_details": None}, Usage(1000, 100, 0)),
         ({"prompt_tokens_details": {"cached_tokens": 600}}, Usage(1000, 100, 600)),
         ({"prompt_cache_hit_tokens": 600}, Usage(1000, 100, 600)),
+        ({"cached_tokens": 600}, Usage(1000, 100, 600)),
+        (
+            {"prompt_tokens_details": {"cached_tokens": 600, "cache_write_tokens": 300}},
+            Usage(1000, 100, 600, 300),
+        ),
+        (
+            {"prompt_tokens_details": {"cached_tokens": 600, "cache_write_tokens": 1000}},
+            Usage(1000, 100, 600, 400),
+        ),
+        (
+            {"cache_read_input_tokens": 600, "cache_creation_input_tokens": 300},
+            Usage(1000, 100, 600, 300),
+        ),
+        (
+            {"prompt_tokens": None, "input_tokens": 100, "cache_creation_input_tokens": 900},
+            Usage(1000, 100, 0, 900),
+        ),
+        ({"completion_tokens_details": {"reasoning_tokens": 60}}, Usage(1000, 100, 0)),
         ({"total_tokens": 1500}, Usage(1000, 500, 0)),
     ],
 )

@@ -13,6 +13,7 @@ from pytest_skillforge.models.backend import TemporaryFault
 from pytest_skillforge.models.completions import read_completion
 from pytest_skillforge.models.http_errors import HttpError
 from pytest_skillforge.models.protocol import Reply
+from pytest_skillforge.models.responses import read_response
 from pytest_skillforge.models.structured import UnusableReply, ask_for, read_reply
 from pytest_skillforge.stages.repair.actions import Action, action_in
 from support.model_server import cut_off, in_turn, question
@@ -96,6 +97,10 @@ def test_no_answer_of_a_server_makes_its_reader_raise(body, part):
     for answer in (body, {"choices": [{"message": {"content": part}}], "usage": body}):
         with contextlib.suppress(TemporaryFault, HttpError):
             assert read_completion(question(), json.dumps(answer).encode()).usage.tokens > 0
+    output = [part, {"type": "message", "content": part}]
+    for answer in (body, {"output": output, "usage": body}, {"output": [], "status": part}):
+        with contextlib.suppress(TemporaryFault, HttpError):
+            assert read_response(question(), json.dumps(answer).encode()).usage.tokens > 0
 
 
 @seeded

@@ -21,10 +21,11 @@ class Received:
     job: str
     body: dict
     headers: dict
+    path: str = ""
 
     @property
     def messages(self):
-        return self.body["messages"]
+        return self.body["messages"] if "messages" in self.body else self.body["input"]
 
     @property
     def text(self):
@@ -59,6 +60,17 @@ DROP = object()  # close the connection without a word
 DROP_MIDWAY = object()  # close it in the middle of the body
 HANG = object()  # say nothing until the server stops
 TRICKLE = object()  # send keep-alive blanks until the server stops
+
+
+def response(*texts, **fields):
+    """An answer of the Responses API: hidden reasoning, then a message for each text."""
+    thought = {"type": "reasoning", "content": [{"type": "reasoning_text", "text": "Hmm."}]}
+    messages = [
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+        for text in texts
+    ]
+    body = {"object": "response", "status": "completed", "error": None}
+    return Raw(200, body | {"output": [thought, *messages]} | fields)
 
 
 def cut_off(text):
@@ -110,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         stage, job = (headers.get(f"x-skillforge-{name}", "") for name in ("stage", "job"))
-        request = Received(stage, job, body, headers)
+        request = Received(stage, job, body, headers, self.path)
         self.server.requests.append(request)
         try:
             answer = self.server.answer(request)

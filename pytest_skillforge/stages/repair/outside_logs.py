@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_skillforge.base import SHELL_LANGUAGES, fenced_blocks
-from pytest_skillforge.models.completions import text_of, usage_of
+from pytest_skillforge.models.completions import text_of
 from pytest_skillforge.models.protocol import Usage
+from pytest_skillforge.models.usage import usage_of
 from pytest_skillforge.stages.repair.records import Ending
 
 Record = dict[str, Any]
