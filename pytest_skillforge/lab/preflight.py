@@ -23,7 +23,7 @@ _MARK = "planted by SkillForge"
 def prove_copy_is_tested(
     lab: Lab, baseline: Baseline, candidates: Iterable[tuple[Entity, Sequence[TestId]]]
 ) -> None:
-    """Plant a `raise` in functions that those tests reach, until a test notices."""
+    """Plant an error in functions that those tests reach, until a test notices."""
     if baseline.copy_is_tested:
         return
     unnoticed: list[str] = []
@@ -58,7 +58,7 @@ def prove_copy_is_tested(
             break
     if unnoticed:
         raise SkillForgeError(
-            f"No test failed with a `raise` planted in {', '.join(unnoticed)}.",
+            f"No test failed with an error planted in {', '.join(unnoticed)}.",
             "Check that the tests run this repository's code, and that they can fail.",
         )
     if left_out:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_skillforge.base import remove
-from pytest_skillforge.repo import Changes, IgnoreFiles, Overlay, Snapshot, is_leftover
+from pytest_skillforge.lab.withheld import files_revealing_originals
+from pytest_skillforge.repo import Changes, IgnoreFiles, Overlay, is_leftover
 from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access, Execution
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -29,7 +30,7 @@ class CopyWorkspace:
     ) -> None:
         self._session = session
         self._turn = turn
-        withheld = dict.fromkeys(_files_revealing_originals(session.snapshot, start))
+        withheld = dict.fromkeys(files_revealing_originals(session.snapshot, start))
         self._start = Overlay(session.snapshot, {**withheld, **start})
         self._copy = session.new_copy(self._start.changes)
         self._bytecode = session.new_bytecode()
@@ -96,18 +97,3 @@ class CopyWorkspace:
         layout, path = self._session.sandbox.layout, new.rstrip("/")
         is_ours = path in layout.mount_points or path in layout.supplements
         return not (is_ours or is_leftover(posixpath.basename(path)) or self._rules.ignores(new))
-
-
-def _files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[str]:
-    """Committed files that would show a changed file as it was: backups, builds, bytecode."""
-    for changed in start:
-        original, name = snapshot.read(changed), posixpath.basename(changed)
-        if not original or not name.endswith(".py"):
-            continue
-        for path in snapshot.paths:
-            other = posixpath.basename(path)
-            if path != changed and other.startswith(name.removesuffix("py")):
-                is_build = other == name and path.startswith("build/")
-                looks_copied = is_leftover(other) or snapshot.read(path) == original
-                if is_build or (other != name and looks_copied):
-                    yield path

@@ -18,6 +18,7 @@ def _any_of(patterns: str) -> Callable[[str], object]:
 is_leftover = _any_of(
     f"{STORE_FOLDER} .git .hg .svn .jj .history .idea __pycache__ .*_cache .cache .hypothesis .tox "
     ".nox .eggs .ipynb_checkpoints node_modules htmlcov .coverage .coverage.* .testmondata* "
+    ".next .nuxt .svelte-kit .turbo .vite .parcel-cache .nyc_output .eslintcache *.tsbuildinfo "
     "*.pyc *.pyo *.orig *.rej *.bak *~ .*.sw? #*# .DS_Store"
 )
 is_secret = _any_of(
@@ -30,7 +31,9 @@ may_be_secret = _any_of(
     "*.key *.p12 *.pfx *.jks *.keystore local?settings.* settings?local.* *.local.*"
 )
 _is_template = _any_of("*.example *.sample *.template *.dist *.test *.testing")
-_may_hold_code = _any_of("*.py *.py[iwx] *.pxd *.ipynb *.patch *.diff")
+_may_hold_code = _any_of(
+    "*.py *.py[iwx] *.pxd *.go *.[jt]s *.[jt]sx *.[cm][jt]s *.ipynb *.patch *.diff"
+)
 
 
 def is_test_data(path: str) -> bool:

@@ -3,8 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pytest_skillforge.repo import git
@@ -21,6 +22,12 @@ from skillforge_runtime.base import is_environment, walk
 _BUILD_FOLDERS = ("build", "_build", "dist", "wheelhouse")
 _BUILT = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll|mo)$|\.(egg|dist)-info/")
 _BUILD_STEPS = (".c", ".cpp", ".o", ".html", ".log")  # Cython's hold the source in comments
+_PROJECT_FILES = {
+    "go.mod": (".go",),
+    "package.json": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+}
+_RELATIVE_IMPORT = re.compile(rb"""\b(?:from|import|require)[\s(]*["'](\.\.?/[^"'\n]+)""")
+_EMBED = re.compile(rb"(?m)^\s*//go:embed (.*)")
 _LARGEST_GENERATED = 200 * 2**20
 
 
@@ -90,7 +97,41 @@ def _walk_plain_folder(root: Path) -> tuple[list[str], list[str]]:
     return sorted(walk(root, keep)), sorted(ignored)
 
 
-def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
+def _needed(root: Path, own: list[str], ignored: Sequence[str]) -> list[str]:
+    found = {*_needed_by_python(root, own, ignored), *_needed_by_others(root, own, ignored)}
+    return sorted(found - {*own})
+
+
+def _needed_by_others(root: Path, own: list[str], ignored: Sequence[str]) -> Iterator[str]:
+    """Ignored files beside Go or JavaScript code that it compiles, embeds or imports."""
+    names = {posixpath.basename(path) for path in own}
+    extensions = tuple(it for mark in names & {*_PROJECT_FILES} for it in _PROJECT_FILES[mark])
+    sources = [path for path in own if path.endswith(extensions)]
+    folders = {posixpath.dirname(path) for path in sources}
+    beside = [it for it in ignored if posixpath.dirname(it.rstrip("/")) in folders]
+    wanted, embedded = set(), set()
+    for path in sources if beside else ():
+        folder, content = posixpath.dirname(path), _content(root / path)
+        imports = _RELATIVE_IMPORT.findall(content) if not path.endswith(".go") else []
+        embeds = [word for line in _EMBED.findall(content) for word in line.split()]
+        wanted |= {posixpath.normpath(posixpath.join(folder, os.fsdecode(it))) for it in imports}
+        embedded |= {
+            posixpath.join(folder, os.fsdecode(it).strip('"`').removeprefix("all:"))
+            for it in embeds
+        }
+    stems, unwanted = {posixpath.splitext(it)[0] for it in sources}, _Unwanted(root)
+    for name in beside:
+        tops = (name.rstrip("/"), posixpath.splitext(name)[0])
+        is_imported = any(it in tops or it.startswith(f"{tops[0]}/") for it in wanted)
+        is_embedded = any(fnmatchcase(tops[0], it) or it.startswith(name) for it in embedded)
+        is_compiled = name.endswith(".go") and ".go" in extensions
+        # What a compiler emitted beside its source would be stale in an altered copy.
+        if is_embedded or is_compiled or (is_imported and tops[1] not in stems):
+            files = _files_below(root, name, _is_private if is_embedded else unwanted)
+            yield from (it for it in files if not may_be_secret(posixpath.basename(it)))
+
+
+def _needed_by_python(root: Path, own: list[str], ignored: Iterable[str]) -> set[str]:
     """Ignored files beside the code that were built from it, or that it mentions by name."""
     modules = [path for path in own if path.endswith(".py")]
     code_folders = {posixpath.dirname(path) for path in modules} | {"src"}
@@ -113,7 +154,7 @@ def _needed(root: Path, own: list[str], ignored: Iterable[str]) -> list[str]:
         names = [file, candidates[file], *([] if folder in own_folders else [folder])]
         return not file.endswith(_BUILD_STEPS) and any(_stem(name) in words for name in names)
 
-    return sorted({it for it in candidates if it not in unsure or is_mentioned(it)} - {*own})
+    return {it for it in candidates if it not in unsure or is_mentioned(it)}
 
 
 def _is_importable(root: Path, name: str) -> bool:
@@ -127,7 +168,7 @@ def _is_importable(root: Path, name: str) -> bool:
     )
 
 
-def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
+def _files_below(root: Path, name: str, unwanted: Callable[[str], bool]) -> Iterator[str]:
     def keep(path: str) -> bool:
         return not unwanted(path.rstrip("/"))
 
@@ -135,6 +176,11 @@ def _files_below(root: Path, name: str, unwanted: _Unwanted) -> Iterator[str]:
         for path in walk(root, keep, start=name) if name.endswith("/") else [name]:
             if os.path.isfile(root / path) and os.path.getsize(root / path) <= _LARGEST_GENERATED:
                 yield path
+
+
+def _is_private(path: str) -> bool:
+    """For what Go embeds, which may well be a folder named `dist`."""
+    return any(is_leftover(it) or is_secret(it) for it in path.split("/"))
 
 
 def _stem(path: str) -> bytes:

@@ -23,7 +23,12 @@ _EXCEPTION = re.compile(
     r"(?m)^(?:E +)?((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Configured|Ready)\b.*)"
 )
 _NO_MODULE = re.compile(r"No module named '([\w.]+)'")
-_NO_FILE = re.compile(r"(?:No such file or directory|not exist|not found): '([^']+)'")
+_NO_FILE = re.compile(
+    r"(?:No such file or directory|not exist|not found): '([^']+)'"
+    r"|ENOENT: [^']*'([^']+)'|Cannot find module '(/[^']+)'"  # Node
+    r"|\b(?:open|stat) (\S+): no such file"  # Go
+)
+_NO_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
 _REMEDIES = {
     r"ImproperlyConfigured|AppRegistryNotReady|no such table|Database access not allowed": (
         "Django is not set up as the tests expect. Name the project's own runner with --runner, "
@@ -33,7 +38,9 @@ _REMEDIES = {
         "Install the runner's plugin that these tests need, or name another environment with "
         "--python."
     ),
-    r"Connection ?refused|could not connect|Can't connect": "Start the service that they use.",
+    r"[Cc]onnection ?refused|ECONNREFUSED|could not connect|Can't connect": (
+        "Start the service that they use."
+    ),
     r"\bgit\b": (
         "The copy's git has one commit, with no contents or remotes. Leave out the tests that need "
         "more, with arguments after `--`."
@@ -83,9 +90,13 @@ def commonest(causes: Iterable[str]) -> tuple[str, int]:
     return kind.most_common(1)[0][0], kind.total()
 
 
+def missing_files(said: str) -> list[str]:
+    return ["".join(it) for it in _NO_FILE.findall(said)]
+
+
 def remedy_in_copy(cause: str, snapshot: Snapshot, python: str) -> str | None:
     """For a failure of unaltered code, which has the user's variables and network."""
-    paths = _NO_FILE.findall(cause)
+    paths = missing_files(cause)
     if module := _NO_MODULE.search(cause):
         name = module[1].replace(".", "/")
         paths = [f"{folder}{name}{end}" for folder in ("", "src/") for end in (".py", "")]
@@ -98,6 +109,8 @@ def remedy_in_copy(cause: str, snapshot: Snapshot, python: str) -> str | None:
             return f"The copy leaves out {inside}. Let it in with {flag}."
     if module:
         return f"Install {module[1]} for {python}, or name another environment with --python."
+    if package := _NO_PACKAGE.search(cause):
+        return f"Install the project's packages, or build {package[1]} if it is one of its own."
     return next((it for sign, it in _REMEDIES.items() if re.search(sign, cause)), None)
 
 

@@ -12,6 +12,7 @@ from pytest_skillforge.runners.causes import (
     remedy_in_copy,
     sample_of,
 )
+from pytest_skillforge.runners.combined import part_for
 from pytest_skillforge.runners.registry import runner_arguments
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.trace.map import TraceMap
@@ -74,10 +75,13 @@ def diagnose(
         share = f", in {count} of {tried} tried again" if len(causes) > 1 else ""
         summary += f" The commonest cause{share}:\n    {cause}"
         remedy = remedy_in_copy(cause, snapshot, python)
+    choices = "the tests or runner with `--` or --runner"
+    if ".py" in part_for(trace.runner, example.path).extensions:
+        choices = "the tests, runner or environment with `--`, --runner or --python"
     return Diagnosis(
         summary,
         remedy
         or f"Run `{trace.runner.command([example], arguments)}` in the checkout. If it fails there "
-        "too, fix that, or choose the tests, runner or environment with `--`, --runner or "
-        "--python. If it passes, let in the ignored files that it needs with --mount.",
+        f"too, fix that, or choose {choices}. If it passes, let in the ignored files that it "
+        "needs with --mount.",
     )

@@ -152,7 +152,7 @@ def test_the_path_that_was_really_imported_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("test", "message"),
     [
-        ("def test_double(): pass", "No test failed with a `raise` planted in calc.py::double"),
+        ("def test_double(): pass", "No test failed with an error planted in calc.py::double"),
         (
             "import os; os.environ['SERVICE_URL']",
             "(?s)do not pass inside it.*--pass-env SERVICE_URL",

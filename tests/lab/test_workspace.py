@@ -1,5 +1,7 @@
 import pytest
 
+from pytest_skillforge.lab.withheld import files_revealing_originals
+from pytest_skillforge.repo.snapshot import take_snapshot
 from support import git, write_files
 from support.lab import CALC, ORIGINAL, lab_on
 
@@ -62,3 +64,24 @@ def test_links_pipes_and_huge_files_are_not_read(lab, tmp_path):
 def test_a_command_that_no_shell_could_take_is_a_result(lab):
     with lab.workspace({}) as workspace:
         assert [workspace.run(it, 60).exit_code for it in ("a\0b", "#" * 200_000)] == [126, 126]
+
+
+def test_what_was_built_from_a_changed_script_is_withheld(tmp_path):
+    source = "export function double(n: number) {\n  return n * 2;\n}\n"
+    revealing = {
+        "src/calc.js": "export function double(n) { return n * 2; }\n",
+        "dist/bundle.js": "exports.double=n=>n*2",
+        "public/app.js": "var a=n=>n*2",
+        "public/app.js.map": '{"sources":["../src/calc.ts"]}',
+    }
+    harmless = {
+        "dist/calc.d.ts": "export declare function double(n: number): number;\n",
+        "dist/other.js": "exports.half=n=>n/2",
+        "src/index.ts": 'export { double } from "./calc";\n',
+        "vendor/big.min.js": "function double(){}",
+    }
+    root = write_files(tmp_path, {"src/calc.ts": source, **revealing, **harmless})
+    git(root, "init", "-q")
+    git(root, "add", "-A")
+    with take_snapshot(root) as snapshot:
+        assert set(files_revealing_originals(snapshot, {"src/calc.ts": b""})) == set(revealing)

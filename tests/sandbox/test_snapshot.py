@@ -142,3 +142,21 @@ def test_test_data_with_the_name_of_a_backup_is_copied(tmp_path):
     write_files(tmp_path, dict.fromkeys([*backups, "tests/expected/page.md.orig"], ""))
     with take_snapshot(tmp_path) as snapshot:
         assert snapshot.paths == ("tests/expected/page.md.orig",)
+
+
+def test_ignored_files_that_go_or_javascript_needs_come_along(tmp_path):
+    own = {
+        "go.mod": "module shop\n",
+        "api/api.go": "package api\n\n//go:embed all:dist *.sql\nvar files embed.FS\n",
+        "web/package.json": "{}",
+        "web/src/cart.ts": 'import "./generated/types";\nimport "./version.js";\nimport "./tax";\n',
+        "web/src/tax.ts": "",
+    }
+    needed = ["api/api.pb.go", "api/dist/index.html", "api/schema.sql"]
+    needed += ["web/src/generated/types.ts", "web/src/version.js"]
+    others = ["api/api", "api/dist/.env", "api/notes.txt", "web/src/tax.js", "web/src/.next/a.js"]
+    ignored = "*.pb.go\ndist/\n*.sql\ngenerated/\n*.js\n/api/api\n*.txt\n.next/\n"
+    committed(tmp_path, own | {".gitignore": ignored})
+    write_files(tmp_path, dict.fromkeys(needed + others, "x"))
+    with take_snapshot(tmp_path) as snapshot:
+        assert sorted(snapshot.ignored) == needed

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -87,6 +88,13 @@ def docker_problem() -> str | None:
 def open_docker(spec: SandboxSpec) -> Iterator[Sandbox]:
     """Trusted code may write all over its container."""
     mounts_of(spec.settings)  # a wrong path fails before any image is built
+    if spec.needs.toolchains and sys.platform != "linux":
+        programs = " and ".join(it.program.name for it in spec.needs.toolchains)
+        raise SkillForgeError(
+            f"A container is given this machine's {programs}, which is not built for Linux.",
+            "Run SkillForge in Linux (a dev container or CI), or, for code that you trust, use "
+            "--sandbox local.",
+        )
     with contextlib.closing(connect()) as client, scratch_folder() as folder:
         with engine_errors("describe itself"):
             engine = Engine(client, folder)

@@ -1,0 +1,61 @@
+"""Files of the snapshot that would show an agent a changed file as it was."""
+
+import posixpath
+from collections.abc import Iterator
+
+from pytest_skillforge.repo import Changes, Snapshot, is_leftover
+from skillforge_runtime.syntax import source_file, syntax_of
+
+_SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_OUTPUT_FOLDERS = {"dist", "build", "out", "esm", "cjs", "umd"}
+_NOT_OURS = {"vendor", "third_party", "test", "tests", "__tests__", "fixtures", "testdata"}
+_SHORTEST_NAME = 4
+
+
+def files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[str]:
+    """Backups, builds, bytecode and source maps."""
+    for changed in start:
+        if (original := snapshot.read(changed)) and syntax_of(changed).comment:
+            yield from _copies(snapshot, changed, original)
+            if changed.endswith(_SCRIPTS):
+                yield from _bundles(snapshot, changed, original)
+
+
+def _copies(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
+    name = posixpath.basename(changed)
+    stem = posixpath.splitext(name)[0] + "."
+    for path in snapshot.paths:
+        other = posixpath.basename(path)
+        if path != changed and other.startswith(stem):
+            is_build = other == name and path.startswith("build/")
+            looks_copied = is_leftover(other) or snapshot.read(path) == original
+            if is_build or (other != name and looks_copied):
+                yield path
+
+
+def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
+    """Built files that a source map ties to the changed one, or that name its definitions."""
+    stem, extension = posixpath.splitext(changed)
+    names = {it.id.short_name for it in source_file(changed, original).entities}
+    words = [it.encode() for it in names if len(it) >= _SHORTEST_NAME]
+    for path in snapshot.paths:
+        folders = set(path.split("/")[:-1])
+        if path == changed or folders & _NOT_OURS or not path.endswith((*_SCRIPTS, ".map")):
+            continue
+        content = snapshot.read(path) or b""
+        if path.endswith(".map"):
+            if posixpath.basename(changed).encode() + b'"' in content:
+                yield from {path, path.removesuffix(".map")} - {changed}
+        elif not path.endswith((".d.ts", ".d.mts", ".d.cts")):
+            is_emitted = "ts" in extension and path in (f"{stem}.js", f"{stem}.mjs", f"{stem}.cjs")
+            is_emitted |= path in snapshot.ignored and _stem_of(path) == _stem_of(changed)
+            is_built = (folders - set(changed.split("/"))) & _OUTPUT_FOLDERS
+            if is_emitted or (
+                (is_built or syntax_of(path).is_left_out(path, content))
+                and any(it in content for it in words)
+            ):
+                yield path
+
+
+def _stem_of(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
