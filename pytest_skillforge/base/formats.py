@@ -17,7 +17,7 @@ FORMATS = {
     ),
     "provenance/": StoredFormat(1, "paid", "a skill's commit, symptom words and file"),
     "replies/": StoredFormat(1, "paid", "a model's reply, its tokens and cost; never the prompt"),
-    "timeouts/": StoredFormat(1, "paid", "the most that a timed-out request may be charged for"),
+    "timeouts/": StoredFormat(1, "paid", "the most that a lost reply may be charged for"),
     "plans/": StoredFormat(1, "paid", "the features chosen for one model"),
     "practice/": StoredFormat(1, "paid", "a feature's units, and its result at each context level"),
     "issues/": StoredFormat(2, "paid", "a practice issue, and whether it was rejected"),
