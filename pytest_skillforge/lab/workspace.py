@@ -49,7 +49,7 @@ class CopyWorkspace:
         words = ["sh", "-c", _SHELL, "sh", command.encode(errors="replace").decode()]
         reach = self._bytecode.access(trusted=False, private=True) | (access or Access())
         # An outside agent mostly waits for its model, so it does not hold up test runs.
-        with contextlib.nullcontext() if access else self._turn:
+        with contextlib.nullcontext() if reach.network else self._turn:
             process = self._session.start(words, self._copy, reach)
             execution = finish(process, timeout)
             self._session.release(process)

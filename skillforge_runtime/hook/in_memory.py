@@ -1,4 +1,4 @@
-"""A hook for repairs and evaluations: over chosen skills, and writing no file."""
+"""A hook for repairs and evaluations: over chosen skills, and apart from the user's store."""
 
 import os
 
@@ -15,6 +15,7 @@ class InMemoryHook(Hook):
     """Freshness is checked against `tree`. With `k=None` a task gets every global skill.
 
     A `code_map` helps to choose a task's skills, and adds its pointers unless told not to.
+    With a `store`, it logs there, and tells of the tests that an edit reaches in its trace.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class InMemoryHook(Hook):
         k: int | None = GLOBAL_SKILLS,
         code_map: CodeMap | None = None,
         pointers: bool = True,
+        store: str | None = None,
     ) -> None:
         delivery = Delivery(
             os.path.realpath(tree),
@@ -33,7 +35,7 @@ class InMemoryHook(Hook):
             Audience(model),
             k=EVERY_SKILL if k is None else k,
             local_skills=True,
-            log_store=None,
+            log_store=store,
             on_warning=log_warning,
             code_map=code_map,
             pointers=pointers,
