@@ -7,13 +7,15 @@ have no skill, so that is found out before anything slow to import is imported.
 import gc
 import os
 import sys
+from _collections_abc import Iterator
 
 from skillforge_runtime.base.fast_json import dumps, loads, read_json
 from skillforge_runtime.base.limits import MOST_FILES
-from skillforge_runtime.base.paths import STORE_FOLDER, find_root, store_for_hook
+from skillforge_runtime.base.paths import STORE_FOLDER, find_root, main_checkout, store_for_hook
 from skillforge_runtime.hook.conversation import Conversation, ConversationFile
+from skillforge_runtime.hook.log import note_call
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
-from skillforge_runtime.hosts import host_module
+from skillforge_runtime.hosts import DOCTOR, host_module, sender_of
 from skillforge_runtime.hosts.events import Event, text_at
 from skillforge_runtime.search.manifest import IndexState, generation_path
 
@@ -34,11 +36,12 @@ def main() -> None:
 
 def _respond(options: Options, received: bytes) -> None:
     payload = loads(received.decode("utf-8", "replace").removeprefix("\ufeff"))
-    # Cursor also runs the hooks that it finds in Claude Code's settings.
-    host = host_module("cursor" if "cursor_version" in payload else options.host)
+    sender = sender_of(payload, options.host)
+    host = host_module(sender)
     event: Event | None = host.event_of(payload)
     if event is None:
         return
+    event.host = DOCTOR if event.conversation.startswith(DOCTOR) else sender
     root = os.path.realpath(options.repo) if options.repo else _root_for(event)
     store = os.path.realpath(store_for_hook(root))
     logs_calls = bool(os.environ.get("SKILLFORGE_HOOK_LOG"))
@@ -66,6 +69,7 @@ def _respond(options: Options, received: bytes) -> None:
         text = answer(event, options, state, saved, code_map)
     if text:
         _write(1, dumps(host.reply(event, text)) + "\n")
+    note_call(store, event.host)
     if code_map:
         code_map.start_due_update()
 
@@ -87,7 +91,7 @@ def _may_touch_skills(event: Event, state: IndexState, conversation: Conversatio
     paths = list(dict.fromkeys(touch.path for touch in touches))
     if not paths:
         return False
-    if conversation.first_edits(touches, state.store):
+    if conversation.first_edits(touches, root, state.store):
         return True
     from skillforge_runtime.hook.moved_code import moved_into, names_defined
 
@@ -110,20 +114,30 @@ def _root_for(event: Event) -> str:
     """The nearest folder with skills, else with a store, around the agent or a file of its."""
     starts = [event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", "")]
     starts = [start for start in starts if os.path.isdir(start)] or ["."]
-    file = os.path.join(starts[0], text_at(event.arguments, "file_path"))
+    named = (text_at(event.arguments, key) for key in ("file_path", "filePath", "path"))
+    file = os.path.join(starts[0], next(filter(None, named), ""))
     is_below = os.path.normpath(file).startswith(os.path.join(starts[0], ""))  # as in a monorepo
     without_skills = []
     for start in [*starts, file] if is_below and "\0" not in file else starts:
-        folder, below = os.path.realpath(start), ""
-        while folder != below:
-            if os.path.isdir(os.path.join(folder, STORE_FOLDER, "skills")):
+        for folder, store in _stores_around(os.path.realpath(start)):
+            if os.path.isdir(os.path.join(store, "skills")):
                 return folder
-            if os.path.isdir(os.path.join(folder, STORE_FOLDER)):
+            if os.path.isdir(store):
                 without_skills.append(folder)
-            if os.path.exists(os.path.join(folder, ".git")):
-                break
-            folder, below = os.path.dirname(folder), folder
     return without_skills[0] if without_skills else find_root(starts[0])
+
+
+def _stores_around(folder: str) -> Iterator[tuple[str, str]]:
+    """Each folder up to the checkout's top with its store, then with the main checkout's."""
+    folders: list[str] = []
+    while folder not in folders[-1:]:
+        folders.append(folder)
+        yield folder, os.path.join(folder, STORE_FOLDER)
+        if os.path.exists(os.path.join(folder, ".git")):
+            break
+        folder = os.path.dirname(folder)
+    if main := main_checkout(folder):
+        yield from ((it, os.path.join(main + it[len(folder) :], STORE_FOLDER)) for it in folders)
 
 
 def _write(descriptor: int, text: str) -> None:

@@ -18,6 +18,7 @@ from pytest_skillforge.repo import Checkout, take_snapshot
 from pytest_skillforge.runners.registry import left_out_runners, runner_for
 from pytest_skillforge.sandbox.backends import choose_backend, names_an_image
 from pytest_skillforge.sandbox.interpreter import inspect_interpreter
+from pytest_skillforge.serve.diagnosis import hook_checks
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.stages.repair.outside_agent import find_agent
@@ -31,10 +32,10 @@ _AGENT_SETTINGS = ("agent_command", "agent_env", "agent_mount")
 @click.command("doctor", cls=SuiteCommand)
 @with_settings(SandboxSettings, *_MODEL_SETTINGS, *_AGENT_SETTINGS)
 def doctor_command(root: Path, settings: Settings) -> None:
-    """Check the interpreter, the suite, the sandbox and the model.
+    """Check the interpreter, the suite, the sandbox, the model and the hooks.
 
     A named model is asked for one reply of a few tokens. An outside agent is looked for in the
-    sandbox, but not started.
+    sandbox, but not started. Each installed hook is sent a task and a tool call.
     """
     healthy = True
     checks = {"interpreter": _interpreter, "suite": _suite, "sandbox": _sandbox}
@@ -49,6 +50,8 @@ def doctor_command(root: Path, settings: Settings) -> None:
         click.echo("skipped model: none is named, so a run builds measured skills only")
     else:
         healthy &= _report("model", partial(check_endpoint, settings, root))
+    for title, hook_check in hook_checks(root).items():
+        healthy &= _report(title, hook_check)
     if not healthy:
         raise click.exceptions.Exit(1)
 

@@ -1,6 +1,8 @@
 """`status` and `report`: what the store holds, as a few lines of text or as one HTML file."""
 
 import dataclasses
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +18,15 @@ from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
-from pytest_skillforge.repo import Checkout, source_in
+from pytest_skillforge.repo import Checkout, git_output, prefix_of, source_in
+from pytest_skillforge.serve.install import files_with_hook
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.repair.stage import trajectories_of
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.base import printable
-from skillforge_runtime.hook import summarise_log
+from skillforge_runtime.base import main_checkout, printable, stores_of
+from skillforge_runtime.hook import LogSummary, summarise_log
+from skillforge_runtime.hosts import host_module
 from skillforge_runtime.skills import Kind, Origin, Skill
 
 _MOST_NAMED = 5
@@ -40,7 +44,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     freshness = count_freshness(skills, root)
     spending = spending_in(store, settings)
     eval_spending = sum((spending_in(it, settings) for it in Folders(root).stores()), Spending())
-    log = summarise_log(str(store.folder))
+    log = summarise_log(*_hook_stores(root))
     facts = {
         "trace": _trace_facts(root, settings, store),
         "issues": _issue_facts(store),
@@ -50,15 +54,33 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     if as_json:
         spent = {"spending": _by_stage(spending), "eval_spending": _by_stage(eval_spending)}
         unanswered = dataclasses.asdict((spending + eval_spending).timed_out)
-        print_json({**facts, **spent, "timed_out": unanswered, "hook": log._asdict()})
-    elif not store.folder.is_dir():
+        print_json({**facts, **spent, "timed_out": unanswered, "hook": log.as_json()})
+    elif not store.folder.is_dir() and log.first is None:
         click.echo("Nothing is stored here yet. Start with `skillforge-synth run`.")
     else:
         lines = [line for title, values in facts.items() for line in _lines(title, values)]
         lines += [*spending_lines(spending), *spending_lines(eval_spending, "eval")]
-        click.echo(printable("\n".join([*lines, "", *log.lines()])))
+        click.echo(printable("\n".join([*lines, "", *log.lines(), *_silent_hosts(root, log)])))
     if check:
         _check(library, skills, freshness, settings.max_stale)
+
+
+def _hook_stores(root: Path) -> list[str]:
+    """With those of the worktrees, where much of an agent's work is done."""
+    checkouts = [str(root)]
+    if not main_checkout(root):
+        listed = os.fsdecode(git_output(root, "worktree", "list", "--porcelain") or b"")
+        tops = re.findall(r"^worktree (.*)", listed, re.MULTILINE)[1:]
+        checkouts += [os.path.normpath(os.path.join(it, prefix_of(root))) for it in tops]
+    return [store for checkout in dict.fromkeys(checkouts) for store in stores_of(checkout)]
+
+
+def _silent_hosts(root: Path, log: LogSummary) -> list[str]:
+    return [
+        f"{host}: installed, but has not called. {host_module(host).NEXT_STEP}"
+        for host in dict.fromkeys(host for host, _ in files_with_hook(root))
+        if host not in log.hosts
+    ]
 
 
 def _by_stage(spending: Spending) -> dict[str, Any]:

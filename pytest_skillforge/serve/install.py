@@ -3,62 +3,119 @@
 import difflib
 import json
 import re
-import shlex
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_skillforge.base import SkillForgeError, os_errors, read_user_text, write_atomically
-from skillforge_runtime.hosts import host_module
+from pytest_skillforge.base import SkillForgeError, os_errors, prune, write_atomically
+from pytest_skillforge.serve import json_text
+from pytest_skillforge.serve.hook_command import PROGRAM, hook_command, is_ours
+from skillforge_runtime.hosts import HOSTS, host_module
+
+__all__ = ["files_with_hook", "hook_command", "installed_commands", "set_hook", "settings_files"]
 
 Json = dict[str, Any]
 
-# What `hook_command` writes, or a bare call; never a command of the user's that does more.
-_OURS = re.compile(
-    r"""(PATH="[^"]*" )?(\S*|["'][^"']*)\bskillforge-hook(\.exe)?["']?( ('[^']*'|[^;&|'])*)?"""
-    r"(\|\| true)?"
-)
-_PROJECT_FOLDERS = {
-    "claude-code": ["${CLAUDE_PROJECT_DIR:-.}"],
-    # Codex runs hooks where it was started, which may be below the root.
-    "codex": [".", "$(git rev-parse --show-toplevel 2>/dev/null || echo .)"],
-}
-_EMPTY_SETTINGS: tuple[Json, ...] = ({}, {"version": 1})
+_PLUGIN_COMMAND = re.compile(r'^const command =\s+(".*")', re.MULTILINE)
+_NOTHING_LEFT = re.compile(r'(\s*)\{\s*("version": 1\s*)?\}\s*')
 
 
-def hook_command(host: str, arguments: Sequence[str]) -> str:
-    """The shell command of a hook. It is portable, and does nothing without SkillForge."""
-    for argument in arguments:
-        # Gemini CLI replaces its variables before any shell sees the quotes.
-        if "$" in argument or not argument.isprintable():
-            raise SkillForgeError(
-                f"{argument!r} cannot be written into a hook's command.",
-                "Pass the model's plain name with --model.",
-            )
-    folders = ":".join(f"{it}/.venv/bin" for it in _PROJECT_FOLDERS.get(host, ["."]))
-    call = shlex.join(["skillforge-hook", host, *arguments])
-    return f'PATH="$PATH:{folders}" {call} 2>/dev/null || true'
+def settings_files(host: str) -> list[str]:
+    """The one to commit, and the host's personal one if `install --local` can write that."""
+    module = host_module(host)
+    return [module.SETTINGS_FILE, *filter(None, [getattr(module, "LOCAL_FILE", None)])]
 
 
-def set_hook(root: Path, host: str, command: str | None) -> str:
-    """Make `command` the host's one SkillForge hook, or with None remove it. Returns the diff."""
-    name = host_module(host).SETTINGS_FILE
+def set_hook(root: Path, host: str, command: str | None, name: str | None = None) -> str:
+    """Make `command` the file's one SkillForge hook, or with None remove it. Returns the diff."""
+    name = name or settings_files(host)[0]
     path = (root / name).resolve()
-    before = read_user_text(path) if path.exists() else ""
-    wanted = host_module(host).settings(command) if command else {"hooks": {}}
-    settings = _parse(path, before, wanted)
-    merged = _merge(settings, wanted)
-    if merged == settings:
-        return ""
-    if merged in _EMPTY_SETTINGS and not (root / name).is_symlink():
-        after = ""
-        _delete(path)
+    before, encoding = _read(path)
+    if name.endswith(".js"):
+        after = _plugin(host, path, before, command)
     else:
-        after = _render(merged, like=before)
-        _save(path, after)
-    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), name, name, lineterm="")
-    return "\n".join(lines)
+        wanted = host_module(host).settings(command) if command else {"hooks": {}}
+        after = _merged(path, before, wanted)
+    if after == before:
+        return ""
+    if after is None and (root / name).is_symlink():
+        after = "{}\n"
+    if after is None:
+        prune(root / name, root)
+    else:
+        _save(path, after.encode(encoding, "surrogateescape"))
+    old, new = ((it or "").splitlines() for it in (before, after))
+    return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
+
+
+def files_with_hook(root: Path) -> list[tuple[str, str]]:
+    """Each host and settings file that names the hook, whether or not the file is valid."""
+    files = ((host, name) for host in HOSTS for name in settings_files(host))
+    return [it for it in files if PROGRAM in (_read(root / it[1])[0] or "")]
+
+
+def installed_commands(root: Path, name: str) -> list[str]:
+    """SkillForge's commands in one of `settings_files`, each once."""
+    text = _read(root / name)[0] or ""
+    if PROGRAM not in text:
+        return []
+    if name.endswith(".js"):
+        return [it for it in map(json.loads, _PLUGIN_COMMAND.findall(text)) if is_ours(it)]
+    hooks = _parse(root / name, text, {"hooks": {}}).get("hooks", {})
+    return list(dict.fromkeys(it for entries in hooks.values() for _, it in _ours_in(entries)))
+
+
+def _read(path: Path) -> tuple[str | None, str]:
+    """The text, or None for no file, and the encoding that gives the same bytes again."""
+    if not path.exists():
+        return None, "utf-8"
+    with os_errors(f"read {path}", "Check the path and its permissions."):
+        content = path.read_bytes()
+    encoding = json.detect_encoding(content)
+    return content.decode(encoding, "surrogateescape"), encoding
+
+
+def _plugin(host: str, path: Path, text: str | None, command: str | None) -> str | None:
+    if text is not None and "skillforge-synth install" not in text:
+        raise SkillForgeError(
+            f"{path} is not the plugin that SkillForge writes.",
+            "It was left as it is. Rename it, and run this again.",
+        )
+    if command is None:
+        return None
+    plugin: str = host_module(host).plugin(command)
+    return text if text and text.splitlines() == plugin.splitlines() else plugin
+
+
+def _merged(path: Path, text: str | None, wanted: Json) -> str | None:
+    """None where no file should be left."""
+    if text is None or not text.strip():
+        start = "" if text is None else f"{text}\n"  # shows, on removal, that there was a file
+        fresh = f"{start}{json.dumps(wanted, indent=2, ensure_ascii=False)}\n"
+        return fresh if wanted["hooks"] else text
+    settings, before = _parse(path, text, wanted), text
+    for key in (it for it in wanted if it not in settings and wanted["hooks"]):
+        text = json_text.add(text, [], wanted[key], key)
+    hooks = json.loads(text).get("hooks", {})
+    for event in {**hooks, **wanted["hooks"]}:
+        entries, ours = hooks.get(event), wanted["hooks"].get(event, [])
+        found = [keys for keys, _ in _ours_in(entries)]
+        if entries is None and ours:
+            text = json_text.add(text, ["hooks"], ours, event)
+        elif [entries[keys[0]] for keys in found] != ours:
+            for entry in ours:
+                text = json_text.add(text, ["hooks", event], entry)
+            for keys in reversed(found):
+                text = json_text.remove(text, ["hooks", event, *keys])
+    # As in `json_text.remove`, the closing bracket tells whether the user had an empty object.
+    if (
+        text != before
+        and before.rstrip().endswith("\n}")
+        and (left := _NOTHING_LEFT.fullmatch(text))
+    ):
+        return left[1][:-1] if left[1] else None
+    return text
 
 
 def _parse(path: Path, text: str, wanted: Json) -> Json:
@@ -69,7 +126,7 @@ def _parse(path: Path, text: str, wanted: Json) -> Json:
     )
     next_step = f"It was left as it is. Fix it and run this again, or {by_hand}"
     try:
-        settings = json.loads(text) if text.strip() else {}
+        settings = json.loads(text)
     except json.JSONDecodeError as error:
         raise SkillForgeError(
             f"{path}, line {error.lineno}: not plain JSON ({error.msg}).", next_step
@@ -84,53 +141,24 @@ def _parse(path: Path, text: str, wanted: Json) -> Json:
     return dict(settings)
 
 
-def _merge(settings: Json, wanted: Json) -> Json:
-    hooks = dict(settings.get("hooks", {}))
-    for event in {**hooks, **wanted["hooks"]}:
-        entries, ours = hooks.get(event, []), wanted["hooks"].get(event, [])
-        if not isinstance(entries, list):  # older Gemini CLI keeps switches beside the events
+def _ours_in(entries: object) -> Iterator[tuple[list[Any], str]]:
+    """Where each of our handlers is, or its group if that holds no other, and its command."""
+    # Older Gemini CLI keeps switches beside the events.
+    for at, entry in enumerate(entries if isinstance(entries, list) else []):
+        if not isinstance(entry, dict):
             continue
-        others = _without_ours(entries)
-        if [entry for entry in entries if entry not in others] != ours:
-            hooks[event] = others + ours
-            if not hooks[event]:
-                del hooks[event]
-    if hooks == settings.get("hooks", {}):
-        return settings
-    merged = {key: value for key, value in wanted.items() if key not in settings and key != "hooks"}
-    merged |= settings | {"hooks": hooks}
-    return {key: value for key, value in merged.items() if key != "hooks" or value}
+        if is_ours(command := entry.get("command") or entry.get("bash")):
+            yield [at], str(command)
+        elif inside := list(_ours_in(entry.get("hooks"))):
+            if len(inside) == len(entry["hooks"]):
+                yield [at], inside[0][1]
+            else:
+                yield from (([at, "hooks", *keys], it) for keys, it in inside)
 
 
-def _without_ours(entries: list[Any]) -> list[Any]:
-    kept = []
-    for entry in entries:
-        if isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list) and group:
-            if others := _without_ours(group):
-                kept.append(entry | {"hooks": others})
-        elif not (isinstance(entry, dict) and _OURS.fullmatch(str(entry.get("command")))):
-            kept.append(entry)
-    return kept
-
-
-def _render(settings: Json, like: str) -> str:
-    indent = re.search(r'^([ \t]+)"', like, re.MULTILINE)
-    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False)
-    return text if like and not like.endswith("\n") else f"{text}\n"
-
-
-def _save(path: Path, text: str) -> None:
-    """Write the file with the line ends and permissions that it had: settings can hold keys."""
+def _save(path: Path, content: bytes) -> None:
+    """Keep the permissions that the file had: settings can hold keys."""
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    if mode is not None and b"\r\n" in path.read_bytes():
-        text = text.replace("\n", "\r\n")
-    write_atomically(path, text.encode(errors="backslashreplace"))
+    write_atomically(path, content)
     if mode is not None:
         path.chmod(mode)
-
-
-def _delete(path: Path) -> None:
-    with os_errors(f"remove {path}", "Check the permissions of its folder."):
-        path.unlink()
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()

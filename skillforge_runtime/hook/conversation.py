@@ -5,7 +5,7 @@ import time
 import zlib
 
 from skillforge_runtime.base.fast_json import dumps, read_json
-from skillforge_runtime.base.paths import prepare_store
+from skillforge_runtime.base.paths import prepare_store, store_holding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skillforge_runtime.touches.touch import Touch
 
 EDITED = "edited "
+TRACE = "trace.sqlite"
 _FORMAT = 1
 _KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_FOR_PARALLEL_CALLS = 8.0
@@ -37,10 +38,10 @@ class Conversation:
         self.topics, self.task_skills, self.task_pointers = topics, skills, pointers
         self.waiting = False
 
-    def first_edits(self, touches: "Iterable[Touch]", store: str) -> "list[Touch]":
+    def first_edits(self, touches: "Iterable[Touch]", root: str, store: str) -> "list[Touch]":
         """Those of files whose tests it has not been told of, where there is a trace."""
         edits = [it for it in touches if it.action == "edit" and EDITED + it.path not in self.shown]
-        return edits if edits and os.path.exists(os.path.join(store, "trace.sqlite")) else []
+        return edits if edits and store_holding(TRACE, root, store) else []
 
     def forget(self) -> None:
         """Clear what was shown, but not the task, as compaction does to the agent."""

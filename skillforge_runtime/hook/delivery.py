@@ -76,7 +76,9 @@ class Delivery:
         parse_cache: "ParseCache | None" = None,
         code_map: "CodeMap | None" = None,
         pointers: bool = True,
+        host: str = "",
     ) -> None:
+        self._host = host
         self.code_map = code_map
         self._pointers = 0 if not pointers else GLOBAL_SKILLS if k >= EVERY_SKILL else k
         self.pointed_at: list[str] = []
@@ -142,7 +144,7 @@ class Delivery:
 
         with self._recorded(name, arguments, output):
             touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
-            return self._for_touches(touches, reply_so_far)
+            return self._for_touches(touches, reply_so_far, cwd)
 
     def for_command(self, command: str, output: str) -> str:
         from skillforge_runtime.touches.detect import touches_of_command
@@ -229,16 +231,18 @@ class Delivery:
         self._early_task = task if self.code_map.is_building else ""
         return pointers
 
-    def _for_touches(self, touches: "Sequence[Touch]", reply_so_far: int = 0) -> str:
+    def _for_touches(
+        self, touches: "Sequence[Touch]", reply_so_far: int = 0, cwd: str | None = None
+    ) -> str:
         if not (touches and self._local_skills):
             return ""
-        notice = self._edit_notice(touches)
+        notice = self._edit_notice(touches, cwd or self._root)
         skills = self._skills_for(touches, reply_so_far + len(notice))
         return skills.removesuffix("\n") + notice + "\n" if notice else skills
 
-    def _edit_notice(self, touches: "Sequence[Touch]") -> str:
+    def _edit_notice(self, touches: "Sequence[Touch]", cwd: str) -> str:
         store = self._log_store
-        edits = self.conversation.first_edits(touches, store) if store else []
+        edits = self.conversation.first_edits(touches, self._root, store) if store else []
         if not (store and edits):
             return ""
         from skillforge_runtime.hook.edit_notice import edit_notice
@@ -248,12 +252,13 @@ class Delivery:
         outline = self._parse_cache.outline if self._parse_cache else None
         model = self._audience.model if has_learned else None
         try:
-            text = edit_notice(self._root, store, edits, model, outline)
+            text = edit_notice(self._root, store, edits, model, outline, cwd)
         except Exception as error:  # the skills can do without the trace
             self.warn(f"Cannot read the trace: {error!s:.200}")
             return ""
         if text:
-            self._log("edit", shown=[], withheld={}, files=[it.path for it in edits])
+            files = [it.path for it in edits]
+            self._log("edit", shown=[], withheld={}, files=files, characters=len(text))
         return text
 
     def _skills_for(self, touches: "Sequence[Touch]", reply_so_far: int) -> str:
@@ -302,9 +307,10 @@ class Delivery:
         pointing, entities = tell_pointers(conversation, pointers, min(left, budget) - len(text))
         self.pointed_at += entities
         logged = dict(islice(withheld.items(), _MOST_LOGGED))
-        details = {"pointers": entities} if entities else {}
+        text = text.removesuffix("\n") + pointing if pointing else text
+        details = {"characters": len(text), **({"pointers": entities} if entities else {})}
         self._log(event, shown=[match.skill.id for match in shown], withheld=logged, **details)
-        return text.removesuffix("\n") + pointing if pointing else text
+        return text
 
     def _warn_about(self, reader: IndexReader) -> None:
         for problem in reader.problems:
@@ -330,4 +336,4 @@ class Delivery:
 
     def _log(self, event: str, **details: object) -> None:
         if self._log_store:
-            append_to_log(self._log_store, event, **details)
+            append_to_log(self._log_store, event, self._host, **details)

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from skillforge_runtime.base.ids import EntityId
+from skillforge_runtime.base.paths import store_holding
+from skillforge_runtime.hook.conversation import TRACE
 from skillforge_runtime.syntax import syntax_of
 from skillforge_runtime.touches.entities import Outliner, entities_touched
 from skillforge_runtime.touches.touch import Touch
@@ -20,10 +22,16 @@ _COMMAND = "skillforge-synth"
 
 
 def edit_notice(
-    root: str, store: str, touches: Sequence[Touch], model: str | None, outline: Outliner | None
+    root: str,
+    store: str,
+    touches: Sequence[Touch],
+    model: str | None,
+    outline: Outliner | None,
+    cwd: str,
 ) -> str:
     """One line, or nothing where no test ran or read these files. `model` has learned skills."""
-    with closing(sqlite3.connect(os.path.join(store, "trace.sqlite"), timeout=1)) as db:
+    trace = os.path.join(store_holding(TRACE, root, store) or store, TRACE)
+    with closing(sqlite3.connect(trace, timeout=1)) as db:
         if db.execute("PRAGMA user_version").fetchone()[0] != _TRACE_FORMAT:
             return ""
         found = [it for touch in touches if (it := _reached(db, root, touch, outline))]
@@ -34,7 +42,7 @@ def edit_notice(
     places = [name for names, _ in found for name in names]
     place = places[0] if len(places) == 1 else "the edited code"
     model_flag = f" --model {shlex.quote(model)}" if model else ""
-    command = f"{_executable(root)} check{model_flag} {arguments}".rstrip()
+    command = f"{_executable(cwd)} check{model_flag} {arguments}".rstrip()
     reach = (
         "No traced test reaches"
         if not count
@@ -92,9 +100,12 @@ def _arguments(db: sqlite3.Connection) -> str:
     return next((str(by_id[id]) for id in ids if id in by_id), "") if by_id else ""
 
 
-def _executable(root: str) -> str:
+def _executable(cwd: str) -> str:
     """By its name where the agent's shell will find it, else the one beside this interpreter."""
     beside = os.path.join(os.path.dirname(sys.executable), _COMMAND)
-    if shutil.which(_COMMAND) or not os.path.exists(beside):
+    folders = os.get_exec_path()
+    while folders and folders[-1].endswith("/.venv/bin"):  # added by the hook's own command
+        folders.pop()
+    if shutil.which(_COMMAND, path=os.pathsep.join(folders)) or not os.path.exists(beside):
         return _COMMAND
-    return shlex.quote(beside.removeprefix(os.path.join(root, "")))
+    return shlex.quote(beside.removeprefix(os.path.join(cwd, "")))

@@ -77,6 +77,7 @@ def _answer(
             reply_limit=REPLY_LIMIT,
             parse_cache=parse_cache,
             code_map=code_map,
+            host=event.host,
         )
         text = ""
         try:
@@ -114,6 +115,7 @@ def _build_in_background(event: Event, options: Options, root: str, store: str) 
         "root": root,
         "store": store,
         "conversation": event.conversation,
+        "host": event.host,
         "task": task if has_task else None,
     }
     builder = subprocess.Popen(
@@ -143,6 +145,7 @@ def _build() -> None:
         refresh_index(store, root)
     if job["task"]:
         event = Event("task", job["task"], job["conversation"], can_reply=False)
+        event.host = job["host"]
         # Both before the conversation is locked.
         index = SkillIndex.at(store, root)
         index.read(lambda reader: reader.text_search)

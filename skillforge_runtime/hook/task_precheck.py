@@ -55,5 +55,8 @@ def answer_without_skills(
             room = min(REPLY_LIMIT, CONVERSATION_BUDGET - conversation.spent)
             text, details["pointers"] = tell_pointers(conversation, pointers, room)
             saved.write(conversation)
-    append_to_log(state.store, "task", shown=[], withheld=withheld, **details)
+    size = len(text)
+    append_to_log(
+        state.store, "task", event.host, shown=[], withheld=withheld, characters=size, **details
+    )
     return text.strip()

@@ -1,9 +1,12 @@
 """Claude Code's command hooks."""
 
-from skillforge_runtime.hosts import events
+from skillforge_runtime.hosts import TIMEOUT_SECONDS, events
 from skillforge_runtime.hosts.events import Event, Json, text_at
 
 SETTINGS_FILE = ".claude/settings.json"
+# Claude Code reads the first only in the folder where it starts, but the second from anywhere in
+# the repository and its worktrees. It runs a command that is in both once.
+LOCAL_FILE = ".claude/settings.local.json"
 NEXT_STEP = "Start a new Claude Code session; /hooks lists the hook."
 
 _TOOLS = "Read|Edit|MultiEdit|Write|Grep|Bash"
@@ -26,6 +29,10 @@ def event_of(payload: Json) -> Event | None:
     return None
 
 
+def examples(prompt: str, command: str) -> list[Json]:
+    return events.nested_examples("UserPromptSubmit", "PostToolUse", "Bash", prompt, command)
+
+
 def settings(command: str) -> Json:
     matchers = {
         "SessionStart": "",
@@ -33,5 +40,5 @@ def settings(command: str) -> Json:
         "PostToolUse": _TOOLS,
         "PostToolUseFailure": "Bash",
     }
-    handler = {"type": "command", "command": command, "timeout": events.TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
     return events.nested_settings(matchers, handler)

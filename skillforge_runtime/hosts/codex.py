@@ -1,6 +1,6 @@
 """Codex's command hooks. Its schemas forbid any key that they do not name."""
 
-from skillforge_runtime.hosts import events
+from skillforge_runtime.hosts import TIMEOUT_SECONDS, events
 from skillforge_runtime.hosts.events import Event, Json, text_at
 
 SETTINGS_FILE = ".codex/hooks.json"
@@ -25,11 +25,15 @@ def event_of(payload: Json) -> Event | None:
     return None
 
 
+def examples(prompt: str, command: str) -> list[Json]:
+    return events.nested_examples("UserPromptSubmit", "PostToolUse", "Bash", prompt, command)
+
+
 def settings(command: str) -> Json:
     matchers = {
         "SessionStart": "compact|clear",
         "UserPromptSubmit": "",
         "PostToolUse": "Bash|apply_patch",
     }
-    handler = {"type": "command", "command": command, "timeout": events.TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
     return events.nested_settings(matchers, handler)

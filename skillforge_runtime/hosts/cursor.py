@@ -1,6 +1,7 @@
 """Cursor's command hooks. The reply to a prompt cannot add text, so the next tool's does."""
 
-from skillforge_runtime.hosts.events import TIMEOUT_SECONDS, Event, Json, decoded, text_at
+from skillforge_runtime.hosts import TIMEOUT_SECONDS
+from skillforge_runtime.hosts.events import Event, Json, decoded, nested_examples, text_at
 
 SETTINGS_FILE = ".cursor/hooks.json"
 NEXT_STEP = "In Cursor, the skills for a task arrive with the agent's first tool call."
@@ -26,6 +27,10 @@ def event_of(payload: Json) -> Event | None:
 
 def reply(_: Event, text: str) -> Json:
     return {"additional_context": text}
+
+
+def examples(prompt: str, command: str) -> list[Json]:
+    return nested_examples("beforeSubmitPrompt", "postToolUse", "Shell", prompt, command)
 
 
 def settings(command: str) -> Json:

@@ -11,12 +11,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, "Any"]
 
-TIMEOUT_SECONDS = 20
-
 _NO_MODEL = ("", "auto", "default", "unknown")
 _OUTPUT_KEYS = (
     *("stdout", "stderr", "output", "llmContent", "content", "text", "error", "message"),
-    "filenames",
+    *("filenames", "textResultForLlm", "text_result_for_llm"),
 )
 
 
@@ -31,6 +29,8 @@ class Event:
         can_reply: bool = True,
     ) -> None:
         self.kind = kind
+        self.host = ""  # for the log
+        self.payload = payload
         self.conversation = conversation
         self.can_reply = can_reply
         self.name = text_at(payload, "hook_event_name")
@@ -51,6 +51,13 @@ def text_at(payload: Json, key: str) -> str:
 def session_start(payload: Json, conversation: str) -> Event:
     kinds: dict[str, Kind] = {"compact": "compacted", "clear": "cleared"}
     return Event(kinds.get(text_at(payload, "source"), "started"), payload, conversation)
+
+
+def nested_examples(task: str, tool: str, shell: str, prompt: str, command: str) -> list[Json]:
+    return [
+        {"hook_event_name": task, "prompt": prompt},
+        {"hook_event_name": tool, "tool_name": shell, "tool_input": {"command": command}},
+    ]
 
 
 def nested_reply(event: Event, text: str) -> Json:

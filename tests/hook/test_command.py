@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +14,7 @@ import pytest
 from skillforge_runtime import SkillHook
 from skillforge_runtime.base.limits import REPLY_LIMIT
 from skillforge_runtime.base.locks import FileLock
+from skillforge_runtime.hosts import HOSTS
 from support import write_files
 from support.host_events import claude_code, compaction, cursor, gemini, prompt, shell
 from support.shop import (
@@ -21,6 +23,7 @@ from support.shop import (
     ROUNDING_TASK,
     add_wide_file,
     edit,
+    ids,
     ids_in_reply,
     overwrite_unnoticed,
     run_hook,
@@ -28,7 +31,6 @@ from support.shop import (
     skill,
 )
 
-HOSTS = ["claude-code", "codex", "gemini", "cursor"]
 FRAME = 'Traceback (most recent call last):\n  File "shop/prices.py", line 4, in parse_price\n'
 
 
@@ -55,11 +57,18 @@ def test_a_conversation(shop, host):
             "codex": [task, ["total"], [], ["parse"], task, ["total"]],
             "gemini": [task, ["total"], [], ["parse"], [], both],
             "cursor": [[], both, [], ["parse"], [], both],
+            "copilot": [task, ["total"], [], ["parse"], [], both],
+            "opencode": [task, ["total"], [], ["parse"], [], both],
         }[host]
     )
     for event, reply in zip(events, replies, strict=True):
         if reply and host == "cursor":
             assert list(reply) == ["additional_context"]
+        elif "transformedPrompt" in event:
+            assert list(reply) == ["modifiedTransformedPrompt"]
+            assert reply["modifiedTransformedPrompt"].startswith(event["transformedPrompt"])
+        elif reply and host in ("copilot", "opencode"):
+            assert list(reply) == ["additionalContext"]
         elif reply:
             assert list(reply) == ["hookSpecificOutput"]
             text = reply["hookSpecificOutput"].pop("additionalContext")
@@ -165,6 +174,44 @@ def test_machine_made_prompts_and_geminis_every_turn_notice_change_nothing(shop)
 def test_cursor_running_both_installed_hooks_shows_a_skill_once(shop):
     assert list(run_hook(shop, "claude-code", shell("cursor", shop))) == ["additional_context"]
     assert run_hook(shop, "cursor", shell("cursor", shop)) is None
+
+
+def test_copilot_running_claude_codes_hook_gets_its_own_kind_of_reply_and_a_skill_once(shop):
+    common = {"session_id": "s1", "timestamp": "2026-01-01T00:00:00Z", "cwd": str(shop)}
+    task = common | {"hook_event_name": "UserPromptSubmit", "prompt": ROUNDING_TASK}
+    read = common | {"hook_event_name": "PostToolUse", "tool_name": "Read"}
+    read["tool_input"] = {"path": str(shop / "shop/prices.py")}
+    assert run_hook(shop, "claude-code", task) is None
+    assert ids(run_hook(shop, "claude-code", read)["additionalContext"]) == [
+        "global-total",
+        "parse",
+    ]
+    assert run_hook(shop, "copilot", shell("copilot", shop, "cat shop/prices.py")) is None
+
+
+def test_gemini_gets_brackets_that_it_does_not_escape(shop):
+    save(shop, skill(shop, "total", text="Keep 0 <= rate < 1, as in total() -> int."))
+    reply = run_hook(shop, "gemini", shell("gemini", shop))["hookSpecificOutput"]
+    assert not {"<", ">", "&"} & set(text := reply["additionalContext"])
+    assert "Keep 0 <= rate < 1, as in total() -> int." in unicodedata.normalize("NFKC", text)
+
+
+def test_each_gemini_subagent_is_known_by_the_call_that_its_transcript_waits_for(shop, tmp_path):
+    def record(name, command, status="scheduled"):
+        call = {"name": "run_shell_command", "args": {"command": command}, "status": status}
+        write_files(tmp_path, {name: f"{{}}\n{json.dumps({'toolCalls': [call]})}\n"})
+
+    def run(command):
+        event = shell("gemini", shop, command) | {"transcript_path": str(tmp_path / "main.jsonl")}
+        return shown(shop, "gemini", event)
+
+    cat, head = "cat shop/prices.py", "head shop/prices.py"
+    record("s1/first.jsonl", cat)
+    record("s1/second.jsonl", head)
+    assert [run(cat), run(cat), run(head), run(head)] == [["parse"], [], ["parse"], []]
+    record("s1/first.jsonl", cat, "success")
+    record("main.jsonl", cat)
+    assert [run(cat), run(cat)] == [["parse"], []]
 
 
 def test_a_held_task_and_a_tool_call_together_fit_the_hosts_cap(shop):

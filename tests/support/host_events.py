@@ -24,12 +24,22 @@ def cursor(root, name, **fields):
     return common | {"workspace_roots": [str(root)], "hook_event_name": name} | fields
 
 
+def copilot(root, **fields):
+    return {"sessionId": "s1", "timestamp": 1767225600000, "cwd": str(root)} | fields
+
+
+def opencode(root, name, **fields):
+    return {"hook_event_name": name, "session_id": "ses_1", "cwd": str(root)} | fields
+
+
 def prompt(host, root, text=ROUNDING_TASK):
     return {
         "claude-code": claude_code(root, "UserPromptSubmit", prompt=text),
         "codex": codex(root, "UserPromptSubmit", prompt=text),
         "gemini": gemini(root, "BeforeAgent", prompt=text),
         "cursor": cursor(root, "beforeSubmitPrompt", prompt=text),
+        "copilot": copilot(root, prompt=text, transformedPrompt=f"Today is Monday.\n\n{text}"),
+        "opencode": opencode(root, "chat.message", prompt=text),
     }[host]
 
 
@@ -53,6 +63,15 @@ def shell(host, root, command="sed -n 9,13p shop/cart.py", output=""):
             tool_name="Shell",
             tool_output=json.dumps({"exitCode": 0, "stdout": output}),
         ),
+        "copilot": copilot(
+            root,
+            toolName="bash",
+            toolArgs={"command": command},
+            toolResult={"resultType": "success", "textResultForLlm": output},
+        ),
+        "opencode": opencode(
+            root, "tool.execute.after", **call, tool_name="bash", tool_response=output
+        ),
     }[host]
 
 
@@ -62,4 +81,6 @@ def compaction(host, root):
         "codex": codex(root, "SessionStart", source="compact"),
         "gemini": gemini(root, "PreCompress", trigger="manual"),
         "cursor": cursor(root, "preCompact", trigger="auto"),
+        "copilot": copilot(root, trigger="auto", customInstructions=""),
+        "opencode": opencode(root, "session.compacted"),
     }[host]
