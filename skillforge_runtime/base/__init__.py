@@ -11,7 +11,11 @@ if TYPE_CHECKING:
         STORE_FOLDER,
         find_root,
         is_environment,
+        main_checkout,
+        main_store,
         prepare_store,
+        store_for_hook,
+        stores_of,
         walk,
     )
     from skillforge_runtime.base.text import decode_text, printable, shortened

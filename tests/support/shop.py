@@ -160,4 +160,10 @@ def run_hook(root, arguments, payload, *, env=None, launcher=(), complaint=None)
 def ids_in_reply(reply):
     if reply is None:
         return []
-    return ids(reply.get("additional_context") or reply["hookSpecificOutput"]["additionalContext"])
+    return ids(text_in_reply(reply))
+
+
+def text_in_reply(reply):
+    """Each host has its own key for it."""
+    (text,) = reply.values()
+    return text if isinstance(text, str) else text["additionalContext"]
