@@ -15,7 +15,12 @@ def callers_of(entity: EntityId, tree: Tree, exclude: Sequence[str] = ()) -> lis
     language = language_of(entity.path)
     if language is None:
         return []
-    paths = [path for path in tree.paths if language_of(path) is language]
+    # JavaScript and TypeScript call each other.
+    paths = [
+        path
+        for path in tree.paths
+        if (it := language_of(path)) and it.calls_of is language.calls_of
+    ]
     files = [SourceFile(path, tree.read(path) or b"") for path in paths]
 
     def holding(name: str) -> list[SourceFile]:
