@@ -122,10 +122,14 @@ def _set_up(host, url):
             }, {".config/opencode/opencode.json": json.dumps(config)}
 
 
-def start_offline(command, server, **options):
-    """A `Popen` whose only network is a loopback of its own, with `server` at its usual port."""
+def start_offline(command, server, *, nests=False, **options):
+    """A `Popen` whose only network is a loopback of its own, with `server` at its usual port.
+
+    A command that `nests` a sandbox of its own needs the machine's /proc to mount a new one.
+    """
     ours, theirs = socket.socketpair()
-    isolation = ["--dev-bind", "/", "/", "--proc", "/proc", "--unshare-net", "--unshare-pid"]
+    isolation = ["--dev-bind", "/", "/", "--unshare-net"]
+    isolation += [] if nests else ["--proc", "/proc", "--unshare-pid"]
     launcher = [sys.executable, "-ISc", _LAUNCHER, theirs.fileno(), server.server_port]
     line = [shutil.which("bwrap"), *isolation, "--die-with-parent", *launcher, *command]
     with ours:
@@ -146,11 +150,12 @@ def start_offline(command, server, **options):
     return process
 
 
-def run_offline(command, server, *, cwd, env, stdin="", check=True):
+def run_offline(command, server, *, cwd, env, stdin="", check=True, nests=False):
     """Run a host, or a command that starts one, to its end. `command[0]` is a full path."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     env = env | {"PWD": str(cwd)}
-    with start_offline(command, server, cwd=cwd, env=env, text=True, **pipes) as process:
+    options = {"cwd": cwd, "env": env, "text": True, "nests": nests}
+    with start_offline(command, server, **options, **pipes) as process:
         try:
             output, errors = process.communicate(stdin, timeout=300)
         finally:
