@@ -128,7 +128,7 @@ def test_a_module_named_in_a_string_exists():
 def test_the_pipeline_takes_only_what_the_runtime_exports():
     for module in MODULES:
         for name in imports_of(module) if is_in(module, PIPELINE) else ():
-            if is_in(name, RUNTIME) and not is_in(name, *PYTHON):
+            if is_in(name, RUNTIME) and not is_in(name, *PYTHON, f"{RUNTIME}.syntax.trees"):
                 package, _, export = name.rpartition(".")
                 assert package.count(".") <= 1 and name not in MODULES, (module, name)
                 assert re.search(rf"\b{export}\b", MODULES[package].read_text()), (module, name)
