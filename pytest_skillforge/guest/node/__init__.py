@@ -1,0 +1,1 @@
+"""Drives Vitest, Jest, Mocha and node:test. The files in `hooks` run inside them."""

@@ -1,0 +1,1 @@
+"""The `Runner` for JavaScript and TypeScript."""
