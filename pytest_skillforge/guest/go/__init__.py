@@ -1,0 +1,1 @@
+"""Drives the Go toolchain: each package's test binary is built once, and started for each test."""
