@@ -75,7 +75,8 @@ class MachineLab:
     @contextlib.contextmanager
     def workspace(self, changes: Changes) -> Iterator[Workspace]:
         session, _ = self._open()
-        with contextlib.closing(CopyWorkspace(session, changes, self._turn)) as workspace:
+        workspace = CopyWorkspace(session, changes, self._turn, self._spec.needs.toolchains)
+        with contextlib.closing(workspace):
             yield workspace
 
     def fallbacks(self) -> Counter[str]:

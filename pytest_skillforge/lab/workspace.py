@@ -4,14 +4,14 @@ import contextlib
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_skillforge.base import remove
 from pytest_skillforge.lab.withheld import files_revealing_originals
 from pytest_skillforge.repo import Changes, IgnoreFiles, Overlay, is_leftover
 from pytest_skillforge.sandbox.process import finish
-from pytest_skillforge.sandbox.protocol import Access, Execution
+from pytest_skillforge.sandbox.protocol import Access, Execution, Toolchain
 from pytest_skillforge.sandbox.session import SandboxSession
 from pytest_skillforge.sandbox.working_copy import Signature, signature_of
 
@@ -27,12 +27,15 @@ class CopyWorkspace:
         session: SandboxSession,
         start: Changes,
         turn: contextlib.AbstractContextManager[object],
+        toolchains: Iterable[Toolchain] = (),
     ) -> None:
         self._session = session
         self._turn = turn
         withheld = dict.fromkeys(files_revealing_originals(session.snapshot, start))
         self._start = Overlay(session.snapshot, {**withheld, **start})
         self._copy = session.new_copy(self._start.changes)
+        for furnish in filter(None, (it.furnish for it in toolchains)):
+            furnish(self._copy.scratch / "home")
         self._bytecode = session.new_bytecode()
         self._rules = IgnoreFiles(session.snapshot.read)
         self._own = {*session.snapshot.paths, *start}

@@ -1,7 +1,7 @@
 """What every sandbox offers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -80,6 +80,8 @@ class Toolchain:
     hidden: tuple[Path, ...] = ()  # inside those, such as a cache that holds the original code
     variables: tuple[tuple[str, str], ...] = ()
     stamp: str = ""  # changes with anything here that can change a test's outcome
+    # Fills the home folder of an agent's copy, as with a cache that holds none of the repository.
+    furnish: Callable[[Path], None] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

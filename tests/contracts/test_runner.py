@@ -78,8 +78,12 @@ def line_of_body(sample, snapshot):
     return snapshot.read(sample.source).decode().partition(sample.body)[0].count("\n") + 1
 
 
-def exit_code_of(command, session, changes):
-    process = session.start(["sh", "-c", command], session.new_copy(changes), Access())
+def exit_code_of(command, runner, session, changes):
+    copy = session.new_copy(changes)
+    for toolchain in runner.needs(session.snapshot.root).toolchains:
+        if toolchain.furnish:
+            toolchain.furnish(copy.scratch / "home")
+    process = session.start(["sh", "-c", command], copy, Access())
     return finish(process, 120).exit_code
 
 
@@ -190,12 +194,12 @@ def test_outcomes_cover_every_test_of_a_file(sample, snapshot, verdicts):
 
 def test_the_command_for_a_person_runs_just_those_tests(sample, snapshot, runner, session):
     wrong = with_body(sample, snapshot, sample.wrong)
-    assert exit_code_of(runner.command([sample.double]), session, {}) == 0
-    assert exit_code_of(runner.command([sample.double]), session, wrong) not in (0, None)
-    assert exit_code_of(runner.command([sample.half]), session, wrong) == 0
+    assert exit_code_of(runner.command([sample.double]), runner, session, {}) == 0
+    assert exit_code_of(runner.command([sample.double]), runner, session, wrong) not in (0, None)
+    assert exit_code_of(runner.command([sample.half]), runner, session, wrong) == 0
 
 
 def test_the_command_for_an_agent_runs_the_suite(sample, snapshot, runner, session):
     wrong = with_body(sample, snapshot, sample.wrong)
-    assert exit_code_of(runner.suite_command(()), session, {}) == 0
-    assert exit_code_of(runner.suite_command(()), session, wrong) not in (0, None)
+    assert exit_code_of(runner.suite_command(()), runner, session, {}) == 0
+    assert exit_code_of(runner.suite_command(()), runner, session, wrong) not in (0, None)
