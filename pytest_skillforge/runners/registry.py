@@ -10,6 +10,7 @@ from pytest_skillforge.repo import Checkout, Snapshot, Tree
 from pytest_skillforge.runners.combined import combined
 from pytest_skillforge.runners.detection import detected
 from pytest_skillforge.runners.go import runner as go
+from pytest_skillforge.runners.node import runner as node
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.runners.pytest.config import files_above, is_configured
 from pytest_skillforge.runners.pytest.runner import PytestRunner
@@ -22,10 +23,18 @@ from pytest_skillforge.settings.suite import SuiteSettings
 
 _NOT_THE_SUITE = {"vendor", "third_party", "testdata", "fixtures", "examples", "site-packages"}
 RUNNERS: dict[str, Callable[[Tree], Runner]] = {
-    it.name: it for it in (PytestRunner, UnittestRunner, DjangoRunner, RuntestsRunner, go.GoRunner)
+    it.name: it
+    for it in (
+        PytestRunner,
+        UnittestRunner,
+        DjangoRunner,
+        RuntestsRunner,
+        go.GoRunner,
+        node.NodeRunner,
+    )
 }
 # For each language but Python: its runner, if the tree has a project in it.
-DETECTORS: list[Callable[[Tree], Runner | None]] = [go.detect]
+DETECTORS: list[Callable[[Tree], Runner | None]] = [go.detect, node.detect]
 
 
 def runner_for(tree: Tree, settings: SuiteSettings | None = None) -> Runner:
