@@ -33,6 +33,23 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Take the tasks from a JSON Lines file in SWE-bench's format.",
 )
+@click.option(
+    "--base",
+    metavar="REV",
+    help="Start every task of the file from this commit, not from its own base_commit.",
+)
+@click.option(
+    "--python-for",
+    multiple=True,
+    metavar="VERSION=PATH",
+    help="The interpreter for the tasks of a version, such as '4.*'. Repeatable.",
+)
+@click.option(
+    "--trace-only",
+    multiple=True,
+    metavar="TESTS",
+    help="Trace, practise on and `check` only this part of the suite. Repeatable.",
+)
 @click.option("--held-out", is_flag=True, help="Hold out half the practice issues as tasks.")
 @click.option(
     "--statements",
@@ -47,6 +64,7 @@ if TYPE_CHECKING:
     metavar="NAME",
     help=f"Compare with no skills: {ARM_NAMES}. Repeatable. Default: full.",
 )
+@click.option("--check", is_flag=True, help="Give `check` to the arms with skills, as `map` does.")
 @number_option("--repeats", "Attempts at each task in each arm.", default=1)
 @number_option("--max-tasks", "Use the first N tasks.")
 @number_option(
@@ -59,6 +77,7 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Only check whether pointers and practice find what later fixes changed. No model.",
 )
+@click.option("--prepare", is_flag=True, help="Practise, and stop before the first attempt.")
 @click.option("--dry-run", is_flag=True, help="Show the tasks and the cost. Send nothing.")
 @json_option
 @with_settings(*EVERY_SECTION)
@@ -67,7 +86,9 @@ def eval_command(
     settings: Settings,
     held_out: bool,
     arms: tuple[str, ...],
+    check: bool,
     retrieval_only: bool,
+    prepare: bool,
     dry_run: bool,
     as_json: bool,
     **plan_fields: Any,
@@ -81,6 +102,7 @@ def eval_command(
     from pytest_skillforge.cli.evaluation_results import (
         print_evaluation,
         print_forecast,
+        print_preparation,
         print_retrieval,
     )
     from pytest_skillforge.evaluate.plan import EvalPlan
@@ -91,14 +113,18 @@ def eval_command(
     if retrieval_only:
         _refuse("--retrieval-only", "task_file", "held_out", "statements", "arms", "dry_run")
         _refuse("--retrieval-only", "repeats", "max_tasks", "max_fix_lines")
+        _refuse("--retrieval-only", "base", "python_for", "trace_only", "check", "prepare")
         if not split:
             raise click.UsageError("--retrieval-only needs --split REV or --split DATE.")
         print_retrieval(root, settings, split, as_json)
         return
     source = _source(split, plan_fields["task_file"], held_out)
-    plan = EvalPlan(source, arms=tuple(choose_arms(arms)), **plan_fields)
+    plan = EvalPlan(source, arms=tuple(choose_arms(arms, check=check)), **plan_fields)
     if dry_run:
+        _refuse("--dry-run", "prepare")
         print_forecast(root, settings, plan, as_json)
+    elif settings.model and prepare:
+        print_preparation(root, settings, plan, as_json)
     elif settings.model:
         print_evaluation(root, settings, plan, as_json)
     else:
@@ -110,13 +136,14 @@ def eval_command(
 
 def _source(split: str | None, task_file: Path | None, held_out: bool) -> "TaskSource":
     if held_out:
-        _refuse("--held-out", "task_file", "statements", "max_fix_lines")
+        _refuse("--held-out", "task_file", "statements", "max_fix_lines", "base", "python_for")
         return "held-out"
     if task_file:
         _refuse("--tasks", "statements", "max_fix_lines")
         return "file"
     if not split:
         raise click.UsageError("Choose the tasks: --split REV|DATE, --tasks FILE or --held-out.")
+    _refuse("--split alone", "base", "python_for")
     return "history"
 
 

@@ -17,7 +17,7 @@ from pytest_skillforge.cli.summary import print_funnel
 from pytest_skillforge.evaluate.forecast import describe_forecast, forecast
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.practice import SharedBudget
-from pytest_skillforge.evaluate.stage import check_retrieval, evaluate, set_up
+from pytest_skillforge.evaluate.stage import check_retrieval, evaluate, prepare, set_up
 from pytest_skillforge.evaluate.summary import describe, describe_aim, describe_retrieval
 from pytest_skillforge.settings import Settings
 
@@ -46,6 +46,20 @@ def print_forecast(root: Path, settings: Settings, plan: EvalPlan, as_json: bool
         click.echo(f"\n{describe_forecast(expected, settings)}")
 
 
+def print_preparation(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
+    with _with_summary(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
+        if not (tasks := prepare(setup, budget)):
+            raise SkillForgeError(
+                "Practice is not finished; the funnel says why.",
+                "Run the same command again: no reply is lost.",
+            )
+        expected = forecast(dataclasses.replace(setup, tasks=tasks))
+    if as_json:
+        print_json(dataclasses.asdict(expected))
+    else:
+        click.echo(f"\n{describe_forecast(expected, settings)}")
+
+
 def print_evaluation(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
     with _with_summary(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
         evaluation = evaluate(setup, budget)
@@ -60,7 +74,7 @@ def print_evaluation(root: Path, settings: Settings, plan: EvalPlan, as_json: bo
         print_json(dataclasses.asdict(evaluation))
     else:
         click.echo(f"\n{describe(evaluation)}")
-        click.echo(f"\nTasks and predictions: {Folders(root).results(evaluation.id)}")
+        click.echo(f"\nTasks, attempts and predictions: {Folders(root).results(evaluation.id)}")
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_skillforge.base import SkillForgeError
 from skillforge_runtime.skills import Kind, Origin, Skill
@@ -16,6 +16,8 @@ class Arm:
     probe_issues: bool = True  # whether lessons from probe-made issues take part
     k: int | None = 5  # None for every global skill
     author: str | None = None  # the model that practised, when it is not the one evaluated
+    checks: bool = False  # whether the agent has `check`, and pointers that name tests
+    unrelated: bool = False  # whether each skill is swapped for one about other code
 
     @property
     def needs_practice(self) -> bool:
@@ -23,7 +25,7 @@ class Arm:
 
     def gets_pointers(self, measured: bool) -> bool:
         """They count as measured global skills, so `--no-measured` turns them off too."""
-        return measured and "measured" in self.origins and "global" in self.kinds
+        return self == MAP or (measured and "measured" in self.origins and "global" in self.kinds)
 
     def offers(self, skill: Skill, probe_issues: Set[str]) -> bool:
         return (
@@ -33,9 +35,12 @@ class Arm:
         )
 
 
-CONTROL = Arm("none", origins=())
+NONE = Arm("none", origins=())
+MAP = Arm("map", origins=(), checks=True)
 _ARMS = (
+    MAP,
     Arm("full"),
+    Arm("control", unrelated=True),
     Arm("learned", origins=("learned",), probe_issues=False),
     Arm("history", origins=("history",)),
     Arm("measured", origins=("measured",)),
@@ -48,17 +53,23 @@ _SWEEP = ("k=1", "k=3", "k=5", "k=10", "k=all")
 ARM_NAMES = ", ".join([*_NAMED, "model=NAME", "k=N", "k=all", "k=sweep"])
 
 
-def choose_arms(asked: Sequence[str]) -> list[Arm]:
-    """The control, then the arms asked for. One value may list several, with commas between."""
+def choose_arms(asked: Sequence[str], *, check: bool = False) -> list[Arm]:
+    """`none`, then the arms asked for. One value may list several, with commas between.
+
+    Beside `map`, every arm with skills has `check` too, so that only the skills differ.
+    """
     names = [name.strip() for value in asked for name in value.split(",") if name.strip()]
     spelled_out = [it for name in names for it in (_SWEEP if name == "k=sweep" else (name,))]
-    others = [name for name in dict.fromkeys(spelled_out) if name != CONTROL.name]
+    others = [name for name in dict.fromkeys(spelled_out) if name != NONE.name]
     if names and not others:
         raise SkillForgeError(
             "The arm `none` always runs, and there is nothing to compare it with.",
             f"Add one of: {ARM_NAMES}.",
         )
-    return [CONTROL, *map(_arm, others or ["full"])]
+    arms = [NONE, *map(_arm, others or ["full"])]
+    return [
+        replace(it, checks=True) if it.origins and (check or MAP in arms) else it for it in arms
+    ]
 
 
 def _arm(name: str) -> Arm:

@@ -1,5 +1,6 @@
 """What the attempts of an evaluation would cost, for `--dry-run`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_skillforge.evaluate.records import Cost
@@ -33,6 +34,7 @@ class Forecast:
     attempts_left: int
     earlier_attempts: int  # that the estimate is the mean of; with none, it is assumed
     cost: Cost  # of the attempts that are left
+    dropped: Mapping[str, str]  # task id -> why it is not usable
 
 
 def forecast(setup: Setup) -> Forecast:
@@ -59,6 +61,7 @@ def forecast(setup: Setup) -> Forecast:
         attempts_left=left,
         earlier_attempts=len(earlier),
         cost=Cost(round(usage.tokens * scale), usd and usd * scale),
+        dropped=setup.dropped,
     )
 
 
@@ -67,6 +70,8 @@ def describe_forecast(expected: Forecast, settings: Settings) -> str:
     for task in expected.tasks:
         lines.append(f"  {task.id}  tests: {task.fail_to_pass} to fix, {task.pass_to_pass} to keep")
         lines += [f"      {entity}" for entity in task.entities if entity.name]
+    lines += [f"Dropped: {len(expected.dropped)}"] * bool(expected.dropped)
+    lines += [f"  {id}  {cause}" for id, cause in expected.dropped.items()]
     basis = f"assuming {_ASSUMED_ATTEMPT.tokens:,} tokens an attempt"
     if expected.earlier_attempts:
         basis = f"from the mean of {expected.earlier_attempts} earlier attempts"

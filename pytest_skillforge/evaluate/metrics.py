@@ -1,12 +1,19 @@
 """From the outcomes of attempts to the figures of each arm and of each comparison."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from pytest_skillforge.evaluate import statistics
-from pytest_skillforge.evaluate.records import ArmFigures, Comparison, Cost, Finding, Outcome
+from pytest_skillforge.evaluate.records import (
+    ArmFigures,
+    Comparison,
+    Cost,
+    Estimate,
+    Finding,
+    Outcome,
+)
 
 # The size of the published effect, and the least that a sample size is worked out for.
 _SMALLEST_EFFECT = 0.05
@@ -22,6 +29,7 @@ def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Co
     tasks, usd = len(resolved), None
     if cost.usd is not None and practice.usd is not None:
         usd = cost.usd + practice.usd / tasks
+    openings = [it.first_opened for it in own if it.first_opened]
     return ArmFigures(
         arm=arm,
         skills=skills,
@@ -37,6 +45,15 @@ def arm_figures(arm: str, outcomes: Sequence[Outcome], skills: int, practice: Co
         cost=cost,
         practice=practice,
         cost_with_practice=Cost(cost.tokens + practice.tokens / tasks, usd),
+        first_opened=fmean(openings) if openings else None,
+        test_seconds=fmean(it.test_seconds for it in own),
+        checks=fmean(it.checks for it in own),
+        advice_chars=fmean(it.advice_chars for it in own),
+        never_opened=len(own) - len(openings),
+        regressed=sum(bool(it.regressions) for it in own),
+        pointed_at_fix=sum(it.pointed_at_fix for it in own),
+        skills_on_fix=sum(it.skills_on_fix for it in own),
+        skills_acted_on=sum(it.skills_acted_on for it in own),
     )
 
 
@@ -71,6 +88,8 @@ def compare(arms: Sequence[ArmFigures], outcomes: Sequence[Outcome]) -> list[Com
                 tasks_needed=needed,
                 detectable=effect,
                 break_even=break_even(arm, control),
+                token_ratio=_ratio(arm, control, outcomes, lambda it: it.cost.tokens),
+                step_ratio=_ratio(arm, control, outcomes, lambda it: it.steps),
             )
         )
     return comparisons
@@ -91,6 +110,18 @@ def break_even(arm: ArmFigures, control: ArmFigures) -> int | None:
     practice, own, usual = dollars if priced else [cost.tokens for cost in costs]
     saving = usual * arm.resolved / control.resolved - own
     return math.ceil(practice / saving) if saving > 0 else None
+
+
+def _ratio(
+    arm: ArmFigures,
+    control: ArmFigures,
+    outcomes: Sequence[Outcome],
+    amount: Callable[[Outcome], float],
+) -> Estimate | None:
+    totals: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for outcome in outcomes:
+        totals[outcome.task][outcome.arm] += amount(outcome)
+    return statistics.ratio_interval([(it[arm.arm], it[control.arm]) for it in totals.values()])
 
 
 def _resolved_by_task(arm: str, outcomes: Sequence[Outcome]) -> Counter[str]:

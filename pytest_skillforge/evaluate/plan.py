@@ -23,6 +23,9 @@ class EvalPlan:
     repeats: int
     max_tasks: int | None
     max_fix_lines: int
+    base: str | None = None  # a revision that stands in for every base_commit of the task file
+    python_for: tuple[str, ...] = ()  # each VERSION=PATH
+    trace_only: tuple[str, ...] = ()  # the part of the suite that the trace covers; empty for all
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Folders:
     @property
     def attempts(self) -> Store:
         return Store(self.top / "attempts")
+
+    @property
+    def traces(self) -> Path:
+        return self.top / "traces"
 
     def practice(self, split: str | None, author: str | None, *, held_out: bool = False) -> Store:
         """The store for a model's practice; without an author, for the measured skills."""

@@ -58,7 +58,13 @@ class SplitPractice:
         settings = replace(context.settings, model=author, model_command=None)
         self._is_other_model = author not in (None, context.settings.model)
         if self._is_other_model:
-            settings = replace(settings, price_input=None, price_output=None, price_cached=None)
+            settings = replace(
+                settings,
+                price_input=None,
+                price_output=None,
+                price_cached=None,
+                price_cache_write=None,
+            )
         elif author:
             settings = context.settings
         self.author, self._plan = author, plan

@@ -9,14 +9,17 @@ from pathlib import Path
 
 from pytest_skillforge.base import Store, digest
 from pytest_skillforge.evaluate import swebench
+from pytest_skillforge.evaluate.environments import Environments
+from pytest_skillforge.evaluate.harness import instance_of
 from pytest_skillforge.evaluate.metrics import arm_figures, compare
 from pytest_skillforge.evaluate.plan import EvalPlan, Folders
 from pytest_skillforge.evaluate.practice import ArmSkills
 from pytest_skillforge.evaluate.records import EVALUATIONS, ArmFigures, Evaluation
+from pytest_skillforge.evaluate.rows import rows_of
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.repo import Overlay, Snapshot, make_patch, moved_under, prefix_of
+from pytest_skillforge.repo import moved_under, prefix_of
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.repair.records import Trajectory
 
@@ -30,10 +33,12 @@ class Design:
     offers: Mapping[str, ArmSkills]  # by arm
     trials: Sequence[Trial]
     excluded: Mapping[str, str]  # skill id -> why it was kept out of some task
+    dropped: Mapping[str, str]  # task id -> why it is not usable
 
 
-def save_result(design: Design, context: Context, store: Store) -> Evaluation | None:
+def save_result(design: Design, environments: Environments, store: Store) -> Evaluation | None:
     """Store and return the result, over the tasks that every arm has finished."""
+    context = environments.split
     plan, snapshot, model = design.plan, context.snapshot, context.settings.model or ""
     stored = [(trial, trial.stored(store)) for trial in design.trials]
     unfinished = {trial.task.id for trial, trajectory in stored if trajectory is None}
@@ -64,11 +69,13 @@ def save_result(design: Design, context: Context, store: Store) -> Evaluation | 
         excluded_skills=dict(excluded),
         caveats=tuple(_caveats(design, attempts, arms, context)),
         outcomes=tuple(outcomes),
+        dropped=design.dropped,
     )
     folder = Folders(snapshot.root).results(evaluation.id)
     prefix = prefix_of(snapshot.root)
-    instances = (_instance_of(task, snapshot, prefix) for task in tasks.values())
+    instances = (instance_of(task, environments.of(task.python)) for task in tasks.values())
     swebench.write_instances(folder / "tasks.jsonl", instances)
+    swebench.write_lines(folder / "attempts.jsonl", rows_of(evaluation))
     _write_predictions(folder, model, attempts, prefix)
     main_store.records(EVALUATIONS).put(evaluation.id, evaluation)
     return evaluation
@@ -88,6 +95,10 @@ def _caveats(
             "Weaker evidence: the tasks are practice issues, made like those that the skills "
             "came from, and the agent can see their tests."
         )
+    if design.plan.base:
+        yield f"Every task started from {design.plan.base}, not from its own base_commit."
+    if design.plan.trace_only:
+        yield "The trace, and so practice and `check`, covered only a part of the suite."
     if any(trajectory.networked for _, trajectory in attempts):
         yield "The agent had the network, so it could have downloaded a published fix."
     if any(trajectory.outside_agent for _, trajectory in attempts):
@@ -106,21 +117,6 @@ def _caveats(
             yield f"The arm {arm.name} had no learned skill, only measured ones."
         if not arm.probe_issues and context.settings.probe_issues:
             yield f"The arm {arm.name} is charged for practice on probe-made issues too."
-
-
-def _instance_of(task: Task, snapshot: Snapshot, prefix: str) -> swebench.Instance:
-    read = Overlay(snapshot, task.start).read
-    return swebench.Instance(
-        instance_id=task.id,
-        repo=snapshot.root.name,
-        base_commit=task.base or snapshot.digest,
-        problem_statement=task.statement,
-        patch=moved_under(prefix, make_patch(read, task.fix, exact=True)),
-        test_patch=moved_under(prefix, make_patch(read, task.hidden, exact=True)),
-        FAIL_TO_PASS=task.fail_to_pass,
-        PASS_TO_PASS=task.pass_to_pass,
-        bug_patch=moved_under(prefix, task.bug_patch),
-    )
 
 
 def _write_predictions(folder: Path, model: str, attempts: Attempts, prefix: str) -> None:

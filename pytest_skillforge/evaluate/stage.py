@@ -1,14 +1,21 @@
 """The evaluation: find tasks, practise on the split, then try every task in every arm."""
 
 import contextlib
+import itertools
+import random
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.evaluate import statements, task_sources
 from pytest_skillforge.evaluate.aim import AimResult, evaluate_aim
+from pytest_skillforge.evaluate.check_command import (
+    prove_check_starts,
+    refuse_where_check_cannot_run,
+)
+from pytest_skillforge.evaluate.environments import Environments, Interpreters
 from pytest_skillforge.evaluate.later_fixes import later_fixes
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan, Folders
@@ -22,13 +29,21 @@ from pytest_skillforge.evaluate.records import Evaluation
 from pytest_skillforge.evaluate.results import Design, save_result
 from pytest_skillforge.evaluate.retrieval import RetrievalResult, evaluate_retrieval
 from pytest_skillforge.evaluate.swebench import read_instances
-from pytest_skillforge.evaluate.task_sources import file_tasks, history_tasks, locate, usable_tasks
+from pytest_skillforge.evaluate.task_sources import (
+    Dropped,
+    file_tasks,
+    history_tasks,
+    locate,
+    usable_tasks,
+)
+from pytest_skillforge.evaluate.task_stores import settings_for, task_stores
 from pytest_skillforge.evaluate.tasks import CHECKS, Task
 from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo import commit_of, history, take_snapshot
+from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.paid_work import run_paid
@@ -40,10 +55,15 @@ from pytest_skillforge.trace.file_roles import FileRoles
 class Setup:
     """All that can be known without asking a model."""
 
-    context: Context
+    environments: Environments
     plan: EvalPlan
     tasks: Sequence[Task]  # none yet when they come out of practice
     practices: Mapping[str, SplitPractice]  # by arm
+    dropped: Mapping[str, str]  # task id -> why it is not usable
+
+    @property
+    def context(self) -> Context:
+        return self.environments.split
 
     @property
     def store(self) -> Store:
@@ -73,17 +93,29 @@ def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> It
         )
     if settings.agent_command:
         agent_access(settings)
+    if any(arm.checks for arm in plan.arms):
+        refuse_where_check_cannot_run(settings)
+        settings = replace(settings, sandbox=choose_backend(settings))
+        refuse_where_check_cannot_run(settings)
     issue_texts = statements.read_issue_texts(root, plan.statements) if plan.statements else {}
-    instances = locate(root, read_instances(plan.task_file), funnel) if plan.task_file else []
-    split = _split_of(root, plan, [instance.base_commit for instance in instances])
-    with open_split(root, settings, funnel, split) as context:
+    interpreters, dropped = Interpreters(root, settings, plan.python_for), Dropped(funnel)
+    bases = (
+        locate(root, read_instances(plan.task_file), plan.base, dropped) if plan.task_file else {}
+    )
+    split = _split_of(root, plan, list(bases.values()))
+    traced = replace(settings, pytest_args=settings.pytest_args + plan.trace_only)
+    with (
+        open_split(root, traced, funnel, split) as context,
+        Environments(context, settings.pytest_args) as environments,
+    ):
         practices, store = practices_for(context, plan), Folders(root).attempts
         tasks: list[Task] = []
         if split and plan.source != "held-out":
             candidates = history_tasks(context, split, plan)
-            if instances:
-                candidates = file_tasks(context, split, instances)
-            found = usable_tasks(candidates, context, store.records(CHECKS), plan.max_tasks)
+            if bases:
+                candidates = file_tasks(context.snapshot, split, bases, interpreters, dropped)
+            checks = store.records(CHECKS)
+            found = usable_tasks(candidates, environments, checks, plan.max_tasks, dropped)
             written = store.records(statements.STATEMENTS)
             tasks = [statements.with_known_statement(it, issue_texts, written) for it in found]
             if not tasks:
@@ -92,23 +124,32 @@ def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> It
                 names = (commit[:12] for commit in unused)
                 funnel.drop(STAGE, "issue texts whose commit is not a task", *names)
             funnel.count(STAGE, "tasks", len(tasks))
-        yield Setup(context, plan, tasks, practices)
+        yield Setup(environments, plan, tasks, practices, dropped.causes)
+
+
+def prepare(setup: Setup, budget: SharedBudget) -> Sequence[Task]:
+    """Do all that comes before the attempts. No tasks if some practice is left for later."""
+    tasks = setup.tasks
+    for practice in dict.fromkeys(setup.practices.values()):
+        practice.finish(budget, {task.id for task in tasks})
+        if not practice.is_finished:
+            return []
+        if not tasks:
+            tasks = _held_out_tasks(setup, practice)
+    if traced := _task_stores(setup, tasks):
+        prove_check_starts(setup.environments.of(tasks[0].python), traced[tasks[0].id])
+    return tasks
 
 
 def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
     """Run the evaluation. None if no task was finished in every arm."""
-    context, tasks = setup.context, setup.tasks
-    for practice in dict.fromkeys(setup.practices.values()):
-        practice.finish(budget, {task.id for task in tasks})
-        if not practice.is_finished:
-            return None
-        if not tasks:
-            tasks = _held_out_tasks(setup, practice)
-    with budget.model(context, setup.store) as model:
-        stated = statements.with_statements(tasks, context, model, setup.store)
+    if not (tasks := prepare(setup, budget)):
+        return None
+    with budget.model(setup.context, setup.store) as model:
+        stated = statements.with_statements(tasks, setup.context, model, setup.store)
         design = _design_of(setup, stated, planned=tasks)
-        _run_trials(design.trials, context, model, setup.store)
-    return save_result(design, context, setup.store)
+        _run_trials(design.trials, setup, model, _task_stores(setup, tasks))
+    return save_result(design, setup.environments, setup.store)
 
 
 def attempts_left(setup: Setup) -> int:
@@ -143,7 +184,7 @@ def check_retrieval(
 
 
 def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> Design:
-    """Order the trials by task, so a budget ends on whole tasks, and rotate the first arm."""
+    """The order of the trials is part of a result's id, so it must stay as it is."""
     plan, context = setup.plan, setup.context
     offers = {
         arm.name: setup.practices[arm.name].offer(arm) if arm.origins else ArmSkills()
@@ -159,24 +200,41 @@ def _design_of(setup: Setup, tasks: Sequence[Task], planned: Sequence[Task]) -> 
             first = (position + repeat) % len(plan.arms)
             for arm in plan.arms[first:] + plan.arms[:first]:
                 skills = tuple(it for it in offers[arm.name].skills if it.id not in barred)
-                trials.append(Trial(task, arm, repeat, skills, context.settings))
-    return Design(plan, planned, offers, trials, excluded)
+                trials.append(Trial(task, arm, repeat, skills, settings_for(context, task)))
+    return Design(plan, planned, offers, trials, excluded, setup.dropped)
 
 
-def _run_trials(trials: Sequence[Trial], context: Context, model: Model, store: Store) -> None:
-    spent = threading.Event()
+def in_running_order(trials: Sequence[Trial]) -> Iterator[Trial]:
+    """Task by task, so that a budget ends on whole tasks, with the arms shuffled by its id."""
+    for key, group in itertools.groupby(trials, lambda it: f"{it.task.id} {it.repeat}"):
+        own = sorted(group, key=lambda it: it.arm.name)
+        yield from random.Random(key).sample(own, len(own))
+
+
+def _task_stores(setup: Setup, tasks: Sequence[Task]) -> Mapping[str, Store]:
+    return task_stores(setup.context, tasks) if any(it.checks for it in setup.plan.arms) else {}
+
+
+def _run_trials(
+    trials: Sequence[Trial], setup: Setup, model: Model, traced: Mapping[str, Store]
+) -> None:
+    context, store, spent = setup.context, setup.store, threading.Event()
+    # An attempt under way never queues for a request: meanwhile its cached prompt could expire.
+    under_way = threading.Semaphore(context.settings.requests)
 
     def work(trial: Trial) -> None:
-        # What is left of a spent budget would only pay for first turns of many more attempts.
-        if spent.is_set():
-            raise BudgetSpent
-        try:
-            trial.run(context, model, store)
-        except BudgetSpent:
-            spent.set()
-            raise
+        with under_way:
+            # What is left of a spent budget would only pay for first turns of many more attempts.
+            if spent.is_set():
+                raise BudgetSpent
+            try:
+                task = trial.task
+                trial.run(setup.environments.of(task.python), model, store, traced.get(task.id))
+            except BudgetSpent:
+                spent.set()
+                raise
 
-    waiting = {trial.label: trial for trial in trials if trial.stored(store) is None}
+    waiting = {it.label: it for it in in_running_order(trials) if it.stored(store) is None}
     context.funnel.count(STAGE, "attempts", len(trials))
     context.funnel.count(STAGE, "of them made before", len(trials) - len(waiting))
     run_paid(context, STAGE, "Attempting tasks", work, waiting)

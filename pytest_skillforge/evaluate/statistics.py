@@ -4,14 +4,17 @@ The unit is the task: repeats of one task are alike, so they never count as more
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, pvariance
+from itertools import accumulate
+from statistics import NormalDist, fmean, pvariance, stdev
 
 from pytest_skillforge.evaluate.records import Estimate
 
 SIGNIFICANCE = 0.05
 _POWER = 0.8
+_SLICES = 5000  # for integrating Student's density
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 
 
@@ -28,6 +31,28 @@ def difference_interval(differences: Sequence[float]) -> Estimate:
     padded = _with_one_win_and_one_loss(differences)
     centre, half = fmean(padded), _Z * math.sqrt(pvariance(padded) / len(padded))
     return Estimate(fmean(differences), max(-1.0, centre - half), min(1.0, centre + half))
+
+
+def ratio_interval(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
+    """The geometric mean of each pair's ratio, with Student's interval for its logarithm.
+
+    None for fewer than two pairs, or where an amount is 0 and so probably unknown.
+    """
+    if len(pairs) < 2 or not all(map(all, pairs)):
+        return None
+    logs = [math.log(own / usual) for own, usual in pairs]
+    centre, half = fmean(logs), _t_quantile(len(logs) - 1) * stdev(logs) / math.sqrt(len(logs))
+    return Estimate(*map(math.exp, (centre, centre - half, centre + half)))
+
+
+def _t_quantile(freedom: int) -> float:
+    """Two-sided. For t = sqrt(freedom) * tan(angle) the density is cos(angle)^(freedom - 1)."""
+    width = math.pi / 2 / _SLICES
+    areas = list(accumulate(math.cos((it + 0.5) * width) ** (freedom - 1) for it in range(_SLICES)))
+    wanted = (1 - SIGNIFICANCE) * areas[-1]
+    at = bisect_left(areas, wanted)
+    angle = width * (at + (wanted - areas[at - 1]) / (areas[at] - areas[at - 1]))
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 def exact_p_value(margins: Sequence[int]) -> float:

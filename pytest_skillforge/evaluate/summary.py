@@ -15,6 +15,8 @@ _SOURCES = {
 }
 _RESULT_COLUMNS = ("arm", "resolved", "rate", "95% interval", "skills", "shown")
 _WORK_COLUMNS = ("arm", "steps", "files changed", "unrelated edits", "test runs", "misled (total)")
+_TEST_COLUMNS = ("arm", "test time", "checks", "regressed", "opens fix at step", "never opens")
+_ADVICE_COLUMNS = ("arm", "characters added", "pointed at fix", "skills on fix", "acted on")
 _COST_COLUMNS = ("arm", "for each issue", "with practice", "practice")
 
 
@@ -25,14 +27,30 @@ def describe(evaluation: Evaluation) -> str:
     source = _SOURCES[evaluation.source]
     paragraphs = [
         f"{evaluation.model} on {len(evaluation.tasks)} {source}{repeats}{split}",
-        _table(_RESULT_COLUMNS, *map(_result_row, evaluation.arms)),
-        _table(_WORK_COLUMNS, *map(_work_row, evaluation.arms)),
-        _table(_COST_COLUMNS, *map(_cost_row, evaluation.arms)),
-        *("\n".join(_comparison_lines(it, evaluation)) for it in evaluation.comparisons),
+        describe_arms(evaluation.arms),
+        *(
+            describe_comparison(it, len(evaluation.comparisons), evaluation.can_weigh_practice(it))
+            for it in evaluation.comparisons
+        ),
         f"Skills excluded: {'; '.join(excluded) or 0}.",
         *evaluation.caveats,
     ]
     return printable("\n\n".join(paragraphs))
+
+
+def describe_arms(arms: Sequence[ArmFigures]) -> str:
+    rows = {
+        _RESULT_COLUMNS: _result_row,
+        _WORK_COLUMNS: _work_row,
+        _TEST_COLUMNS: _test_row,
+        _ADVICE_COLUMNS: _advice_row,
+        _COST_COLUMNS: _cost_row,
+    }
+    return "\n\n".join(_table(columns, *map(row, arms)) for columns, row in rows.items())
+
+
+def describe_comparison(comparison: Comparison, among: int, weighs_practice: bool) -> str:
+    return "\n".join(_comparison_lines(comparison, among, weighs_practice))
 
 
 def describe_retrieval(result: RetrievalResult) -> str:
@@ -77,28 +95,46 @@ def _work_row(arm: ArmFigures) -> Sequence[str]:
     return (arm.arm, *(f"{mean:.1f}" for mean in means), str(arm.misled))
 
 
+def _test_row(arm: ArmFigures) -> Sequence[str]:
+    opened = f"{arm.first_opened:.1f}" if arm.first_opened else "-"
+    tests = (f"{arm.test_seconds:.0f} s", f"{arm.checks:.1f}", f"{arm.regressed}/{arm.attempts}")
+    return (arm.arm, *tests, opened, f"{arm.never_opened}/{arm.attempts}")
+
+
+def _advice_row(arm: ArmFigures) -> Sequence[str]:
+    shown = round(arm.skills_shown * arm.attempts)
+    return (
+        *(arm.arm, f"{arm.advice_chars:,.0f}", f"{arm.pointed_at_fix}/{arm.attempts}"),
+        *(f"{arm.skills_on_fix}/{shown}", f"{arm.skills_acted_on}/{arm.skills_on_fix}"),
+    )
+
+
 def _cost_row(arm: ArmFigures) -> Sequence[str]:
     each = (arm.cost, arm.cost_with_practice)
     cells = (describe_cost(it) if arm.cost.is_known else "unknown" for it in each)
     return (arm.arm, *cells, describe_cost(arm.practice))
 
 
-def _comparison_lines(comparison: Comparison, evaluation: Evaluation) -> Iterator[str]:
+def _comparison_lines(comparison: Comparison, among: int, weighs_practice: bool) -> Iterator[str]:
     difference = comparison.difference
     value, low, high = (100 * it for it in (difference.value, difference.low, difference.high))
-    adjusted = f", adjusted for {len(evaluation.comparisons)} comparisons"
+    adjusted = f", adjusted for {among} comparisons"
     yield f"{comparison.arm} against {comparison.control}: {comparison.finding}"
     yield f"  Difference: {value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})."
     yield (
         f"  Tasks: {comparison.better} better, {comparison.worse} worse; "
-        f"exact p = {comparison.p_value:.2g}{adjusted * (len(evaluation.comparisons) > 1)}."
+        f"exact p = {comparison.p_value:.2g}{adjusted * (among > 1)}."
     )
     if comparison.tasks_needed and comparison.detectable:
         yield (
             f"  To detect {100 * comparison.detectable:.0f} points would take about "
             f"{comparison.tasks_needed:,} tasks."
         )
-    if evaluation.can_weigh_practice(comparison):
+    for name, ratio in (("Tokens", comparison.token_ratio), ("Steps", comparison.step_ratio)):
+        if ratio:
+            interval = f"95% interval {ratio.low:.2f} to {ratio.high:.2f}"
+            yield f"  {name}: {ratio.value:.2f}x ({interval})."
+    if weighs_practice:
         when = "never pays for itself"
         if comparison.break_even is not None:
             when = f"pays for itself at issue {comparison.break_even:,}"

@@ -42,6 +42,12 @@ class Instance(BaseModel):
     FAIL_TO_PASS: _Tests = ()
     PASS_TO_PASS: _Tests = ()
     repo: str = ""
+    version: str = ""
+    # How the harness runs the tests. We only pass these on.
+    image: str = ""
+    eval_script: str = ""
+    log_parser: str = ""
+    eval_type: str = ""
     # Only a practice issue has this: the bug, which is planted on the base commit.
     bug_patch: str = ""
 
@@ -63,13 +69,13 @@ def read_instances(path: Path) -> list[Instance]:
 
 
 def write_instances(path: Path, instances: Iterable[Instance]) -> None:
-    _write_lines(path, map(_as_record, instances))
+    write_lines(path, map(_as_record, instances))
 
 
 def _as_record(instance: Instance) -> dict[str, Any]:
     return {
         **instance.model_dump(exclude=None if instance.bug_patch else {"bug_patch"}),
-        **dict.fromkeys(("hints_text", "created_at", "version"), ""),
+        **dict.fromkeys(("hints_text", "created_at"), ""),
         "FAIL_TO_PASS": json.dumps(instance.FAIL_TO_PASS),
         "PASS_TO_PASS": json.dumps(instance.PASS_TO_PASS),
         "environment_setup_commit": instance.base_commit,
@@ -81,10 +87,10 @@ def write_predictions(path: Path, name: str, patches: Mapping[str, str]) -> None
         {"instance_id": task, "model_name_or_path": name, "model_patch": patch}
         for task, patch in patches.items()
     )
-    _write_lines(path, records)
+    write_lines(path, records)
 
 
-def _write_lines(path: Path, records: Iterable[object]) -> None:
+def write_lines(path: Path, records: Iterable[object]) -> None:
     write_atomically(path, "".join(f"{json.dumps(record)}\n" for record in records).encode())
 
 

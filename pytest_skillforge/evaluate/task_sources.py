@@ -2,15 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_skillforge.base import Funnel, RecordFolder, SkillForgeError, run_all
+from pytest_skillforge.evaluate.environments import Environments, Interpreters
 from pytest_skillforge.evaluate.leaks import without_skills
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import (
     Changes,
     Commit,
@@ -34,17 +35,37 @@ _CHANGED_LINE = re.compile(r"^[-+](?!-- a/|\+\+ b/|(--|\+\+) /dev/null)", re.MUL
 _NOT_AFTER_SPLIT = "its base does not descend from the split"
 
 
+@dataclass(frozen=True)
+class Dropped:
+    """The candidates that are no tasks. The funnel counts them all, but names only a few."""
+
+    funnel: Funnel
+    causes: dict[str, str] = field(default_factory=dict)  # by id
+
+    def add(self, id: str, cause: str) -> None:
+        self.funnel.drop(STAGE, cause, id)
+        self.causes[id] = cause
+
+    def sift(self, results: Iterable[tuple[str, Task | str]]) -> Iterator[Task]:
+        """Yield the tasks among (id, task or cause) pairs."""
+        for id, result in results:
+            if isinstance(result, str):
+                self.add(id, result)
+            else:
+                yield result
+
+
 def history_tasks(context: Context, split: str, plan: EvalPlan) -> Iterator[Task]:
     """Later commits that change source and tests, oldest first. Their tests have not run yet."""
     root, funnel = context.snapshot.root, context.funnel
-    is_test = FileRoles(context.snapshot).is_test_or_config
+    roles = FileRoles(context.snapshot)
     commits = later_commits(root, split)
     funnel.count(STAGE, "later commits", len(commits))
     seen: set[str] = set()
 
     def task_of(commit: Commit) -> Task | str:
-        tests = set(filter(is_test, commit.files))
-        sources = [path for path in commit.files if language_of(path) and path not in tests]
+        tests = set(filter(roles.is_test_or_config, commit.files))
+        sources = [it for it in commit.files if roles.language_of(it) and it not in tests]
         if not tests or not sources:
             return "does not change both source and tests"
         if not history.is_ancestor(root, split, commit.parent):
@@ -66,42 +87,44 @@ def history_tasks(context: Context, split: str, plan: EvalPlan) -> Iterator[Task
             fix_commit=commit.id,
         )
 
-    yield from _accepted(((it.id[:12], task_of(it)) for it in commits), funnel)
+    yield from Dropped(funnel).sift((it.id[:12], task_of(it)) for it in commits)
 
 
-def _accepted(results: Iterable[tuple[str, Task | str]], funnel: Funnel) -> Iterator[Task]:
-    """Yield the tasks among (name, task or reason) pairs, and count the reasons in the funnel."""
-    for name, result in results:
-        if isinstance(result, str):
-            funnel.drop(STAGE, result, name)
-        else:
-            yield result
-
-
-def locate(root: Path, instances: Sequence[Instance], funnel: Funnel) -> list[Instance]:
-    """The instances whose base commit is in this repository, with its full id."""
-    funnel.count(STAGE, "tasks in the file", len(instances))
-    found = []
+def locate(
+    root: Path, instances: Sequence[Instance], base: str | None, dropped: Dropped
+) -> dict[Instance, str]:
+    """The commit that each instance starts from: `base`, or its own if this repository has it."""
+    dropped.funnel.count(STAGE, "tasks in the file", len(instances))
+    if base:
+        return dict.fromkeys(instances, history.resolve_split(root, base))
+    found = {}
     for instance in instances:
-        if base := commit_of(root, instance.base_commit):
-            found.append(instance.model_copy(update={"base_commit": base}))
+        if commit := commit_of(root, instance.base_commit):
+            found[instance] = commit
         else:
-            funnel.drop(STAGE, "its base_commit is not in this repository", instance.instance_id)
+            dropped.add(instance.instance_id, "its base_commit is not in this repository")
     if not found:
         raise SkillForgeError(
             f"No task in the file has a base_commit that is in {root}.",
-            "Run this in a full clone of the tasks' repository, or name one with --repo.",
+            "Run this in a full clone of the tasks' repository, or name one with --repo. "
+            "With only one version of the code at hand, commit it and pass --base HEAD.",
         )
     return found
 
 
-def file_tasks(context: Context, split: str, instances: Sequence[Instance]) -> Iterator[Task]:
-    results = ((it.instance_id, _task_of_instance(context.snapshot, split, it)) for it in instances)
-    return _accepted(results, context.funnel)
+def file_tasks(
+    snapshot: Snapshot,
+    split: str,
+    bases: Mapping[Instance, str],
+    interpreters: Interpreters,
+    dropped: Dropped,
+) -> Iterator[Task]:
+    results = ((it.instance_id, _task_of_instance(snapshot, split, it, bases[it])) for it in bases)
+    for task in dropped.sift(results):
+        yield replace(task, python=interpreters.of(task.given.version) if task.given else None)
 
 
-def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Task | str:
-    base = instance.base_commit
+def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance, base: str) -> Task | str:
     if not history.is_ancestor(snapshot.root, split, base):
         return _NOT_AFTER_SPLIT
     at_base = Overlay(snapshot, changes_between(snapshot.root, split, base))
@@ -125,6 +148,7 @@ def _task_of_instance(snapshot: Snapshot, split: str, instance: Instance) -> Tas
         bug_patch=make_patch(at_base.read, bug, exact=True),
         # The file does not say how a planted bug was made, so assume the way that could leak.
         from_probe=bool(bug),
+        given=instance,
     )
 
 
@@ -161,17 +185,22 @@ def _task_of_issue(snapshot: Snapshot, issue: PracticeIssue, bug: Changes) -> Ta
 
 
 def usable_tasks(
-    candidates: Iterator[Task], context: Context, checks: RecordFolder[Check], most: int | None
+    candidates: Iterator[Task],
+    environments: Environments,
+    checks: RecordFolder[Check],
+    most: int | None,
+    dropped: Dropped,
 ) -> list[Task]:
     """The first `most` tasks that pass the check. Later candidates are not looked at."""
+    context = environments.split
 
     def check(task: Task) -> Task | str:
-        return checked(without_skills(task, context.snapshot), context, checks)
+        return checked(without_skills(task, context.snapshot), environments.of(task.python), checks)
 
     tasks: list[Task] = []
     while batch := list(itertools.islice(candidates, most and most - len(tasks))):
         results = run_all("Checking tasks", check, batch, context.settings.jobs)
-        tasks += _accepted(zip((it.id for it in batch), results, strict=True), context.funnel)
+        tasks += dropped.sift(zip((it.id for it in batch), results, strict=True))
     if len(tasks) == most:
         context.funnel.note(f"The search for tasks stopped at --max-tasks {most}.")
     return tasks

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base import Format, RecordFolder, digest
 from pytest_skillforge.evaluate.plan import STAGE
-from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.repo import Changes, Overlay, Snapshot, changed_entities
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.stages.context import Context
@@ -39,6 +39,8 @@ class Task:
     fix_commit: str | None = None
     bug_patch: str = ""  # of a practice issue, whose `start` plants a bug on `base`
     from_probe: bool = False
+    python: str | None = None  # where the split's interpreter is not the task's
+    given: Instance | None = None  # as the task file has it
 
     @property
     def content_id(self) -> str:
@@ -70,6 +72,7 @@ CHECKS = Format("checks", Check)
 def checked(task: Task, context: Context, checks: RecordFolder[Check]) -> Task | str:
     """The task with the tests that will grade it, or why it cannot be used."""
     key = digest(task.content_id, *task.fail_to_pass, "", *task.pass_to_pass)
+    key = digest(key, task.python) if task.python else key
     # Most rejections may be the environment's fault, and hold only while that stays the same.
     key_here = digest(key, context.lab.conditions)
     check = checks.get(key) or checks.get(key_here)
@@ -101,6 +104,8 @@ def _check(task: Task, context: Context) -> Check:
     kept = [test for test in passing if passed_before.get(test)]
     if task.fail_to_pass:
         names_of = _naming(task, context)
+        if not _listed(passing, task.fail_to_pass, names_of):
+            return Check("no FAIL_TO_PASS test passes here with the true fix")
         failing = _listed(failing, task.fail_to_pass, names_of)
         kept = _listed(kept, task.pass_to_pass, names_of)
     if not failing:
@@ -127,7 +132,7 @@ def _test_files(task: Task, context: Context) -> list[str]:
     files += changed
     if not task.fail_to_pass:
         files += _nearby_files(task, context, roles)
-    return [path for path in dict.fromkeys(files) if language_of(path) and graded.read(path)]
+    return [path for path in dict.fromkeys(files) if roles.language_of(path) and graded.read(path)]
 
 
 def _nearby_files(task: Task, context: Context, roles: FileRoles) -> Iterator[str]:

@@ -160,6 +160,10 @@ def test_retrieval_needs_no_model_and_prints_one_object(run):
         (("--task", "tasks.jsonl"), "use --tasks"),
         (("--retrieval-only", "--split", "HEAD", "--repeats", "2"), "--repeats cannot be used"),
         (("--split", "HEAD", "--dry-run"), "git rev-parse"),
+        (("--split", "HEAD", "--base", "HEAD"), "--base cannot be used"),
+        (("--tasks", __file__, "--dry-run", "--python-for", "4.0"), "takes VERSION=PATH"),
+        (("--tasks", __file__, "--dry-run", "--python-for", "4=no/such"), "Cannot run"),
+        (("--held-out", "--dry-run", "--arm=map", "--agent-command=true"), "the built-in agent"),
         (("--held-out", "--dry-run", "--arm", "measured", "--no-measured"), "would have no skills"),
     ],
 )

@@ -2,10 +2,13 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import choose_arms
+from pytest_skillforge.evaluate.counting import count_test_runs, times_misled, unrelated_edits
 from pytest_skillforge.evaluate.leaks import exclusions
+from pytest_skillforge.evaluate.stage import in_running_order
 from pytest_skillforge.evaluate.tasks import Task
-from pytest_skillforge.evaluate.trial import count_test_runs, times_misled, unrelated_edits
+from pytest_skillforge.evaluate.trial import Trial
 from pytest_skillforge.repo.snapshot import take_snapshot
+from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.records import Step, Trajectory
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.freshness import FreshnessChecker
@@ -58,6 +61,20 @@ def test_arms_default_to_none_and_full_and_the_sweep_ends_with_all():
     assert [arm.k for arm in choose_arms(["none, k=sweep", "k=3"])[1:]] == [1, 3, 5, 10, None]
 
 
+def test_beside_map_every_arm_with_skills_has_check():
+    arms = choose_arms(["map,full,control,none-again"])
+    assert [it.name for it in arms if it.checks] == ["map", "full", "control"]
+    assert [it.checks for it in choose_arms([]) + choose_arms([], check=True)] == [0, 0, 0, 1]
+
+
+def test_attempts_run_task_by_task_with_the_arms_in_every_order():
+    tasks, arms = [Task(f"t{n}", None, {}, {}) for n in range(60)], choose_arms(["map,full"])
+    trials = [Trial(task, arm, 0, (), Settings()) for task in tasks for arm in arms]
+    ordered = list(in_running_order(trials))
+    assert [it.task for it in ordered] == [it.task for it in trials]
+    assert len({tuple(it.arm for it in ordered[at : at + 3]) for at in range(0, 180, 3)}) == 6
+
+
 @pytest.mark.parametrize("name", ["ful", "k=0", "k=x", "model=", "none"])
 def test_an_unusable_arm_is_refused(name):
     with pytest.raises(SkillForgeError):
@@ -102,6 +119,7 @@ def test_a_skill_that_quotes_what_a_practice_issue_took_out_is_excluded(shop):
         ("cd x && python -m pytest -q tests | tail; uv run pytest", 2),
         ("A=1 .venv/bin/pytest -x\ntimeout 60 pytest", 2),
         ("python -m unittest", 1),
+        ("skillforge-synth check --model m && echo SUBMIT", 1),
         ("grep -rn pytest . && cat pytest.ini", 0),
         ("python -c 'import pytest'", 0),
     ],

@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -129,3 +130,18 @@ def test_practice_pays_for_itself_only_when_a_resolved_issue_gets_cheaper(result
     arm = arm_figures("full", outcomes, 9, Cost(50_000, 10.0))
     assert break_even(arm, arm_figures("none", outcomes, 0, FREE)) == issues
     assert arm.cost_with_practice.tokens == cost.tokens + 12_500
+
+
+@pytest.mark.parametrize("tasks", [2, 3, 20, 500])
+def test_the_ratio_interval_is_scipys_t_interval_of_the_logarithms(tasks):
+    stats = pytest.importorskip("scipy.stats")
+    draw = random.Random(tasks).uniform
+    pairs = [(draw(1e3, 1e5), draw(1e3, 1e5)) for _ in range(tasks)]
+    ours = statistics.ratio_interval(pairs)
+    theirs = stats.ttest_1samp([math.log(a / b) for a, b in pairs], 0).confidence_interval()
+    assert (math.log(ours.low), math.log(ours.high)) == pytest.approx(tuple(theirs), rel=1e-4)
+
+
+@pytest.mark.parametrize("pairs", [[(1, 2)], [(1, 2), (0, 3)]])
+def test_one_task_or_an_unknown_amount_gives_no_ratio(pairs):
+    assert statistics.ratio_interval(pairs) is None

@@ -1,6 +1,7 @@
 """Our files against the `swebench` package, in both directions."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -62,14 +63,16 @@ def test_we_read_its_tasks_and_it_reads_ours(harness, evaluated):
     ours = harness.load_swebench_dataset(str(Folders(root).results(result["id"]) / "tasks.jsonl"))
     assert len(ours) == 2
     for written, original in zip(ours, instances, strict=True):
-        assert written.keys() == original.keys()
-        for key in original.keys() - {"repo", "patch", "test_patch", "environment_setup_commit"}:
+        for key in original.keys() - {"repo", "environment_setup_commit"}:
             assert written[key] == original[key]
+        image = (
+            f"swebench/sweb.eval.x86_64.{original['instance_id'].replace('__', '_1776_')}:latest"
+        )
+        assert harness.make_test_spec(written).image == image
 
 
 def test_it_grades_our_predictions_as_we_do(harness, evaluated, tmp_path):
     from swebench.harness import grading
-    from swebench.harness.log_parsers import PARSER_REGISTRY
 
     root, _, result = evaluated
     folder = Folders(root).results(result["id"])
@@ -84,13 +87,17 @@ def test_it_grades_our_predictions_as_we_do(harness, evaluated, tmp_path):
         copy = tmp_path / task["instance_id"]
         git(tmp_path, "clone", "--quiet", root, copy)
         git(copy, "checkout", "--quiet", task["base_commit"])
-        for patch in filter(None, (prediction["model_patch"], task["test_patch"])):
+        if patch := prediction["model_patch"]:
             subprocess.run(["git", "apply"], cwd=copy, input=patch.encode(), check=True)
-        command = [sys.executable, "-m", "pytest", "-rA"]
-        log = subprocess.run(command, cwd=copy, env=clean_environment(), capture_output=True)
-        statuses = PARSER_REGISTRY["parse_log_pytest"](log.stdout.decode(), None)
-        wanted = {key: json.loads(task[key]) for key in ("FAIL_TO_PASS", "PASS_TO_PASS")}
-        status = grading.get_resolution_status(grading.get_eval_tests_report(statuses, wanted))
-        theirs[task["instance_id"]] = status == "RESOLVED_FULL"
+        spec, log = harness.make_test_spec(task), tmp_path / "log"
+        variables = clean_environment()
+        variables["PATH"] = f"{os.path.dirname(sys.executable)}:{variables['PATH']}"
+        with log.open("wb") as output:
+            script = spec.eval_script.replace("cd /testbed", ":")
+            command = ["bash", "-c", script]
+            subprocess.run(command, cwd=copy, env=variables, stdout=output, stderr=output)
+        report = grading.get_eval_report(spec, prediction, str(log), True)[task["instance_id"]]
+        assert report["patch_successfully_applied"]
+        theirs[task["instance_id"]] = report["resolved"]
     ours = {it["task"]: it["resolved"] for it in result["outcomes"] if it["arm"] == "none"}
     assert theirs == ours == {"example__shop-discounted": False, "example__shop-label": True}

@@ -37,7 +37,7 @@ def read(tmp_path, content):
         json.dumps([TASK, OTHER]),
         lines(TASK | {"FAIL_TO_PASS": json.dumps(TASK["FAIL_TO_PASS"])}, OTHER),
         lines({key.lower(): value for key, value in TASK.items()}, OTHER),
-        lines(TASK | {"test_patch": None, "PASS_TO_PASS": "", "version": 4.2}, OTHER),
+        lines(TASK | {"test_patch": None, "PASS_TO_PASS": "", "created_at": 4.2}, OTHER),
     ],
 )
 def test_a_task_file_means_the_same_however_it_was_saved(tmp_path, content):

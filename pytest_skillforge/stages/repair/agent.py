@@ -8,6 +8,7 @@ from pytest_skillforge.models.prices import estimate_tokens
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
 from pytest_skillforge.prompts import render
 from pytest_skillforge.repo import Changes
+from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.settings.repair import RepairSettings
 from pytest_skillforge.stages.repair.actions import Action, action_in, submits
 from pytest_skillforge.stages.repair.journal import Journal, Save, Turn
@@ -32,6 +33,7 @@ class BuiltInAgent:
     settings: RepairSettings
     mirror: Mirror
     adviser: Adviser
+    access: Access | None = None  # what its commands may reach beyond the workspace
     _restored: Changes = field(init=False)  # from before a resume; the workspace starts with them
 
     def work(self, journal: Journal, lab: Lab, save: Save) -> Journal:
@@ -105,7 +107,7 @@ class BuiltInAgent:
 
     def _act(self, journal: Journal, reply: Reply, action: Action, workspace: Workspace) -> Journal:
         timeout = min(self.settings.command_timeout, self._seconds_left(journal))
-        execution = workspace.run(action.command, timeout)
+        execution = workspace.run(action.command, timeout, access=self.access)
         observation = observation_of(execution.output, self.settings.output_chars)
         edited = self.mirror.follow({**self._restored, **workspace.changes()})
         touches = self.mirror.touches("bash", {"command": action.command}, observation)
@@ -121,6 +123,9 @@ class BuiltInAgent:
             read=self.mirror.entities(touches, "read", "search"),
             edited=edited,
             skills=advice.skills,
+            advice=advice.text,
+            opened=self.mirror.entities(touches, "read"),
+            seconds=round(execution.seconds, 2),
         )
         answer = render(
             "repair_observation",

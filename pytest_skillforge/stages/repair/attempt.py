@@ -6,6 +6,7 @@ from pytest_skillforge.base import Store, digest
 from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.models.protocol import Model
 from pytest_skillforge.repo import changed_entities, exact_if_different, make_patch
+from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.repair.agent import BuiltInAgent
 from pytest_skillforge.stages.repair.grading import Guards, grade
@@ -19,6 +20,7 @@ from pytest_skillforge.stages.repair.records import (
     Trajectory,
     trajectory_id,
 )
+from skillforge_runtime.base import EntityId
 from skillforge_runtime.hook import InMemoryHook
 
 
@@ -32,6 +34,7 @@ def attempt(
     settings: Settings,
     hook: InMemoryHook | None = None,
     guards: Guards | None = None,
+    access: Access | None = None,
 ) -> Trajectory:
     """The stored trajectory of this task, job and model, made or finished first if need be.
 
@@ -53,7 +56,7 @@ def attempt(
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
             rules = instructions("repair_system", task, settings, lab.snapshot)
-            agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser)
+            agent = BuiltInAgent(rules, task, job, model, settings, mirror, adviser, access)
             journal = agent.work(journal, lab, save)
     assert journal.ended is not None
     graded = grade(task, journal.changes, lab, guards, settings)
@@ -79,6 +82,8 @@ def attempt(
         outside_agent=bool(settings.agent_command),
         reported_cost=journal.reported_cost,
         cut_off_at=settings.reply_tokens if cut_off else None,
+        task_advice=journal.task_advice,
+        pointers=tuple(map(EntityId, hook.pointed_at() if hook else ())),
     )
     trajectories.put(id, trajectory)
     journals.remove(key)

@@ -40,6 +40,9 @@ class Step:
     read: tuple[EntityId, ...] = ()
     edited: tuple[EntityId, ...] = ()
     skills: tuple[str, ...] = ()  # the ids of those shown after this step
+    advice: str = ""  # the hook's text after this step
+    opened: tuple[EntityId, ...] = ()  # of `read`, those that were printed and not only searched
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Trajectory:
     outside_agent: bool = False  # its usage is known only as far as it reported any
     reported_cost: float | None = None  # an outside agent's own figure, in dollars
     cut_off_at: int | None = None  # the limit on replies that ended it unresolved
+    task_advice: str = ""  # the hook's text after the statement
+    pointers: tuple[EntityId, ...] = ()  # the entities that it pointed at
 
     def is_final(self, reply_tokens: int) -> bool:
         """False when a limit on replies ended it, and that limit is higher now."""
