@@ -14,14 +14,14 @@ from typing import NamedTuple
 from ..recording.external import Ran
 from ..recording.repository import Repository, read_file
 from .packages import Package, explained, run_go
-from .report import Report, read_output
-from .suite import Suite
+from .report import BinaryReport, read_output
+from .suite import GoSuite
 
 Counts = Mapping[bytes, bytes]  # for each block of the profile that ran, how often
 
 
 class Started(NamedTuple):
-    report: Report
+    report: BinaryReport
     seconds: float
     counts: Counts
     files: Ran
@@ -29,7 +29,7 @@ class Started(NamedTuple):
 
 class Binary:
     def __init__(
-        self, repository: Repository, suite: Suite, linked: Sequence[Package], verbose: str
+        self, repository: Repository, suite: GoSuite, linked: Sequence[Package], verbose: str
     ) -> None:
         self._repository, self._suite, self._verbose = repository, suite, verbose
         self._folders = {it.import_path: it.folder for it in linked}
@@ -69,7 +69,7 @@ class Binary:
                 stderr=output,
             )
             seconds = perf_counter() - started
-            report = Report(read_output(output), exit_code, root, self._folder)
+            report = BinaryReport(read_output(output), exit_code, root, self._folder)
         blocks = (it.rpartition(b" ") for it in _taken(profile)[1:] if not it.endswith(b" 0"))
         counts = {block: count for block, _, count in blocks}
         return Started(report, seconds, counts, self._files(_taken(log), folder))

@@ -7,25 +7,25 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..recording.repository import read_file
-from .functions import KINDS, Function, code_of, functions_in, text_of
+from .functions import KINDS, GoFunction, code_of, functions_in, text_of
 from .packages import Package
 
 
-class Case(NamedTuple):
+class GoTest(NamedTuple):
     path: str
-    function: Function
+    function: GoFunction
 
     @property
     def id(self) -> str:
         return f"{self.path}::{self.function.name}"
 
 
-class Catalogue:
+class PackageTests:
     def __init__(self, root: str, package: Package) -> None:
         self.package = package
         self._texts = {it: text_of(read_file(f"{root}/{it}")) for it in package.tests}
         self._functions = [
-            Case(path, it) for path, text in self._texts.items() for it in functions_in(text)
+            GoTest(path, it) for path, text in self._texts.items() for it in functions_in(text)
         ]
         self.cases = [it for kind in KINDS for it in self._functions if it.function.kind == kind]
         self.has_main = any(it.function.kind == "main" for it in self._functions)

@@ -14,7 +14,7 @@ _MAIN = re.compile(r"\s*func\s+TestMain\s*\([^)]*\bM\s*\)")
 KINDS = ("Test", "Fuzz", "Example")  # in the order in which they run
 
 
-class Function(NamedTuple):
+class GoFunction(NamedTuple):
     name: str
     first: int
     last: int
@@ -34,7 +34,7 @@ def code_of(text: str) -> str:
     return _NOT_CODE.sub(lambda it: " " + "\n" * it[0].count("\n"), text)
 
 
-def functions_in(text: str) -> list[Function]:
+def functions_in(text: str) -> list[GoFunction]:
     """A declaration ends with the first line on which all its brackets are closed."""
     written, code = text.split("\n"), code_of(text).split("\n")
     found, depth, first = [], 0, 0
@@ -44,7 +44,7 @@ def functions_in(text: str) -> list[Function]:
         if not depth and (head := _FUNCTION.match(code[first])):
             receiver, name = head.groups()
             kind = "" if receiver else _kind_of(name, "\n".join(written[first : at + 1]))
-            found.append(Function(name, first + 1, at + 1, kind))
+            found.append(GoFunction(name, first + 1, at + 1, kind))
     return found
 
 

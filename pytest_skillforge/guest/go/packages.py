@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .suite import Suite
+from .suite import GoSuite
 
 Listed = Mapping[str, Any]
 
@@ -41,8 +41,8 @@ class Package(NamedTuple):
     error: str
 
 
-class Packages:
-    def __init__(self, root: str, suite: Suite) -> None:
+class PackageList:
+    def __init__(self, root: str, suite: GoSuite) -> None:
         self._root = root
         self.chosen: list[Package] = []
         self.own: dict[str, Package] = {}  # by import path; also those that are only imported
@@ -58,7 +58,7 @@ class Packages:
     def linked_by(self, package: Package) -> list[Package]:
         return [self.own[it] for it in package.links if it in self.own]
 
-    def _add(self, suite: Suite, module: str, listed: Mapping[str, Listed]) -> None:
+    def _add(self, suite: GoSuite, module: str, listed: Mapping[str, Listed]) -> None:
         for name, it in listed.items():
             is_made = "ForTest" in it or (name.endswith(".test") and name[:-5] in listed)
             if is_made or not is_local(it):
@@ -91,7 +91,7 @@ class Packages:
 
 
 def list_module(
-    root: str, suite: Suite, module: str, program: str = "go", variables: Mapping[str, str] = {}
+    root: str, suite: GoSuite, module: str, program: str = "go", variables: Mapping[str, str] = {}
 ) -> subprocess.CompletedProcess[str]:
     fields = ",".join((_FIELDS, *_OTHER_FILES))
     command = [program, "list", "-e", "-deps", "-test", f"-json={fields}", *suite.build_flags]
@@ -99,7 +99,11 @@ def list_module(
 
 
 def run_go(
-    command: Sequence[str], root: str, suite: Suite, module: str, variables: Mapping[str, str] = {}
+    command: Sequence[str],
+    root: str,
+    suite: GoSuite,
+    module: str,
+    variables: Mapping[str, str] = {},
 ) -> subprocess.CompletedProcess[str]:
     folder = os.path.normpath(os.path.join(root, module))
     # The index of packages trusts sizes and times, and all files of a copy have one time.

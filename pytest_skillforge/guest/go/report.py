@@ -55,7 +55,7 @@ def read_output(file: IO[bytes]) -> str:
     return (head + file.read(_KEPT_BYTES)).decode(errors="replace")
 
 
-class Report:
+class BinaryReport:
     """One process of the package in `folder`."""
 
     def __init__(self, output: str, exit_code: int, root: str, folder: str) -> None:

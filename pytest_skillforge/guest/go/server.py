@@ -13,8 +13,8 @@ import time
 from ..reaper import adopt_orphans, end_children, exit_code_of
 from ..verdicts.channel import Channel, Message
 from .packages import explained
-from .report import Ended, Report, read_output, verbose_flag
-from .suite import Suite
+from .report import BinaryReport, Ended, read_output, verbose_flag
+from .suite import GoSuite
 
 _LONGEST_ERROR = 4000
 
@@ -27,7 +27,7 @@ def serve() -> None:
     channel.send("ready")
     while True:
         request = channel.receive()
-        suite, folder = Suite(*request["suite"]), request["folder"]
+        suite, folder = GoSuite(*request["suite"]), request["folder"]
         if "test" in request:
             command = [
                 request["binary"],
@@ -47,7 +47,7 @@ def serve() -> None:
 def _test(command: list[str], root: str, request: Message) -> Message:
     started = time.monotonic()
     exit_code, output, processor = _run(command, os.path.join(root, request["folder"]), request)
-    report = Report(output, exit_code or 0, root, request["folder"])
+    report = BinaryReport(output, exit_code or 0, root, request["folder"])
     return {
         "ended": Ended("timeout") if exit_code is None else report.of(request["test"]),
         "outcomes": report.outcomes if request["subtests"] else {},

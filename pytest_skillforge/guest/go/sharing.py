@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..recording.attribution import SharedContext
 from ..recording.external import ExternalRecording, Ran
 from ..recording.repository import read_file
-from .catalogue import Catalogue
+from .catalogue import PackageTests
 from .functions import functions_in, text_of
 from .packages import Package
 
 
 def share(
     recording: ExternalRecording,
-    catalogue: Catalogue,
+    catalogue: PackageTests,
     linked: Sequence[Package],
     before: Mapping[str, set[int]],
 ) -> SharedContext:

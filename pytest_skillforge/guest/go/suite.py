@@ -17,7 +17,7 @@ _IGNORED_VALUES = {"count", "covermode", "coverpkg", "coverprofile", "p", "shuff
 _VALUES = {*_BUILD_VALUES, *_TEST_VALUES, *_IGNORED_VALUES, "run", "skip", "vet"}
 
 
-class Suite:
+class GoSuite:
     def __init__(self, modules: Mapping[str, bool], arguments: Sequence[str]) -> None:
         """`modules` has each module's folder, and whether a workspace above it leaves it out."""
         self.modules = modules

@@ -16,11 +16,11 @@ from ..recording.plan import Plan
 from ..recording.recording import Collected, Ending
 from ..recording.records import in_order
 from .binary import Binary, Counts, Started
-from .catalogue import Case, Catalogue
-from .packages import Package, Packages, run_go
+from .catalogue import GoTest, PackageTests
+from .packages import Package, PackageList, run_go
 from .report import Ended, verbose_flag
 from .sharing import share
-from .suite import Suite
+from .suite import GoSuite
 
 _NO_TESTS = 5  # as pytest exits
 _SECONDS_WORTH_REPEATING = 5.0
@@ -28,7 +28,7 @@ _RECORDED = {"missing test": "skipped", "collection error": "error", "crash": "c
 _BLAMED = re.compile(r"(?m)^(?:vet: )?([^\s:][^:\n]*\.go):\d")
 
 
-class Traced(NamedTuple):
+class TracedTest(NamedTuple):
     ended: Ended
     seconds: float
     ran: Ran
@@ -39,16 +39,16 @@ class Traced(NamedTuple):
         return self.ended.outcome not in ("passed", "skipped", "missing test")
 
 
-class Tracer:
-    def __init__(self, suite: Suite) -> None:
+class GoTracer:
+    def __init__(self, suite: GoSuite) -> None:
         self._suite, self._plan, self._root = suite, Plan(), os.path.realpath(os.getcwd())
-        self._packages = packages = Packages(self._root, suite)
+        self._packages = packages = PackageList(self._root, suite)
         asked = run_go(["go", "env", "GOVERSION", "GOROOT"], self._root, suite, "")
         version, home = asked.stdout.splitlines()
         self._verbose = verbose_flag(version)
         stamped = [f"{home}/VERSION", *(it for files in packages.outside.values() for it in files)]
         self._recording = ExternalRecording(self._plan, self._root, (".go",), stamped)
-        self._catalogues = [Catalogue(self._root, it) for it in packages.chosen]
+        self._catalogues = [PackageTests(self._root, it) for it in packages.chosen]
         self._positions: dict[str, int] = {}
         for catalogue in self._catalogues:
             # `check` goes on counting the tests of a package that an edit has broken.
@@ -84,7 +84,7 @@ class Tracer:
         self._plan.announce(selected, self._errors, whole_files, divisible=True)
         return whole_files
 
-    def _work(self) -> list[tuple[Catalogue, list[Case]]]:
+    def _work(self) -> list[tuple[PackageTests, list[GoTest]]]:
         """For `check`, also packages with no test to run, since an edit may not compile."""
         check = self._plan.check
         sound = [it for it in self._catalogues if not it.package.error]
@@ -96,7 +96,7 @@ class Tracer:
         ]
         if check:
             due = in_order(due, lambda it: (it[0].id, it[0].path), check.ranks, check.costs)
-        work: dict[Catalogue, list[Case]] = {}
+        work: dict[PackageTests, list[GoTest]] = {}
         for case, catalogue in due:
             work.setdefault(catalogue, []).append(case)
         for catalogue in sound if check else ():
@@ -111,7 +111,7 @@ class Tracer:
         others = (it for it in files if not it.endswith("_test.go") or it in package.tests)
         return any(posixpath.dirname(it) in folders for it in others)
 
-    def _trace(self, catalogue: Catalogue, cases: Sequence[Case]) -> None:
+    def _trace(self, catalogue: PackageTests, cases: Sequence[GoTest]) -> None:
         package, check = catalogue.package, self._plan.check
         linked = self._packages.linked_by(package)
         binary = Binary(self._recording.repository, self._suite, linked, self._verbose)
@@ -128,13 +128,13 @@ class Tracer:
                     self._recording.record(self._collected(case), Ending("error", 0.0), Ran())
                     self._plan.end()
 
-    def _run_tests(self, binary: Binary, catalogue: Catalogue, cases: Sequence[Case]) -> None:
+    def _run_tests(self, binary: Binary, catalogue: PackageTests, cases: Sequence[GoTest]) -> None:
         plan, package = self._plan, catalogue.package
         before = binary.start([]).counts
         linked = self._packages.linked_by(package)
         shared = [share(self._recording, catalogue, linked, binary.lines(before, {}))]
 
-        def record(case: Case, it: Traced) -> None:
+        def record(case: GoTest, it: TracedTest) -> None:
             outcome = _RECORDED.get(
                 it.ended.outcome, "failed" if it.has_failed else it.ended.outcome
             )
@@ -148,7 +148,7 @@ class Tracer:
             else:
                 plan.report(case.id, None)
 
-        held: dict[Case, Traced] = {}  # until it is known how they fare beside the others
+        held: dict[GoTest, TracedTest] = {}  # until it is known how they fare beside the others
         for case in cases:
             if not plan.takes(f"{package.folder}/"):
                 break
@@ -168,8 +168,12 @@ class Tracer:
             record(case, traced)
 
     def _together(
-        self, binary: Binary, catalogue: Catalogue, alone: dict[Case, Traced], before: Counts
-    ) -> dict[Case, Traced]:
+        self,
+        binary: Binary,
+        catalogue: PackageTests,
+        alone: dict[GoTest, TracedTest],
+        before: Counts,
+    ) -> dict[GoTest, TracedTest]:
         """The outcomes that differ in one process, where `go test` would run them."""
         failed = [case for case, it in alone.items() if it.has_failed]
         if any(alone[it].ended.outcome == "timeout" for it in failed):
@@ -192,7 +196,7 @@ class Tracer:
                 changed[case] = now._replace(failed_alone=True)
         return changed
 
-    def _collected(self, case: Case) -> Collected:
+    def _collected(self, case: GoTest) -> Collected:
         return Collected(case.id, case.path, self._positions[case.id])
 
     def _blame(self, paths: Sequence[str], error: str) -> None:
@@ -210,14 +214,14 @@ class Tracer:
 
 
 def _traced(
-    binary: Binary, started: Started, case: Case, before: Counts, *, alone: bool = True
-) -> Traced:
+    binary: Binary, started: Started, case: GoTest, before: Counts, *, alone: bool = True
+) -> TracedTest:
     lines = {**binary.lines(started.counts, before), case.path: set(case.function.lines)}
     # What an example must print stands in a comment, which no comparison of code looks at.
     read = [*started.files.read, *[case.path] * (case.function.kind == "Example")]
     ended = started.report.of(case.function.name, alone=alone)
-    return Traced(ended, started.seconds, started.files._replace(lines=lines, read=read))
+    return TracedTest(ended, started.seconds, started.files._replace(lines=lines, read=read))
 
 
 if __name__ == "__main__":
-    sys.exit(Tracer(Suite(*json.loads(sys.argv[1]))).run())
+    sys.exit(GoTracer(GoSuite(*json.loads(sys.argv[1]))).run())

@@ -17,7 +17,7 @@ import filelock
 
 from pytest_skillforge.base import digest, disk_errors, progress
 from pytest_skillforge.guest.go.packages import is_local, list_module, objects_in, run_go
-from pytest_skillforge.guest.go.suite import Suite
+from pytest_skillforge.guest.go.suite import GoSuite
 from pytest_skillforge.runners.go.installation import Installation
 
 _IN_HOME = "Library/Caches/go-build" if sys.platform == "darwin" else ".cache/go-build"
@@ -39,7 +39,7 @@ class Libraries:
                 folder.mkdir(parents=True, exist_ok=True)
         return self._standard, self._modules
 
-    def warm(self, suite: Suite) -> None:
+    def warm(self, suite: GoSuite) -> None:
         """Compile what the repository imports, unless an earlier run has."""
         if (flags := tuple(suite.build_flags)) in self._warmed:
             return
@@ -54,11 +54,11 @@ class Libraries:
             _link(self._standard, cache)
             _link(self._modules, cache)
 
-    def furnish(self, suite: Suite, home: Path) -> None:
+    def furnish(self, suite: GoSuite, home: Path) -> None:
         self.warm(suite)
         self.link_into(home / _IN_HOME)
 
-    def _warm_for(self, suite: Suite, module: str) -> None:
+    def _warm_for(self, suite: GoSuite, module: str) -> None:
         program, variables = str(self._go.program), dict(self._go.variables)
         output = list_module(str(self._root), suite, module, program, variables).stdout
         listed = {it["ImportPath"]: it for it in objects_in(output) if "Error" not in it}
@@ -97,7 +97,7 @@ class Libraries:
         self._keep(self._modules, suite, others, build_others)
 
     def _keep(
-        self, cache: Path, suite: Suite, names: set[str], build: Callable[[Collection[str]], None]
+        self, cache: Path, suite: GoSuite, names: set[str], build: Callable[[Collection[str]], None]
     ) -> None:
         if not names:
             return

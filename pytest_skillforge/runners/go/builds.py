@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.base import digest, disk_errors
-from pytest_skillforge.runners.go.workers import Worker
+from pytest_skillforge.runners.go.workers import GoWorker
 from pytest_skillforge.runners.python.events import GuestMessage
 
 _SECONDS_TO_BUILD = 1800
@@ -32,7 +32,7 @@ class Builds:
         self._building: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
 
-    def get(self, worker: Worker, changes: str, package: str) -> Built:
+    def get(self, worker: GoWorker, changes: str, package: str) -> Built:
         """`changes` is the digest of those that the worker has applied."""
         binary = self._folder / f"{digest(changes, package)}-{posixpath.basename(package)}.test"
         with self._lock:
@@ -44,7 +44,7 @@ class Builds:
                     return Built(worker.hold(binary))
             return self._errors.get(binary) or self._build(worker, binary, package)
 
-    def _build(self, worker: Worker, binary: Path, package: str) -> Built:
+    def _build(self, worker: GoWorker, binary: Path, package: str) -> Built:
         request: GuestMessage = {"suite": self._suite, "folder": package, "binary": str(binary)}
         done = worker.ask(request | dict.fromkeys(("processor", "seconds"), _SECONDS_TO_BUILD))
         if done is None or done["exit_code"] is None:

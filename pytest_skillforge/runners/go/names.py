@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pytest_skillforge.guest.go.functions import KINDS, Function, functions_in, text_of
+from pytest_skillforge.guest.go.functions import KINDS, GoFunction, functions_in, text_of
 from pytest_skillforge.guest.go.packages import is_test
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.go.modules import is_of_the_project
@@ -18,7 +18,7 @@ def id_for(path: str, name: str) -> TestId:
     return TestId(f"{path}::{test}[{subtest}]" if subtest else f"{path}::{test}")
 
 
-def cases_in(tree: Tree, path: str) -> list[Function]:
+def cases_in(tree: Tree, path: str) -> list[GoFunction]:
     return [it for it in functions_in(text_of(tree.read(path))) if it.kind in KINDS]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.go.functions import text_of
 from pytest_skillforge.guest.go.packages import is_test
-from pytest_skillforge.guest.go.suite import Suite, pattern_for
+from pytest_skillforge.guest.go.suite import GoSuite, pattern_for
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.go import names
 from pytest_skillforge.runners.go.build_cache import Libraries
@@ -41,7 +41,7 @@ def detect(tree: Tree) -> "GoRunner | None":
     """A module with no tests counts only where no other runner could be meant."""
     if not (modules := modules_in(tree)):
         return None
-    suite = Suite(modules, ())
+    suite = GoSuite(modules, ())
     tests = (it for it in tree.paths if is_test(it) and is_of_the_project(it))
     has_tests = any(suite.module_of(posixpath.dirname(it)) in modules for it in tests)
     is_alone = not any(it.endswith((".py", "package.json")) for it in tree.paths)
@@ -178,8 +178,8 @@ class GoRunner:
     def _first(self, root: Path) -> Path:
         return root / min(self._modules, key=len, default="")
 
-    def _suite(self, arguments: Sequence[str]) -> Suite:
-        suite = Suite(self._modules, arguments)
+    def _suite(self, arguments: Sequence[str]) -> GoSuite:
+        suite = GoSuite(self._modules, arguments)
         try:
             suite.has_test("")
         except re.error as error:
@@ -196,7 +196,7 @@ class GoRunner:
         return [it.name for it in names.cases_in(self._tree, test.path)]
 
 
-def _typed(suite: Suite, module: str, words: Sequence[str]) -> str:
+def _typed(suite: GoSuite, module: str, words: Sequence[str]) -> str:
     variables = [f"{name}={it}" for name, it in suite.variables(module).items()]
     command = shlex.join([*variables, "go", "test", *words, *suite.typed_flags])
     return f"(cd {shlex.quote(module)} && {command})" if module else command

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from pytest_skillforge.base import digest, disk_errors
 from pytest_skillforge.base.deadline import load_factor
 from pytest_skillforge.guest.go.report import Ended
-from pytest_skillforge.guest.go.suite import Suite
+from pytest_skillforge.guest.go.suite import GoSuite
 from pytest_skillforge.repo import Changes, Overlay
 from pytest_skillforge.runners.go.build_cache import Libraries
 from pytest_skillforge.runners.go.builds import Builds, Built
 from pytest_skillforge.runners.go.names import cases_in, go_name, id_for
-from pytest_skillforge.runners.go.workers import Worker
+from pytest_skillforge.runners.go.workers import GoWorker
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.sandbox.session import SandboxSession
@@ -55,14 +55,14 @@ class GoVerdicts:
     ) -> None:
         self._session, self._suite = session, (modules, list(arguments))
         cache, binaries = session.new_folder(), session.new_folder()
-        libraries.warm(Suite(modules, arguments))
+        libraries.warm(GoSuite(modules, arguments))
         libraries.link_into(cache)
         with disk_errors():
             binaries.mkdir()
         self._building = Access({"GOCACHE": str(cache)}, writable=(cache, binaries))
         self._builds = Builds(binaries, self._suite)
         self._paths = frozenset(session.snapshot.paths)
-        self._idle: list[Worker] = []
+        self._idle: list[GoWorker] = []
         self._times: dict[TestId, _Time] = {}  # the most that each took when it passed
         self.fallbacks: Counter[str] = Counter()
 
@@ -98,7 +98,7 @@ class GoVerdicts:
         self, changes: Changes, paths: Sequence[str], timeout: float
     ) -> Mapping[TestId, bool]:
         """With subtests, which published tasks name."""
-        tree, suite = Overlay(self._session.snapshot, changes), Suite(*self._suite)
+        tree, suite = Overlay(self._session.snapshot, changes), GoSuite(*self._suite)
         found: dict[TestId, bool] = {}
         with self._worker(changes) as worker:
             builds = {p: it for p, it in self._build(worker, changes, paths).items() if it.binary}
@@ -116,16 +116,16 @@ class GoVerdicts:
         return found
 
     @contextlib.contextmanager
-    def _worker(self, changes: Changes) -> Iterator[Worker]:
+    def _worker(self, changes: Changes) -> Iterator[GoWorker]:
         try:
             worker = self._idle.pop()
         except IndexError:
-            worker = Worker(self._session, self._building)
+            worker = GoWorker(self._session, self._building)
         with worker.changed(changes):
             yield worker
         self._idle.append(worker)  # not after an exception: its state is unknown
 
-    def _build(self, worker: Worker, changes: Changes, paths: Sequence[str]) -> dict[str, Built]:
+    def _build(self, worker: GoWorker, changes: Changes, paths: Sequence[str]) -> dict[str, Built]:
         """For each of these files that exists."""
         key = digest(*(f"{path} {it and digest(it)}" for path, it in sorted(changes.items())))
         files = [it for it in paths if changes.get(it, it in self._paths)]
@@ -136,7 +136,7 @@ class GoVerdicts:
 
     def _judge(
         self,
-        worker: Worker,
+        worker: GoWorker,
         built: Built,
         test: TestId,
         seconds: float,
@@ -160,7 +160,7 @@ class GoVerdicts:
 
     def _run(
         self,
-        worker: Worker,
+        worker: GoWorker,
         built: Built,
         test: TestId,
         limit: _Time,

@@ -20,7 +20,7 @@ _SECONDS_TO_START = 300
 _SECONDS_OF_GRACE = 10  # a server keeps the deadline; this is for one that is stuck
 
 
-class Worker:
+class GoWorker:
     """Used by one thread at a time."""
 
     def __init__(self, session: SandboxSession, building: Access) -> None:
