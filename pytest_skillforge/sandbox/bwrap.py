@@ -66,6 +66,10 @@ class BwrapSandbox:
         histories = [folder / ".git" for folder in snapshot.root.parents]
         strays = [] if trusted else stray_copies(snapshot, interpreter)
         self._originals = [] if trusted else [snapshot.tree, *histories, *strays]
+        # Trusted code may use the user's own caches, but for those in the checkout.
+        self._originals += (
+            it for it in self._allowed.hidden if not trusted or snapshot.root in it.parents
+        )
         self._mounts = Mounts()
         needed = [*interpreter_paths(interpreter, snapshot.root), *spec.needs.files_above]
         needed += self._allowed.readable
@@ -115,6 +119,6 @@ class BwrapSandbox:
             mounts.hide(location)
             for bytecode in location.parent.glob(f"__pycache__/{location.stem}.*"):
                 mounts.hide(bytecode)
-        for path in (*self._originals, *self._allowed.hidden, *launch.access.hidden):
+        for path in (*self._originals, *launch.access.hidden):
             mounts.hide(path)
         return mounts
