@@ -1,5 +1,6 @@
 """A probe: an edit that switches off one decision, and keeps every other byte and line number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,7 @@ DecisionKind = Literal[
     "branch", "refusal", "clause", "handler", "call", "write", "step", "argument"
 ]
 TRIPWIRE_MESSAGE = "SkillForge tripwire"
+SWITCH_VARIABLE = "SKILLFORGE_PROBE"
 _QUOTED_CHARACTERS = 90
 
 
@@ -29,9 +31,21 @@ class Probe:
     resets: bool = False  # it empties that state, as one does with a cache
     adjusts: bool = False  # it corrects a value in place, as `x += y` and `x = f(x)` do
     reads_an_argument: bool = False
+    appendix: bytes = b""  # a definition that the replacement needs, for the end of the file
 
     def apply(self, source: bytes) -> bytes:
-        return source[: self.start] + self.replacement + source[self.end :]
+        changed = source[: self.start] + self.replacement + source[self.end :]
+        return changed if self.appendix in changed else changed + self.appendix
+
+
+def told_apart(descriptions: Sequence[str]) -> list[str]:
+    """Equal descriptions are numbered."""
+    return [
+        f"{it} ({descriptions[: at + 1].count(it)} of {alike})"
+        if (alike := descriptions.count(it)) > 1
+        else it
+        for at, it in enumerate(descriptions)
+    ]
 
 
 def quoted(text: str) -> str:

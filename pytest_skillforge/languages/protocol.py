@@ -3,6 +3,7 @@
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
 from typing import Literal, NamedTuple, Protocol
 
+from pytest_skillforge.languages.idioms import Idioms
 from pytest_skillforge.languages.impact import CodeDiff, Edit, Impact, Place, TracedCode
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.statements import LogicalLine
@@ -54,6 +55,7 @@ class Language(Protocol):
 
     name: str  # as a prompt says it
     comment: str  # what starts a comment that runs to the end of the line
+    idioms: Idioms
 
     def is_constructor(self, entity: EntityId) -> bool: ...
 
@@ -93,6 +95,13 @@ class Language(Protocol):
         self, file: SourceFile, entity: EntityId, executed: Container[int]
     ) -> list[Probe]: ...
 
+    def switched(self, file: SourceFile, chosen: Sequence[Probe], first: int = 1) -> bytes | None:
+        """The file with all these probes in it, and every line where it was.
+
+        They are numbered from `first`, and number N is active when `SWITCH_VARIABLE` is N. None
+        for a language in which that would save no build.
+        """
+
     def tripwire(
         self, file: SourceFile, entity: EntityId, executed: Container[int]
     ) -> Probe | None:
@@ -118,6 +127,9 @@ class Language(Protocol):
     def removing(self, file: SourceFile, name: str) -> LineEdit | None:
         """An edit that takes out the import, constant or definition of a dotted name."""
 
+    def titled_tests(self, file: SourceFile) -> Iterable[tuple[str, Span]]:
+        """The tests that are no definitions, each with its title."""
+
     # Blind rewrites
 
     def habit_scores(self, file: SourceFile, project: Project) -> Mapping[EntityId, float]:
@@ -136,16 +148,19 @@ class Language(Protocol):
         """The declarations that the gaps need, with nothing from a masked line."""
 
     def documentation(self, file: SourceFile) -> list[Span]:
-        """The lines of its docstrings."""
+        """The lines of its docstrings, or of the comments above its definitions."""
 
     def calls_to(self, unit: Unit) -> list[int]:
         """Lines of the unit's file that show how it is called."""
 
     def edits_from(self, reply: str, gaps: Sequence[Unit]) -> Edits:
-        """A model's code for each gap. Raises `UnusableRewrite`."""
+        """For each gap a model's code, then any `Support` for it. Raises `UnusableRewrite`."""
 
     def splice(self, file: SourceFile, edits: Sequence[LineEdit]) -> bytes:
-        """The file with the edits, and every other byte as it was."""
+        """The file with the edits, and every other byte as it was.
+
+        Where an import that is missing or unused may stop a build, the imports are made to fit.
+        """
 
     def guessed_a_name(self, symptom: str) -> bool:
         """Whether an error says that a name was guessed, rather than that a habit was missed."""

@@ -66,6 +66,14 @@ class LineEdit:
     lines: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Support(LineEdit):
+    """An import or a helper, which is put in only if other edits use its name."""
+
+    name: str
+    is_import: bool = False  # it goes among the file's imports, wherever those are
+
+
 Edits = Mapping[Unit, Sequence[LineEdit]]
 
 
