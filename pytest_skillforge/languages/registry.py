@@ -4,12 +4,19 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable
 
+from pytest_skillforge.languages.go.language import Go
+from pytest_skillforge.languages.javascript.language import JavaScript, TypeScript
 from pytest_skillforge.languages.protocol import Language
 from pytest_skillforge.languages.python.language import Python
 from pytest_skillforge.languages.units import Edits, Unit, by_file
 from skillforge_runtime.base import EntityId
 
-LANGUAGES: dict[str, Language] = {".py": Python()}
+LANGUAGES: dict[str, Language] = {
+    ".py": Python(),
+    ".go": Go(),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), JavaScript()),
+    **dict.fromkeys((".ts", ".mts", ".cts", ".tsx"), TypeScript()),
+}
 
 
 def language_of(path: str) -> Language | None:

@@ -1,0 +1,1 @@
+"""What Go, JavaScript and TypeScript share of a `Language`. A `Dialect` gives the rest."""

@@ -1,0 +1,159 @@
+"""What a developer would look up before writing some code, so that no rewrite fails over a name.
+
+Code needs the values that it reads, so their declarations are shown. A call made only for its
+effect, or a field that is only set, may be a habit: it is shown beside a neighbour.
+"""
+
+import re
+from collections.abc import Sequence
+
+from tree_sitter import Node
+
+from pytest_skillforge.languages.braces.declarations import Declared, variable
+from pytest_skillforge.languages.braces.dialect import Dialect
+from pytest_skillforge.languages.braces.index import MOST_OVERLOADS, Index
+from pytest_skillforge.languages.braces.names import names_in
+from pytest_skillforge.languages.braces.nodes import (
+    action_of,
+    assignment_in,
+    callee_of,
+    functions_in,
+    holds,
+    is_field,
+    is_statement,
+    key_in,
+    member_in,
+    nearest,
+    parent_type,
+)
+from pytest_skillforge.languages.protocol import Lookup, Project
+from pytest_skillforge.languages.units import Unit
+from skillforge_runtime.syntax.trees.grammar import first_line, text_of
+from skillforge_runtime.syntax.trees.parsing import walk
+
+_CHARACTERS_FOR_A_GAP = 1800
+_MOST_NAMES = 12
+_WORD = re.compile(r"#?[\w$]+")
+
+
+def look_up(
+    dialect: Dialect, gaps: Sequence[Unit], masked: Sequence[Unit], project: Project
+) -> Lookup:
+    index = Index(dialect, project, [*gaps, *masked])
+    found: dict[Declared, None] = {}
+    names: set[str] = set()
+    written = {(gap.source.path, gap.entity.name) for gap in gaps}
+    for gap in gaps:
+        room, needs = _CHARACTERS_FOR_A_GAP, _Needs(index, gap)
+        for it in needs.declarations:
+            size = len(it.text) + len(it.summary)
+            if it not in found and size <= room and (it.path, it.dotted) not in written:
+                found[it] = None
+                room -= size
+        names.update(list(needs.undeclared)[:_MOST_NAMES])
+    paths = sorted({it.path for it in found})
+    return Lookup({path: index.outline(path, list(found)) for path in paths}, sorted(names))
+
+
+class _Needs:
+    """Of one gap: declarations, the most needed first; and names that nothing declares."""
+
+    def __init__(self, index: Index, gap: Unit) -> None:
+        self._index, self._gap, self._path = index, gap, gap.source.path
+        self._names = names_in(index.dialect, gap.source)
+        functions = functions_in(gap.source, gap.entity)
+        self._function = next(it for it in functions if it.first < gap.hidden[0] <= it.last).node
+        self._receiver = index.dialect.receiver(self._function)
+        self._own = index.visible(gap.entity.top_name, self._path) if gap.entity.parent.name else []
+        self._words = {*_WORD.findall(text_of(self._function)), gap.entity.top_name}
+        self.declarations: list[Declared] = []
+        self.undeclared: dict[str, None] = {}
+        self._find()
+
+    def _find(self) -> None:
+        gap, index = self._gap, self._index
+        nodes = [
+            it
+            for it in walk(self._function)
+            if it.is_named
+            and (first_line(it) <= gap.signature_last or gap.hidden[0] <= first_line(it))
+            and first_line(it) <= gap.hidden[1]
+        ]
+        statements = list(filter(is_statement, nodes))
+        effects = {callee_of(action_of(it)) for it in statements}
+        effects |= {it.target for it in filter(None, map(assignment_in, statements))}
+        later: list[Declared] = []
+        for node in nodes:
+            found = self._declarations_of(node)
+            self.declarations += found
+            self._words.update(word for it in found for word in _WORD.findall(it.text))
+            if node in effects:
+                later += (it for declared in found[-1:] for it in index.neighbour(declared))
+            elif found and found[-1].kind == "type" and self._is_made(node):
+                later = [*index.parts(found[-1]), *later]
+        self.declarations += later
+
+    def _is_made(self, name: Node) -> bool:
+        """Whether the code makes one of this type, or has to return one."""
+        node = name.parent if name.parent and parent_type(name) == "generic_type" else name
+        if parent_type(node) in ("composite_literal", "new_expression"):
+            return is_field(node, "type", "constructor")
+        annotation = nearest(node, {"type_annotation"})
+        return bool(annotation and annotation == self._function.child_by_field_name("return_type"))
+
+    def _declarations_of(self, node: Node) -> list[Declared]:
+        if node in self._names.references:
+            return self._named(node)
+        if member := member_in(node):
+            return self._member(*member)
+        return self._namesakes(key, "") if (key := key_in(node)) else []
+
+    def _named(self, node: Node) -> list[Declared]:
+        index, name, declared = self._index, text_of(node), self._names.references[node]
+        if declared is None or declared.scope == self._names.root:
+            own = [it for it in index.within(self._path) if it.name == name and it.kind == "import"]
+            is_usual = own and index.dialect.usual_import(node) == own[0].text
+            return [] if is_usual else own + index.visible(name, self._path)[:MOST_OVERLOADS]
+        line = first_line(declared.node)
+        if holds(self._function, declared.node) or index.is_masked(self._path, line):
+            return []
+        closures = [it for it in index.within(self._path) if (it.name, it.line) == (name, line)]
+        return closures or list(filter(None, [variable(self._gap.source, declared)]))
+
+    def _member(self, owner: Node, name: str) -> list[Declared]:
+        index, holder = self._index, text_of(owner)
+        declared = self._names.references.get(owner)
+        if holder in (self._receiver, "super"):
+            lineage = [it for own in self._own for it in index.lineage(own)]
+            if found := index.member(lineage[holder == "super" :], name):
+                return found
+        elif owner in self._names.references and (
+            not declared or declared.scope == self._names.root
+        ):
+            if found := index.member(known := index.visible(holder, self._path), name):
+                return found
+            if imported := self._names.imports.get(holder):
+                paths = index.dialect.paths_of(imported.module, self._path, index.project)
+                if imported.name in ("*", "default") or not paths:
+                    return index.exported(name, paths)[:MOST_OVERLOADS]
+            elif not (known or declared):  # one of the language's own
+                return []
+        found = self._namesakes(name, holder.rpartition(".")[2])
+        is_guessable = name in index.dialect.everyday or not re.search("[a-z][A-Z_]", name)
+        if not (found or is_guessable or index.dialect.is_typed) and index.is_used_elsewhere(name):
+            self.undeclared[f"{holder.rpartition('.')[2] * holder[-1:].isalnum()}.{name}"] = None
+        return found
+
+    def _namesakes(self, name: str, holder: str) -> list[Declared]:
+        """For an object of unknown type: the member of that name, if one type stands out."""
+        members = self._index.named(name, self._index.project.source_paths, None)
+        found = {(it.path, it.owner): it for it in reversed(members)}
+        hint = holder.strip("_#").lower()
+
+        def fit(member: Declared) -> tuple[int, bool]:
+            is_hinted = len(hint) > 2 and hint in member.owner.lower()
+            return is_hinted + (member.owner in self._words), member.path == self._path
+
+        best = max(found.values(), key=fit, default=None)
+        is_alone = len(found) == 1 and name not in self._index.dialect.everyday
+        return [best] if best and (is_alone or fit(best)[0]) else []
