@@ -8,6 +8,7 @@ from pytest_skillforge.base import without_volatile
 from skillforge_runtime.base import TestId
 
 Outcome = Literal["passed", "failed", "inconclusive"]
+COMPILE_ERROR = "compile error"
 
 
 @dataclass(frozen=True)

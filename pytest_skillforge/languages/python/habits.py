@@ -1,8 +1,8 @@
-"""Scoring functions by how likely they are to hold conventions that a rewrite would miss."""
+"""The signs that a Python function holds conventions that a rewrite would miss."""
 
 import ast
-import math
 
+from pytest_skillforge.languages.habits import FEWEST_STATEMENTS, are_a_listing, habit_score
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.python.lookups import local_imports
 from pytest_skillforge.languages.python.nodes import definitions_in, own_nodes
@@ -12,12 +12,6 @@ from skillforge_runtime.syntax import SourceFile
 
 _ORDERING = {"sorted", "sort", "reversed", "reverse", "insert", "appendleft", "popleft", "pop"}
 _MUTATING = {"append", "add", "clear", "update", "remove", "discard", "setdefault", "extend"}
-_FEWEST_STATEMENTS = 2
-_MOST_OF_ONE_SIGN = 3
-# In a longer function a rewrite makes many mistakes at once, and no short lesson covers them.
-_TEACHABLE_STATEMENTS = 16
-_LONGEST_GUESSABLE_LIST = 8
-_NEARLY_ALL = 0.75
 
 
 def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
@@ -31,13 +25,10 @@ def habit_scores(file: SourceFile, project: Project) -> dict[EntityId, float]:
         nodes = list(own_nodes(node))
         statements = sum(isinstance(child, ast.stmt) for child in nodes)
         statements -= ast.get_docstring(node) is not None
-        if isinstance(node, ast.ClassDef) or statements < _FEWEST_STATEMENTS:
+        if isinstance(node, ast.ClassDef) or statements < FEWEST_STATEMENTS:
             continue
         signs = [sign for child in nodes if (sign := _sign(child, imported))]
-        weight = sum(min(signs.count(sign), _MOST_OF_ONE_SIGN) for sign in set(signs))
-        # A constructor that only keeps its arguments looks like state and teaches nothing.
-        score = 1.0 if node.name == "__init__" else 1 + math.log1p(weight)
-        score *= min(1, _TEACHABLE_STATEMENTS / statements)
+        score = habit_score(signs, statements, is_constructor=node.name == "__init__")
         scores[entity] = max(score, scores.get(entity, 0))
     return scores
 
@@ -50,8 +41,7 @@ def is_listing(unit: Unit) -> bool:
         for child in own_nodes(node)
         if isinstance(child, ast.stmt) and unit.hidden[0] <= child.lineno <= unit.hidden[1]
     ]
-    entries = sum(map(_is_entry, statements))
-    return entries >= max(_LONGEST_GUESSABLE_LIST, _NEARLY_ALL * len(statements))
+    return are_a_listing(sum(map(_is_entry, statements)), len(statements))
 
 
 def _is_entry(statement: ast.stmt) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Container, Sequence
 from functools import lru_cache
 
+from pytest_skillforge.languages.idioms import Idioms
 from pytest_skillforge.languages.probes import Probe
 from pytest_skillforge.languages.python.bindings import removing, restoring, undefined_names
 from pytest_skillforge.languages.python.calls import aliases_in, calls_of
@@ -45,6 +46,17 @@ _probes_of = lru_cache(maxsize=16)(PythonProbes)
 class Python:
     name = "Python"
     comment = "#"
+    idioms = Idioms(
+        function_form="its `def` line and body, with no docstring and any new import inside",
+        comment_line=re.compile(r"\s*#"),
+        remark="  # ",
+        quotes="\"'",
+        assignment=re.compile(r"\s*(\w+(?:, \w+)*)(?:: [^=]+)? = "),
+        assertion=re.compile(r"(?m)^\s*(?:assert |self\.assert[A-Z]|with pytest\.)"),
+        failed_check=re.compile("AssertionError: "),
+        stack_overflow=re.compile("RecursionError: "),
+        has_outer_names=False,
+    )
 
     compare = staticmethod(compare)
     impact = staticmethod(impact_of)
@@ -68,6 +80,12 @@ class Python:
 
     def probes(self, file: SourceFile, entity: EntityId, executed: Container[int]) -> list[Probe]:
         return _probes_of(file.path, file.content).probes(entity, executed)
+
+    def switched(self, file: SourceFile, chosen: Sequence[Probe], first: int = 1) -> None:
+        return None
+
+    def titled_tests(self, file: SourceFile) -> list[tuple[str, Span]]:
+        return []
 
     def tripwire(
         self, file: SourceFile, entity: EntityId, executed: Container[int]

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any
 
-from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, Probe, quoted
+from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, Probe, quoted, told_apart
 from pytest_skillforge.languages.python.decisions import Decision, decisions_in, statements_of
 from pytest_skillforge.languages.python.nodes import Function, encoding_of
 from pytest_skillforge.languages.python.uses import resets_state, state_changed_by
@@ -36,15 +36,12 @@ class PythonProbes:
 
     def probes(self, entity: EntityId, executed: Container[int]) -> list[Probe]:
         found = [it for function in self.functions[entity] for it in decisions_in(function)]
-        descriptions = [self._describe(it) for it, _ in found]
+        descriptions = told_apart([self._describe(it) for it, _ in found])
         probes = []
         for at, (decision, may_hang) in enumerate(found):
             if decision.line in executed:
-                description = descriptions[at]
-                if (alike := descriptions.count(description)) > 1:
-                    description += f" ({descriptions[: at + 1].count(description)} of {alike})"
                 key = f"{decision.kind}-{at + 1}"
-                probes.append(self._probe(entity, key, description, decision, may_hang))
+                probes.append(self._probe(entity, key, descriptions[at], decision, may_hang))
         return probes
 
     def tripwire(self, entity: EntityId, executed: Container[int]) -> Probe | None:

@@ -1,29 +1,17 @@
 """Finding the units of a Python file, with libcst, which knows where comments belong."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
 
+from pytest_skillforge.languages.layouts import Layout, around, most_run
 from pytest_skillforge.languages.python.nodes import encoding_of, is_code
 from pytest_skillforge.languages.units import Span, Unit, Unreadable
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import SourceFile
-
-LONGEST_BODY = 60
-LONGEST_BLOCK = 40
-
-
-@dataclass(frozen=True)
-class _Function:
-    span: Span
-    signature_last: int
-    body: Span
-    suites: tuple[tuple[Span, ...], ...]  # runs of sibling statements, at every depth
-    enclosing: Span | None
 
 
 class FileUnits:
@@ -44,34 +32,14 @@ class FileUnits:
 
     def unit(self, entity: EntityId, executed: Collection[int]) -> Unit | None:
         """The unit that ran most, where several share a name, as a getter and its setter do."""
-
-        def ran(span: Span) -> int:
-            return sum(line in executed for line in range(span[0], span[1] + 1))
-
-        named = self._functions.get(entity, [])
-        function = max(named, key=lambda function: ran(function.body), default=None)
-        if function is None or not ran(function.body):
-            return None
-        hidden = function.body
-        if hidden[1] - hidden[0] >= LONGEST_BODY:
-            hidden = max(_blocks(function.suites), key=ran, default=(0, 0))
-        return self._unit(entity, function, hidden) if ran(hidden) else None
+        found = most_run(self._functions.get(entity, []), executed)
+        return self._unit(entity, *found) if found else None
 
     def block(self, entity: EntityId, lines: Span) -> Unit | None:
-        for function in self._functions.get(entity, []):
-            first, last = max(lines[0], function.body[0]), min(lines[1], function.body[1])
-            runs = [
-                (start, end)
-                for statements in function.suites
-                for position, (start, _) in enumerate(statements)
-                for _, end in statements[position:]
-                if start <= first <= last <= end
-            ]
-            if runs:
-                return self._unit(entity, function, min(runs, key=lambda it: it[1] - it[0]))
-        return None
+        found = around(self._functions.get(entity, []), lines)
+        return self._unit(entity, *found) if found else None
 
-    def _unit(self, entity: EntityId, function: _Function, hidden: Span) -> Unit:
+    def _unit(self, entity: EntityId, function: Layout, hidden: Span) -> Unit:
         is_block = hidden != function.body
         enclosing = function.enclosing or (function.span if is_block else None)
         return Unit(
@@ -115,20 +83,12 @@ def _indent_of(lines: Sequence[str]) -> str:
     return re.split(r"[^ \t]", next(filter(is_code, lines)).lstrip("\f"), maxsplit=1)[0]
 
 
-def _blocks(suites: Sequence[Sequence[Span]]) -> Iterator[Span]:
-    for statements in suites:
-        for position, (first, _) in enumerate(statements):
-            for _, last in statements[position:]:
-                if last - first < LONGEST_BLOCK:
-                    yield first, last
-
-
 class _Collector(cst.CSTVisitor):
     METADATA_DEPENDENCIES = (WhitespaceInclusivePositionProvider,)
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__()
-        self.functions: dict[str, list[_Function]] = {}
+        self.functions: dict[str, list[Layout]] = {}
         self._source = source
         self._ids = (it.id for it in source.entities if it.kind == "function")  # in our order
         self._open: list[tuple[str, Span, list[tuple[Span, ...]]]] = []
@@ -148,7 +108,7 @@ class _Collector(cst.CSTVisitor):
             opening = self._exact_span(original_node.body.body[0])[0]
             enclosing = self._open[-1][1] if self._open else None
             body = suites[0][0][0], span[1]
-            function = _Function(span, opening - 1, body, tuple(suites), enclosing)
+            function = Layout(span, opening - 1, body, tuple(suites), enclosing)
             self.functions.setdefault(entity, []).append(function)
 
     def _exact_span(self, node: cst.CSTNode) -> Span:
