@@ -40,8 +40,8 @@ def is_constructor(entity: EntityId) -> bool:
 
 def has_code(unit: Unit, lines: Iterable[str]) -> bool:
     """Whether any of these lines, in the unit's language, is more than a comment."""
-    comment = language_for(unit.source.path).comment
-    return any(line.strip() and not line.lstrip().startswith(comment) for line in lines)
+    comment = language_for(unit.source.path).idioms.comment_line
+    return any(line.strip() and not comment.match(line) for line in lines)
 
 
 def apply_edits(edits: Edits) -> dict[str, bytes]:
