@@ -29,10 +29,3 @@ def depot(folder):
 def module(folder, files):
     require_go()
     return committed(write_files(folder / "a module", {"go.mod": MODULE, **files}))
-
-
-def edited(root, path, old, new):
-    """The change, for a verdict."""
-    source = (root / path).read_text()
-    assert source.count(old) == 1, old
-    return {path: source.replace(old, new).encode()}

@@ -29,14 +29,10 @@ def text_of(content: bytes | None) -> str:
     return (content or b"").decode("utf-8-sig", errors="replace")
 
 
-def code_of(text: str) -> str:
-    """Without comments and literals, each line where it was."""
-    return _NOT_CODE.sub(lambda it: " " + "\n" * it[0].count("\n"), text)
-
-
 def functions_in(text: str) -> list[GoFunction]:
     """A declaration ends with the first line on which all its brackets are closed."""
-    written, code = text.split("\n"), code_of(text).split("\n")
+    written = text.split("\n")
+    code = _NOT_CODE.sub(lambda it: " " + "\n" * it[0].count("\n"), text).split("\n")
     found, depth, first = [], 0, 0
     for at, line in enumerate(code):
         first = first if depth > 0 else at

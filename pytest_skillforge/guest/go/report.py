@@ -62,7 +62,7 @@ class BinaryReport:
         self._exit_code, self._root, self._folder = exit_code, root, folder
         self.outcomes: dict[str, str] = {}  # of tests and subtests, by Go's name
         self._printed: dict[str, list[str]] = {"": []}
-        self._last = ""  # the test that was started last
+        self._last = ""  # the test that was under way at the end
         frame, name, plain = _FRAMED if _FRAMED in output else "", "", []
         for line in (
             output.replace(_FRAMED, "\n" + _FRAMED).replace("\n\n\x16", "\n\x16").split("\n")
@@ -75,7 +75,11 @@ class BinaryReport:
                 continue
             name = event[2] or event[4] or ""
             self._printed.setdefault(name, [])
-            if event[1] in ("RUN", "CONT"):
+            # A panic fails its subtest and then those around it, whichever was started last.
+            is_around = self.outcomes.get(self._last) == "failed" and self._last.startswith(
+                f"{name}/"
+            )
+            if event[1] in ("RUN", "CONT") or (event[3] == "FAIL" and not is_around):
                 self._last = name
             if event[3] and self.outcomes.get(name) != "failed":
                 self.outcomes[name] = _OUTCOMES[event[3]]
@@ -165,5 +169,5 @@ _functions_in = functools.lru_cache(maxsize=64)(functions_in)
 
 def _steady(message: str) -> str:
     """Without addresses and temporary names, since prompts that quote it are keys."""
-    steady = _VOLATILE.sub(lambda it: "" if it[0][0] == " " else "...", message.strip())
-    return steady[:_LONGEST_MESSAGE]
+    steady = _VOLATILE.sub(lambda it: "" if it[0][0] == " " else "...", message)
+    return steady.strip()[:_LONGEST_MESSAGE]

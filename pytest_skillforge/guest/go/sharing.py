@@ -35,7 +35,7 @@ def share(
     for path in data:
         while (path := posixpath.dirname(path)) not in folders and path:
             folders.add(path)
-    lines = {**{path: it for path, it in set_up.items() if it}, **catalogue.helper_lines()}
+    lines = {path: it for path, it in set_up.items() if it}
     return recording.share(Ran(lines, data, folders, compiled))
 
 

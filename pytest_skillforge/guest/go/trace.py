@@ -216,11 +216,10 @@ class GoTracer:
 def _traced(
     binary: Binary, started: Started, case: GoTest, before: Counts, *, alone: bool = True
 ) -> TracedTest:
+    # Coverage does not look into test files.
     lines = {**binary.lines(started.counts, before), case.path: set(case.function.lines)}
-    # What an example must print stands in a comment, which no comparison of code looks at.
-    read = [*started.files.read, *[case.path] * (case.function.kind == "Example")]
     ended = started.report.of(case.function.name, alone=alone)
-    return TracedTest(ended, started.seconds, started.files._replace(lines=lines, read=read))
+    return TracedTest(ended, started.seconds, started.files._replace(lines=lines))
 
 
 if __name__ == "__main__":
