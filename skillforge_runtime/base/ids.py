@@ -46,6 +46,11 @@ class EntityId(_Id):
         return self.name.partition(".")[0]
 
     @property
+    def movable_name(self) -> str:
+        """What moves from file to file as one: a method of Go does so without its type."""
+        return ".".join(self.name.split(".")[:2]) if self.path.endswith(".go") else self.top_name
+
+    @property
     def parent(self) -> "EntityId":
         """The class, function or file that holds it. A file is its own parent."""
         return EntityId.of(self.path, self.name.rpartition(".")[0])

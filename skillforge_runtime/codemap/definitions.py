@@ -29,15 +29,27 @@ def definitions_in(path: str, content: bytes) -> list[Definition]:
     found: dict[str, Definition] = {}
     for entity in reversed(outer):  # methods take their lines before their class does
         name, span = entity.id.name, slice(entity.first - 1, entity.last)
+        is_decorated = lines[span.start].lstrip().startswith("@")
         naming = (
             number
-            for number, line in enumerate(lines[span], entity.first)
-            if not line.lstrip().startswith(("@", syntax.comment))
-            and entity.id.short_name in names_in(line)[:3]
+            for number, line in enumerate(
+                lines[span][: entity.body_first - span.start], entity.first
+            )
+            if is_decorated
+            and not line.lstrip().startswith(("@", syntax.comment))
+            and entity.id.short_name.strip("$#") in names_in(line)[:5]
         )
-        line, text = next(naming, entity.first), "\n".join(filter(None, lines[span]))
+        line = next(naming, entity.first)
+        # Where there are no docstrings, the comment above is the documentation.
+        while syntax.comment == "//" and span.start and _is_comment(lines[span.start - 1]):
+            span = slice(span.start - 1, span.stop)
+        text = "\n".join(filter(None, lines[span]))
         lines[span] = [""] * len(lines[span])
         # A getter and its setter, or overloads, would otherwise take several places.
         text += f"\n{found.pop(name).text}" if name in found else ""
         found[name] = Definition(name, entity.kind, line, text)
     return list(found.values())[::-1]
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("//", "/*", "* ", "*/")) or line.strip() == "*"

@@ -71,7 +71,10 @@ def _document(
     dotted, kind, line, text = definition
     notes = _words(facts.notes.get(dotted, "")).split()
     module = module_of(path)
-    *owners, name = dotted.split(".")
+    *owners, name = dotted.replace("$", "").replace("#", "").split(".")  # as a task's names are cut
+    if name == "default":
+        name = module[-1]
+    package = module[-2:-1] if path.endswith(".go") else []
     place = _words(" ".join(module))
     fields = {
         "path": path,
@@ -79,7 +82,7 @@ def _document(
         "name": f"{_words(dotted)} {place}",
         "place": place,
         "spelling": " ".join(names_in(text)),
-        "key": " ".join([name, *(f"{it}.{name}" for it in module[-1:] + owners[-1:])]),
+        "key": " ".join([name, *(f"{it}.{name}" for it in module[-1:] + package + owners[-1:])]),
         "module": ".".join(module[-2:]),
     }
     words = " ".join(dict.fromkeys(fields["text"].split()))

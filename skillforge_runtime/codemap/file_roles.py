@@ -50,7 +50,8 @@ class PathRoles:
     def is_set_aside(self, path: str, comment: str) -> bool:
         """`comment` starts a comment in the file's language."""
         return (
-            any(map(self._is_aside, _folders_above(path)))
+            any(self._is_aside(it, path) for it in _folders_above(path))
+            or (path.endswith(".js") and f"{path[:-3]}.ts" in self._paths)  # compiled in place
             or _matches(path, (*self._exclude, *self._marked_in_gitattributes))
             or _says_generated(source := self._read(path) or b"", comment)
             or syntax_of(path).is_left_out(path, source)
@@ -62,12 +63,16 @@ class PathRoles:
             name in _LIKELY_TEST_FOLDERS and folder in self._hold_tests
         )
 
-    def _is_aside(self, folder: str) -> bool:
+    def _is_aside(self, folder: str, path: str) -> bool:
         above, _, name = folder.rpartition("/")
         if name.startswith(".") or name in _FOREIGN_FOLDERS:
             return True
         if any(f"{folder}/{marker}" in self._paths for marker in ("pyvenv.cfg", "vendor.txt")):
             return True
+        # Go builds nothing into source files, and no bundler writes under `src`.
+        is_written = path.endswith(".go") or ("src" in above.split("/") and path[-3:] != ".py")
+        if name in ("build", "dist", "doc") and is_written:
+            return False
         return name in _SIDE_FOLDERS and not (self._is_package(folder) or self._is_package(above))
 
     def _is_package(self, folder: str) -> bool:
@@ -79,7 +84,10 @@ class PathRoles:
         found: set[str] = set()
         for path in filter(self.is_test_file, self._paths):
             upwards = reversed(_folders_above(path))
-            found.update(takewhile(lambda folder: not folder.endswith("/tests"), upwards))
+            holders = takewhile(lambda folder: not folder.endswith("/tests"), upwards)
+            # Any Go package has tests beside its source, also one that is about a specification.
+            is_go = path.endswith(".go")
+            found.update(it for it in holders if not (is_go and it.endswith(("spec", "specs"))))
         return found
 
     @cached_property
@@ -106,5 +114,9 @@ def _matches(path: str, globs: Iterable[str]) -> bool:
 
 def _says_generated(source: bytes, comment: str) -> bool:
     lines = source[:2000].decode("utf-8-sig", errors="replace").splitlines()
-    header = takewhile(lambda line: line.startswith(comment) or not line.strip(), lines)
+    starts = (comment, "/*", " *") if comment == "//" else comment
+    header = takewhile(lambda line: line.startswith(starts) or not line.strip(), lines)
+    if comment == "//":  # it may document a package or a function: "do not modify the result"
+        header = takewhile(lambda line: not line.startswith("// Package "), header)
+        return any(_GENERATED.search(re.sub("(?i)modify", "", line)) for line in header)
     return any(map(_GENERATED.search, header))

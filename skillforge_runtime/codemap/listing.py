@@ -40,7 +40,7 @@ def sources_among(root: str, paths: list[str]) -> list[str]:
         for path in paths
         if (comment := syntax_of(path).comment)
         and not (is_test_file(path) or roles.is_in_test_folder(path))
-        and path[:-1] not in known  # a stub beside its module
+        and not (path.endswith(".pyi") and path[:-1] in known)  # a stub beside its module
         and not os.path.islink(os.path.join(root, path))
         and not roles.is_set_aside(path, comment)
         and read(path)

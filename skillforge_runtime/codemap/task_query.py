@@ -123,12 +123,15 @@ def _pairs(text: str) -> list[str]:
 def _frames(lines: list[str]) -> list[str]:
     """Guesses at `module.function`: the index knows which of a frame's names is the function."""
     frames: list[str] = []
-    for line in lines:
+    for above, line in zip(["", *lines], lines, strict=False):
         if path := _file_of_frame(line):
-            module = module_of(path)[-1]
-            guesses = [f"{module}.{name}" for name in names_in(line.replace(path, " "))]
-            # Python ends with the innermost frame; "at f (file:1)" traces start with it.
-            frames = frames + guesses if line.lstrip().startswith("at ") else guesses + frames
+            module, names = module_of(path)[-1], names_in(line.replace(path, " "))
+            if is_go := path.endswith(".go"):  # `host/pkg.(*Type).Method(0x1)` is on the line above
+                names = names_in(above.rpartition("(")[0].rpartition("/")[2])[1:]
+            guesses = [f"{module}.{name}" for name in names]
+            # Python ends with the innermost frame; the others start with it.
+            is_outer = is_go or line.lstrip().startswith(("at ", "\u276f "))
+            frames = frames + guesses if is_outer else guesses + frames
     return list(dict.fromkeys(frames))
 
 

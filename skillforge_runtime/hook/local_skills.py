@@ -158,7 +158,7 @@ def skills_now_in(
             skills += reader.local_skills(old)
     for name, old in moved_into(root, path, names, reader.files_by_name) if names else ():
         if old not in gone:
-            skills += [it for it in reader.local_skills(old) if it.entity.top_name == name]
+            skills += [it for it in reader.local_skills(old) if it.entity.movable_name == name]
     in_place = set(entities_touched(root, Touch(path, None, "read"), outline) if skills else ())
     placed = ((it.entity if it.entity in in_place else checker.check(it)[1], it) for it in skills)
     return [(entity, skill) for entity, skill in placed if entity.path == path]

@@ -24,7 +24,7 @@ def names_defined(root: str, path: str) -> set[str]:
 
 def may_have_become(root: str, path: str, names: set[str], skills: "Sequence[Skill]") -> bool:
     """Whether this file may be the one, now gone, that these skills are for."""
-    if any(skill.entity.top_name in names for skill in skills):
+    if any(skill.entity.movable_name in names for skill in skills):
         return True
     if not (own := [skill.fingerprint for skill in skills if not skill.entity.name]):
         return False

@@ -71,7 +71,7 @@ class MemoryReader(IndexReader):
     def files_by_name(self) -> dict[str, list[str]]:
         files_by_name: dict[str, list[str]] = {}
         for path, skills in self._by_path.items():
-            for name in {skill.entity.top_name for skill in skills} - {""}:
+            for name in {skill.entity.movable_name for skill in skills} - {""}:
                 files_by_name.setdefault(name, []).append(path)
         return files_by_name
 

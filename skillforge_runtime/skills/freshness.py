@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from skillforge_runtime.base.ids import EntityId, TestId
 from skillforge_runtime.skills.skill import Freshness, Skill
+from skillforge_runtime.syntax import DIALECTS
 from skillforge_runtime.syntax.fingerprint import is_comparable, similarity
 from skillforge_runtime.syntax.sources import SourceFiles
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOSTLY_THE_SAME = 0.45
 _STILL_A_TWIN = 0.6
+# Their tests have titles, which may be computed and so be nowhere in the file.
+_TITLED = DIALECTS.keys() - {"go"}
 
 
 class FreshnessChecker:
@@ -75,6 +78,8 @@ class FreshnessChecker:
         tests = self._sources.file(test.path) if test else None
         # By its outermost name, since a method may be inherited.
         outermost = test.name.partition("::")[0].rpartition(".")[2]
+        if test.path.rpartition(".")[2] in _TITLED:
+            outermost = ""
         return not test or (tests is not None and outermost.encode() in tests.content)
 
     def _is_in_place(self, entity: EntityId, fingerprint: str) -> bool:

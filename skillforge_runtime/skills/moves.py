@@ -9,6 +9,7 @@ from functools import lru_cache
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.paths import NOT_SOURCE, STORE_FOLDER, walk
 from skillforge_runtime.skills.skill import Skill
+from skillforge_runtime.syntax import DIALECTS
 from skillforge_runtime.syntax.fingerprint import detail_of, digest_of, similarity, sketch_of
 from skillforge_runtime.syntax.sources import SourceFile, SourceFiles
 
@@ -99,7 +100,9 @@ class MoveFinder:
         path, dotted = entity.path, entity.name
         owner, _, name = dotted.rpartition(".")
         old = self._sources.file(path)
-        owner_is_gone = bool(owner) and not (old and owner in old.names)
+        # A Go type may be declared in another file than its methods.
+        is_held = old and any(f"{it}.".startswith(f"{owner}.") for it in old.names)
+        owner_is_gone = bool(owner) and not is_held
         ranked = []
         for file, other in candidates:
             same_name = other == dotted and (bool(dotted) or _base(file.path) == _base(path))
@@ -128,14 +131,14 @@ class MoveFinder:
     def _namesakes(self, entity: EntityId) -> Iterator[Candidate]:
         path, name = entity.path, entity.short_name
         # The outermost name is the rarer one: many files define `__init__`.
-        wanted = name if self._thorough else entity.top_name
+        wanted = name if self._thorough else entity.movable_name
         parsed_bytes = 0
         for file in self._files_like(path):
             if file.path == path:
                 continue
             if name:
                 text = file.content
-                if wanted.encode() not in text or wanted not in file.syntax.scan_names(text):
+                if name.encode() not in text or wanted not in file.syntax.scan_names(text):
                     continue
                 yield from ((file, it) for it in file.names if it.rpartition(".")[2] == name)
             else:
@@ -146,7 +149,7 @@ class MoveFinder:
 
     def _copies(self, path: str, fingerprint: str) -> list[Candidate]:
         """The very same code under any name. The first call fingerprints the whole repository."""
-        ending = os.path.splitext(path)[1]
+        ending = _kind_of(path)
         if ending not in self._by_digest:
             self._by_digest[ending] = {}
             for file in self._files_like(path):
@@ -157,8 +160,8 @@ class MoveFinder:
 
     def _files_like(self, path: str) -> Iterator[SourceFile]:
         """Files of the same type, the likeliest first."""
-        ending = os.path.splitext(path)[1]
-        others = [other for other in self._paths if other.endswith(ending)]
+        ending = _kind_of(path)
+        others = [other for other in self._paths if _kind_of(other) == ending]
         if not self._thorough:
             others.sort(key=lambda other: _nearness(path, other), reverse=True)
             if not os.path.exists(os.path.join(self._sources.root, path)):
@@ -234,8 +237,14 @@ def _git_ignores(root: str, path: str) -> bool:
         return False
 
 
+def _kind_of(path: str) -> str:
+    """Its ending. JavaScript is often renamed to TypeScript."""
+    ending = os.path.splitext(path)[1]
+    return ".js" if DIALECTS.get(ending[1:], "go") != "go" else ending
+
+
 def _base(path: str) -> str:
-    return path.rpartition("/")[2]
+    return os.path.splitext(path.rpartition("/")[2])[0] + _kind_of(path)
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
@@ -247,7 +256,7 @@ def _source_paths(root: str, max_folders: int | None) -> Iterator[str]:
     """List files, without hidden ones, other checkouts and copies made by a build."""
 
     def keep(path: str) -> bool:
-        name, inside = _base(path.rstrip("/")), os.path.join(root, path)
+        name, inside = path.rstrip("/").rpartition("/")[2], os.path.join(root, path)
         if name.startswith(".") or name in NOT_SOURCE:
             return False
         if not path.endswith("/"):

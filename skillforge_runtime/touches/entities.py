@@ -48,4 +48,7 @@ def _entities_at(entities: Sequence[Entity], touch: Touch) -> list[EntityId]:
         own.sort(key=lambda entity: max(first, entity.first) - min(last, entity.last))
         holding += (entity.id for entity in own)
         enclosing += (entity.id for entity in reversed(around))
+    # A Go method stands outside its type, as one on a prototype does outside its constructor.
+    known = {entity.id for entity in entities}
+    enclosing += (it.parent for it in holding if it.parent in known)
     return list(dict.fromkeys(holding + enclosing))

@@ -6,6 +6,7 @@ from skillforge_runtime.touches.repo_files import RepoFiles
 from skillforge_runtime.touches.touch import Touch, number
 
 _MAX_FRAMES = 100
+_VITEST_FRAME = "\u276f "
 
 
 def frames_in(checkout: RepoFiles, output: str, folders: tuple[str, ...]) -> Iterator[Touch]:
@@ -38,11 +39,17 @@ def _python_frame(line: str) -> tuple[str, int] | None:
 
 
 def _other_frame(line: str) -> tuple[str, int] | None:
-    if line.lstrip().startswith("at ") or "panicked at " in line:
-        place = line.rpartition("at ")[2].rpartition("(")[2].rstrip("):").rpartition(":")[0]
-    elif line.startswith("\t") and ".go:" in line:
-        place = line.strip().partition(" +0x")[0]
+    bare = line.strip()
+    if bare.startswith("at ") or "panicked at " in line:
+        place = bare.partition("at ")[2].removeprefix("async ").split(" (", 1)[-1]
+        place = place.rstrip("): {").rpartition(":")[0]
+    elif bare.startswith(_VITEST_FRAME):
+        place = bare.rpartition(" ")[2].rpartition(":")[0]
+    elif line[:1].isspace() and ".go:" in line:  # a panic, a data race, or testify's trace
+        place = bare.removeprefix("Error Trace:").strip().partition(" +0x")[0]
     else:
+        return None
+    if "node_modules/" in place or "/pkg/mod/" in place:
         return None
     name, _, digits = place.rpartition(":")
     return (name, at) if (at := number(digits)) else None

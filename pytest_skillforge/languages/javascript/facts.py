@@ -61,7 +61,9 @@ def _inside(node: Node, parsed: Parsed) -> list[Node] | None:
 
 def _token(token: Node, parent: Node) -> str:
     kind, text, around = token.type, text_of(token), parent.type
-    if kind == "string":
+    if kind == "property_identifier" and around == "pair":
+        return f"'{text}"
+    if kind == "string" and token.is_named:
         return "'" + re.sub(r"""\\(['"])|(\\.)""", r"\1\2", text[1:-1])
     if kind == "jsx_text":  # JSX itself drops the space around a line end
         return re.sub(r"\s*\n\s*", " ", re.sub(r"^\s*\n\s*|\s*\n\s*$", "", text))

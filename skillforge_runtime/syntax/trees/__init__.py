@@ -7,6 +7,15 @@ if TYPE_CHECKING:
     from skillforge_runtime.syntax.protocol import Entity, Statement
 
 _LONGEST_WRITTEN_LINES = 250  # on average
+# The hook scans each file that an agent reads, and `re` is slow to import.
+_MARKS = b"=:(<{},)[\n"
+_ONLY_NAMES_AND_MARKS = bytes(
+    c if c > 127 or chr(c).isalnum() or c in b"_$#-" + _MARKS else 32 for c in range(256)
+)
+_DECLARES = frozenset({b"function", b"class", b"interface", b"type", b"enum", b"namespace"})
+_DECLARES |= {b"const", b"let", b"var", b"export"}
+_BEFORE_A_METHOD = frozenset({b"\n", b"{", b"}", b",", b")", b"[", b"async", b"get", b"set"})
+_BEFORE_A_METHOD |= {b"static", b"public", b"private", b"protected", b"override", b"abstract"}
 
 
 class TreeSyntax:
@@ -33,13 +42,6 @@ class TreeSyntax:
 
         return parse_as(self.dialect, source).entities(path)
 
-    def scan_names(self, source: bytes) -> set[str]:
-        import re
-
-        text = self.decode(source)
-        words = {*re.findall(r"#?[\w$]+", text), *re.findall(r"""['"]([\w$-]+)['"]""", text)}
-        return words | {"default"} if "exports" in words else words
-
     def statements(self, source: bytes, name: str) -> "list[Statement] | None":
         from skillforge_runtime.syntax.trees.normaliser import normalised
         from skillforge_runtime.syntax.trees.parsing import parse_as
@@ -50,6 +52,22 @@ class TreeSyntax:
 class GoSyntax(TreeSyntax):
     def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
         return path.endswith("_test.go")
+
+    def scan_names(self, source: bytes) -> set[str]:
+        """Also `Type.Method`."""
+        names = {
+            word
+            for before, word, after in _in_threes(source)
+            if before in (b"func", b"type", b"var")
+            or after in (b"=", b":")
+            or (before == b"\n" and after not in (b"(", b"\n"))  # in a group of declarations
+        }
+        for rest in source.split(b"\nfunc (")[1:]:
+            receiver, _, rest = rest[:300].partition(b")")
+            owner = b"".join(receiver.partition(b"[")[0].replace(b"*", b" ").split()[-1:])
+            name = rest.partition(b"(")[0].strip()
+            names |= {name, owner + b"." + name}
+        return _as_text(names)
 
     def is_left_out(self, path: str, source: bytes) -> bool:
         import re
@@ -62,6 +80,16 @@ class GoSyntax(TreeSyntax):
 
 class JavaScriptSyntax(TreeSyntax):
     """With TypeScript and JSX."""
+
+    def scan_names(self, source: bytes) -> set[str]:
+        names = {
+            word
+            for before, word, after in _in_threes(source)
+            if before in _DECLARES
+            or after in (b"=", b":")
+            or (after in (b"(", b"<") and before in _BEFORE_A_METHOD)
+        }
+        return _as_text(names | {b"default"} if b"exports" in names else names)
 
     def is_test_file(self, path: str, read: Callable[[str], bytes]) -> bool:
         import re
@@ -82,6 +110,21 @@ class JavaScriptSyntax(TreeSyntax):
         name = path.rpartition("/")[2]
         return (
             bool(re.search(r"^\.|\.d(\.\w+)?\.[cm]?ts$|[.-]min\.[cm]?js$|\.bundle\.js$", name))
+            or bool(re.search(r"\.stories\.\w+$|-\d+\.\d+\.\d+\.js$", name))
+            or bool(re.match(rb"/\*!(?:(?!\*/).){0,200}\bv\d+\.\d+\.\d", source, re.S))  # a library
             or source.rstrip().rpartition(b"\n")[2].startswith(b"//# sourceMappingURL=")
             or len(source) > _LONGEST_WRITTEN_LINES * (source.count(b"\n") + 4)
         )
+
+
+def _in_threes(source: bytes) -> "zip[tuple[bytes, bytes, bytes]]":
+    text = b"\n" + source.removeprefix(b"\xef\xbb\xbf").translate(_ONLY_NAMES_AND_MARKS) + b"\n"
+    for mark in _MARKS:
+        text = text.replace(bytes([mark]), b" %c " % mark)
+    tokens = list(filter(None, text.split(b" ")))
+    return zip(tokens, tokens[1:], tokens[2:], strict=False)
+
+
+def _as_text(names: set[bytes]) -> set[str]:
+    texts = (it.decode(errors="ignore") for it in names if it not in _MARKS)
+    return set(filter(None, texts))

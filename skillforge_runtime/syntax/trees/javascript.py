@@ -119,7 +119,7 @@ def _has_block(function: Node) -> bool:
 
 def _words(token: Node, parent: Node) -> list[str]:
     kind, text = token.type, text_of(token)
-    if kind == "string":
+    if kind == "string" and token.is_named:  # and not the name of the type
         text = re.sub(r"""\\(['"])|(\\.)""", r"\1\2", text[1:-1])
         if parent.type == "jsx_attribute":
             text = text.replace("&quot;", '"').replace("&apos;", "'")
@@ -152,7 +152,9 @@ def _is_idle(node: Node, parent: Node) -> bool:
         return node.start_byte == parent.start_byte
     if kind == "arguments":
         return around == "new_expression" and not parts_of(node)
-    return kind == "jsx_expression" and text_of(node)[1:-1].strip() in ('" "', "' '")
+    if kind == "jsx_expression":
+        return text_of(node)[1:-1].strip() in ('" "', "' '")
+    return kind == "export"  # it says nothing of what the code does
 
 
 JAVASCRIPT = Grammar(

@@ -19,9 +19,7 @@ _SKIPPED = frozenset({"comment", "html_comment", "hash_bang_line", ";"})
 _ASSOCIATIVE = frozenset({"&&", "||", "??", "union_type", "intersection_type"})
 _CLOSERS = frozenset(")]}>")
 # Too common to tell one function from another.
-_SHAPE = frozenset(
-    {*"()[]{},.:=`", ":=", "=>", "${", "const", "let", "var", "func", "function", "export"}
-)
+_SHAPE = frozenset({*"()[]{},.:=`", ":=", "=>", "${", "const", "let", "var", "func", "function"})
 _END, _END_OF_SIGNATURE = " end", " body"
 
 
@@ -49,13 +47,13 @@ def _words(nodes: Sequence[Node], grammar: Grammar, body: Node | None) -> list[s
             continue
         node, parent, outer = item
         kind = node.type
+        if kind in _CLOSERS and words[-1:] == [","]:
+            words.pop()
         if kind in _SKIPPED or node.is_missing or grammar.is_idle(node, parent):
             continue
         if node == body:
             words.append(_END_OF_SIGNATURE)
         if kind in grammar.literals or not node.child_count:
-            if kind in _CLOSERS and words[-1:] == [","]:
-                words.pop()
             words += filter(str.strip, grammar.words(node, parent))
         elif kind in _PARENTHESES:
             waiting += [(it, parent, outer) for it in reversed(node.children[1:-1])]

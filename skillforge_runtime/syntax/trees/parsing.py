@@ -17,6 +17,7 @@ from skillforge_runtime.syntax.trees.grammar import (
     statements_in,
 )
 from skillforge_runtime.syntax.trees.javascript import JAVASCRIPT
+from skillforge_runtime.syntax.trees.newer_syntax import readable
 
 _LINES_OF_A_SMALL_ERROR = 3
 _SMALLEST_DEFINITION = 3  # in nodes
@@ -29,7 +30,10 @@ class Parsed:
         self.source = source
         self.grammar = GO if dialect == "go" else JAVASCRIPT
         # Go's grammar wants a line end after the last declaration.
-        self.root = Parser(_language(dialect)).parse(source + b"\n").root_node
+        parser = Parser(_language(dialect))
+        self.root = parser.parse(source + b"\n").root_node
+        if self.root.has_error and (plainer := readable(dialect, source, self.root)) != source:
+            self.root = parser.parse(plainer + b"\n").root_node
 
     @cached_property
     def errors(self) -> list[Node]:
@@ -40,7 +44,7 @@ class Parsed:
     def is_sound(self) -> bool:
         """Whether its structure can be trusted. Only the compiler knows whether it is valid.
 
-        Grammars lag behind their languages, so an error may be newer syntax, as `new(1)` is.
+        Grammars lag behind their languages, so an error may be newer syntax.
         """
         return all(map(_is_small, self.errors))
 
