@@ -57,7 +57,7 @@ def _likeness(transcript: str, payload: Json) -> int:
             before, _, after = file.read().rpartition(b'"toolCalls":')
         line = before.rpartition(b"\n")[2] + b'"toolCalls":' + after.partition(b"\n")[0]
         return max(
-            1 + (call["args"].items() >= payload["tool_input"].items())
+            2 if call["args"].items() >= payload["tool_input"].items() else 1
             for call in loads(line.decode())["toolCalls"]
             if call["name"] == payload["tool_name"]
             and call["status"] not in ("success", "error", "cancelled")

@@ -45,7 +45,9 @@ class HostRequest:
     @property
     def tools(self):
         """The name of each tool on offer, or its type where the provider runs it."""
-        return list(_tool_names(self.body.get("tools") or []))
+        items = self.body["input"] if isinstance(self.body.get("input"), list) else []
+        holders = [self.body, *(it for it in items if it.get("type") == "additional_tools")]
+        return [name for it in holders for name in _tool_names(it.get("tools") or [])]
 
 
 def _strings(value):
