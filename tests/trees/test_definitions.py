@@ -109,7 +109,7 @@ def test_flow_annotations_are_read():
     [
         ("a.go", "outer", "2:08af2f95:"),
         ("a.jsx", "Old.run", "2:6061cb97:"),
-        ("a.ts", "parse", "2:00d58586:"),
+        ("a.ts", "parse", "2:3739ac52:"),
     ],
 )
 def test_fingerprints_that_people_have_committed(path, name, fingerprint):

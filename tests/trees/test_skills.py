@@ -68,6 +68,7 @@ def test_a_skill_from_when_the_file_was_plain_text_stays_fresh(shop, name):
 
 
 def test_a_task_is_pointed_to_a_function_by_the_comment_above_it(shop):
+    save(shop)
     text = SkillHook(shop).on_task("Fix the cart: lines are not rounded to whole cents")
     assert text.split("\n- ")[1].startswith("cart/cart.go::Cart.Total, line 8")
 

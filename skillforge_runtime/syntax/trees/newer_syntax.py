@@ -21,13 +21,18 @@ def _is_in_error(token: Node) -> bool:
     return token.type == "identifier" and token.parent is not None and token.parent.has_error
 
 
+def _is_no_key(token: Node) -> bool:
+    members = ("property_signature", "pair", "pair_pattern", "public_field_definition")
+    return _is_code(token) and not (token.parent and token.parent.type in members)
+
+
 _GO = (_Gap(rb"\b(new|make)\(", b"&", _is_in_error),)  # with a value, where it expects a type
 _TYPESCRIPT = (
     _Gap(rb"(?:[<,]|\*/|\n)[ \t]*((?:in )?out |in )(?=[A-Z]\w*\s*([,>=]|extends))", b"", _is_code),
     _Gap(rb"export (type) \*", b"", _is_code),
     _Gap(rb"<\s*typeof (import\([^()]*\))", b"_", _is_code),
     # A member of that name, in code without semicolons
-    _Gap(rb"\n[ \t]*([ \t]in)\??:", b";in", lambda token: token.type == "in"),
+    _Gap(rb"\n[ \t]*([ \t]in)\??:", b";in", _is_no_key),
 )
 _GAPS = {"go": _GO, "typescript": _TYPESCRIPT, "tsx": _TYPESCRIPT}
 
