@@ -5,7 +5,7 @@ import json
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.models.prices import format_cost, prices_of
@@ -19,6 +19,7 @@ _SHORTEST_USEFUL_REPLY = 512
 @dataclass
 class Reservation:
     most: Usage
+    most_cost: float
     used: Usage = field(default_factory=Usage)  # set by the holder
     cost: float | None = None  # the same; without it, the most that `used` can cost
 
@@ -38,7 +39,8 @@ class Budget:
         self._settings = settings
         self._used = Usage()
         self._dollars_used = 0.0
-        self._held: dict[int, Usage] = {}
+        self._held: dict[int, Reservation] = {}
+        self._dearest_attempt: Reservation | None = None
         self._hidden_input = 0  # the most that a proxy has been seen to add to a prompt
         self._changed = threading.Condition()
 
@@ -56,19 +58,43 @@ class Budget:
                 self._changed.wait()
             if room < min(longest, _SHORTEST_USEFUL_REPLY):
                 raise self.spent()
-            reservation = Reservation(Usage(most_input, int(min(room, longest))))
-            self._held[id(reservation)] = reservation.most
+            most = Usage(most_input, int(min(room, longest)))
+            reservation = Reservation(most, self._most_cost(most))
+            self._held[id(reservation)] = reservation
         try:
             yield reservation
         finally:
             with self._changed:
-                del self._held[id(reservation)]
-                self._used += reservation.used
-                cost = reservation.cost
-                self._dollars_used += self._most_cost(reservation.used) if cost is None else cost
                 added = reservation.used.input_tokens - visible_input
                 self._hidden_input = max(self._hidden_input, added)
-                self._changed.notify_all()
+                self._settle(reservation)
+
+    @contextlib.contextmanager
+    def reserve_attempt(self) -> Iterator[Reservation]:
+        """Reserve as much as an outside agent's dearest attempt so far. Its first runs alone."""
+        with self._changed:
+            while True:
+                reservation = replace(self._dearest_attempt or Reservation(Usage(), 0))
+                tokens, dollars = self._left()
+                fits = reservation.most.tokens < tokens and reservation.most_cost < dollars
+                is_foreseen = self._dearest_attempt or min(tokens, dollars) == math.inf
+                if (fits and is_foreseen) or not self._held:
+                    break
+                self._changed.wait()
+            if not fits:
+                raise self.spent()
+            self._held[id(reservation)] = reservation
+        try:
+            yield reservation
+        finally:
+            with self._changed:
+                if reservation.used.tokens:
+                    dearest = self._dearest_attempt or reservation
+                    self._dearest_attempt = Reservation(
+                        max(dearest.most, reservation.used, key=lambda it: it.tokens),
+                        max(dearest.most_cost, reservation.cost or 0),
+                    )
+                self._settle(reservation)
 
     def spent(self) -> BudgetSpent:
         settings, parts = self._settings, []
@@ -79,13 +105,28 @@ class Budget:
             parts.append(f"{self._used.tokens:,} of --budget-tokens {settings.budget_tokens:,}")
         return BudgetSpent(f"The next request could pass the budget ({' and '.join(parts)} used).")
 
+    def _settle(self, reservation: Reservation) -> None:
+        del self._held[id(reservation)]
+        self._used += reservation.used
+        cost = reservation.cost
+        self._dollars_used += self._most_cost(reservation.used) if cost is None else cost
+        self._changed.notify_all()
+
+    def _left(self) -> tuple[float, float]:
+        """The tokens and dollars that are neither used nor reserved."""
+        tokens, dollars = self._settings.budget_tokens, self._settings.budget_usd
+        taken = sum((it.most for it in self._held.values()), self._used).tokens
+        dollars_taken = sum((it.most_cost for it in self._held.values()), self._dollars_used)
+        return (
+            math.inf if tokens is None else tokens - taken,
+            math.inf if dollars is None else dollars - dollars_taken,
+        )
+
     def _room_for_reply(self, input_tokens: int) -> float:
-        settings = self._settings
-        taken = sum(self._held.values(), self._used + Usage(input_tokens))
-        room = math.inf if settings.budget_tokens is None else settings.budget_tokens - taken.tokens
-        if settings.budget_usd is not None and (prices := prices_of(settings, input_tokens)):
-            held = sum(map(self._most_cost, (*self._held.values(), Usage(input_tokens))))
-            dollars = settings.budget_usd - self._dollars_used - held
+        room, dollars = self._left()
+        room -= input_tokens
+        if dollars < math.inf and (prices := prices_of(self._settings, input_tokens)):
+            dollars -= prices.most(Usage(input_tokens))
             if dollars < 0:
                 return 0
             if prices.output:

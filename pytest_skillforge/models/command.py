@@ -8,10 +8,10 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from pytest_skillforge.base import SkillForgeError, disk_errors, live_folders
 from pytest_skillforge.models.backend import TemporaryFault, TimedOut, Unreachable, one_line
@@ -27,6 +27,21 @@ log = logging.getLogger(__name__)
 _LARGEST_OUTPUT = 2**20
 _POLL_SECONDS = 0.2
 _CANNOT_RUN = (126, 127)
+_ADVICE = (
+    "Try it by hand with a prompt on stdin. It runs in an empty folder with the checkout hidden, "
+    "so give its files by absolute paths outside the repository."
+)
+
+
+class CommandRun(NamedTuple):
+    status: int
+    output: str
+    errors: str
+    too_large: bool
+
+    @property
+    def complaint(self) -> str:
+        return self.errors.strip() or self.output.strip()
 
 
 class ModelCommand:
@@ -38,6 +53,28 @@ class ModelCommand:
         self._has_answered = False
 
     def send(self, request: Request, reply_tokens: int) -> Reply:
+        words, shown = ["/bin/sh", "-c", self._command], _environments_used_by(self._command)
+        ran = self._ask(request, words, {}, shown)
+        if ran.status and not ran.too_large:
+            raise self._fault(ran.status, ran.complaint, _ADVICE)
+        self._has_answered = True
+        return reply_from(request, ran.output, cut_off=ran.too_large, usage=None)
+
+    def close(self) -> None:
+        for process in list(self._running):
+            _kill(process)
+
+    def _ask(
+        self,
+        request: Request,
+        words: list[str],
+        variables: Mapping[str, str],
+        shown: Sequence[Path],
+    ) -> CommandRun:
+        """Run a command on the prompt. It is trusted, so it keeps its home, keys and network."""
+        if self._can_hide:
+            words = hiding([*self._hidden, *live_folders()], words, shown=shown)
+        variables = {**variables, "SKILLFORGE_STAGE": request.stage, "SKILLFORGE_JOB": request.job}
         # Files, because a child left running would keep a pipe open; nameless, so none is left.
         with (
             disk_errors(),
@@ -48,23 +85,16 @@ class ModelCommand:
             prompt = render("model_command", messages=request.messages)
             stdin.write(f"{prompt}\n".encode(errors="replace"))
             stdin.seek(0)
-            status = self._run(request, stdin, stdout, stderr)
-            output, errors, too_large = _start_of(stdout), _start_of(stderr), _is_too_large(stdout)
-        if status and not too_large:
-            raise self._fault(status, errors.strip() or output.strip())
-        self._has_answered = True
-        return reply_from(request, output, cut_off=too_large, usage=None)
+            status = self._run(words, variables, stdin, stdout, stderr)
+            return CommandRun(status, _start_of(stdout), _start_of(stderr), _is_too_large(stdout))
 
-    def close(self) -> None:
-        for process in list(self._running):
-            _kill(process)
-
-    def _run(self, request: Request, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
+    def _run(self, words: list[str], variables: Mapping[str, str], *streams: IO[bytes]) -> int:
+        stdin, stdout, stderr = streams
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
             environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
-            environment |= {"SKILLFORGE_STAGE": request.stage, "SKILLFORGE_JOB": request.job}
+            environment |= variables
             process = subprocess.Popen(
-                self._argv(),
+                words,
                 cwd=empty,
                 env=environment | {"PWD": empty},
                 stdin=stdin,
@@ -89,14 +119,6 @@ class ModelCommand:
             if time.monotonic() > deadline:
                 raise TimedOut(f"--model-command gave no reply within {self._timeout:g} s")
 
-    def _argv(self) -> list[str]:
-        """The argv for the command. It is trusted, so it keeps its home, keys and network."""
-        words = ["/bin/sh", "-c", self._command]
-        if not self._can_hide:
-            return words
-        sources = [*self._hidden, *live_folders()]
-        return hiding(sources, words, shown=_environments_used_by(self._command))
-
     @cached_property
     def _can_hide(self) -> bool:
         if problem := bwrap_problem():
@@ -107,12 +129,8 @@ class ModelCommand:
             )
         return problem is None
 
-    def _fault(self, status: int, error: str) -> Exception:
+    def _fault(self, status: int, error: str, advice: str) -> Exception:
         message = f"--model-command exited with {status}: {one_line(error[-300:]) or 'no message'}"
-        advice = (
-            "Try it by hand with a prompt on stdin. It runs in an empty folder with the checkout "
-            "hidden, so give its files by absolute paths outside the repository."
-        )
         if status in _CANNOT_RUN:
             return SkillForgeError(f"{message}.", advice)
         if says_overflow(error):

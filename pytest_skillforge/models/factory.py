@@ -11,9 +11,12 @@ from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.command import ModelCommand
 from pytest_skillforge.models.endpoint import Endpoint
 from pytest_skillforge.models.paid import PaidModel
+from pytest_skillforge.models.presets import preset_of
+from pytest_skillforge.models.presets.model import PresetModel
 from pytest_skillforge.models.protocol import Message, Request, RequestFailed
 from pytest_skillforge.models.secrets import without_secrets
-from pytest_skillforge.settings.model import ModelSettings
+from pytest_skillforge.models.spending import REPLIES
+from pytest_skillforge.settings.model import ModelSettings, name_in
 from skillforge_runtime.base import STORE_FOLDER
 
 _CHECK = Request("select", "doctor", (Message("user", "Reply with the word OK."),))
@@ -27,13 +30,15 @@ def open_model(
     """Open the configured model. A command sees neither the store's checkout nor `hide`."""
     name = _name_of(settings)
     stores = [path for path in (store.folder, *store.folder.parents) if path.name == STORE_FOLDER]
-    backend = _backend(settings, [store.folder, *(path.parent for path in stores), *hide])
+    backend = _backend(settings, [store.folder, *(path.parent for path in stores), *hide], store)
     with contextlib.closing(PaidModel(name, backend, settings, store)) as model:
         yield model
 
 
 def describe_endpoint(settings: ModelSettings) -> str:
     """Where prompts go, with no secret in it."""
+    if preset := preset_of(settings.model_command):
+        return f"the provider that {preset.name} is set up for"
     if settings.model_command:
         return f"the command `{without_secrets(settings.model_command)}`"
     return str(Address.of(settings.base_url))
@@ -43,7 +48,7 @@ def check_endpoint(settings: ModelSettings, root: Path) -> str:
     """Ask for a few tokens, once. Returns what works, or raises with the fix."""
     check_budget(settings)
     flags = "--model-command" if settings.model_command else "--base-url and --model"
-    with contextlib.closing(_backend(settings, [root])) as backend:
+    with contextlib.closing(_backend(settings, [root], Store.of(root))) as backend:
         try:
             reply = backend.send(_CHECK, _CHECK_TOKENS)
         except Unreachable as fault:
@@ -64,7 +69,16 @@ def _name_of(settings: ModelSettings) -> str:
     return settings.model
 
 
-def _backend(settings: ModelSettings, hidden: Sequence[Path]) -> Backend:
+def _backend(settings: ModelSettings, hidden: Sequence[Path], store: Store) -> Backend:
+    if preset := preset_of(settings.model_command):
+        if settings.model != name_in(settings.model_command or ""):
+            return PresetModel(preset, settings, hidden)
+        # Work that began when a bare `gemini` was only a shell command goes on as it began.
+        if not any(it.model == settings.model for it in store.records(REPLIES).all()):
+            raise SkillForgeError(
+                f"The preset {preset.name} needs a model's name.",
+                "Pass --model NAME, in full: skills serve only the model that earned them.",
+            )
     if settings.model_command:
         return ModelCommand(settings.model_command, settings.request_timeout, hidden)
     return Endpoint(_name_of(settings), settings)

@@ -1,9 +1,11 @@
 """A model whose replies are paid for once: stored on arrival, and replayed from then on."""
 
+import contextlib
 import random
 import threading
 import uuid
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from pytest_skillforge.base import SkillForgeError, Store, digest, say
 from pytest_skillforge.models.backend import Backend, TemporaryFault, TimedOut, Unreachable
@@ -12,7 +14,14 @@ from pytest_skillforge.models.cache_keys import schema_key
 from pytest_skillforge.models.earlier_replies import WORDING, EarlierReplies
 from pytest_skillforge.models.prices import cost_of_reply
 from pytest_skillforge.models.protocol import ContextOverflow, Reply, Request, RequestFailed
-from pytest_skillforge.models.spending import REPLIES, TIMEOUTS, Spending, StageCost, StoredReply
+from pytest_skillforge.models.spending import (
+    REPLIES,
+    TIMEOUTS,
+    WHOLE_ATTEMPT,
+    Spending,
+    StageCost,
+    StoredReply,
+)
 from pytest_skillforge.settings.model import ModelSettings
 
 _FIRST_PAUSE = 0.5
@@ -51,6 +60,23 @@ class PaidModel:
 
     def answered_earlier(self, request: Request) -> bool:
         return self._earlier.to(request) is not None
+
+    @contextlib.contextmanager
+    def paying_for(self, job: str) -> Iterator[Callable[[Reply], None]]:
+        def pay(reply: Reply) -> None:
+            reservation.used = reply.usage
+            reservation.cost = cost = cost_of_reply(reply, self._settings, is_sum=True)
+            place = Request("repair", job, (), turn=WHOLE_ATTEMPT)
+            self._store(place, uuid.uuid4().hex, reply, cost)
+
+        with self._slots, self._budget.reserve_attempt() as reservation:
+            if self._stop_reason:
+                raise self._stop_reason
+            try:
+                yield pay
+            except SkillForgeError as error:
+                self._stop(error)
+                raise
 
     def _replay_or_send(self, request: Request, key: str) -> Reply:
         with self._lock:

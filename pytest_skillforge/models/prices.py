@@ -58,17 +58,22 @@ def prices_of(settings: ModelSettings, prompt_tokens: int = 0) -> Prices | None:
     return replace(prices, **_given(settings))
 
 
+def has_own_prices(settings: ModelSettings) -> bool:
+    """Whether the user's prices stand in for what a provider or an agent reports."""
+    return bool(_given(settings)) and prices_of(settings) is not None
+
+
 def cost_of(usage: Usage, settings: ModelSettings) -> float | None:
     """Dollars for the sum of some requests, taken to be short ones; None if a price is unknown."""
     prices = prices_of(settings)
     return prices.cost(usage) if prices else None
 
 
-def cost_of_reply(reply: Reply, settings: ModelSettings) -> float | None:
+def cost_of_reply(reply: Reply, settings: ModelSettings, *, is_sum: bool = False) -> float | None:
     """Dollars at the user's prices, else as the provider billed them, else at the table's."""
-    if reply.billed is not None and not _given(settings):
+    if reply.billed is not None and not has_own_prices(settings):
         return reply.billed
-    prices = prices_of(settings, reply.usage.input_tokens)
+    prices = prices_of(settings, 0 if is_sum else reply.usage.input_tokens)
     return prices.cost(reply.usage) if prices else None
 
 

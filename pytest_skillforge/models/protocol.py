@@ -1,6 +1,7 @@
 """What a stage may ask of a model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -76,6 +77,10 @@ class Model(Protocol):
 
     def ask(self, request: Request) -> Reply:
         """Get a reply, from any thread. Raises `SkillForgeError` if no request can succeed."""
+        ...
+
+    def paying_for(self, job: str) -> AbstractContextManager[Callable[[Reply], None]]:
+        """Around an agent that asks the model itself. Yields what adds its usage to the bill."""
         ...
 
     def answered_earlier(self, request: Request) -> bool:

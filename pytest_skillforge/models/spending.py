@@ -9,6 +9,8 @@ from pytest_skillforge.models.prices import cost_of_reply
 from pytest_skillforge.models.protocol import Reply, Stage, Usage
 from pytest_skillforge.settings.model import ModelSettings
 
+WHOLE_ATTEMPT = -1  # the turn of a record that holds the usage of an outside agent
+
 
 @dataclass(frozen=True)
 class StoredReply:
@@ -74,6 +76,7 @@ def spending_in(store: Store, settings: ModelSettings) -> Spending:
     total = Spending(timed_out=sum(store.records(TIMEOUTS).all(), Usage()))
     for stored in store.records(REPLIES).all():
         if stored.cost is None and stored.model == settings.model:
-            stored = replace(stored, cost=cost_of_reply(stored.reply, settings))
+            is_sum = stored.turn == WHOLE_ATTEMPT
+            stored = replace(stored, cost=cost_of_reply(stored.reply, settings, is_sum=is_sum))
         total += stored.spending()
     return total

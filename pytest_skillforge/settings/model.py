@@ -58,10 +58,10 @@ class ModelSettings:
 
     def __post_init__(self) -> None:
         if self.model is None and self.model_command:
-            object.__setattr__(self, "model", _name_in(self.model_command))
+            object.__setattr__(self, "model", name_in(self.model_command))
 
 
-def _name_in(command: str) -> str:
+def name_in(command: str) -> str:
     """A model name for a command, such that no two commands share one by chance.
 
     The arguments go in as a checksum: they may hold a key, and skills are committed.

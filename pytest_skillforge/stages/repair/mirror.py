@@ -43,11 +43,14 @@ class Mirror:
         """The text with the sandbox's absolute paths turned into the mirror's."""
         return re.sub(rf"(?<![\w./-]){re.escape(str(self.sandbox_root))}\b", str(self.folder), text)
 
-    def touches(self, tool: str, arguments: Mapping[str, object], output: str) -> list[Touch]:
-        local = {
+    def localised_arguments(self, arguments: Mapping[str, object]) -> dict[str, object]:
+        return {
             name: self.localised(value) if isinstance(value, str) else value
             for name, value in arguments.items()
         }
+
+    def touches(self, tool: str, arguments: Mapping[str, object], output: str) -> list[Touch]:
+        local = self.localised_arguments(arguments)
         return touches_of_tool(self.folder, tool, local, self.localised(output))
 
     def entities(self, touches: list[Touch], *actions: str) -> tuple[EntityId, ...]:
