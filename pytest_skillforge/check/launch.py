@@ -13,13 +13,14 @@ from pytest_skillforge import guest
 from pytest_skillforge.base import os_errors
 from pytest_skillforge.check.selection import CheckSelection
 from pytest_skillforge.guest.recording.records import COLLECTION, ENDINGS, PLAN, RUNNING, CheckPlan
+from pytest_skillforge.repo import folders_above
 from pytest_skillforge.runners.combined import by_part, merged, part_for, parts_of
 from pytest_skillforge.runners.protocol import Runner, TracedRun
 from pytest_skillforge.runners.tracing import coverage_folder
 from pytest_skillforge.runners.verdict import Failure, Frame
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.sandbox.process import HostProcess, finish
-from skillforge_runtime.base import TestId, prepare_store
+from skillforge_runtime.base import TestId, main_checkout, prepare_store
 
 CRASH = "Crash"
 
@@ -120,11 +121,8 @@ def _workplace(selection: CheckSelection) -> Iterator[tuple[Path, dict[str, str]
     with os_errors(f"write to {home}", "Free some space or fix the permissions."):
         prepare_store(selection.store.folder)
         boot.mkdir(parents=True, exist_ok=True)
-        link, source = boot / "skillforge_guest", Path(guest.__file__).parent
-        if link.resolve() != source.resolve():
-            link.unlink(missing_ok=True)
-            with contextlib.suppress(FileExistsError):
-                link.symlink_to(source)
+        _link(boot / "skillforge_guest", Path(guest.__file__).parent)
+        redirection = _away_from_main_checkout(selection.root, boot)
         # Python takes an edit of the same size within the same second for no edit.
         for path in selection.versions.changed_since(selection.last.listing):
             compiled = bytecode / (selection.root / path).relative_to(selection.root.anchor)
@@ -138,8 +136,25 @@ def _workplace(selection: CheckSelection) -> Iterator[tuple[Path, dict[str, str]
             "PYTHONPYCACHEPREFIX": str(bytecode),
             "PYTHONDONTWRITEBYTECODE": "",
             "SKILLFORGE_RESULTS": folder,
+            **redirection,
         }
         yield Path(folder), variables
+
+
+def _away_from_main_checkout(root: Path, boot: Path) -> dict[str, str]:
+    """In a worktree, an environment shared with the main checkout would import the code there."""
+    top = [root, *folders_above(root)][-1]
+    if not (main := main_checkout(top)):
+        return {}
+    _link(boot / "sitecustomize.py", Path(guest.__file__).with_name("redirect.py"))
+    return {"SKILLFORGE_CHECKOUT": main, "SKILLFORGE_COPY": str(top)}
+
+
+def _link(link: Path, source: Path) -> None:
+    if link.resolve() != source.resolve():
+        link.unlink(missing_ok=True)
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(source)
 
 
 def _read(folder: Path, run: TracedRun) -> Launched:

@@ -23,6 +23,7 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.stored import conditions_of, load_staleness
 from pytest_skillforge.trace.traced_code import FileChange, SpanIndex
 from pytest_skillforge.trace.versions import WorkingTree
+from pytest_skillforge.trace.worktree import copy_main_trace
 from skillforge_runtime.base import TestId
 
 FAILING = ("failed", "error", "crashed")
@@ -45,6 +46,7 @@ CHECKS = Format("check", LastCheck)
 class CheckSelection:
     def __init__(self, root: Path, settings: SuiteSettings, since: str | None = None) -> None:
         self.root, self.settings, self.store = root, settings, Store.of(root)
+        copy_main_trace(root, self.store)
         self.tree = tree = WorkingTree(root)
         self.runner = runner_for(tree, settings)
         self.arguments = runner_arguments(settings, root)

@@ -17,6 +17,7 @@ from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.repo import folders_above
 from pytest_skillforge.sandbox.protocol import Requirement
 from pytest_skillforge.settings.suite import SuiteSettings
+from skillforge_runtime.base import main_checkout
 
 _ANOTHER = "name another interpreter with --python"
 
@@ -33,7 +34,9 @@ class Interpreter:
 
 
 def find_python(root: Path, settings: SuiteSettings) -> Path:
-    """The first of `--python`, `.venv`, the active one, `venv`, a monorepo's `.venv` and ours."""
+    """The first of `--python`, `.venv`, the active one, `venv`, a monorepo's `.venv`, the main
+    checkout's for a worktree, and ours.
+    """
     if settings.python:
         named = Path(settings.python).expanduser()
         if os.sep not in settings.python and not named.is_dir():
@@ -43,6 +46,8 @@ def find_python(root: Path, settings: SuiteSettings) -> Path:
         return (named / "bin" / "python" if named.is_dir() else named).absolute()
     active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
     nearby = (root / "venv", *(folder / ".venv" for folder in folders_above(root)))
+    if main := main_checkout(root):
+        nearby += tuple(it / ".venv" for it in (Path(main), *folders_above(Path(main))))
     for environment in (root / ".venv", *(Path(it) for it in active if it), *nearby):
         if os.path.lexists(python := environment / "bin" / "python"):
             return python

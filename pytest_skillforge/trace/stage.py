@@ -21,6 +21,7 @@ from pytest_skillforge.trace.diagnosis import Diagnosis, diagnose
 from pytest_skillforge.trace.file_roles import FileRoles
 from pytest_skillforge.trace.map import TraceMap
 from pytest_skillforge.trace.stored import command_of, load_map, trace_in_copy
+from pytest_skillforge.trace.worktree import copy_main_trace
 from skillforge_runtime.base import TestId
 
 _CHECK_AGAIN = "`skillforge-synth doctor` then runs the suite again."
@@ -66,6 +67,7 @@ def ensure_trace(
     At the `deadline`, or on Ctrl-C, what is traced so far is stored, and the next call carries on.
     `recheck` forces a run if much of the suite failed the last time.
     """
+    copy_main_trace(snapshot.root, store)
     roles = FileRoles(snapshot, settings.exclude, runner_for(snapshot, settings))
     for problem in left_out_runners(snapshot, settings):
         funnel.note(f"Some tests are left out. {problem.cause} {problem.next_step}")
@@ -137,6 +139,8 @@ def stored_trace(
     root: Path, settings: SuiteSettings, store: Store, *, with_outdated: bool = False
 ) -> TraceMap:
     """Every stored record that still describes the working tree. Runs nothing."""
+    if store.folder.is_dir():
+        copy_main_trace(root, store)
     checkout = Checkout(root)
     roles = FileRoles(checkout, settings.exclude, runner_for(checkout, settings))
     return load_map(store, checkout, roles, None, with_outdated=with_outdated)

@@ -11,7 +11,7 @@ from functools import cached_property
 from skillforge_runtime.base.fast_json import dumps, read_json
 from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.base.locks import FileLock
-from skillforge_runtime.base.paths import read_file
+from skillforge_runtime.base.paths import main_store, read_file, store_holding
 from skillforge_runtime.codemap.documents import FileFacts, MapWriter
 from skillforge_runtime.codemap.listing import own_files, sources_among
 from skillforge_runtime.codemap.pointer import checksum_of
@@ -60,7 +60,8 @@ class MapContents:
     @cached_property
     def files(self) -> dict[str, FileFacts]:
         files: dict[str, FileFacts] = defaultdict(lambda: FileFacts(b"", {}, {}))
-        tests, left_out = read_traced(self._store) if self._store else ({}, [])
+        traced = self._store and store_holding("map/traced.json", self._root, self._store)
+        tests, left_out = read_traced(traced) if traced else ({}, [])
         for entity, how in tests.items():
             files[EntityId(entity).path].tests[EntityId(entity).name] = how
         if self._store and os.path.isdir(os.path.join(self._store, "skills")):
@@ -101,7 +102,7 @@ def update_map(root: str, store: str, *, hurry: bool, damaged: bool = False) -> 
                 raise TooSlow from None
             raise
         contents = MapContents(root, store)
-        if not damaged and (old := read_manifest(store)):
+        if not damaged and (old := read_manifest(store) or _from_main_checkout(root, store)):
             try:
                 return _publish(store, contents, old, hurry)
             except BaseException as error:
@@ -110,6 +111,21 @@ def update_map(root: str, store: str, *, hurry: bool, damaged: bool = False) -> 
         with contextlib.suppress(FileNotFoundError):
             os.remove(manifest_of(store))  # so that a builder in the background starts afresh too
         return _publish(store, contents, None, hurry)
+
+
+def _from_main_checkout(root: str, store: str) -> Manifest | None:
+    """A worktree's first generation, so that only the files that differ are mapped."""
+    if not ((main := main_store(root, store)) and (theirs := read_manifest(main))):
+        return None
+    manifest = theirs | {"edition": os.urandom(8).hex()}
+    old, new = generation_of(main, theirs), generation_of(store, manifest)
+    try:
+        os.mkdir(new)
+        _share(old, new)
+        shutil.copyfile(os.path.join(old, "sources"), os.path.join(new, "sources"))
+    except OSError:  # as when the main checkout replaces its map meanwhile
+        return None
+    return manifest | {"files": signature_of(new)}
 
 
 def _publish(store: str, contents: MapContents, old: Manifest | None, hurry: bool) -> Manifest:
