@@ -22,7 +22,8 @@ class ModelSettings:
     )
     model_command: str | None = setting(
         None,
-        "A shell command to ask in place of an endpoint: prompt on stdin, reply on stdout.",
+        "In place of an endpoint: claude-code, codex, gemini, copilot or opencode, or a shell "
+        "command with the prompt on stdin and the reply on stdout.",
         metavar="CMD",
         user_only=True,
     )

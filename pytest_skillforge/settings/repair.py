@@ -28,7 +28,8 @@ class RepairSettings:
     )
     agent_command: str | None = setting(
         None,
-        "A shell command that repairs in place of the built-in agent. It gets the network.",
+        "In place of the built-in agent: claude-code, codex, gemini, copilot or opencode, or a "
+        "shell command. It gets the network.",
         metavar="CMD",
         user_only=True,
     )

@@ -52,7 +52,7 @@ def attempt(
         journal = journals.get(key) or Journal(advice.text, advice.skills)
         save = functools.partial(journals.put, key)
         if journal.ended is None and (command := settings.agent_command):
-            outside = OutsideAgent(command, task, job, model.name, settings, mirror, adviser, store)
+            outside = OutsideAgent(command, task, job, model, settings, mirror, adviser, store)
             journal = outside.work(journal, lab, save)
         elif journal.ended is None:
             rules = instructions("repair_system", task, settings, lab.snapshot)
