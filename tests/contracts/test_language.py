@@ -1,10 +1,10 @@
 """What every `Language` must do. To add a language, add one entry to `SAMPLES`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pytest
 
-from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE
+from pytest_skillforge.languages.probes import SWITCH_VARIABLE, TRIPWIRE_MESSAGE
 from pytest_skillforge.languages.protocol import Project
 from pytest_skillforge.languages.registry import (
     LANGUAGES,
@@ -34,8 +34,10 @@ class Sample:
     load_time_edit: tuple[str, str]  # changes what loading `source` does
     unparsable: str
     unusable_replies: dict[str, str]  # code for `subject`, and why it is refused
-    guessed_name: str  # a symptom
+    guessed_name: str | None  # a symptom; None where the compiler finds those
     wrong_result: str  # another
+    imported: str = ""  # the name by which `source` reaches `helper`, if not its own
+    other_files: dict[str, bytes] = field(default_factory=dict)
 
 
 SAMPLES = {
@@ -80,7 +82,123 @@ def receipt(till):
         guessed_name="NameError: name 'pennies' is not defined",
         wrong_result="AssertionError: assert 1 == 2",
     ),
+    ".go": Sample(
+        subject=EntityId("till.go::Till.Total"),
+        source="""\
+package shop
+
+import (
+\t"errors"
+
+\t"example.com/shop/money"
+)
+
+const Currency = "€"
+
+type Till struct {
+\trate int
+\tlast map[string]int
 }
+
+func NewTill() *Till {
+\treturn &Till{rate: 2, last: map[string]int{}}
+}
+
+// Total is what the customer pays.
+func (t *Till) Total(amount int, strict bool) (int, error) {
+\tif amount < 0 && strict {
+\t\treturn 0, errors.New("é is secret")
+\t}
+\t// a secret rule
+\tt.last["secret"] = amount *
+\t\tt.rate
+\treturn money.Cents(amount, strict), nil
+}
+
+/* Prints. */
+
+func Receipt(till *Till) (int, error) {
+\treturn till.Total(1, false)
+}
+
+var ErrEmpty = errors.New("empty")
+""",
+        constructor="NewTill",
+        attribute="rate",
+        helper=EntityId("money/money.go::Cents"),
+        helper_source=(
+            "package money\n\nfunc Cents(amount int, strict bool) int {\n"
+            "\tsecret := 100\n\treturn amount * secret\n}\n"
+        ),
+        renaming_import="",
+        load_time_edit=('"€"', '"$"'),
+        unparsable="func Total( {\n",
+        unusable_replies={
+            "func (t *Till) Total() int {\n\treturn (\n}": "syntax error",
+            'func (t *Till) Total() int {\n\tpanic("not implemented")\n}': "placeholder",
+            "func other() int {\n\treturn 1\n}": "incomplete reply",
+        },
+        guessed_name=None,
+        wrong_result="FAIL: got 1, want 2",
+        imported="money",
+        other_files={"go.mod": b"module example.com/shop\n"},
+    ),
+    ".js": Sample(
+        subject=EntityId("shop/till.js::Till.total"),
+        source="""\
+import { cents } from "./money.js";
+
+const CURRENCY = "€";
+
+export class Till {
+  constructor() {
+    this.rate = 2;
+  }
+
+  /** What the customer pays. */
+  total(amount, strict = false) {
+    if (amount < 0 && strict) {
+      throw new RangeError("é is secret");
+    }
+    // a secret rule
+    this.secret = (
+      amount * this.rate
+    );
+    return cents(amount, { strict });
+  }
+}
+
+export function receipt(till) {
+  return till.total(1);
+}
+""",
+        constructor="Till.constructor",
+        attribute="rate",
+        helper=EntityId("shop/money.js::cents"),
+        helper_source=(
+            "export function cents(amount, options) {\n"
+            "  const secret = 100;\n  return amount * secret;\n}\n"
+        ),
+        renaming_import='import { cents as other } from "./money.js";\n',
+        load_time_edit=('"€"', '"$"'),
+        unparsable="function total( {\n",
+        unusable_replies={
+            "total() {\n  return (\n}": "syntax error",
+            'total() {\n  throw new Error("TODO");\n}': "placeholder",
+            "function other() {\n  return 1;\n}": "incomplete reply",
+        },
+        guessed_name="ReferenceError: pennies is not defined",
+        wrong_result="AssertionError: expected 1 to be 2",
+    ),
+}
+SAMPLES[".ts"] = replace(
+    SAMPLES[".js"],
+    subject=EntityId("shop/till.ts::Till.total"),
+    helper=EntityId("shop/money.ts::cents"),
+    source=SAMPLES[".js"]
+    .source.replace("(amount, strict = false)", "(amount: number, strict = false): number")
+    .replace("Till {", "Till {\n  private rate: number;\n"),
+)
 
 
 @pytest.fixture(params=SAMPLES)
@@ -104,9 +222,9 @@ def helper_file(sample):
 
 
 @pytest.fixture
-def project(file, helper_file, tmp_path):
+def project(file, helper_file, sample, tmp_path):
     files = {it.path: it.content for it in (file, helper_file)}
-    return Project(Overlay(Checkout(tmp_path), files), list(files))
+    return Project(Overlay(Checkout(tmp_path), files | sample.other_files), list(files))
 
 
 @pytest.fixture
@@ -147,10 +265,24 @@ def test_it_is_the_main_language_of_its_own_files(language, sample):
 def test_a_probe_keeps_every_other_byte_and_line_number_and_parses(language, file, sample, probes):
     for probe in [*probes, language.tripwire(file, sample.subject, EVERY_LINE)]:
         changed = probe.apply(file.content)
+        assert changed.endswith(probe.appendix)
+        changed = changed.removesuffix(probe.appendix)
         assert probe.entity == sample.subject
         assert_only_the_subject_changed(file, changed, sample.subject)
         assert SourceFile(file.path, changed).entities == file.entities
         assert changed.count(b"\r\n") == file.content.count(b"\r\n")
+
+
+def test_a_switched_file_keeps_every_line_where_it_was(language, file, sample, probes):
+    if (content := language.switched(file, probes)) is None:
+        assert language.name == "Python"
+        return
+    switched = SourceFile(file.path, content)
+    assert switched.entities[: len(file.entities)] == file.entities
+    assert SWITCH_VARIABLE.encode() in content
+    for line, now in zip(file.lines, switched.lines, strict=False):
+        rest = iter(now)
+        assert all(character in rest for character in line)
 
 
 def test_probe_keys_are_distinct_and_survive_a_move(language, file, sample, probes):
@@ -278,7 +410,7 @@ def test_a_comparison_places_an_edit_and_follows_what_moved(language, file, samp
 def test_uses_name_what_is_read_with_their_lines(language, file, sample):
     uses = [it for it in language.uses(file) if it.entity == sample.subject]
     assert ("read", sample.attribute) in {(it.kind, it.name) for it in uses}
-    assert all(it.name in file.lines[it.line - 1] for it in uses)
+    assert all(it.name.strip("'") in file.lines[it.line - 1] for it in uses)
 
 
 def test_habit_scores_are_positive_and_of_functions(language, file, sample, project):
@@ -292,7 +424,8 @@ def test_constructors_are_recognised(language, file, sample):
 
 
 def test_a_guessed_name_is_told_from_a_wrong_result(language, sample):
-    assert language.guessed_a_name(sample.guessed_name)
+    assert sample.guessed_name is None or language.guessed_a_name(sample.guessed_name)
+    assert language.idioms.failed_check.match(sample.wrong_result)
     assert not language.guessed_a_name(sample.wrong_result)
 
 
@@ -315,7 +448,8 @@ def test_a_definition_of_the_same_name_elsewhere_has_no_callers(language, projec
 
 def test_an_import_under_another_name_is_an_alias(language, sample):
     file = SourceFile(sample.subject.path, sample.renaming_import.encode())
-    assert "other" in language.aliases(file, sample.helper.short_name)
+    aliases = language.aliases(file, sample.helper.short_name)
+    assert ("other" in aliases) == bool(sample.renaming_import)
 
 
 def test_statements_hold_every_line_and_remarks_are_told_from_code(language, file):
@@ -328,7 +462,7 @@ def test_statements_hold_every_line_and_remarks_are_told_from_code(language, fil
 
 
 def test_an_import_can_be_taken_out_missed_and_brought_back(language, file, sample):
-    name = sample.helper.short_name
+    name = sample.imported or sample.helper.short_name
     without = SourceFile(file.path, language.splice(file, [language.removing(file, name)]))
     assert language.undefined_names(without) == {name}
     back = language.splice(without, [language.restoring(without, name, file)])

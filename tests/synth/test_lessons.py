@@ -2,6 +2,7 @@ import pytest
 
 from pytest_skillforge.repo.snapshot import take_snapshot
 from pytest_skillforge.stages.distill.texts import problem_with
+from skillforge_runtime.base import EntityId
 from support import write_files
 
 SOURCE = """
@@ -26,4 +27,4 @@ def price(items):
 )
 def test_short_lines_count_as_quoted_where_they_follow_each_other(tmp_path, lesson, refused):
     with take_snapshot(write_files(tmp_path, {"app.py": SOURCE})) as snapshot:
-        assert bool(problem_with(snapshot, "local", "app.py::price", lesson)) is refused
+        assert bool(problem_with(snapshot, "local", EntityId("app.py::price"), lesson)) is refused

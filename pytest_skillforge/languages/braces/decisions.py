@@ -21,6 +21,7 @@ from pytest_skillforge.languages.braces.nodes import (
     child,
     holds,
     index_in,
+    is_bounded_loop,
     is_statement,
     key_in,
     member_in,
@@ -46,10 +47,11 @@ _EMPTY = re.compile(
 )
 _LIBRARIES = ("sort", "slices", "maps", "Object")  # their functions change an argument
 _BRANCHES = frozenset({"if_statement", "expression_case"})
+_LOOPS = ("for_statement", "while_statement", "do_statement")
 _EXITS = ("break_statement", "return_statement", "throw_statement", "goto_statement")
 
 
-class Decision(NamedTuple):
+class NodeDecision(NamedTuple):
     kind: DecisionKind
     line: int  # a test can notice the edit only if it runs this line
     description: str
@@ -59,7 +61,9 @@ class Decision(NamedTuple):
     taken: bool = True  # whether a test that runs `line` is sure to have needed it
 
 
-def decisions_in(dialect: Dialect, file: SourceFile, function: DefinitionNode) -> list[Decision]:
+def decisions_in(
+    dialect: Dialect, file: SourceFile, function: DefinitionNode
+) -> list[NodeDecision]:
     finder = _Finder(dialect, file.content, bool(dialect.constructor.search(function.name)))
     return [it for node in own_nodes(file, function) for it in finder.decisions_of(node)]
 
@@ -69,7 +73,7 @@ class _Finder(NamedTuple):
     source: bytes
     is_constructor: bool
 
-    def decisions_of(self, node: Node) -> Iterator[Decision]:
+    def decisions_of(self, node: Node) -> Iterator[NodeDecision]:
         condition, body = child(node, "condition"), child(node, "consequence")
         if node.type == "if_statement" and condition and body:
             is_wrapped = condition.type == "parenthesized_expression"
@@ -89,18 +93,18 @@ class _Finder(NamedTuple):
             if kind := self._kind_of(node):
                 description = quoted(text_of(node).removesuffix(";"))
                 taken = starts_its_line(self.source, node)
-                yield Decision(kind, first_line(node), description, node, node, "skip", taken)
+                yield NodeDecision(kind, first_line(node), description, node, node, "skip", taken)
             yield from _forwarded_options(node)
 
     def _branch(
         self, owner: Node, test: Node, description: str, inside: list[Node], statement: Node
-    ) -> Iterator[Decision]:
+    ) -> Iterator[NodeDecision]:
         if not inside:
             return
         kind: DecisionKind = "refusal" if self.dialect.is_refusal(inside[-1]) else "branch"
         line, taken = first_line(inside[0]), starts_its_line(self.source, inside[0])
         line = line if taken else first_line(statement)
-        yield Decision(kind, line, description, owner, test, "never", taken)
+        yield NodeDecision(kind, line, description, owner, test, "never", taken)
         operator, clauses = field_text(test, "operator"), list[Node]()
         while operator in ("&&", "||") and field_text(test, "operator") == operator:
             clauses.insert(0, parts_of(test)[-1])
@@ -109,9 +113,9 @@ class _Finder(NamedTuple):
         line = line if operator == "||" else first_line(statement)
         for clause in clauses:
             description = f"the condition {quoted(text_of(clause))}"
-            yield Decision("clause", line, description, clause, clause, form, taken=False)
+            yield NodeDecision("clause", line, description, clause, clause, form, taken=False)
 
-    def _handler(self, handler: Node) -> Iterator[Decision]:
+    def _handler(self, handler: Node) -> Iterator[NodeDecision]:
         caught, body = child(handler, "parameter"), child(handler, "body")
         tried = handler.parent and child(handler.parent, "body")
         if body and tried and statements_in(tried) and (not caught or caught.type == "identifier"):
@@ -120,7 +124,7 @@ class _Finder(NamedTuple):
             line = first_line(inside[0] if taken else first)
             description = f"the `catch` around {quoted(text_of(first).removesuffix(';'))}"
             form: Form = "rethrow" if caught else "bind and rethrow"
-            yield Decision("handler", line, description, handler, body.children[0], form, taken)
+            yield NodeDecision("handler", line, description, handler, body.children[0], form, taken)
 
     def _kind_of(self, statement: Node) -> DecisionKind | None:
         """None also where leaving it out would only leave something unset, or not compile."""
@@ -139,7 +143,7 @@ class _Finder(NamedTuple):
         return "write" if index_in(target) or target.type == "unary_expression" else None
 
 
-def _forwarded_options(statement: Node) -> Iterator[Decision]:
+def _forwarded_options(statement: Node) -> Iterator[NodeDecision]:
     """`f(x, {strict})`: an option handed on, which a rewrite easily forgets."""
     if statement.type not in ("expression_statement", "return_statement", "lexical_declaration"):
         return
@@ -152,30 +156,22 @@ def _forwarded_options(statement: Node) -> Iterator[Decision]:
             if value is None or value.type in ("identifier", "member_expression"):
                 description = f"passing {quoted(text_of(entry))} to `{called_name(call)}`"
                 line = first_line(statement)
-                yield Decision("argument", line, description, entry, entry, "drop", taken=False)
+                yield NodeDecision("argument", line, description, entry, entry, "drop", taken=False)
 
 
-def may_hang(dialect: Dialect, decision: Decision, function: Node) -> bool:
+def may_hang(dialect: Dialect, decision: NodeDecision, function: Node) -> bool:
     """Whether a loop may depend on it to end, or other code to carry on."""
     owner = decision.owner
     if dialect.waits.fullmatch(called_name(action_of(owner))):
         return True
-    if not any(_is_open_loop(it) for it in ancestors(owner) if holds(function, it)):
+    loops = (it for it in ancestors(owner) if it.type in _LOOPS and holds(function, it))
+    if all(map(is_bounded_loop, loops)):
         return False
     if decision.form == "skip":
         return True
     branch = owner if owner.type in _BRANCHES else nearest(owner, _BRANCHES)
     body = branch and (child(branch, "consequence") or branch)
     return bool(body and any(it.type in _EXITS for it in (body, *statements_in(body))))
-
-
-def _is_open_loop(node: Node) -> bool:
-    if node.type != "for_statement":
-        return node.type in ("while_statement", "do_statement")
-    clause = parts_of(node)[0]
-    return not (
-        clause.type == "range_clause" or child(clause, "update") or child(node, "increment")
-    )
 
 
 def state_changed_by(dialect: Dialect, statement: Node) -> str:

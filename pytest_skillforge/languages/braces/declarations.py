@@ -42,7 +42,7 @@ _VALUES = frozenset({"variable_declarator", "var_spec", "const_spec", "short_var
 _KEYWORDS = re.compile(r"^export (?!default)|^declare ")
 
 
-class Declared(NamedTuple):
+class Declaration(NamedTuple):
     path: str
     line: int
     owner: str  # the dotted name of its type, object or function; empty at the top level
@@ -59,13 +59,13 @@ class Declared(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[Declared]:
+def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[Declaration]:
     if not file.parses:
         return []
     names, tree = names_in(dialect, file), parsed(file)
     found = [it for definition in tree.definitions for it in _defined(file, definition)]
     found += (
-        Declared(file.path, first_line(it.node), "", it.bound, "import", it.text)
+        Declaration(file.path, first_line(it.node), "", it.bound, "import", it.text)
         for it in names.imports.values()
     )
     top = (it for each in names.variables.values() for it in each if it.scope == tree.root)
@@ -73,7 +73,7 @@ def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[Declared]:
     return sorted([*found, *filter(None, values)], key=lambda it: it.line)
 
 
-def variable(file: SourceFile, declared: Variable) -> Declared | None:
+def variable(file: SourceFile, declared: Variable) -> Declaration | None:
     node = nearest(declared.node, _VALUES | {"formal_parameters", "parameter_list"} | BLOCKS)
     if node is None or node.type not in _VALUES:
         return None
@@ -86,17 +86,19 @@ def variable(file: SourceFile, declared: Variable) -> Declared | None:
         types = [field_text(it, "type") for it in before if child(it, "value")]
         text = " ".join([text, *filter(None, types[-1:])])
     summary = _summary(comments_above(file.content, node))
-    return Declared(file.path, first_line(node), "", text_of(declared.node), "value", text, summary)
+    return Declaration(
+        file.path, first_line(node), "", text_of(declared.node), "value", text, summary
+    )
 
 
-def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[Declared]:
+def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[Declaration]:
     node, outer, line = definition.node, definition.outer, definition.first
     owner, _, name = definition.name.rpartition(".")
     summary = _summary(documentation_of(file.content, definition))
     if definition.kind == "function":
         text = _line_of(outer, _WIDEST_SIGNATURE, definition.body)
         inside = parent_type(outer) == "class_body"
-        yield Declared(file.path, line, owner, name, "function", text, summary, inside)
+        yield Declaration(file.path, line, owner, name, "function", text, summary, inside)
         if name == "constructor" or name[:1].isupper():
             yield from _set_by(file, definition, owner if name == "constructor" else name)
         return
@@ -105,18 +107,18 @@ def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[Declared]
     keyword = "type " * (outer.type in ("type_spec", "type_alias"))
     if members is None or members.type not in _MEMBER_LISTS:
         text = keyword + _line_of(outer, _WIDEST_SIGNATURE)
-        yield Declared(file.path, line, owner, name, "type", text, summary)
+        yield Declaration(file.path, line, owner, name, "type", text, summary)
         return
     opening = next(it for it in members.children if it.type == "{")
     text = f"{keyword}{_line_of(outer, _WIDEST_SIGNATURE, opening)} {{"
-    yield Declared(file.path, line, owner, name, "type", text, summary, False, bases_of(node))
+    yield Declaration(file.path, line, owner, name, "type", text, summary, False, bases_of(node))
     methods = {it.outer for it in parsed(file).definitions}
     for member in (it for it in parts_of(members) if it not in methods):
         text = _line_of(member, _WIDEST_VALUE)
         summary = _summary(comments_above(file.content, member))
         for key in _keys_of(member):
             place = file.path, first_line(member), definition.name, key
-            yield Declared(*place, "value", text, summary, True)
+            yield Declaration(*place, "value", text, summary, True)
 
 
 def bases_of(node: Node) -> tuple[str, ...]:
@@ -141,17 +143,17 @@ def _keys_of(member: Node) -> list[str]:
     return [key] if is_named and (key := key_of(member)) else []
 
 
-def _set_by(file: SourceFile, constructor: DefinitionNode, owner: str) -> Iterator[Declared]:
+def _set_by(file: SourceFile, constructor: DefinitionNode, owner: str) -> Iterator[Declaration]:
     """The fields that only a constructor declares."""
     for parameter in parts_of(child(constructor.node, "parameters") or constructor.node):
         if any(it.type in ("accessibility_modifier", "readonly") for it in parameter.children):
             place = file.path, first_line(parameter), owner, field_text(parameter, "pattern")
-            yield Declared(*place, "value", _line_of(parameter, _WIDEST_VALUE), "", True)
+            yield Declaration(*place, "value", _line_of(parameter, _WIDEST_VALUE), "", True)
     for node in own_nodes(file, constructor):
         assignment = assignment_in(node) if node.type == "expression_statement" else None
         if assignment and (field := member_in(assignment.target)) and field[0].type == "this":
             place = file.path, first_line(node), owner, field[1]
-            yield Declared(*place, "value", _line_of(node, _WIDEST_VALUE), "", True)
+            yield Declaration(*place, "value", _line_of(node, _WIDEST_VALUE), "", True)
 
 
 def _line_of(node: Node, limit: int, end: Node | None = None) -> str:

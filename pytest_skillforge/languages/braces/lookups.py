@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from pytest_skillforge.languages.braces.declarations import Declared, variable
+from pytest_skillforge.languages.braces.declarations import Declaration, variable
 from pytest_skillforge.languages.braces.dialect import Dialect
 from pytest_skillforge.languages.braces.index import MOST_OVERLOADS, Index
 from pytest_skillforge.languages.braces.names import names_in
@@ -40,7 +40,7 @@ def look_up(
     dialect: Dialect, gaps: Sequence[Unit], masked: Sequence[Unit], project: Project
 ) -> Lookup:
     index = Index(dialect, project, [*gaps, *masked])
-    found: dict[Declared, None] = {}
+    found: dict[Declaration, None] = {}
     names: set[str] = set()
     written = {(gap.source.path, gap.entity.name) for gap in gaps}
     for gap in gaps:
@@ -66,7 +66,7 @@ class _Needs:
         self._receiver = index.dialect.receiver(self._function)
         self._own = index.visible(gap.entity.top_name, self._path) if gap.entity.parent.name else []
         self._words = {*_WORD.findall(text_of(self._function)), gap.entity.top_name}
-        self.declarations: list[Declared] = []
+        self.declarations: list[Declaration] = []
         self.undeclared: dict[str, None] = {}
         self._find()
 
@@ -82,7 +82,7 @@ class _Needs:
         statements = list(filter(is_statement, nodes))
         effects = {callee_of(action_of(it)) for it in statements}
         effects |= {it.target for it in filter(None, map(assignment_in, statements))}
-        later: list[Declared] = []
+        later: list[Declaration] = []
         for node in nodes:
             found = self._declarations_of(node)
             self.declarations += found
@@ -101,14 +101,14 @@ class _Needs:
         annotation = nearest(node, {"type_annotation"})
         return bool(annotation and annotation == self._function.child_by_field_name("return_type"))
 
-    def _declarations_of(self, node: Node) -> list[Declared]:
+    def _declarations_of(self, node: Node) -> list[Declaration]:
         if node in self._names.references:
             return self._named(node)
         if member := member_in(node):
             return self._member(*member)
         return self._namesakes(key, "") if (key := key_in(node)) else []
 
-    def _named(self, node: Node) -> list[Declared]:
+    def _named(self, node: Node) -> list[Declaration]:
         index, name, declared = self._index, text_of(node), self._names.references[node]
         if declared is None or declared.scope == self._names.root:
             own = [it for it in index.within(self._path) if it.name == name and it.kind == "import"]
@@ -120,7 +120,7 @@ class _Needs:
         closures = [it for it in index.within(self._path) if (it.name, it.line) == (name, line)]
         return closures or list(filter(None, [variable(self._gap.source, declared)]))
 
-    def _member(self, owner: Node, name: str) -> list[Declared]:
+    def _member(self, owner: Node, name: str) -> list[Declaration]:
         index, holder = self._index, text_of(owner)
         declared = self._names.references.get(owner)
         if holder in (self._receiver, "super"):
@@ -144,13 +144,13 @@ class _Needs:
             self.undeclared[f"{holder.rpartition('.')[2] * holder[-1:].isalnum()}.{name}"] = None
         return found
 
-    def _namesakes(self, name: str, holder: str) -> list[Declared]:
+    def _namesakes(self, name: str, holder: str) -> list[Declaration]:
         """For an object of unknown type: the member of that name, if one type stands out."""
         members = self._index.named(name, self._index.project.source_paths, None)
         found = {(it.path, it.owner): it for it in reversed(members)}
         hint = holder.strip("_#").lower()
 
-        def fit(member: Declared) -> tuple[int, bool]:
+        def fit(member: Declaration) -> tuple[int, bool]:
             is_hinted = len(hint) > 2 and hint in member.owner.lower()
             return is_hinted + (member.owner in self._words), member.path == self._path
 

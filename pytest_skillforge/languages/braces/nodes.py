@@ -99,6 +99,16 @@ def is_statement(node: Node) -> bool:
     return is_else or is_field(node, "consequence", "body")
 
 
+def is_bounded_loop(node: Node) -> bool:
+    """Whether it is a loop that ends without its body's help."""
+    if node.type != "for_statement":
+        return node.type == "for_in_statement"
+    clause = parts_of(node)[0]
+    return bool(
+        clause.type == "range_clause" or child(clause, "update") or child(node, "increment")
+    )
+
+
 def bare(node: Node) -> Node:
     """Without parentheses, `await` and assertions of a type."""
     while node.type in _TRANSPARENT or (node.type == "expression_list" and node.child_count == 1):

@@ -12,6 +12,9 @@ from pytest_skillforge.languages.braces.nodes import (
     SUITES,
     child,
     holds,
+    is_bounded_loop,
+    is_field,
+    nearest,
     parent_type,
     starts_its_line,
 )
@@ -26,7 +29,13 @@ from pytest_skillforge.languages.braces.text import (
 )
 from pytest_skillforge.languages.probes import Probe
 from skillforge_runtime.syntax import SourceFile
-from skillforge_runtime.syntax.trees.grammar import first_line, last_line, parts_of, text_of
+from skillforge_runtime.syntax.trees.grammar import (
+    first_line,
+    last_line,
+    parts_of,
+    statements_in,
+    text_of,
+)
 
 
 def omit(dialect: Dialect, file: SourceFile, probe: Probe) -> bytes:
@@ -44,25 +53,36 @@ def omit(dialect: Dialect, file: SourceFile, probe: Probe) -> bytes:
     elif probe.kind == "argument" or node.type == "expression_case":
         source = without(source, node)
     else:
-        source = _without_statement(source, node)
+        source = _without_statement(dialect, file, node)
     edited = _without_orphans(dialect, file, SourceFile(file.path, source))
     return with_fitting_imports(dialect, file, edited)
 
 
-def _without_statement(source: bytes, node: Node) -> bytes:
+def _without_statement(dialect: Dialect, file: SourceFile, node: Node) -> bytes:
+    """A branch or a loop that it would leave empty goes too: it would point at the place."""
+    source, block = file.content, nearest(node, BLOCKS)
+    body = block if block and statements_in(block) == [node] else node
+    owner = body.parent
+    if owner and is_bounded_loop(owner) and parent_type(owner) in SUITES:
+        return _without_statement(dialect, file, owner)
+    if owner and is_field(body, "consequence") and not child(owner, "alternative"):
+        return _without_branch(dialect, file, owner)
+    branch = owner if owner and owner.type == "else_clause" else body
+    if is_field(branch, "alternative") and (
+        before := child(branch.parent or branch, "consequence")
+    ):
+        return source[: before.end_byte] + source[branch.end_byte :]
     return without(source, node) if parent_type(node) in SUITES else replaced(source, node, b"{}")
 
 
 def _without_branch(dialect: Dialect, file: SourceFile, node: Node) -> bytes:
     source, first, rest = file.content, child(node, "initializer"), child(node, "alternative")
     rest = parts_of(rest)[0] if rest and rest.type == "else_clause" else rest
-    whole = node.parent if node.parent and parent_type(node) == "else_clause" else node
-    is_else = whole != node or parent_type(node) == "if_statement"
     if first:  # Go's `if err := f(); err != nil` still calls `f`
         code = first.text or b""
         if rest and rest.type == "if_statement" and not child(rest, "initializer"):
             return replaced(source, node, b"if " + code + b";" + (rest.text or b"")[2:])
-        if rest or is_else or parent_type(node) not in SUITES:
+        if rest or parent_type(node) not in SUITES:
             inside = (rest.text or b"")[1:] if rest and rest.type in BLOCKS else None
             inside = inside or b"; " + ((rest and rest.text) or b"") + b" }"
             return replaced(source, node, b"{ " + code + inside)
@@ -74,9 +94,7 @@ def _without_branch(dialect: Dialect, file: SourceFile, node: Node) -> bytes:
         return replaced(source, node, blanks + b" = " + value if is_declaration else code)
     if rest:
         return _unwrapped(dialect, file, node, rest)
-    if is_else and whole.parent and (before := child(whole.parent, "consequence")):
-        return source[: before.end_byte] + source[node.end_byte :]
-    return _without_statement(source, node)
+    return _without_statement(dialect, file, node)
 
 
 def _unwrapped(dialect: Dialect, file: SourceFile, statement: Node, block: Node) -> bytes:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from pytest_skillforge.languages.braces.decisions import (
-    Decision,
+    NodeDecision,
     decisions_in,
     may_hang,
     resets_state,
@@ -35,7 +35,7 @@ _ALWAYS = "0 < 1"  # TypeScript would see through `true`, and find the code afte
 
 
 @lru_cache(maxsize=256)
-def probes_of(dialect: Dialect, file: SourceFile, entity: EntityId) -> dict[Probe, Decision]:
+def probes_of(dialect: Dialect, file: SourceFile, entity: EntityId) -> dict[Probe, NodeDecision]:
     found = [
         (decision, function.node)
         for function in functions_in(file, entity)
@@ -98,7 +98,7 @@ def failure(
     return None
 
 
-def _wrapping(dialect: Dialect, decision: Decision, is_on: str) -> tuple[bytes, bytes]:
+def _wrapping(dialect: Dialect, decision: NodeDecision, is_on: str) -> tuple[bytes, bytes]:
     caught = field_text(decision.owner, "parameter")
     before, after = (
         it.replace("ON", is_on).replace("CAUGHT", caught).encode()

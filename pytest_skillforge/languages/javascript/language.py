@@ -15,6 +15,7 @@ from skillforge_runtime.syntax.trees.grammar import first_line, last_line, text_
 from skillforge_runtime.syntax.trees.parsing import walk
 
 _TEST = re.compile(r"(it|test|specify|t\.test)(\.\w+)*($|[(`])")
+_AS_IN_AN_ID = str.maketrans("[]", "()")
 # Errors that running the code once would show.
 _GUESSED_NAME = re.compile(
     r"ReferenceError: .* is not defined|TypeError: .* is not a (function|constructor)"
@@ -43,7 +44,7 @@ class JavaScript(JavaScriptAnalysis, BraceLanguage):
                 for title in arguments_of(call)[:1]:
                     if title.type in ("string", "template_string"):
                         text = re.sub(r"\\(['\"`\\])", r"\1", text_of(title)[1:-1])
-                        yield text, (first_line(call), last_line(call))
+                        yield text.translate(_AS_IN_AN_ID), (first_line(call), last_line(call))
 
     def guessed_a_name(self, symptom: str) -> bool:
         return bool(_GUESSED_NAME.match(symptom))

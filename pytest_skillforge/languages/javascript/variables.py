@@ -1,15 +1,16 @@
 """JavaScript's scopes, and taking out a variable that nothing reads."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
 from pytest_skillforge.languages.braces.dialect import Variable
 from pytest_skillforge.languages.braces.nodes import (
-    CALLS,
     SUITES,
     ancestors,
     bare,
+    called_name,
     child,
     is_field,
     nearest,
@@ -19,7 +20,6 @@ from pytest_skillforge.languages.braces.text import without
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.trees.grammar import field_text, parts_of, text_of
 from skillforge_runtime.syntax.trees.javascript import JAVASCRIPT
-from skillforge_runtime.syntax.trees.parsing import walk
 
 _SCOPES = frozenset({"statement_block", "for_statement", "for_in_statement", "switch_body"})
 _DECLARED = frozenset(
@@ -28,7 +28,10 @@ _DECLARED = frozenset(
     | JAVASCRIPT.types - {"class"}
 )
 _SELF_NAMED = ("function_expression", "generator_function", "class")
-_EFFECTS = CALLS | {"await_expression", "yield_expression", "update_expression"}
+_ONLY_COMPUTES = re.compile(
+    r"(get|has|is|to|find|char|code|trim|match|replace|sub)([A-Z]\w*|str\w*)?|[A-Z]\w*|\w+(Of|With)"
+    r"|at|concat|entries|every|filter|from|includes|join|keys|map|max|min|slice|some|split|values"
+)
 
 
 def variables_of(node: Node) -> Iterator[Variable]:
@@ -91,9 +94,9 @@ def without_unused(file: SourceFile, variable: Variable, uses: Sequence[Node]) -
     if not is_plain or parent_type(statement) not in SUITES or statement.type == "return_statement":
         return source
     value = child(holder, "value", "right")
-    parts = walk(value, lambda it: it.type not in JAVASCRIPT.functions) if value else ()
-    if not (value and any(it.type in _EFFECTS for it in parts)):
+    call = bare(value) if value else holder
+    if call.type != "call_expression" or _ONLY_COMPUTES.fullmatch(called_name(call)):
         return without(source, holder if len(parts_of(statement)) > 1 else statement)
-    if len(parts_of(statement)) == 1 and bare(value).type in CALLS and text_of(value)[0].isalpha():
+    if value and len(parts_of(statement)) == 1 and text_of(value)[0].isalpha():
         return source[: statement.start_byte] + source[value.start_byte :]
     return source

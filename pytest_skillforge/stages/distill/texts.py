@@ -6,6 +6,8 @@ import re
 from pydantic import BaseModel
 
 from pytest_skillforge.base import digest
+from pytest_skillforge.languages.idioms import Idioms
+from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.models.protocol import Message, Model, Request
 from pytest_skillforge.models.structured import ask_for
 from pytest_skillforge.prompts import render
@@ -22,7 +24,8 @@ _WORTH_SHORTENING = 1.35
 _TOO_LONG = 2
 # Shorter lines, such as `return None`, turn up in a sentence without being quoted.
 _SHORTEST_QUOTED_LINE = 16
-_NAMED_ENTITY = re.compile(r"[\w./-]+\.\w+::\w+(?:\.\w+)*")
+_NAMED_ENTITY = re.compile(r"[\w./-]+\.\w+::[\w$]+(?:\.#?[\w$]+)*")
+_HEAD = re.compile(r"@|def |func (\(\w+ .*\) )?\w+[(\[]|(export )?(async )?function \w+[(<]")
 
 
 class _Shorter(BaseModel):
@@ -50,7 +53,7 @@ def problem_with(snapshot: Snapshot, kind: Kind, entity: EntityId, text: str) ->
         return "names an entity that does not exist"
     if not re.search(r"\w", text):
         return "says nothing"
-    if kind == "local" and _lines_quoted(code, text) > 1:
+    if kind == "local" and _lines_quoted(code, text, main_language([entity.path]).idioms) > 1:
         return "quotes more than one line of the body"
     return None
 
@@ -66,11 +69,15 @@ def local_text(when: str, lesson: str) -> str:
     return f"When {when}: {lesson.strip()}" if when and lesson.strip() else lesson.strip()
 
 
-def _lines_quoted(code: str, text: str) -> int:
+def _lines_quoted(code: str, text: str, idioms: Idioms) -> int:
     """How many lines of code the text quotes. A lesson may repeat docstrings and comments."""
     bare = re.sub(r'(?s)""".*?"""', "", code)
     squeezed = (" ".join(line.split()) for line in bare.split("\n"))
-    lines = [line for line in squeezed if line and not line.startswith(("#", "def ", "@"))]
+    lines = [
+        line.removesuffix(";")
+        for line in squeezed
+        if line.strip(";") and not (idioms.comment_line.match(line) or _HEAD.match(line))
+    ]
     said = " ".join(text.split())
 
     def is_quoted(code: str) -> bool:

@@ -18,7 +18,7 @@ _STATEMENT_CHARACTERS = 4000
 _SHORTEST_STATEMENT = 20
 _WITHHELD = "[...]"
 _AGAIN = "Write it again with only what a user sees."
-_ASSERTION = re.compile(r"^\s*(?:assert |self\.assert[A-Z]|with pytest\.)", re.MULTILINE)
+_NO_PLAIN_WORD = re.compile(r"_|^(Test|Example|Fuzz)[A-Z]")
 _DIAGNOSIS = re.compile(
     r"\b(?:root|likely|probable|possible) cause\b|\b(?:is|be|probably|likely) caused by\b"
     r"|\b(?:suggested|proposed|possible) (?:fix|solution)\b|\bthe fix (?:is|would)\b"
@@ -37,9 +37,10 @@ def write_statement(
     """The model's statement, or None when it gives no usable one in two turns."""
     secrets = _secrets(secret_entities, test_sources)
     cases = _cases(failures, test_sources, secrets)
-    language = main_language(it.path for it in secret_entities).name
+    language = main_language(it.path for it in secret_entities)
     evidence = str(cases).lower()
-    messages = [Message("user", render("issue", cases=cases, language=language, words=_WORDS))]
+    prompt = render("issue", cases=cases, language=language.name, words=_WORDS)
+    messages = [Message("user", prompt)]
     statement = None
     for turn in range(2):
         try:
@@ -53,7 +54,7 @@ def write_statement(
             advice = f"That guesses at a cause or a fix. {_AGAIN}"
         elif (statement := secrets.sub(_WITHHELD, text)) != text:
             advice = f"That names code inside the project. {_AGAIN}"
-        elif _reads_like_a_test(text, failures):
+        elif language.idioms.assertion.search(text) or _names_a_test(text, failures):
             advice = f"That reads like a failing test. {_AGAIN}"
         else:
             break
@@ -81,9 +82,9 @@ def distinct_failures(failures: Sequence[Failure]) -> list[Failure]:
     return list(dict.fromkeys([*reversed(first_of_kind.values()), *ordered[::step]]))[:_CASES]
 
 
-def _reads_like_a_test(text: str, failures: Sequence[Failure]) -> bool:
-    names = {it.test.short_name for it in failures if "_" in it.test.short_name}
-    return bool(_ASSERTION.search(text) or names.intersection(re.findall(r"\w+", text)))
+def _names_a_test(text: str, failures: Sequence[Failure]) -> bool:
+    names = {it.test.short_name for it in failures if _NO_PLAIN_WORD.search(it.test.short_name)}
+    return not names.isdisjoint(re.findall(r"\w+", text))
 
 
 def _cases(
@@ -117,5 +118,6 @@ def _secrets(entities: Sequence[EntityId], test_sources: Mapping[TestId, str]) -
         if name and name not in used:
             # A name that is also an English word counts only where it is written as code.
             is_word = name.isalpha() and name.islower()
-            patterns.add(rf"(?<=[`.]){name}\b|\b{name}(?=\()" if is_word else rf"\b{name}\b")
+            name, start = re.escape(name), r"\b" * (name[0] not in "#$")
+            patterns.add(rf"(?<=[`.]){name}\b|\b{name}(?=\()" if is_word else rf"{start}{name}\b")
     return re.compile("|".join(sorted(patterns)))

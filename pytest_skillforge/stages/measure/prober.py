@@ -11,10 +11,11 @@ from pytest_skillforge.base import without_volatile
 from pytest_skillforge.languages.probes import TRIPWIRE_MESSAGE, Probe
 from pytest_skillforge.languages.registry import language_for
 from pytest_skillforge.repo import Changes, source_in
-from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
+from pytest_skillforge.runners.verdict import COMPILE_ERROR, Failure, Frame, Verdict
 from pytest_skillforge.stages.context import Context
-from pytest_skillforge.stages.measure.plan import ProbeRun
+from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun
 from pytest_skillforge.stages.measure.records import NO_ENTITY, Effect, Finding, Symptom
+from pytest_skillforge.stages.measure.switches import Build, Switches
 from pytest_skillforge.stages.measure.validity import FindingValidity
 from skillforge_runtime.base import EntityId, TestId
 from skillforge_runtime.syntax import innermost
@@ -29,11 +30,13 @@ _MACHINE_PATH = re.compile(r"(?:/private)?/(?:tmp|var/folders|home|Users)/[^\s'\
 class Prober:
     """Thread-safe."""
 
-    def __init__(self, context: Context, evidence: FindingValidity) -> None:
+    def __init__(self, context: Context, evidence: FindingValidity, plan: ProbePlan) -> None:
         self._context, self._evidence = context, evidence
         self._sources = frozenset(context.trace.source_paths)
-
-        self._passing: set[tuple[TestId, ...]] = set()  # tests seen to pass in just this order
+        probes = (trial.probe for target in plan.targets for trial in target.trials)
+        self._switches = Switches(context.snapshot, probes)
+        # Tests seen to pass in just this order, in a build with no probe active or as they are.
+        self._passing: set[tuple[Build | None, tuple[TestId, ...]]] = set()
 
     def try_probe(self, trial: ProbeRun) -> Finding | None:
         """None when no stable test runs the probe's line."""
@@ -46,8 +49,7 @@ class Prober:
         return finding
 
     def _try_on(self, trial: ProbeRun, tests: list[TestId]) -> Finding:
-        probe = trial.probe
-        verdict = self._verdict(self._changes(probe), tests)
+        verdict = self._with_probe(trial.probe, tests)
         if verdict.outcome == "inconclusive":
             return self._finding(trial, "inconclusive", tests[:1], reason=verdict.reason)
         if verdict.outcome == "passed":
@@ -68,11 +70,12 @@ class Prober:
 
     def confirm(self, probe: Probe, finding: Finding) -> Finding:
         """Its first test must fail alone in the same place each time, and pass in between."""
-        tests, changes = [finding.symptoms[0].test], self._changes(probe)
+        tests = [finding.symptoms[0].test]
         seen: list[Symptom] = []
         for attempt in range(_CONFIRMATIONS):
-            failures = self._verdict(changes, tests, fresh=not attempt).failures
-            if not failures or self._verdict({}, tests).outcome != "passed":
+            failures = self._with_probe(probe, tests, fresh=not attempt).failures
+            build = self._switches.build_for(probe)
+            if not failures or self._without_probe(tests, build).outcome != "passed":
                 return replace(finding, confirmed=False)
             seen.append(self._symptom(failures[0]))
         is_steady = len({(it.exception, it.site) for it in seen}) == 1
@@ -106,33 +109,50 @@ class Prober:
         path = probe.entity.path
         return {path: probe.apply(self._context.snapshot.read(path) or b"")}
 
+    def _with_probe(self, probe: Probe, tests: Sequence[TestId], *, fresh: bool = False) -> Verdict:
+        while build := self._switches.build_for(probe):
+            verdict = self._verdict(build.changes, tests, fresh, build.switch_for(probe))
+            tried = _up_to(verdict.failures, tests) or tests
+            # The build is to blame if the tests fail in it with no probe active, but not outside.
+            if verdict.reason != COMPILE_ERROR and (
+                verdict.outcome == "passed" or self._passes(tried, build) or not self._passes(tried)
+            ):
+                return verdict
+            self._switches.split(build)
+        return self._verdict(self._changes(probe), tests, fresh)
+
+    def _without_probe(self, tests: Sequence[TestId], build: Build | None) -> Verdict:
+        return self._verdict(build.changes if build else {}, tests)
+
     def _verdict(
-        self, changes: Changes, tests: Sequence[TestId], *, fresh: bool = False
+        self, changes: Changes, tests: Sequence[TestId], fresh: bool = False, switch: int = 0
     ) -> Verdict:
         seconds = self._context.baseline.seconds(tests)
         return self._context.lab.verdict(
-            changes, tests, seconds=seconds, fresh=fresh, max_failures=_MAX_FAILURES
+            changes, tests, seconds=seconds, fresh=fresh, max_failures=_MAX_FAILURES, switch=switch
         )
 
     def _caused_by(self, failures: Sequence[Failure], tests: list[TestId]) -> Sequence[Failure]:
         # A test may depend on one that this subset leaves out, or puts in another order.
-        failed = {it.test for it in failures}
-        last = max((at for at, test in enumerate(tests) if test in failed), default=-1)
-        return failures if failures and self._passes(tests[: last + 1]) else ()
+        return failures if failures and self._passes(_up_to(failures, tests)) else ()
 
-    def _passes(self, tests: Sequence[TestId]) -> bool:
+    def _passes(self, tests: Sequence[TestId], build: Build | None = None) -> bool:
         """Without a probe."""
-        if tuple(tests) not in self._passing and self._verdict({}, tests).outcome == "passed":
-            self._note_passing(tests)
-        return tuple(tests) in self._passing
+        key = build, tuple(tests)
+        if key not in self._passing and self._without_probe(tests, build).outcome == "passed":
+            self._note_passing(tests, build)
+        return key in self._passing
 
-    def _note_passing(self, tests: Sequence[TestId]) -> None:
-        self._passing.update(tuple(tests[:end]) for end in range(1, len(tests) + 1))
+    def _note_passing(self, tests: Sequence[TestId], build: Build | None = None) -> None:
+        starts = [tuple(tests[:end]) for end in range(1, len(tests) + 1)]
+        self._passing.update(itertools.product((None, build), starts))
 
     def _symptom(self, failure: Failure) -> Symptom:
         functions = [self._function_at(frame) for frame in failure.frames]
         # Where the stack runs out is chance.
-        site = functions[-1] if functions and failure.exception != "RecursionError" else NO_ENTITY
+        site = functions[-1] if functions else NO_ENTITY
+        if site and language_for(site.path).idioms.stack_overflow.match(failure.symptom):
+            site = NO_ENTITY
         stack = tuple(name for name, _ in itertools.groupby(filter(None, functions)))[:_MAX_DEPTH]
         message = without_volatile(failure.message.removeprefix(f"{failure.exception}: "))
         message = _MACHINE_PATH.sub(
@@ -154,3 +174,9 @@ class Prober:
         probe = trial.probe
         digests = {test: self._evidence.digest_of(test) for test in tests}
         return Finding(probe.key, probe.kind, probe.description, effect, tests=digests, **rest)
+
+
+def _up_to(failures: Sequence[Failure], tests: Sequence[TestId]) -> Sequence[TestId]:
+    """The tests as far as the last that failed."""
+    failed = {it.test for it in failures}
+    return tests[: max((at for at, test in enumerate(tests) if test in failed), default=-1) + 1]

@@ -72,7 +72,7 @@ def probe_in_full(context: Context, entities: Collection[EntityId]) -> None:
     plan = make_plan(context.snapshot, context.trace, prospects, entities)
     validity, records = FindingValidity(context, plan), context.store.records(MEASUREMENTS)
     stored = {it.entity: it for it in map(records.get, entities) if it}
-    search = Search(context, Prober(context, validity), ClaimRules(prospects, ()), {})
+    search = Search(context, Prober(context, validity, plan), ClaimRules(prospects, ()), {})
     works = resume(context, plan, validity, stored)
     trials = [(work, it) for work in works for it in work.trials_left()]
     search.try_all("Probing the practised functions", trials, math.inf)
@@ -151,7 +151,7 @@ class _Pass:
         works.sort(key=lambda work: work.entity not in self._first)
         earlier = {entity: it for entity, it in self._skills.items() if it.evidence != "twin"}
         rules = ClaimRules(prospects, stored.values())
-        search = Search(context, Prober(context, validity), rules, earlier)
+        search = Search(context, Prober(context, validity, plan), rules, earlier)
         # A function gets one skill. One that still holds is not replaced, and a twin is one too.
         served = (self._skills.keys() - self._doubtful) | (twins.keys() - earlier.keys())
         searched = [it for it in works if it.entity not in served]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Container
 from functools import cache, cached_property
 
 from pytest_skillforge.base import digest
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import source_in
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.measure.plan import ProbePlan, ProbeRun
@@ -65,7 +64,9 @@ class FindingValidity:
 
     def _digest_of_file(self, path: str) -> str:
         file = source_in(self._snapshot, path)
-        return digest(path, (language_of(path) and file.fingerprint("")) or file.content)
+        return digest(
+            path, (self._roles.language_of(path) and file.fingerprint("")) or file.content
+        )
 
     def _unchanged(self, test: TestId, code: str) -> bool:
         deselected = bool(self._selection) and test not in self._trace.tests

@@ -115,12 +115,12 @@ def _line_edits(question: Question, edits: Sequence[_Edit]) -> dict[Scope, list[
 
 def _edits_to(place: Scope, text: str) -> list[LineEdit]:
     """Without the model's own comments, which would point at the bug."""
-    comment = language_for(place.file.path).comment
+    idioms = language_for(place.file.path).idioms
     known = set(map(str.strip, place.lines))
     lines = [
-        line if line.strip() in known else line.partition(f"  {comment} ")[0]
+        line if line.strip() in known else line.partition(idioms.remark)[0]
         for line in text.split("\n")
-        if line.strip() in known or not line.lstrip().startswith(comment)
+        if line.strip() in known or not idioms.comment_line.match(line)
     ]
     numbers = (*place.numbers, place.numbers[-1] + 1)
     opcodes = SequenceMatcher(None, place.lines, lines, autojunk=False).get_opcodes()

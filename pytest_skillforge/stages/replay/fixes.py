@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError
-from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.languages.registry import language_for, language_of
 from pytest_skillforge.repo import Changes, Commit, changed_entities, commit_of, contents
 from pytest_skillforge.repo.changelogs import added_entries, is_changelog
 from pytest_skillforge.repo.history import Blobs, earlier_commits, is_shallow
@@ -74,13 +74,18 @@ class FixCommit:
 
     @cached_property
     def test_names(self) -> set[str]:
-        """The short names of the test functions that it wrote or changed."""
-        before, after = contents(
-            self.root, {it: self.tests[it] for it in filter(language_of, self.tests)}
-        )
+        """The short names of the tests that it wrote or changed."""
+        own = {language_for(it).idioms for it in self.sources}  # a test's data may be other code
+        paths = (it for it in self.tests if (its := language_of(it)) and its.idioms in own)
+        before, after = contents(self.root, {it: self.tests[it] for it in paths})
         written = {path: content for path, content in after.items() if content}
         changed = changed_entities(lambda path: before[path] or b"\n", written)
-        return {name for entity in changed for name in entity.name.split(".")[:2]} - {""}
+        titles = (
+            title
+            for path, content in written.items()
+            for title, _ in _titled_tests(path, content) - _titled_tests(path, before[path] or b"")
+        )
+        return {*titles, *(name for it in changed for name in it.name.split(".")[:2])} - {""}
 
     def is_a_fix(self) -> bool:
         """What the changelog files it under, or else what its message says."""
@@ -102,6 +107,13 @@ class FixCommit:
 
     def _read(self, paths: Iterable[str]) -> tuple[Changes, Changes]:
         return contents(self.root, {path: self.commit.files[path] for path in paths})
+
+
+def _titled_tests(path: str, content: bytes) -> set[tuple[str, str]]:
+    """Each title, with its test's code without layout."""
+    file = SourceFile(path, content)
+    tests = language_for(path).titled_tests(file)
+    return {(title, "".join("".join(file.between(*lines)).split())) for title, lines in tests}
 
 
 def says_fix(subject: str, body: str = "", changelog: Sequence[str] = ()) -> bool:

@@ -69,10 +69,19 @@ class Change:
 def scopes_of(file: SourceFile) -> dict[str, Scope]:
     owners, functions = [""] * len(file.lines), set[str]()
     entities = file.entities if file.parses else file.syntax.guess_entities(file.path, file.content)
+    language = language_for(file.path)
+    comments_above = {
+        last + 1: first
+        for first, last in language.documentation(file)
+        if language.idioms.comment_line.match(file.lines[first - 1])
+    }
     for entity in entities:
         if owners[entity.first - 1] not in functions:
-            last = min(entity.last, len(owners))
-            owners[entity.first - 1 : last] = [entity.id.name] * (last - entity.first + 1)
+            first, last = (
+                comments_above.get(entity.first, entity.first),
+                min(entity.last, len(owners)),
+            )
+            owners[first - 1 : last] = [entity.id.name] * (last - first + 1)
             if entity.kind == "function":
                 functions.add(entity.id.name)
     numbers = defaultdict(list)

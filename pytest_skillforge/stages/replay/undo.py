@@ -119,18 +119,26 @@ class Undoer:
         self, file: SourceFile, name: str, removal: LineEdit, files: Mapping[str, SourceFile]
     ) -> bool:
         owner, _, own = name.rpartition(".")
-        word = re.compile(rb"\b%b\b" % re.escape(own.encode()))
+        word = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(own.encode()))
         rest = (*file.lines[: removal.first - 1], *removal.lines, *file.lines[removal.last :])
-        if owner:  # other classes may have a member of that name, as when this one overrides it
+        language, removed = language_for(file.path), file.between(removal.first, removal.last)
+        has_outer_names = language.idioms.has_outer_names
+        if (
+            owner and not has_outer_names
+        ):  # other classes may have a member of that name, as when this one overrides it
             return bool(re.search(rf"\.{re.escape(own)}\b", "\n".join(rest)))
         if word.search("\n".join(rest).encode(errors="replace")):
             return True
         module = posixpath.splitext(file.path)[0].removesuffix("/__init__").rpartition("/")[2]
         others = {**self._code, **{path: it.content for path, it in files.items()}, file.path: b""}
-        removed = file.between(removal.first, removal.last)
-        is_import = next(iter(language_for(file.path).statements(removed, 1))).kind == "import"
+        # A language that has outer names takes out its unused imports as it splices.
+        is_import = (
+            not has_outer_names and next(iter(language.statements(removed, 1))).kind == "import"
+        )
         return not is_import and any(
-            own.encode() in code and module.encode() in code and word.search(code)
+            own.encode() in code
+            and (has_outer_names or module.encode() in code)
+            and word.search(code)
             for code in others.values()
         )
 
@@ -140,9 +148,9 @@ class Undoer:
     @cached_property
     def _code(self) -> Mapping[str, bytes]:
         """Source and tests."""
-        return {
-            path: self._tree.read(path) or b"" for path in filter(language_of, self._tree.paths)
-        }
+        idioms = {language_for(path).idioms for path in self.today.files}
+        paths = (it for it in self._tree.paths if (its := language_of(it)) and its.idioms in idioms)
+        return {path: self._tree.read(path) or b"" for path in paths}
 
 
 def _words_in(file: SourceFile) -> Counter[str]:
@@ -174,7 +182,12 @@ def _with_names(
     for _ in range(_MOST_RESTORED_NAMES):
         missing = language.undefined_names(file)
         known = language.undefined_names(original) if missing and known is None else known
-        if not (missing := missing - (known or set())):
+        missing = missing - (known or set())
+        if language.idioms.has_outer_names:  # those that were never the file's own need nothing
+            missing = {
+                it for it in missing if any(language.restoring(file, it, old) for old in earlier)
+            }
+        if not missing:
             return file
         edits = (language.restoring(file, min(missing), old) for old in earlier)
         if (edit := next(filter(None, edits), None)) is None:

@@ -16,7 +16,6 @@ _LINES_BEFORE_A_BLOCK = 30
 _LINES_AFTER_A_BLOCK = 12
 _LINES_OF_DOCUMENTATION = 15
 _CALLS_SHOWN = 2
-_ASSIGNED = re.compile(r"\s*(\w+(?:, \w+)*)(?:: [^=]+)? = ")
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,8 @@ def rewrite_messages(codebase: Codebase, exercise: Exercise) -> tuple[Message, .
     prompt = render(
         "rewrite",
         language=exercise.language.name,
+        comment=exercise.language.comment,
+        function_form=exercise.language.idioms.function_form,
         purpose=exercise.purpose,
         lookup=exercise.look_up(codebase),
         gaps=gaps,
@@ -93,7 +94,8 @@ def _excerpt(gap: Unit, exercise: Exercise) -> str:
 def _later_uses(gap: Unit, shown: Set[int]) -> set[int]:
     """The next use of each variable that a block sets, if no line shown tells its name."""
     lines, (first, last) = gap.source.lines, gap.hidden
-    assigned = filter(None, map(_ASSIGNED.match, lines[first - 1 : last]))
+    assignment = language_for(gap.source.path).idioms.assignment
+    assigned = filter(None, map(assignment.match, lines[first - 1 : last]))
     names = {name for it in assigned for name in it[1].split(", ")}
     uses = set()
     for number in (*range(gap.function[0], first), *range(last + 1, gap.function[1] + 1)):

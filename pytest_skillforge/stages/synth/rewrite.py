@@ -9,7 +9,7 @@ from pytest_skillforge.base import excerpt
 from pytest_skillforge.languages.registry import apply_edits, has_code, language_for
 from pytest_skillforge.languages.units import Edits, Unit, UnusableRewrite
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Reply, Request
-from pytest_skillforge.runners.verdict import Failure, Verdict
+from pytest_skillforge.runners.verdict import COMPILE_ERROR, Failure, Verdict
 from pytest_skillforge.stages.context import Context
 from pytest_skillforge.stages.synth.wording import beyond_wording
 from skillforge_runtime.base import TestId
@@ -18,6 +18,7 @@ ATTEMPTS = 3
 CUT_OFF = "cut-off reply"
 TOO_LONG = "prompt too long for the model"
 _ECHOED_CHARACTERS = 6000
+_COMPILER_CHARACTERS = 1200
 # Anyone would write a very short function the same way, so it is no sign of memory.
 _FEWEST_TOKENS = 40
 _ALL_BUT_EQUAL = 0.93
@@ -50,6 +51,8 @@ def rewrite(context: Context, model: Model, request: Request, gaps: Sequence[Uni
             _check_is_evidence(verdict, gaps)
         except UnusableRewrite as problem:
             unusable.append(problem.reason)
+            if unusable.count(COMPILE_ERROR) > 1:
+                break
             echo = Message("assistant", excerpt(reply.text, _ECHOED_CHARACTERS) or "(nothing)")
             advice = Message("user", f"{problem.advice} Send the whole answer again.")
             request = replace(request, messages=(*prompt, echo, advice))
@@ -72,6 +75,9 @@ def edits_in(reply: Reply, gaps: Sequence[Unit]) -> Edits:
 
 
 def _check_is_evidence(verdict: Verdict, gaps: Sequence[Unit]) -> None:
+    if verdict.reason == COMPILE_ERROR:
+        errors = excerpt(verdict.detail.strip(), _COMPILER_CHARACTERS)
+        raise UnusableRewrite(COMPILE_ERROR, f"That does not compile:\n{errors}\n")
     if verdict.outcome == "inconclusive":
         advice = f"The tests could not run to the end: {verdict.reason}."
         raise UnusableRewrite(verdict.reason, advice)
@@ -96,6 +102,6 @@ def is_recalled(edits: Edits) -> bool:
 
 
 def _tokens(unit: Unit, lines: Iterable[str]) -> list[str]:
-    remark = f"  {language_for(unit.source.path).comment} "
+    remark = language_for(unit.source.path).idioms.remark
     code = " ".join(line.partition(remark)[0] for line in lines if has_code(unit, [line]))
     return re.findall(r"\w+|\S", code.replace("'", '"'))

@@ -101,11 +101,13 @@ def _smallest(
         for unit, hunk in hunks
         if _changes_no_code(unit, hunk) and "".join(unit.source.between(hunk.first, hunk.last))
     ]
+    support = [(unit, edit) for unit in edits for edit in edits[unit][1:]]
     reasons: list[str] = []
 
     def edits_of(chosen: Sequence[_Hunk]) -> Edits:
         units = dict.fromkeys(unit for unit, _ in chosen)
-        return {unit: [hunk for its, hunk in (*chosen, *comments) if its == unit] for unit in units}
+        kept = (*chosen, *comments, *support)
+        return {unit: [hunk for its, hunk in kept if its == unit] for unit in units}
 
     def fails_alike(chosen: Sequence[_Hunk]) -> bool:
         trial = edits_of(chosen)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from pytest_skillforge.languages.registry import main_language
 from pytest_skillforge.languages.units import Edits
 from pytest_skillforge.runners.verdict import Failure
 from skillforge_runtime.base import TestId
 
-_QUOTED = re.compile(r"""(["'])(.*?)(?<!\\)\1""")
 _PHRASE = re.compile(r"(?=\b([A-Za-z]{2,} [A-Za-z]+ [A-Za-z]{2,})\b)")
 
 
@@ -15,19 +15,22 @@ def beyond_wording(
     edits: Edits, failures: Sequence[Failure], source_of: Callable[[TestId], str]
 ) -> list[Failure]:
     """The failures, without those of a check that quotes a message of the original."""
-    original = _phrases(line for unit in edits for line in unit.lines)
-    lost = original - _phrases(line for its in edits.values() for it in its for line in it.lines)
+    idioms = main_language(unit.source.path for unit in edits).idioms
+    original = (line for unit in edits for line in unit.lines)
+    written = (line for its in edits.values() for it in its for line in it.lines)
+    lost = _phrases(original, idioms.quotes) - _phrases(written, idioms.quotes)
 
     def is_about_wording(failure: Failure) -> bool:
         # With no error at all where one is expected, more than its message is missing.
-        return failure.exception == "AssertionError" and any(
+        return bool(idioms.failed_check.match(failure.symptom)) and any(
             phrase in failure.message and phrase in source_of(failure.test) for phrase in lost
         )
 
     return [failure for failure in failures if not is_about_wording(failure)]
 
 
-def _phrases(lines: Iterable[str]) -> set[str]:
+def _phrases(lines: Iterable[str], quotes: str) -> set[str]:
     """Each three words in a row between quotes, also where a message spans several literals."""
-    texts = (text.strip() for line in lines for _, text in _QUOTED.findall(line))
+    quoted = re.compile(rf"([{quotes}])(.*?)(?<!\\)\1")
+    texts = (text.strip() for line in lines for _, text in quoted.findall(line))
     return set(_PHRASE.findall(" ".join(texts)))
