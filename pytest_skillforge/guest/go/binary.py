@@ -6,6 +6,7 @@ import contextlib
 import os
 import posixpath
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from time import perf_counter
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from ..recording.external import Ran
 from ..recording.repository import Repository, read_file
+from . import without_bom
 from .packages import Package, explained, run_go
 from .report import BinaryReport, read_output
 from .suite import GoSuite
@@ -47,6 +49,9 @@ class Binary:
         flags.append(f"-coverpkg={','.join(self._folders)}")
         command = suite.build_command(package.folder, self._path, *flags, vet=vet)
         done = run_go(command, root, suite, module)
+        if "invalid BOM" in done.stderr + done.stdout:
+            mend = f'-toolexec="{sys.executable}" -IS "{without_bom.__file__}"'
+            done = run_go([*command[:-1], mend, command[-1]], root, suite, module)
         if not done.returncode:
             return ""
         return explained(done.stderr + done.stdout, root, module) or "`go test -c` failed."

@@ -16,7 +16,7 @@ Listed = Mapping[str, Any]
 
 _OTHER_FILES = ("CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
 _FIELDS = (
-    "Dir,ImportPath,Name,Module,Standard,DepOnly,ForTest,Imports,Deps,Error,DepsErrors,GoFiles,"
+    "Dir,ImportPath,Name,Module,Standard,DepOnly,ForTest,Imports,Deps,Error,GoFiles,"
     "CgoFiles,IgnoredGoFiles,TestGoFiles,XTestGoFiles,TestEmbedFiles,XTestEmbedFiles"
 )
 _POSITION = re.compile(r"(?m)^(\s*(?:vet: )?)([^\s:][^:\n]*\.(?:go|s|c|mod))(?=:\d)")
@@ -69,10 +69,8 @@ class PackageList:
                 continue
             folder = "" if folder == "." else folder
             binary = listed.get(f"{name}.test", it)
-            errors = (
-                e for one in (it, binary) for e in (one.get("Error"), *one.get("DepsErrors", ()))
-            )
-            said = dict.fromkeys(f"{e['Pos']}: {e['Err']}".lstrip(": ") for e in errors if e)
+            held = (it, binary, *(listed.get(one, {}) for one in binary.get("Deps", ())))
+            said = dict.fromkeys(_error_of(one) for one in held if "Error" in one)
             ignored = _files(folder, it, "IgnoredGoFiles")
             embedded = _files(folder, it, "TestEmbedFiles", "XTestEmbedFiles")
             package = Package(
@@ -152,6 +150,12 @@ def explained(output: str, root: str, module: str) -> str:
 def remedy_for(text: str, module: str) -> str:
     remedy = next((it for sign, it in _REMEDIES.items() if re.search(sign, text)), "")
     return remedy.format(f" in {module}" if module else "")
+
+
+def _error_of(package: Listed) -> str:
+    error, name = package["Error"], plain_name(package["ImportPath"])
+    is_named = "Dir" in package or name in error["Err"]
+    return ": ".join(filter(None, (error["Pos"], "" if is_named else name, error["Err"])))
 
 
 def _files(folder: str, package: Listed, *fields: str) -> list[str]:
