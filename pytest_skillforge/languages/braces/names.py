@@ -19,8 +19,8 @@ _NO_USES = ("import_statement", "import_declaration", "package_clause")
 
 
 class Names:
-    def __init__(self, dialect: Dialect, file: SourceFile) -> None:
-        self.root = parsed(file).root
+    def __init__(self, dialect: Dialect, file: SourceFile, root: Node) -> None:
+        self.root = root
         self.imports = {it.bound: it for it in dialect.imports(file)}
         nodes = [it for it in walk(self.root, lambda it: it.type not in _NO_USES) if it.is_named]
         self.variables: dict[str, list[Variable]] = defaultdict(list)
@@ -63,7 +63,11 @@ class Names:
         return min(visible, key=lambda it: it.scope.end_byte - it.scope.start_byte, default=None)
 
 
-names_in = lru_cache(maxsize=32)(Names)
+def names_in(dialect: Dialect, file: SourceFile) -> Names:
+    return _names(dialect, file, parsed(file).root)
+
+
+_names = lru_cache(maxsize=32)(Names)
 
 
 def _is_set(name: Node) -> bool:

@@ -1,5 +1,6 @@
 """Small questions about syntax trees. No type of node means different things in two grammars."""
 
+import weakref
 from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,6 +31,7 @@ _TRANSPARENT = WRAPPERS | {"await_expression", "literal_element"}
 _HOLDERS = frozenset({"expression_statement", "defer_statement", "go_statement"})
 _ASSIGNMENTS = ("assignment_statement", "assignment_expression", "augmented_assignment_expression")
 _STEPS = ("inc_statement", "dec_statement", "update_expression")
+_TREES: dict[int, Parsed] = {}
 
 
 class Assignment(NamedTuple):
@@ -39,7 +41,11 @@ class Assignment(NamedTuple):
 
 
 def parsed(file: SourceFile) -> Parsed:
-    return parse(file.path, file.content)
+    """The same tree for as long as the file lives: the nodes of two parses are never equal."""
+    if id(file) not in _TREES:
+        _TREES.setdefault(id(file), parse(file.path, file.content))
+        weakref.finalize(file, _TREES.pop, id(file), None)
+    return _TREES[id(file)]
 
 
 def functions_in(file: SourceFile, entity: EntityId | None = None) -> list[DefinitionNode]:
@@ -51,14 +57,14 @@ def functions_in(file: SourceFile, entity: EntityId | None = None) -> list[Defin
 
 def own_nodes(file: SourceFile, function: DefinitionNode) -> list[Node]:
     """The named nodes of its body. A function with a name of its own counts as one node."""
-    inner = _definition_nodes(file)
+    inner = _definition_nodes(parsed(file))
     nodes = walk(function.body, lambda it: it not in inner) if function.body else ()
     return [it for it in nodes if it.is_named]
 
 
 @lru_cache(maxsize=32)
-def _definition_nodes(file: SourceFile) -> frozenset[Node]:
-    return frozenset(it.node for it in parsed(file).definitions)
+def _definition_nodes(tree: Parsed) -> frozenset[Node]:
+    return frozenset(it.node for it in tree.definitions)
 
 
 def ancestors(node: Node) -> Iterator[Node]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Container, Sequence
-from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -34,7 +33,6 @@ from skillforge_runtime.syntax.trees.parsing import walk
 _ALWAYS = "0 < 1"  # TypeScript would see through `true`, and find the code after it unreachable
 
 
-@lru_cache(maxsize=256)
 def probes_of(dialect: Dialect, file: SourceFile, entity: EntityId) -> dict[Probe, NodeDecision]:
     found = [
         (decision, function.node)
@@ -69,9 +67,11 @@ def probes_of(dialect: Dialect, file: SourceFile, entity: EntityId) -> dict[Prob
 
 def switched(dialect: Dialect, file: SourceFile, probes: Sequence[Probe], first: int) -> bytes:
     # At one offset, what ends comes first, the innermost first; then what starts, the outermost.
-    insertions = []
+    insertions, decisions = [], dict[Probe, NodeDecision]()
+    for entity in {it.entity for it in probes}:
+        decisions |= probes_of(dialect, file, entity)
     for number, probe in enumerate(probes, start=first):
-        decision = probes_of(dialect, file, probe.entity)[probe]
+        decision = decisions[probe]
         start, end = decision.wrapped.byte_range
         before, after = _wrapping(dialect, decision, dialect.is_on(number, first))
         insertions += [(start, 1, -end, number, before), (end, 0, -start, -number, after)]
