@@ -33,6 +33,7 @@ class Conversation:
         self.task_skills = ""  # packed: those chosen for the latest task
         self.task_pointers: list[str] = []  # as the map stored them
         self.waiting = False  # for a reply that can carry what the task found
+        self.transcript_read = 0  # bytes
 
     def start_task(self, topics: set[str], skills: str, pointers: list[str]) -> None:
         self.topics, self.task_skills, self.task_pointers = topics, skills, pointers
@@ -42,6 +43,17 @@ class Conversation:
         """Those of files whose tests it has not been told of, where there is a trace."""
         edits = [it for it in touches if it.action == "edit" and EDITED + it.path not in self.shown]
         return edits if edits and store_holding(TRACE, root, store) else []
+
+    def finds_new(self, mark: bytes, transcript: str) -> bool:
+        """Whether the host's transcript has gained this since the last look."""
+        try:
+            with open(transcript, "rb") as file:
+                file.seek(min(self.transcript_read, os.path.getsize(transcript)))
+                found = mark in file.read()
+                self.transcript_read = file.tell()
+        except (OSError, ValueError):
+            return False
+        return found
 
     def forget(self) -> None:
         """Clear what was shown, but not the task, as compaction does to the agent."""

@@ -81,10 +81,11 @@ def _answer(
         )
         text = ""
         try:
-            if event.kind == "compacted":
+            unannounced = conversation.finds_new(event.compaction_mark, event.transcript)
+            if event.kind == "compacted" or unannounced:
                 conversation.forget()
                 conversation.waiting = bool(conversation.task_skills or conversation.task_pointers)
-            elif event.kind == "task" and searches and event.can_reply:
+            if event.kind == "task" and searches and event.can_reply:
                 text = delivery.for_task(event.prompt)
             elif event.kind == "task" and searches:
                 delivery.hold_for_task(event.prompt)

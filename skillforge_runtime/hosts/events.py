@@ -31,6 +31,8 @@ class Event:
         self.kind = kind
         self.host = ""  # for the log
         self.payload = payload
+        # For a host that sends no event for a compaction: a file, and what it then gains.
+        self.transcript, self.compaction_mark = "", b""
         self.conversation = conversation
         self.can_reply = can_reply
         self.name = text_at(payload, "hook_event_name")

@@ -12,30 +12,36 @@ NEXT_STEP = "Start Gemini CLI again, in a folder that it trusts; /hooks lists th
 _TOOLS = "read_file|read_many_files|replace|write_file|grep_search|run_shell_command"
 # Gemini CLI turns these into `&lt;` and `&gt;`, so their full-width forms stand in.
 _BRACKETS = {ord("<"): "\uff1c", ord(">"): "\uff1e"}
+# The turn that it makes up to follow a compressed history.
+_AFTER_A_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
 _NEWEST_SUBAGENTS = 8
 _TAIL_BYTES = 500_000
 
 
 def event_of(payload: Json) -> Event | None:
-    conversation = text_at(payload, "session_id")
+    conversation, transcript = text_at(payload, "session_id"), text_at(payload, "transcript_path")
     match payload.get("hook_event_name"):
         case "SessionStart":
             return events.session_start(payload, conversation)
         case "BeforeAgent":
-            return Event("task", payload, conversation)
+            event = Event("task", payload, conversation)
         case "AfterTool":
-            conversation += _subagent(payload)
-            return Event("tool", payload, conversation, output=payload.get("tool_response"))
+            if subagent := _subagent(payload):
+                conversation, transcript = f"{conversation} {os.path.basename(subagent)}", subagent
+            event = Event("tool", payload, conversation, output=payload.get("tool_response"))
         # The "auto" trigger fires before every turn, whether or not anything is then compressed.
         case "PreCompress" if payload.get("trigger") != "auto":
             return Event("compacted", payload, conversation, can_reply=False)
-    return None
+        case _:
+            return None
+    event.transcript, event.compaction_mark = transcript, _AFTER_A_SUMMARY
+    return event
 
 
 def _subagent(payload: Json) -> str:
-    """Which subagent made this call, or "" for the main agent. The event does not say.
+    """The transcript of the subagent that made this call, if one did. The event does not say.
 
-    Each has a transcript in a folder named after the session, which ends with its pending calls.
+    Each has one in a folder named after the session, which ends with its pending calls.
     """
     main = text_at(payload, "transcript_path")
     folder = os.path.join(os.path.dirname(main), text_at(payload, "session_id"))
@@ -46,7 +52,7 @@ def _subagent(payload: Json) -> str:
         return ""
     paths = [main, *(path for _, path in newest[:_NEWEST_SUBAGENTS])]
     caller = max(paths, key=lambda path: _likeness(path, payload))
-    return "" if caller == main else f" {os.path.basename(caller)}"
+    return "" if caller == main else caller
 
 
 def _likeness(transcript: str, payload: Json) -> int:

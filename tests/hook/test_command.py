@@ -214,6 +214,14 @@ def test_each_gemini_subagent_is_known_by_the_call_that_its_transcript_waits_for
     assert [run(cat), run(cat)] == [["parse"], []]
 
 
+def test_geminis_automatic_compression_is_seen_in_its_transcript(shop, tmp_path):
+    (transcript := tmp_path / "main.jsonl").touch()
+    event = shell("gemini", shop) | {"transcript_path": str(transcript)}
+    assert shown(shop, "gemini", event) == ["total"]
+    transcript.write_text('{"content":[{"text":"Got it. Thanks for the additional context!"}]}\n')
+    assert [shown(shop, "gemini", event) for _ in range(2)] == [["total"], []]
+
+
 def test_a_held_task_and_a_tool_call_together_fit_the_hosts_cap(shop):
     text = "Sums the cart in cents and applies the discount. " * 38
     names = [f"{kind}-{n}" for kind in ("global", "local") for n in range(3)]
