@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -164,6 +165,17 @@ def test_comments_blank_lines_and_line_ends_only_move_lines(path, seed):
     comparison = analysis_of(path).compare(old.content, new.content)
     assert comparison.is_cosmetic
     assert all(comparison.moved[it.first] == [moved[it.first]] for it in old.entities)
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_no_change_to_a_word_is_cosmetic(path):
+    whole = SOURCES[path].encode()
+    for found in re.finditer(rb"\w+", whole):
+        if not whole.startswith((b'import("', b"type *"), found.start()):
+            changed = whole[: found.end()] + b"1" + whole[found.end() :]
+            comparison = analysis_of(path).compare(whole, changed)
+            is_in_a_type = whole[: found.start()].endswith(b'import("./')
+            assert is_in_a_type or not (comparison and comparison.is_cosmetic), found
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -92,6 +92,7 @@ FILES = {
         ("\nexport const", 'import { x } from "./missing";\nexport const', "load:src/cart.ts"),
         ("\nexport const", 'import "dayjs/locale/fr";\nexport const', "load:src/cart.ts"),
         ("\nexport const", 'import { join } from "node:path";\nexport const', ""),
+        ("\nexport const", 'import type { Id } from "./ids";\nexport const', ""),
         ("= build()", "= build() + 1", "load:src/cart.ts"),
         ("return 3", "return 4", "build load:src/cart.ts"),
         ("function build", "Array.prototype.last = 1;\nfunction build", "load:src/cart.ts"),

@@ -64,10 +64,15 @@ class NameSpread(ABC):
         old, new = self.old(path), self.new(path)
         removed = [it for lines in comparison.removed for it in old.at(lines)]
         added = [it for lines, _ in comparison.added for it in new.at(lines)]
+        # `compare` has no path, so it may have read the file by another grammar.
+        if not (
+            all(map(old.at, comparison.removed)) and all(new.at(it) for it, _ in comparison.added)
+        ):
+            self.reload(path)
         self.reach(path, (it for it in removed if it.role == "step"))
         for lines, place in comparison.added:
             if (facts := new.at(lines)) and facts[0].role == "step":
-                self._enter(path, old.at(place))
+                self._enter(path, old.at(place) or old.starting(place.start))
         self._declarations(path, removed, added)
 
     def reach(self, path: str, facts: Iterable[Fact]) -> None:

@@ -79,8 +79,8 @@ def _words(statement: StatementNode) -> Iterator[str]:
             owner, member = node.children[0], text_of(node.children[-1])
             owners.add(owner)
             yield f".{member}"
-            if not owner.child_count:
-                yield f"{text_of(owner)}.{member}"
+            if not owner.child_count or owner.text == b"module.exports":
+                yield f"{text_of(owner).removeprefix('module.')}.{member}"
         elif node.type in _NAMES:
             yield text_of(node)
             if node not in owners:
@@ -110,8 +110,8 @@ def _meaning(statement: StatementNode) -> Meaning:
 def _top(statement: StatementNode, links: list[Link]) -> Meaning:
     node = statement.node.child_by_field_name("declaration") or statement.node
     kind, names = node.type, tuple(names_bound(node))
-    if kind in _TYPES:
-        return Meaning("type", names)
+    if kind in _TYPES or any(it.type == "type" for it in node.children):  # also `import type`
+        return Meaning("type", names or tuple(it.bound for it in links))
     if kind in _FUNCTIONS:
         return Meaning("function", names, names[0])
     if _is_only_links(node, links):
