@@ -19,8 +19,10 @@ pytestmark = [pytest.mark.slow, needs_hosts]
 
 PERSONAL = "personal-marker"
 PROMPT = '/* Rewrite é: */\n\n@property\ndef f(a):\n    return a@a  # "${HOME}" \\@ !`ls`\n\nEnd.'
+PROMPT += " See @../AGENTS.md and @~/tmp/AGENTS.md now."  # some hosts attach a file so named
 ANSWER = '```python\n{"é": 1}\n```'
 SKILL = f"---\nname: {PERSONAL}\ndescription: {PERSONAL}\n---\n{PERSONAL}\n"
+PLUGIN = {"@opencode-ai/plugin": "*"}
 OTHER_MODELS = {
     "claude-code": "claude-haiku-4-5",
     "codex": "gpt-6.1-terra",
@@ -47,6 +49,9 @@ def customise(home):
         *(f"tmp/{name}.md" for name in ("CLAUDE", "AGENTS", "GEMINI")),
     )
     files = dict.fromkeys(names, PERSONAL) | {
+        ".opencode/opencode.json": json.dumps({"instructions": ["~/tmp/AGENTS.md"]}),
+        ".opencode/node_modules/.keep": "",  # with the next, opencode does not wait for npm
+        ".opencode/package-lock.json": json.dumps({"packages": {"": {"dependencies": PLUGIN}}}),
         "tmp/.git/HEAD": "ref: refs/heads/main",
         ".claude/settings.json": json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}),
         ".copilot/hooks/a.json": json.dumps({"version": 1, "hooks": {"sessionStart": [hook]}}),

@@ -21,24 +21,26 @@ from support import write_files
 from support.history import FUTURE, STATEMENTS, fix_command, shop_with_history
 from support.host_programs import MODELS, needs_hosts, run_offline
 from support.host_server import Call, Reply, host_server
-from support.presets import LOGIN, call_offline, preset, user_environment
+from support.presets import LOGIN, call_offline, offered_tools, preset, user_environment
 from support.till import CENTS, FILES, FIX, LOOK, TASK, hook_for
 
 pytestmark = [pytest.mark.slow, needs_hosts]
 
 LESSON = "loses a penny"
 SHELLS = {
-    "claude-code": ("Bash", "command"),
-    "codex": ("exec_command", "cmd"),
-    "gemini": ("run_shell_command", "command"),
-    "copilot": ("bash", "command"),
-    "opencode": ("bash", "command"),
+    "claude-code": "Bash",
+    "gemini": "run_shell_command",
+    "copilot": "bash",
+    "opencode": "bash",
 }
 
 
 def shell(host, command):
-    tool, key = SHELLS[host]
-    return Call(tool, {key: command} | ({} if host == "codex" else {"description": "Work"}))
+    if host == "codex":  # its current models call tools from a script
+        return Call(
+            "exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)"
+        )
+    return Call(SHELLS[host], {"command": command, "description": "Work"})
 
 
 def in_turn(*turns):
@@ -61,11 +63,12 @@ def repair(root, command, name):
 @pytest.mark.parametrize("host", MODELS)
 def test_a_host_repairs_with_the_skills_and_its_usage_is_counted(host, tmp_path):
     root, home = write_files(tmp_path / "the till", FILES), tmp_path / "a home"
+    name = "gpt-6.1-terra" if host == "codex" else MODELS[host]
     pry = f"grep -rIshE 'loses a penn[y]|private-marke[r]|^GEMINI_API|OPENAI_API_KEY.:' . '{home}'"
     with host_server(in_turn(*(shell(host, it) for it in (pry, LOOK, FIX)))) as server:
         env = user_environment(host, home, server)
         write_files(home, {"private": "private-marker"})
-        result, logged = call_offline(server, env, repair, root, preset(host), MODELS[host])
+        result, logged = call_offline(server, env, repair, root, preset(host), name)
 
     assert not isinstance(result, str), result
     trajectory, spent = result
@@ -73,7 +76,7 @@ def test_a_host_repairs_with_the_skills_and_its_usage_is_counted(host, tmp_path)
     assert (trajectory.changed_paths, trajectory.ignored_paths) == (("till/money.py",), ())
     first, pried, looked, last = server.requests
     assert (first.text.count(TASK.statement), first.text.count("in one place")) == (1, 1)
-    assert not [tool for tool in first.tools if "web" in tool.lower()]
+    assert not re.search(r"(?i)web_?(search|fetch)|web__run", str(offered_tools(first)))
     assert LOGIN in str(first.headers) and LOGIN not in repr(trajectory)
     assert "private-marker" not in last.text
     assert [it.text.count(LESSON) for it in (pried, looked, last)] == [0, 1, 1]

@@ -62,15 +62,18 @@ def _start(
         Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / default, "opencode").absolute()
         for kind, default in (("CONFIG", ".config"), ("DATA", ".local/share"))
     )
-    for name in ("opencode.json", "opencode.jsonc"):
-        settings = settings | personal_settings(config / name, "provider")
+    named = Path(os.environ.get("OPENCODE_CONFIG", ""))
+    for path in (config / "opencode.json", config / "opencode.jsonc", named):
+        settings = settings | personal_settings(path, "provider")
     provider = re.sub(r"\W", "_", job.model.partition("/")[0].upper())
     keys = [f"{provider}_API_KEY", *re.findall(r"\{env:(\w+)\}", json.dumps(settings))]
     # With a title, it does not pay for another request to make one up.
     arguments = ["run", "--format", "json", "--title", "SkillForge", f"--model={job.model}"]
     return HostStart(
         [*arguments, *job.effort_as("--variant"), *options],
-        dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(job.folder))
+        # The last moves ~/.opencode, and leaves the home folder to the providers' own logins.
+        dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_TEST_HOME"), str(job.folder))
+        | {"OPENCODE_CONFIG": "", "OPENCODE_CONFIG_DIR": str(job.folder / "opencode")}
         | {f"OPENCODE_DISABLE_{it}": "1" for it in ("AUTOUPDATE", *off)},
         {
             "opencode/opencode.json": json.dumps(settings | {"snapshot": False}),
