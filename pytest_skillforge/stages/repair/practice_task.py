@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from pytest_skillforge.base import line_ranges
+from pytest_skillforge.languages.registry import language_for
+from pytest_skillforge.languages.units import LineEdit
 from pytest_skillforge.repo import Snapshot, source_in
 from pytest_skillforge.stages.issues.records import PracticeIssue
 from pytest_skillforge.stages.repair.records import RepairTask
@@ -41,6 +44,9 @@ def _without(file: SourceFile, tests: Iterable[TestId]) -> bytes:
         if function.name in names and owner not in needed
     }
     spans = [(it.first, it.last) for it in file.entities if it.id in gone]
-    lines = enumerate(file.content.splitlines(keepends=True), start=1)
-    content = b"".join(line for at, line in lines if not any(a <= at <= b for a, b in spans))
+    if not spans:
+        return file.content
+    # By the language, since Go does not compile a file with an import that only they used.
+    lines = line_ranges({line for first, last in spans for line in range(first, last + 1)})
+    content = language_for(file.path).splice(file, [LineEdit(a, b, ()) for a, b in lines])
     return content if SourceFile(file.path, content).parses else file.content
