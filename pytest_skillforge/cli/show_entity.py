@@ -31,7 +31,7 @@ def describe_definition(root: Path, settings: Settings, target: str) -> str:
     skills = with_freshness(SkillLibrary(store, root).skills(), root)
     sections = {
         "Tests that reach it": _tests(stored_trace(root, settings, store), entity),
-        "Called by (calls through an object, as in `book.post()`, are not listed)": [
+        "Called by (calls through an object, as in `book.post()`, may be missing)": [
             f"{caller}  (line{'s' * (len(its) > 1)} {', '.join(its)})"
             for caller, its in lines.items()
         ],
