@@ -73,7 +73,10 @@ def _read(path: Path) -> tuple[str | None, str]:
     with os_errors(f"read {path}", "Check the path and its permissions."):
         content = path.read_bytes()
     encoding = json.detect_encoding(content)
-    return content.decode(encoding, "surrogateescape"), encoding
+    try:
+        return content.decode(encoding, "surrogateescape"), encoding
+    except UnicodeDecodeError:
+        raise SkillForgeError(f"{path} is not text.", "Fix it or delete it.") from None
 
 
 def _plugin(host: str, path: Path, text: str | None, command: str | None) -> str | None:

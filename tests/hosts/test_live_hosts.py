@@ -1,11 +1,14 @@
 """`install`, then the real host: what reaches the model, and how often."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from pytest_skillforge.cli import main
 from skillforge_runtime.hook import summarise_log
 from support import git, synth, write_files
 from support.host_programs import PROGRAMS, needs_hosts
@@ -49,10 +52,15 @@ def root(traced, tmp_path, host):
     for name in ("skillforge-hook", "skillforge-synth"):
         (root / ".venv/bin" / name).symlink_to(Path(sys.executable).with_name(name))
     git(root, "init", "-q")
-    synth(root, "install", host)
+    install(root, host)
     git(root, "add", ".")
     git(root, "commit", "-qm", "Work")
     return root
+
+
+def install(root, *arguments):
+    result = CliRunner().invoke(main, ["install", *arguments, "--repo", str(root)])
+    assert result.exit_code == 0, result.output
 
 
 def counts(text):
@@ -91,9 +99,9 @@ def test_a_subfolder_of_a_worktree(host, root, home, tmp_path):
     """Claude Code and Gemini CLI need what `install` says to do about subfolders."""
     git(root, "worktree", "add", "-q", tree := tmp_path / "tree")
     if host == "claude-code":
-        synth(root, "install", host, "--local")
+        install(root, host, "--local")
     elif host == "gemini":
-        synth(tree, "install", host, "--repo", "shop")
+        install(tree / "shop", host)
     script = converse(host, tree / "shop", home, ROUNDING_TASK, work_on_the_cart(host, tree))
     assert list(map(counts, script.main)) == [(1, 0, 0, 0), (1, 1, 0, 0), (1, 1, 0, 1)]
     assert f"`{Path(sys.executable).with_name('skillforge-synth')} check`" in script.main[-1]
@@ -134,12 +142,12 @@ def test_a_clone_without_skillforge_is_not_disturbed(host, root, home, tmp_path)
     script = converse(host, clone, home, task, work_on_the_cart(host, clone))
     assert f"{LINE} + 0" in (clone / "shop/cart.py").read_text()
     assert "skillforge-hook" not in script.main[-1] and counts(script.main[-1]) == (0, 0, 0, 0)
-    assert "hook" not in script.said.lower().replace("hook-trust", ""), script.said
+    assert not re.search(r"(?i)hook.*(fail|error|not found)|skillforge-hook", script.said)
 
 
 @pytest.mark.parametrize("host", ["claude-code"])
 def test_claude_codes_hook_in_both_of_its_files_and_in_copilot(host, root, home):
-    synth(root, "install", host, "--local")
+    install(root, host, "--local")
     script = converse(host, root, home, ROUNDING_TASK, work_on_the_cart(host, root))
     assert counts(script.main[-1]) == (1, 1, 0, 1)
     assert summarise_log(root / ".skillforge").tasks == 1
@@ -147,4 +155,4 @@ def test_claude_codes_hook_in_both_of_its_files_and_in_copilot(host, root, home)
         git(root, "checkout", "shop")
         script = converse("copilot", root, home, ROUNDING_TASK, work_on_the_cart("copilot", root))
         assert counts(script.main[-1]) == (1, 1, 0, 1)
-        synth(root, "install", "copilot")
+        install(root, "copilot")

@@ -87,12 +87,13 @@ class Script:
     subagent_calls: list
     main: list = field(default_factory=list)
     subagent: list = field(default_factory=list)
+    only_summarises: bool = False
     summaries: int = 0
     said: str = ""  # by the host, to its user
     _reported: threading.Event = field(default_factory=threading.Event)
 
     def __call__(self, request):
-        if self._asks_for_a_summary(request):
+        if self.only_summarises or not request.tools:
             self.summaries += 1
             return "<summary><state_snapshot>Work is under way.</state_snapshot></summary>"
         if SUBTASK in request.text and "(main task)" not in request.text:
@@ -107,21 +108,16 @@ class Script:
         self.main.append(request.text)
         return self.calls.pop(0) if self.calls else "Done."
 
-    def _asks_for_a_summary(self, request):
-        messages = request.body.get("messages") or request.body.get("input") or []
-        last = json.dumps(messages[-1:]).lower()
-        return not request.tools or ("summary" in last and "summary of the conversation" in last)
 
-
-def converse(host, folder, home, task, calls=(), *, subagent_calls=(), resume=False, arguments=()):
+def converse(host, folder, home, task, calls=(), *, subagent_calls=(), resume=False):
     """Run the host once, to its end, in `folder`. Returns the `Script`."""
-    script = Script([*calls], [*subagent_calls])
-    prompt = task if task.startswith("/") else f"{task} (main task)"
+    script = Script([*calls], [*subagent_calls], only_summarises=task == "/compact")
+    prompt = task if script.only_summarises else f"{task} (main task)"
     with host_server(script) as server:
         variables = host_environment(host, home, server.url) | _TRUST
         if host == "opencode":
             _spare_opencode_its_download(folder, home)
-        command = [program(host), *arguments, *(_RESUME if resume else _START)[host], prompt]
+        command = [program(host), *(_RESUME if resume else _START)[host], prompt]
         result = run_offline(command, server, cwd=folder, env=variables)
     script.said = result.stdout + result.stderr
     assert not (script.calls or script.subagent_calls), "the host stopped early"
