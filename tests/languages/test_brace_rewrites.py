@@ -250,7 +250,6 @@ def test_a_typescript_lookup_follows_imports_and_base_classes():
         ),
     ]
     assert outlines(files, "Shop.quote").outlines == {
-        "src/a.ts": 'import { type Quote } from "./index.js";',
         "src/base.ts": "interface Quote {\n  cents: number\n  note?: string\n}\n"
         "class Base {\n  protected rate: number\n  ... }",
     }

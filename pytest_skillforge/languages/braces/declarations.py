@@ -39,7 +39,8 @@ _MEMBER_LISTS = frozenset(
     {"class_body", "interface_body", "object_type", "field_declaration_list", "interface_type"}
 )
 _VALUES = frozenset({"variable_declarator", "var_spec", "const_spec", "short_var_declaration"})
-_KEYWORDS = re.compile(r"^export (?!default)|^declare ")
+_NEEDLESS = re.compile(r"^export (?!default)|^declare |;$|(?<=\() |,? (?=\))| (?=;)|(?<=\w<) ")
+_DIRECTIVE = re.compile(r"/[/*]\s*(eslint|@ts-|prettier|biome|istanbul|nolint|go:)")
 
 
 class Declaration(NamedTuple):
@@ -167,14 +168,26 @@ def _line_of(node: Node, limit: int, end: Node | None = None) -> str:
         if it.type == "comment":
             parts.append(source[position : it.start_byte - start])
             position = it.end_byte - start
+        elif it != node and it.type == "property_signature" and _lacks_a_separator(it):
+            parts += [source[position : it.start_byte - start], b"; "]
+            position = it.start_byte - start
     text = " ".join(b"".join([*parts, source[position:]]).decode(errors="replace").split())
-    text = _KEYWORDS.sub("", text).removesuffix(";")
+    text = _NEEDLESS.sub("", text)
     return text + rest if len(text) <= limit else f"{text[:limit]} ..."
+
+
+def _lacks_a_separator(member: Node) -> bool:
+    """Only a line break may stand before it."""
+    return member.prev_sibling is not None and member.prev_sibling.type.endswith("_signature")
 
 
 def _summary(comments: Sequence[Node]) -> str:
     """The first sentence."""
+    blocks = [it for it in comments if text_of(it).startswith("/**")]
+    comments = blocks[-1:] or [it for it in comments if not _DIRECTIVE.match(text_of(it))]
     lines = (line.strip(" \t/*") for it in comments for line in text_of(it).split("\n"))
     text = "\n".join(lines).strip().partition("\n\n")[0]
     text = "" if text.startswith("@") else re.split(r"(?<=\.)\s|\n@", text)[0].replace("\n", " ")
-    return text if len(text) <= _WIDEST_SUMMARY else f"{text[:_WIDEST_SUMMARY]} ..."
+    return (
+        text if len(text) <= _WIDEST_SUMMARY else f"{text[:_WIDEST_SUMMARY].rsplit(' ', 1)[0]} ..."
+    )

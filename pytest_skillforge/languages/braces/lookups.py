@@ -10,13 +10,16 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from pytest_skillforge.languages.braces.declarations import Declaration, variable
-from pytest_skillforge.languages.braces.dialect import Dialect
+from pytest_skillforge.languages.braces.dialect import Dialect, Variable
 from pytest_skillforge.languages.braces.index import MOST_OVERLOADS, Index
 from pytest_skillforge.languages.braces.names import names_in
 from pytest_skillforge.languages.braces.nodes import (
     action_of,
+    arguments_of,
     assignment_in,
+    bare,
     callee_of,
+    child,
     functions_in,
     holds,
     is_field,
@@ -31,8 +34,9 @@ from pytest_skillforge.languages.units import Unit
 from skillforge_runtime.syntax.trees.grammar import first_line, text_of
 from skillforge_runtime.syntax.trees.parsing import walk
 
-_CHARACTERS_FOR_A_GAP = 1800
+_CHARACTERS_FOR_A_GAP = 2400  # types make signatures long
 _MOST_NAMES = 12
+_DECLARATIONS = frozenset({"short_var_declaration", "var_spec", "variable_declarator"})
 _WORD = re.compile(r"#?[\w$]+")
 
 
@@ -82,16 +86,17 @@ class _Needs:
         statements = list(filter(is_statement, nodes))
         effects = {callee_of(action_of(it)) for it in statements}
         effects |= {it.target for it in filter(None, map(assignment_in, statements))}
-        later: list[Declaration] = []
+        named, members, parts, neighbours = (list[Declaration]() for _ in range(4))
         for node in nodes:
             found = self._declarations_of(node)
-            self.declarations += found
+            (named if node in self._names.references else members).extend(found)
             self._words.update(word for it in found for word in _WORD.findall(it.text))
             if node in effects:
-                later += (it for declared in found[-1:] for it in index.neighbour(declared))
-            elif found and found[-1].kind == "type" and self._is_made(node):
-                later = [*index.parts(found[-1]), *later]
-        self.declarations += later
+                neighbours += (it for declared in found[-1:] for it in index.neighbour(declared))
+            if self._is_made(node):
+                parts += (it for made in found if made.kind == "type" for it in index.parts(made))
+            parts += (it for function in found for it in self._options(function, node))
+        self.declarations = [*named, *members, *parts, *neighbours]
 
     def _is_made(self, name: Node) -> bool:
         """Whether the code makes one of this type, or has to return one."""
@@ -99,28 +104,42 @@ class _Needs:
         if parent_type(node) in ("composite_literal", "new_expression"):
             return is_field(node, "type", "constructor")
         annotation = nearest(node, {"type_annotation"})
-        return bool(annotation and annotation == self._function.child_by_field_name("return_type"))
+        return bool(annotation and not parent_type(annotation).endswith("_parameter"))
+
+    def _options(self, function: Declaration, callee: Node) -> list[Declaration]:
+        """The type of the object that a call is given, with its fields."""
+        objects = (it for it in arguments_of(callee.parent or callee) if it.type == "object")
+        keys = {key_in(entry) for it in objects for entry in it.named_children}
+        for word in dict.fromkeys(_WORD.findall(function.text)) if keys else ():
+            for kind in self._index.visible(word, function.path) if word[0].isupper() else ():
+                if any(it.name in keys for it in self._index.parts(kind)):
+                    return self._index.parts(kind)
+        return []
 
     def _declarations_of(self, node: Node) -> list[Declaration]:
         if node in self._names.references:
             return self._named(node)
         if member := member_in(node):
-            return self._member(*member)
-        return self._namesakes(key, "") if (key := key_in(node)) else []
+            return self._member(*member, is_called=is_field(node, "function"))
+        is_read = node.type.endswith("_pattern") and key_in(node)
+        return self._namesakes(key_in(node), "", is_called=False) if is_read else []
 
     def _named(self, node: Node) -> list[Declaration]:
         index, name, declared = self._index, text_of(node), self._names.references[node]
         if declared is None or declared.scope == self._names.root:
             own = [it for it in index.within(self._path) if it.name == name and it.kind == "import"]
+            found = index.visible(name, self._path)[:MOST_OVERLOADS]
+            # A reply may import it again, or not at all, and either will do.
+            is_plain = any(it.name == name for it in found)
             is_usual = own and index.dialect.usual_import(node) == own[0].text
-            return [] if is_usual else own + index.visible(name, self._path)[:MOST_OVERLOADS]
+            return found if is_plain or is_usual else own + found
         line = first_line(declared.node)
         if holds(self._function, declared.node) or index.is_masked(self._path, line):
             return []
         closures = [it for it in index.within(self._path) if (it.name, it.line) == (name, line)]
         return closures or list(filter(None, [variable(self._gap.source, declared)]))
 
-    def _member(self, owner: Node, name: str) -> list[Declaration]:
+    def _member(self, owner: Node, name: str, *, is_called: bool) -> list[Declaration]:
         index, holder = self._index, text_of(owner)
         declared = self._names.references.get(owner)
         if holder in (self._receiver, "super"):
@@ -138,22 +157,36 @@ class _Needs:
                     return index.exported(name, paths)[:MOST_OVERLOADS]
             elif not (known or declared):  # one of the language's own
                 return []
-        found = self._namesakes(name, holder.rpartition(".")[2])
+        if self._is_foreign(declared):
+            return []
+        found = self._namesakes(name, holder.rpartition(".")[2], is_called=is_called)
         is_guessable = name in index.dialect.everyday or not re.search("[a-z][A-Z_]", name)
         if not (found or is_guessable or index.dialect.is_typed) and index.is_used_elsewhere(name):
             self.undeclared[f"{holder.rpartition('.')[2] * holder[-1:].isalnum()}.{name}"] = None
         return found
 
-    def _namesakes(self, name: str, holder: str) -> list[Declaration]:
+    def _is_foreign(self, local: Variable | None) -> bool:
+        """Whether it is what a function of some other project gave."""
+        declaration = local and nearest(local.node, _DECLARATIONS)
+        value = declaration and child(declaration, "right", "value")
+        origin = text_of(callee_of(bare(value))).partition(".")[0] if value else ""
+        imported, index = self._names.imports.get(origin), self._index
+        return bool(
+            imported and not index.dialect.paths_of(imported.module, self._path, index.project)
+        )
+
+    def _namesakes(self, name: str, holder: str, *, is_called: bool) -> list[Declaration]:
         """For an object of unknown type: the member of that name, if one type stands out."""
         members = self._index.named(name, self._index.project.source_paths, None)
         found = {(it.path, it.owner): it for it in reversed(members)}
         hint = holder.strip("_#").lower()
+        is_everyday = name in self._index.dialect.everyday  # far likelier that of a list or a text
 
-        def fit(member: Declaration) -> tuple[int, bool]:
-            is_hinted = len(hint) > 2 and hint in member.owner.lower()
-            return is_hinted + (member.owner in self._words), member.path == self._path
+        def fit(member: Declaration) -> tuple[int, bool, bool]:
+            owner = member.owner.lower()
+            score = (len(hint) > 2 and hint in owner) + (hint == owner)
+            score += member.owner in self._words and not is_everyday
+            return score, is_called == (member.kind == "function"), member.path == self._path
 
         best = max(found.values(), key=fit, default=None)
-        is_alone = len(found) == 1 and name not in self._index.dialect.everyday
-        return [best] if best and (is_alone or fit(best)[0]) else []
+        return [best] if best and (fit(best)[0] or (len(found) == 1 and not is_everyday)) else []
