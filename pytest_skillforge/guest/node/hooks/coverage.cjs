@@ -3,6 +3,8 @@
 
 const { existsSync, readFileSync } = require("node:fs");
 const { Session } = require("node:inspector");
+const { setFlagsFromString } = require("node:v8");
+const { runInNewContext } = require("node:vm");
 const { positionsOf } = require("./positions.cjs");
 const { pathOf, root } = require("./request.cjs");
 
@@ -10,7 +12,7 @@ const CODE = /\.[cm]?[jt]sx?$/;
 const scripts = new Map(); // the repository's, by V8's id
 const positionsByHash = new Map(); // Jest compiles each module again for each test file
 let fresh = [];
-let session;
+let session, collect;
 
 function post(method, parameters) {
   let [failure, answer] = [];
@@ -37,10 +39,14 @@ function start() {
   post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 }
 
-/** While it counts, V8 keeps every script alive, and each look takes longer. */
+/** While it counts, V8 keeps every script alive, and each look goes through all of them. */
 function stop() {
   post("Profiler.stopPreciseCoverage");
   scripts.clear();
+  setFlagsFromString("--expose-gc");
+  collect ??= runInNewContext("gc");
+  setFlagsFromString("--no-expose-gc");
+  collect();
 }
 
 /** `loaded` are the new modules. `opaque` are those without lines to record, such as JSON. */

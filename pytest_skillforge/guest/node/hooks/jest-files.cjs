@@ -2,9 +2,13 @@
 "use strict";
 
 const { chosen } = require("./request.cjs");
+const { startCounting } = require("./run.cjs");
 
 module.exports = class Sequencer {
-  sort = (tests) => chosen(tests, (it) => it.path);
+  sort(tests) {
+    startCounting(); // in case the tests run in this process
+    return chosen(tests, (it) => it.path);
+  }
   shard = (tests) => tests;
   allFailedTests = (tests) => tests;
   cacheResults() {}

@@ -4,9 +4,11 @@
 
 const { createRequire } = require("node:module");
 const { read } = require("./request.cjs");
-const { Run } = require("./run.cjs");
+const { Run, hideOurArguments, startCounting } = require("./run.cjs");
 
 const { package: jest, checksTypes } = read();
+
+if (process.env.JEST_WORKER_ID) startCounting();
 
 // Probes are not written to satisfy a type checker.
 if (!checksTypes) {
@@ -74,6 +76,7 @@ async function runFile(settings, config, environment, runtime, file, ...rest) {
   const circus = through("jest-cli", "jest-config", "jest-circus/runner");
   const retries = () => Number(environment.global[Symbol.for("RETRY_TIMES")]) || 0;
   const run = new Run(file);
+  [process, environment.global.process].forEach(hideOurArguments);
   const listen = listener(run, settings, retries);
   const own = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, state) => {

@@ -2,8 +2,9 @@
 "use strict";
 
 const { chosen, pathOf } = require("./request.cjs");
-const { Run } = require("./run.cjs");
+const { Run, hideOurArguments } = require("./run.cjs");
 
+hideOurArguments(process);
 const run = new Run();
 const testsOf = (suite) => [...suite.tests, ...suite.suites.flatMap(testsOf)];
 const suitesOf = (suite) => [suite, ...suite.suites.flatMap(suitesOf)];

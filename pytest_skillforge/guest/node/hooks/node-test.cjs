@@ -9,10 +9,11 @@ if (isMainThread && process.env.NODE_TEST_CONTEXT && process.env.SKILLFORGE_RUN)
 
 function listen() {
   const { chosen } = require("./request.cjs");
-  const { Run } = require("./run.cjs");
+  const { Run, hideOurArguments } = require("./run.cjs");
   const file = require("node:fs").realpathSync(process.argv[1]);
   delete process.env.SKILLFORGE_RUN; // a process that a test forks is no test file
   if (!chosen([file], (it) => it).length) process.exit(0);
+  hideOurArguments(process);
   const run = new Run(file);
   let hasFailed = false;
   // Tests are async resources, which is the one way to their class.

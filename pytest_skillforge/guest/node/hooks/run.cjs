@@ -14,6 +14,20 @@ let isCounting = false;
 
 if (traces) reads.watch();
 
+/** Call it before any of the repository's code loads, but late: it slows what loads after it. */
+function startCounting() {
+  if (!traces || isCounting) return;
+  isCounting = true;
+  reads.take();
+  coverage.start();
+}
+
+/** A test may parse the process's arguments, or pass Node's on to a child. */
+function hideOurArguments({ argv, execArgv }) {
+  argv.splice(2);
+  execArgv.splice(0, Infinity, ...execArgv.filter((it) => !it.includes(__dirname)));
+}
+
 /** A title as part of an id, in which `::` and brackets mean something. See ../names.py. */
 function plain(title) {
   const marks = { "[": "(", "]": ")", "::": "\u2237", "\n": "\u21b5" };
@@ -34,8 +48,7 @@ class Run {
   constructor(file) {
     this.path = file ? request.pathOf(file) : "";
     emit("loading", { file: this.path });
-    if (traces && !isCounting) coverage.start();
-    isCounting = true;
+    startCounting();
   }
 
   /** The id of a group of tests, which is the start of theirs. */
@@ -124,7 +137,7 @@ class Run {
     }
     if (traces && unloads) {
       coverage.stop();
-      isCounting = false;
+      coverage.start();
       for (const it of Object.values(kept)) it.clear();
     }
     emit("finished", { file: this.path });
@@ -146,4 +159,4 @@ class Run {
   }
 }
 
-module.exports = { Run };
+module.exports = { Run, hideOurArguments, startCounting };
