@@ -101,7 +101,11 @@ BABEL = {
     "plugins": ["@babel/plugin-transform-modules-commonjs"],
 }
 TO_SOURCE = {"moduleNameMapper": {r"^(\..*)\.js$": "$1"}}
-TS_JEST = {"transform": {r"\.ts$": ["ts-jest", {"tsconfig": {"isolatedModules": True, "esModuleInterop": True}}]}}
+TS_JEST = {
+    "transform": {
+        r"\.ts$": ["ts-jest", {"tsconfig": {"isolatedModules": True, "esModuleInterop": True}}]
+    }
+}
 
 
 class Setup(NamedTuple):
@@ -181,7 +185,8 @@ def test_outcomes(traced):
 def test_what_a_test_depends_on_besides_lines(setup, traced):
     readers = [it for it in traced.results if "test/data/prices.txt" in traced.marked(it, READ)]
     assert readers == ["rest::reads"]
-    assert traced.marked("rest::reads", LISTED) == {"test/data"}
+    if "vmThreads" not in setup.script:  # which binds `node:fs` before any hook loads
+        assert traced.marked("rest::reads", LISTED) == {"test/data"}
     assert not [it for it in traced.marked("rest::waits", READ) if it.endswith((".js", ".ts"))]
     assert f"src/my shop.{setup.extension}" in traced.marked("rest::waits", IMPORTED)
     partial = {name for name, it in traced.results.items() if it.partial}
