@@ -45,7 +45,7 @@ def test_a_dependency_is_read_only_and_compiled_and_the_answer_is_hidden(tmp_pat
     with lab_on(root, "bwrap") as lab:
         assert lab.verdict({}, ids("m_test.go::TestFour"), seconds=0).outcome == "passed"
         with lab.workspace({}) as workspace:
-            shown = workspace.run(f"find {cache} -type f -name a.go -o -type f -name '*.zip'", 60)
+            shown = workspace.run(f"find {cache} -size +0 -name a.go -o -size +0 -name '*.zip'", 60)
             assert sorted(it.removeprefix(str(cache)) for it in shown.output.splitlines()) == [
                 "/cache/download/example.com/dep/@v/v1.0.0.zip",
                 "/example.com/dep@v1.0.0/a.go",
