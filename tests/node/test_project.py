@@ -26,7 +26,10 @@ def runner_on(root, files):
             {"test": "cross-env TZ=UTC jest --watchAll -u --env jsdom"},
             "TZ=UTC npx jest --env=jsdom",
         ),
-        ({"test": "A=1 npm run unit -- --verbose", "unit": "jest -i"}, "A=1 npx jest --verbose"),
+        (
+            {"test": "A=1 npm run unit -- --verbose", "unit": "tsc && jest -i"},
+            "A=1 npx jest --verbose",
+        ),
         ({"test": "run-s a test", "a": "npm test", "test:unit": "jest"}, "npx jest"),
         ({"test": "playwright test", "test:unit": "vitest"}, "npx vitest run"),
         (

@@ -111,7 +111,7 @@ def _commands(scripts: Mapping[str, str], name: str, seen: set[str]) -> Iterator
         called = [it for it in words[start + 1 :] if it in scripts and it not in seen]
         more = words[words.index("--") + 1 :] if "--" in words else []
         for other in called:
-            variables = filter(_ASSIGNMENT.fullmatch, words[:start])
+            variables = [it for it in words[:start] if _ASSIGNMENT.fullmatch(it)]
             yield from ([*variables, *it, *more] for it in _commands(scripts, other, seen))
         yield words
 

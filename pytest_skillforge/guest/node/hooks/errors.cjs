@@ -6,6 +6,8 @@ const { inspect, stripVTControlCharacters } = require("node:util");
 const { pathOf, root } = require("./request.cjs");
 
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()?(.+?):(\d+):\d+\)?$/gm;
+// Vitest's own message says enough, unless it has shortened or left out the values.
+const ABRIDGED = /…|\b(Array|Object) ?\(|[[{] ?[\]}]|mismatched|to be called/;
 
 function describe(error) {
   const isError = typeof error?.message === "string";
@@ -15,7 +17,8 @@ function describe(error) {
     const path = !/^node:|[<>]/.test(place) && pathOf(/^file:/.test(place) ? place : resolve(place));
     if (path) frames.unshift([path, Number(line), name.replace(/ \[as .*|^new /g, "").split(".").pop()]);
   }
-  const text = stripVTControlCharacters([message, error?.diff].filter(Boolean).join("\n"));
+  const whole = error?.diff && ABRIDGED.test(message) ? `${message}\n${error.diff}` : message;
+  const text = stripVTControlCharacters(whole).replace(/ \/\/ (Object\.is|deep) equality/, "");
   return {
     exception: isError ? classOf(error) : "Error",
     message: text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "").trim(),
