@@ -15,3 +15,4 @@ class Idioms(NamedTuple):
     stack_overflow: re.Pattern[str]  # matches that symptom
     # Whether a file may use names that it neither defines nor imports, and we cannot list.
     has_outer_names: bool
+    has_titles: bool = False  # whether its tests are named by a text, which may hold their input

@@ -50,6 +50,14 @@ class Family(NamedTuple):
     about: Set[str] | None = None  # the only names that could be a habit of theirs
 
 
+class TitledTest(NamedTuple):
+    """A test that is a call, and no definition."""
+
+    title: str  # as in its id; empty where it is worked out at run time
+    lines: Span
+    around: tuple[Span, ...]  # the statements that hold it, the outermost first, then its own
+
+
 class Language(Protocol):
     """Stateless and thread-safe. `executed` holds the lines of the file that tests ran."""
 
@@ -127,8 +135,7 @@ class Language(Protocol):
     def removing(self, file: SourceFile, name: str) -> LineEdit | None:
         """An edit that takes out the import, constant or definition of a dotted name."""
 
-    def titled_tests(self, file: SourceFile) -> Iterable[tuple[str, Span]]:
-        """The tests that are no definitions, each with its title."""
+    def titled_tests(self, file: SourceFile) -> Iterable[TitledTest]: ...
 
     # Blind rewrites
 

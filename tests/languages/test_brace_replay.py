@@ -1,11 +1,15 @@
 """Undoing a past fix in Go, JavaScript and TypeScript."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
 
 from pytest_skillforge.languages.registry import language_for
+from pytest_skillforge.runners.verdict import Failure
+from pytest_skillforge.stages.issues.statement import plain_statement
 from pytest_skillforge.stages.replay.undo import Undoer
+from skillforge_runtime.base import EntityId, TestId
 from support.braces import code, file_of, project_of
 
 
@@ -87,4 +91,18 @@ def test_statements_follow_the_syntax_and_not_the_lines():
 def test_tests_are_found_by_their_titles():
     text = "describe('a', () => {\n  it('isn\\'t [b]', () => {});\n  test.each([1])(`c`, g);\n});"
     titles = language_for("a.js").titled_tests(file_of("a.test.js", text))
-    assert list(titles) == [("isn't (b)", (2, 2)), ("c", (3, 3))]
+    assert list(titles) == [
+        ("isn't (b)", (2, 2), ((1, 4), (2, 2))),
+        ("c", (3, 3), ((1, 4), (3, 3))),
+    ]
+
+
+def test_a_statement_gives_the_input_that_a_title_holds():
+    table, plain = (TestId(f"a.test.js::trim::{it}") for it in ("' a ' is a", "is quiet"))
+    sources = {table: "it(title, () => {\n  check(input)", plain: "it('is quiet', () => {"}
+    failures = [Failure(it, "Error", "no", (), ">  check(input);") for it in sources]
+    statement = plain_statement(failures, sources, [EntityId("a.js::trim")])
+    assert re.findall("(?m)^(?:With|It stops at): .*", statement) == [
+        "With: ' a ' is a",
+        "It stops at: `check(input);`",
+    ]

@@ -6,7 +6,6 @@ from pytest_skillforge.languages.braces.language import COMMENT_LINE, BraceLangu
 from pytest_skillforge.languages.go.analysis import GoAnalysis
 from pytest_skillforge.languages.go.dialect import GoDialect
 from pytest_skillforge.languages.idioms import Idioms
-from pytest_skillforge.languages.units import Span
 from skillforge_runtime.syntax import SourceFile
 
 
@@ -25,8 +24,8 @@ class Go(GoAnalysis, BraceLanguage):
         has_outer_names=True,
     )
 
-    def titled_tests(self, file: SourceFile) -> list[tuple[str, Span]]:
-        return []
+    def titled_tests(self, file: SourceFile) -> tuple[()]:
+        return ()
 
     def guessed_a_name(self, symptom: str) -> bool:
         """The compiler finds those."""

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 
 from pytest_skillforge.languages.braces.dialect import Dialect
 from pytest_skillforge.languages.braces.language import COMMENT_LINE, BraceLanguage
-from pytest_skillforge.languages.braces.nodes import arguments_of, callee_of, parsed
+from pytest_skillforge.languages.braces.nodes import (
+    ancestors,
+    arguments_of,
+    callee_of,
+    is_statement,
+    parsed,
+)
 from pytest_skillforge.languages.idioms import Idioms
 from pytest_skillforge.languages.javascript.analysis import JavaScriptAnalysis
 from pytest_skillforge.languages.javascript.dialect import JavaScriptDialect, TypeScriptDialect
-from pytest_skillforge.languages.units import Span
+from pytest_skillforge.languages.protocol import TitledTest
 from skillforge_runtime.syntax import SourceFile
 from skillforge_runtime.syntax.trees.grammar import first_line, last_line, text_of
 from skillforge_runtime.syntax.trees.parsing import walk
@@ -36,15 +42,17 @@ class JavaScript(JavaScriptAnalysis, BraceLanguage):
         failed_check=re.compile(r"\w*AssertionError\b|Error: (?:expect\(|Snapshot )"),
         stack_overflow=re.compile("RangeError: Maximum call stack"),
         has_outer_names=True,
+        has_titles=True,
     )
 
-    def titled_tests(self, file: SourceFile) -> Iterator[tuple[str, Span]]:
+    def titled_tests(self, file: SourceFile) -> Iterator[TitledTest]:
         for call in walk(parsed(file).root):
-            if _TEST.match(text_of(callee_of(call))):
-                for title in arguments_of(call)[:1]:
-                    if title.type in ("string", "template_string"):
-                        text = re.sub(r"\\(['\"`\\])", r"\1", text_of(title)[1:-1])
-                        yield text.translate(_AS_IN_AN_ID), (first_line(call), last_line(call))
+            if _TEST.match(text_of(callee_of(call))) and len(given := arguments_of(call)) > 1:
+                is_plain = given[0].type.endswith("string") and "${" not in text_of(given[0])
+                title = re.sub(r"\\(['\"`\\])", r"\1", text_of(given[0])[1:-1]) * is_plain
+                holders = [call, *filter(is_statement, ancestors(call))]
+                own, *around = ((first_line(it), last_line(it)) for it in holders)
+                yield TitledTest(title.translate(_AS_IN_AN_ID), own, tuple(reversed(around)))
 
     def guessed_a_name(self, symptom: str) -> bool:
         return bool(_GUESSED_NAME.match(symptom))

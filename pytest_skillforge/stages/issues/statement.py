@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pytest_skillforge.base import excerpt
-from pytest_skillforge.languages.registry import main_language
+from pytest_skillforge.languages.registry import language_of, main_language
 from pytest_skillforge.models.protocol import ContextOverflow, Message, Model, Request
 from pytest_skillforge.prompts import render
 from pytest_skillforge.runners.verdict import Failure
@@ -95,17 +95,24 @@ def _cases(
         {
             "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),
             "line": _failing_line(failure, test_sources.get(failure.test, "")),
-            "parameters": excerpt(failure.test.parameters, 300),
+            "parameters": excerpt(_input_of(failure.test, test_sources.get(failure.test, "")), 300),
             "symptom": secrets.sub(_WITHHELD, excerpt(failure.symptom, _SYMPTOM_CHARACTERS)),
         }
         for failure in distinct_failures(failures)
     ]
 
 
+def _input_of(test: TestId, source: str) -> str:
+    """What tells a case of a table from the others."""
+    if (language := language_of(test.path)) and language.idioms.has_titles:
+        return "" if test.short_name in source else test.short_name
+    return test.parameters
+
+
 def _failing_line(failure: Failure, test_source: str) -> str:
     """The line of the test itself at which it stopped."""
     marked = (line[1:].strip() for line in failure.report.splitlines() if line.startswith(">"))
-    return next((line for line in marked if line and line in test_source), "")
+    return next((line for line in marked if line and line.rstrip(";") in test_source), "")
 
 
 def _secrets(entities: Sequence[EntityId], test_sources: Mapping[TestId, str]) -> re.Pattern[str]:

@@ -40,5 +40,5 @@ def _places(context: Context, failure: Failure) -> Iterator[tuple[SourceFile, Sp
                 (it.first, it.last) for it in file.entities if it.id.short_name == test.short_name
             ]
             if frame.path == test.path:
-                spans += (span for _, span in language_for(test.path).titled_tests(file))
+                spans += (it.lines for it in language_for(test.path).titled_tests(file))
             yield from ((file, it, frame.line) for it in spans if it[0] <= frame.line <= it[1])

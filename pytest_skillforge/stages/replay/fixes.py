@@ -113,7 +113,7 @@ def _titled_tests(path: str, content: bytes) -> set[tuple[str, str]]:
     """Each title, with its test's code without layout."""
     file = SourceFile(path, content)
     tests = language_for(path).titled_tests(file)
-    return {(title, "".join("".join(file.between(*lines)).split())) for title, lines in tests}
+    return {(it.title, "".join("".join(file.between(*it.lines)).split())) for it in tests}
 
 
 def says_fix(subject: str, body: str = "", changelog: Sequence[str] = ()) -> bool:
