@@ -130,3 +130,9 @@ def test_a_missing_go_is_named_with_the_remedy(tmp_path):
     assert result.returncode
     assert "`go` is not on PATH" in result.stderr
     assert "Install Go" in result.stderr
+
+
+def test_a_helper_of_another_package_is_not_taken_for_a_file_of_this_one():
+    output = "=== RUN   TestShip\n    stock.go:20: wrong\n--- FAIL: TestShip (0.00s)\n"
+    ended = BinaryReport(output, 1, str(DEPOT.root), "").of("TestShip")
+    assert (ended.message, ended.frames) == ("wrong", ())

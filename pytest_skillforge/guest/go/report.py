@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 
 from ..recording.repository import read_file
 from .functions import functions_in, text_of
+from .packages import is_test
 
 FAILED = "FAIL"  # in place of an exception's name
 _FRAMED = "\x16"
@@ -132,11 +133,12 @@ class BinaryReport:
         said = [f"{it[len(name) + 1 :]}: {text}".removeprefix(": ") for it, _, _, text in entries]
         if len(said) > _MOST_ENTRIES:
             said[_MOST_ENTRIES:] = [f"and {len(said) - _MOST_ENTRIES} more"]
-        frames = [self._frame(path, line) for _, path, line, _ in entries if self._line(path, line)]
+        # Files are named without their folder. Only a test file is sure to be of this package.
+        frames = [self._frame(path, line) for _, path, line, _ in entries[:1] if is_test(path)]
         # An example's output follows its verdict, and is followed by the package's.
         printed = "\n".join(self._printed[name]).partition("\nFAIL\n")[0].strip()
         message = "\n".join(said) or printed.removesuffix("FAIL") or " ".join(failed[1:])
-        return self._described(Ended("failed", FAILED, _steady(message), tuple(frames[:1])))
+        return self._described(Ended("failed", FAILED, _steady(message), tuple(frames)))
 
     def _entries(self, name: str) -> Iterator[tuple[str, int, str]]:
         for file, line, text in _ENTRY.findall("\n".join(self._printed[name])):
