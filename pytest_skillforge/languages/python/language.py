@@ -84,8 +84,8 @@ class Python:
     def switched(self, file: SourceFile, chosen: Sequence[Probe], first: int = 1) -> None:
         return None
 
-    def titled_tests(self, file: SourceFile) -> list[tuple[str, Span]]:
-        return []
+    def titled_tests(self, file: SourceFile) -> tuple[()]:
+        return ()
 
     def tripwire(
         self, file: SourceFile, entity: EntityId, executed: Container[int]
