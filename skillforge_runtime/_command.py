@@ -7,13 +7,20 @@ have no skill, so that is found out before anything slow to import is imported.
 import gc
 import os
 import sys
+import time
 from _collections_abc import Iterator
 
 from skillforge_runtime.base.fast_json import dumps, loads, read_json
 from skillforge_runtime.base.limits import MOST_FILES
-from skillforge_runtime.base.paths import STORE_FOLDER, find_root, main_checkout, store_for_hook
+from skillforge_runtime.base.paths import (
+    LOG_NAME,
+    STORE_FOLDER,
+    find_root,
+    main_checkout,
+    open_no_link,
+    store_for_hook,
+)
 from skillforge_runtime.hook.conversation import Conversation, ConversationFile
-from skillforge_runtime.hook.log import note_call
 from skillforge_runtime.hook.options import USAGE, Options, UsageError
 from skillforge_runtime.hosts import DOCTOR, host_module, sender_of
 from skillforge_runtime.hosts.events import Event, text_at
@@ -69,9 +76,24 @@ def _respond(options: Options, received: bytes) -> None:
         text = answer(event, options, state, saved, code_map)
     if text:
         _write(1, dumps(host.reply(event, text)) + "\n")
-    note_call(store, event.host)
+    if not _was_just_logged(store, event.host):
+        from skillforge_runtime.hook.log import append_to_log
+
+        append_to_log(store, "call", event.host)
     if code_map:
         code_map.start_due_update()
+
+
+def _was_just_logged(store: str, host: str) -> bool:
+    """Whether the log's last line is this host's, and from the last minute."""
+    ending = f'"host": "{host}"}}\n'.encode()
+    try:
+        with open(os.path.join(store, LOG_NAME), "rb", buffering=0, opener=open_no_link) as file:
+            status = os.fstat(file.fileno())
+            file.seek(max(0, status.st_size - len(ending)))
+            return time.time() - status.st_mtime < 60 and file.read() == ending
+    except OSError:
+        return False
 
 
 def _needs_answer(

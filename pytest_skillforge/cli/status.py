@@ -1,8 +1,6 @@
 """`status` and `report`: what the store holds, as a few lines of text or as one HTML file."""
 
 import dataclasses
-import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,13 +16,14 @@ from pytest_skillforge.library.freshness import FreshnessCounts, count_freshness
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.library.redaction import Redactor
 from pytest_skillforge.models.spending import Spending, spending_in
-from pytest_skillforge.repo import Checkout, git_output, prefix_of, source_in
+from pytest_skillforge.repo import Checkout, source_in
+from pytest_skillforge.serve.diagnosis import hook_stores
 from pytest_skillforge.serve.install import files_with_hook
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.issues.records import ISSUES
 from pytest_skillforge.stages.repair.stage import trajectories_of
 from pytest_skillforge.trace.stage import stored_trace
-from skillforge_runtime.base import main_checkout, printable, stores_of
+from skillforge_runtime.base import printable
 from skillforge_runtime.hook import LogSummary, summarise_log
 from skillforge_runtime.hosts import host_module
 from skillforge_runtime.skills import Kind, Origin, Skill
@@ -44,7 +43,7 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
     freshness = count_freshness(skills, root)
     spending = spending_in(store, settings)
     eval_spending = sum((spending_in(it, settings) for it in Folders(root).stores()), Spending())
-    log = summarise_log(*_hook_stores(root))
+    log = summarise_log(*hook_stores(root))
     facts = {
         "trace": _trace_facts(root, settings, store),
         "issues": _issue_facts(store),
@@ -63,16 +62,6 @@ def status_command(root: Path, settings: Settings, check: bool, as_json: bool) -
         click.echo(printable("\n".join([*lines, "", *log.lines(), *_silent_hosts(root, log)])))
     if check:
         _check(library, skills, freshness, settings.max_stale)
-
-
-def _hook_stores(root: Path) -> list[str]:
-    """With those of the worktrees, where much of an agent's work is done."""
-    checkouts = [str(root)]
-    if not main_checkout(root):
-        listed = os.fsdecode(git_output(root, "worktree", "list", "--porcelain") or b"")
-        tops = re.findall(r"^worktree (.*)", listed, re.MULTILINE)[1:]
-        checkouts += [os.path.normpath(os.path.join(it, prefix_of(root))) for it in tops]
-    return [store for checkout in dict.fromkeys(checkouts) for store in stores_of(checkout)]
 
 
 def _silent_hosts(root: Path, log: LogSummary) -> list[str]:

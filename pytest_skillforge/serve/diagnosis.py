@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -13,10 +14,10 @@ from pathlib import Path
 from pytest_skillforge.base import SkillForgeError, Store
 from pytest_skillforge.library.freshness import with_freshness
 from pytest_skillforge.library.library import SkillLibrary
-from pytest_skillforge.repo import folders_above
+from pytest_skillforge.repo import folders_above, git_output, prefix_of
 from pytest_skillforge.serve.hook_command import PROGRAM, QUIET, how_to_link, run_in_shell
 from pytest_skillforge.serve.install import files_with_hook, installed_commands
-from skillforge_runtime.base import STORE_FOLDER, store_for_hook, stores_of
+from skillforge_runtime.base import STORE_FOLDER, main_checkout, store_for_hook, stores_of
 from skillforge_runtime.hook import summarise_log
 from skillforge_runtime.hosts import DOCTOR, TIMEOUT_SECONDS, host_module
 
@@ -26,6 +27,16 @@ _NOT_FOUND = 127
 def hook_checks(root: Path) -> dict[str, Callable[[], str]]:
     """By title. Each says what came back, or raises."""
     return {f"hook in {it}": partial(_check, root, host, it) for host, it in files_with_hook(root)}
+
+
+def hook_stores(root: Path) -> list[str]:
+    """With those of the worktrees, where much of an agent's work is done."""
+    checkouts = [str(root)]
+    if not main_checkout(root):
+        listed = os.fsdecode(git_output(root, "worktree", "list", "--porcelain") or b"")
+        tops = re.findall(r"^worktree (.*)", listed, re.MULTILINE)[1:]
+        checkouts += [os.path.normpath(os.path.join(it, prefix_of(root))) for it in tops]
+    return [store for checkout in dict.fromkeys(checkouts) for store in stores_of(checkout)]
 
 
 def _check(root: Path, host: str, name: str) -> str:
@@ -50,12 +61,14 @@ def _check(root: Path, host: str, name: str) -> str:
         raise SkillForgeError(failures[0], f"Delete {store}/index and {store}/map, both caches.")
     came = log.hosts[DOCTOR].shown() if DOCTOR in log.hosts else "text"
     lines = [f"a task and `{shell_command}` brought {came if any(replies) else 'nothing'}"]
+    if not (store / "skills").is_dir():
+        lines.append("There are no skills, so only a task that bears on some code gets pointers.")
     if log.withheld and not log.shown:
         lines.append(f"Withheld: {', '.join(log.withheld)}.")
     lines += log.warnings
     if QUIET in commands[0] and "--git-common-dir" not in commands[0]:
         lines.append(f"For worktrees, renew the command: `skillforge-synth install {host}`.")
-    if host not in summarise_log(store, *stores_of(str(home))).hosts:
+    if host not in summarise_log(store, *hook_stores(home)).hosts:
         lines.append(f"The agent itself has not called yet. {host_module(host).NEXT_STEP}")
     return "\n        ".join(lines)
 

@@ -4,6 +4,7 @@ import os
 from _collections_abc import Callable, Iterator
 
 STORE_FOLDER = ".skillforge"
+LOG_NAME = "hook.log"
 NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})  # folders, at any depth
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _IGNORE = "*\n!.gitignore\n!skills/\n!skills/**\n"

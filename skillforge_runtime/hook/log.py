@@ -9,22 +9,20 @@ from _collections_abc import Mapping, Sequence
 
 from skillforge_runtime.base.fast_json import dumps
 from skillforge_runtime.base.limits import CHARACTER_LIMIT, cut
-from skillforge_runtime.base.paths import open_no_link, prepare_store
+from skillforge_runtime.base.paths import LOG_NAME, open_no_link, prepare_store
 
 LOG_FORMAT = 1
-LOG_NAME = "hook.log"
 
 _CALL_LOG_FORMAT = 1
 _OUTPUT_KEPT = 8_000
 _ROTATE_AT = 1_000_000
-_SECONDS_BETWEEN_CALLS = 60
 
 
 def append_to_log(store: str, event: str, host: str = "", **details: object) -> None:
     """Append one line in a single write, so that parallel hooks do not interleave."""
     path = os.path.join(store, LOG_NAME)
     record = {"format": LOG_FORMAT, "time": round(time.time(), 3), "event": event, **details}
-    record |= {"host": host} if host else {}
+    record |= {"host": host} if host else {}  # last, where the next process looks for it
     try:
         with open(path, "ab", buffering=0, opener=open_no_link) as file:
             if not file.tell():  # a store that only a search has made does not ignore it yet
@@ -35,21 +33,6 @@ def append_to_log(store: str, event: str, host: str = "", **details: object) -> 
             os.replace(path, f"{path}.1")
     except OSError:
         return  # a read-only checkout has no log
-
-
-def note_call(store: str, host: str) -> None:
-    """Record that a host called, unless the log's last line, from this minute, shows that."""
-    ending = f'"host": "{host}"}}\n'.encode()
-    try:
-        with open(os.path.join(store, LOG_NAME), "rb", buffering=0, opener=open_no_link) as file:
-            status = os.fstat(file.fileno())
-            file.seek(max(0, status.st_size - len(ending)))
-            is_recent = time.time() - status.st_mtime < _SECONDS_BETWEEN_CALLS
-            if is_recent and file.read() == ending:
-                return
-    except OSError:
-        pass
-    append_to_log(store, "call", host)
 
 
 def append_to_call_log(

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from skillforge_runtime.hook.log import LOG_FORMAT, LOG_NAME
+from skillforge_runtime.base.paths import LOG_NAME
+from skillforge_runtime.hook.log import LOG_FORMAT
 from skillforge_runtime.hosts import DOCTOR
 
 _CHARACTERS_PER_TOKEN = 4
@@ -42,7 +43,7 @@ class HostSummary:
 
     def line(self, host: str) -> str:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.last_call))
-        latest = f" Latest: {', '.join(self.last_shown)}." if self.last_shown else ""
+        latest = f" Latest: {', '.join(self.last_shown[:3])}." if self.last_shown else ""
         return f"{host}: last called {when}; was shown {self.shown()}.{latest}"
 
 
