@@ -27,6 +27,8 @@ _PROJECT_FILES = {
     "package.json": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
 }
 _RELATIVE_IMPORT = re.compile(rb"""\b(?:from|import|require)[\s(]*["'](\.\.?/[^"'\n]+)""")
+_PACKAGE_NAME = re.compile(rb'"name"\s*:\s*("[^"]+")')
+_ENTRY = re.compile(rb'"(?:main|module|import|require|default|\.[^"]*)"\s*:\s*"(?:\./)?([\w-]+/)')
 _EMBED = re.compile(rb"(?m)^\s*//go:embed (.*)")
 _LARGEST_GENERATED = 200 * 2**20
 
@@ -99,7 +101,22 @@ def _walk_plain_folder(root: Path) -> tuple[list[str], list[str]]:
 
 def _needed(root: Path, own: list[str], ignored: Sequence[str]) -> list[str]:
     found = {*_needed_by_python(root, own, ignored), *_needed_by_others(root, own, ignored)}
-    return sorted(found - {*own})
+    return sorted(found.union(_built_packages(root, own)) - {*own})
+
+
+def _built_packages(root: Path, own: list[str]) -> Iterator[str]:
+    """The builds through which the packages of a JavaScript workspace import each other."""
+    manifests = {it: _content(root / it) for it in own if it.endswith("/package.json")}
+    everything = b"".join([_content(root / "package.json"), *manifests.values()])
+    for path, content in manifests.items():
+        name = _PACKAGE_NAME.search(content)
+        if name and re.search(re.escape(name[1]) + rb"\s*:", everything):
+            folders = {
+                f"{posixpath.dirname(path)}/{os.fsdecode(it)}" for it in _ENTRY.findall(content)
+            }
+            for folder in (it for it in folders if not any(file.startswith(it) for file in own)):
+                files = _files_below(root, folder, _is_private)
+                yield from (it for it in files if not may_be_secret(posixpath.basename(it)))
 
 
 def _needed_by_others(root: Path, own: list[str], ignored: Sequence[str]) -> Iterator[str]:
