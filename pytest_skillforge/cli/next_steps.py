@@ -43,7 +43,8 @@ def print_next_steps(root: Path, settings: Settings) -> None:
         f"\n{found}\n"
         "The local code map serves pointers: where a task's code is, and how to test it.\n"
         "Next, connect your agent:\n"
-        f"    skillforge-synth install claude-code{where}{model}    # or codex, gemini, cursor"
+        f"    skillforge-synth install claude-code{where}{model}"
+        "    # or codex, gemini, copilot, opencode, cursor"
     )
 
 
