@@ -292,3 +292,14 @@ def test_a_crash_or_a_late_error_costs_one_test(runner, tmp_path):
     }
     traced = node.Traced(node.project(tmp_path, files))
     assert traced.outcomes == {"dies": "crashed", "group::first": "passed", "group::last": "error"}
+
+
+def test_a_file_that_ends_the_run_as_it_loads_costs_no_other(tmp_path):
+    files = {
+        "package.json": node.package("jest", jest={"maxWorkers": 1}),
+        "a.test.js": "process.exit(3);",
+        "b.test.js": "it('has no arguments', () => expect(process.argv.slice(2)).toEqual([]));",
+    }
+    traced = node.Traced(node.project(tmp_path, files))
+    assert traced.outcomes == {"has no arguments": "passed"}
+    assert traced.run.uncollected == ("a.test.js",)

@@ -15,7 +15,7 @@ from ..recording.external import ExternalRecording, Ran
 from ..recording.plan import Plan
 from ..recording.recording import Collected, Ending
 from ..recording.records import STOP, in_order
-from .events import FAILING, Event, Report, path_of
+from .events import Event, Report, path_of
 from .suite import (
     EXTENSIONS,
     HOOKS,
@@ -31,7 +31,14 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 _MOST_CRASHES = 6
 _FAILURES_SHOWN = 3
 _NO_TESTS = 5  # pytest's exit code, which the driver knows
-_CRASH: Event = {"exception": "Crash", "message": "the process ended in this test", "frames": []}
+_DEATH: Event = {"exception": "Crash", "message": "the process ended here", "frames": []}
+_CRASHED: Event = {
+    "outcome": "crashed",
+    "seconds": 0,
+    "wasRetried": False,
+    "ran": [],
+    "failure": _DEATH,
+}
 
 
 class Tracer:
@@ -50,21 +57,15 @@ class Tracer:
         self._has_died = False
 
     def run(self) -> int:
-        for suite in self._suites:
-            files = self._files_of(suite)
-            for _ in range(_MOST_CRASHES):
-                if files == [] or self._is_out_of_time() or self._plan.must_stop():
-                    break
-                report = self._run_once(suite, files)
-                self._record(report)
-                if not report.running or self._plan.check:
-                    break
+        unfinished = [it for it in self._suites if not self._run_suite(it)]
         tests = sorted(self._found, key=path_of)
         whole: dict[str, list[str]] = {it: [] for it in self._whole_files - self._errors.keys()}
         for test in tests:
             whole.get(path_of(test), []).append(test)
         self._recording.finish(whole)
-        if tests or not self._has_died:
+        if tests or not (self._has_died or unfinished):
+            # Tests are known only once their file has run, so a package stands for the rest.
+            tests += [os.path.join(it.folder, "package.json") for it in unfinished]
             selected = [(it, path_of(it), at) for at, it in enumerate(tests)]
             self._plan.announce(selected, sorted(self._errors), whole, divisible=False)
         for name, it in [*self._errors.items(), *self._failures.items()][:_FAILURES_SHOWN]:
@@ -72,6 +73,20 @@ class Tracer:
         if self._errors or self._failures or self._has_died:
             return 1
         return 0 if tests else _NO_TESTS
+
+    def _run_suite(self, suite: Suite) -> bool:
+        """Again after a crash, without what caused it. False if time ran out."""
+        files = self._files_of(suite)
+        for _ in range(_MOST_CRASHES):
+            if files == [] or self._is_out_of_time():
+                break
+            report = self._run_once(suite, files)
+            has_crashed = bool(report.running or report.loading - {""})
+            self._record(report)
+            if not has_crashed:
+                break
+            suite = suite._replace(elsewhere=[*suite.elsewhere, *report.errors])
+        return not self._is_out_of_time()
 
     def _files_of(self, suite: Suite) -> list[str] | None:
         check = self._plan.check
@@ -86,7 +101,7 @@ class Tracer:
 
     def _run_once(self, suite: Suite, files: Sequence[str] | None) -> Report:
         check, package = self._plan.check, suite.package(self._root)
-        only_lists = bool(check and check.only_lists)
+        only_lists = bool(check and check.only_lists) or self._plan.must_stop()
         request = Request(
             files,
             only=() if only_lists else None,
@@ -113,8 +128,10 @@ class Tracer:
         report.close()
         if self._is_out_of_time():
             report.running.clear()
-        elif process.returncode and not (report.errors or report.running):
-            self._has_died |= not any(it["failure"] for it in report.ended.values())
+        elif not report.running:
+            report.errors |= dict.fromkeys(report.loading - {"", *report.errors}, _DEATH)
+            has_failed = report.errors or any(it["failure"] for it in report.ended.values())
+            self._has_died |= bool(process.returncode and not has_failed)
         return report
 
     def _record(self, report: Report) -> None:
@@ -131,21 +148,12 @@ class Tracer:
             return
         self._recording.depend_on(report.configuration)
         shares = self._shares(report)
-        crash = {
-            "outcome": "crashed",
-            "seconds": 0,
-            "wasRetried": False,
-            "ran": [],
-            "failure": _CRASH,
-        }
-        endings = {**report.ended, **dict.fromkeys(report.running, crash)}
-        # Until a file is finished, what its tests share is not known.
-        is_complete = {"", *finished}.__contains__ if self._is_out_of_time() else None
-        for position, test in enumerate(report.found):
-            if (it := endings.get(test)) is None or (
-                is_complete and not is_complete(path_of(test))
-            ):
+        endings = {**report.ended, **dict.fromkeys(report.running, _CRASHED)}
+        for position, test in enumerate(sorted(report.found, key=path_of)):
+            # Until a file is finished, what its tests share is not known.
+            if test not in endings or not (path_of(test) in finished or test in report.running):
                 continue
+            it = endings[test]
             self._recording.record(
                 Collected(test, path_of(test), position),
                 Ending(it["outcome"], it["seconds"], it["wasRetried"]),
@@ -154,7 +162,7 @@ class Tracer:
             )
             self._settled.add(test)
             self._plan.report(test, it["failure"])
-            if it["outcome"] in (*FAILING, "crashed"):
+            if it["failure"]:
                 self._failures[test] = it["failure"]
 
     def _shares(self, report: Report) -> dict[str, SharedContext]:

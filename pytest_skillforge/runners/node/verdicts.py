@@ -59,7 +59,9 @@ class NodeVerdicts:
         tests = list(dict.fromkeys(tests))
         has_probes = any(b"SKILLFORGE_PROBE" in (it or b"") for it in changes.values())
         request = Request(None, tests, (), max_failures, switch, checks_types=not has_probes)
-        limit = _SECONDS_FOR_A_TEST + _SLACK * seconds
+        # Probes often loop for ever, and there are many of them.
+        least = _SECONDS_FOR_A_TEST if changes and not fresh else _SECONDS_TO_LOAD
+        limit = least + _SLACK * seconds
         runs = self._runs(changes, [it.path for it in tests], request, fresh, limit)
         return _judged(runs, tests, max_failures, Overlay(self._session.snapshot, changes))
 

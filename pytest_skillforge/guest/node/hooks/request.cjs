@@ -24,7 +24,7 @@ function close() {
 }
 
 /** The path from the root of a file or URL, if it is the repository's own. */
-function pathOf(place) {
+function pathOf(place = "") {
   const file = place.startsWith("file://") ? fileURLToPath(place) : place.replace(/\?[^/]*$/, "");
   if (!(file + sep).startsWith(root + sep) || file.startsWith(__dirname)) return undefined;
   const path = file.slice(root.length + 1);

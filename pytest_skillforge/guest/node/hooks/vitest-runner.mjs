@@ -27,6 +27,7 @@ export default class Runner extends Base {
   #entered; // the suite whose `beforeAll` hooks may have run since the last test
 
   onCollectStart(file) {
+    process.env.SKILLFORGE_PROBE = read().switch; // a pool may keep the variables of its first run
     this.#run = new Run(file.filepath);
     return super.onCollectStart?.(file);
   }
