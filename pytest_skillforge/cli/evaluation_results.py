@@ -48,7 +48,8 @@ def print_forecast(root: Path, settings: Settings, plan: EvalPlan, as_json: bool
 
 def print_preparation(root: Path, settings: Settings, plan: EvalPlan, as_json: bool) -> None:
     with _with_summary(as_json) as (funnel, budget), set_up(root, settings, plan, funnel) as setup:
-        if not (tasks := prepare(setup, budget)):
+        tasks, _ = prepare(setup, budget)
+        if not tasks:
             raise SkillForgeError(
                 "Practice is not finished; the funnel says why.",
                 "Run the same command again: no reply is lost.",

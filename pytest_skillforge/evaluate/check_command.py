@@ -1,6 +1,7 @@
 """`skillforge-synth check` in an agent's sandbox: our own installation, and the task's trace."""
 
 import contextlib
+import json
 import shlex
 import shutil
 import sys
@@ -8,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_skillforge.base import SkillForgeError, Store, clipped, scratch_folder
+from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.guest.recording.database import FILE_NAME
+from pytest_skillforge.lab.protocol import Lab
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo import Snapshot
 from pytest_skillforge.runners.registry import runner_arguments, runner_for
@@ -18,11 +21,10 @@ from pytest_skillforge.sandbox.local import suite_variables
 from pytest_skillforge.sandbox.mounts import interpreter_paths
 from pytest_skillforge.sandbox.protocol import Access
 from pytest_skillforge.settings import Settings
-from pytest_skillforge.stages.context import Context
 from skillforge_runtime.skills import Skill
 
 COMMAND = "skillforge-synth"
-_SECONDS_TO_START = 120
+_SECONDS_TO_LIST = 900
 # The store is copied at the first call, so until then every arm has the same workspace.
 _SCRIPT = """\
 #!/bin/sh
@@ -76,16 +78,23 @@ def check_command(
         )
 
 
-def prove_check_starts(context: Context, traced: Store) -> None:
-    """Before any attempt is paid for."""
+def prove_check_is_ready(lab: Lab, settings: Settings, task: Task, traced: Store) -> None:
+    """A `check` that fails, or runs the whole suite before any edit, would spoil its arms."""
     with (
-        check_command(context.snapshot, context.settings, traced, ()) as access,
-        context.lab.workspace({}) as workspace,
+        check_command(lab.snapshot, settings, traced, ()) as access,
+        lab.workspace(task.start) as workspace,
     ):
-        execution = workspace.run(f"{COMMAND} check --help", _SECONDS_TO_START, access=access)
+        execution = workspace.run(f"{COMMAND} check --list --json", _SECONDS_TO_LIST, access=access)
     if execution.exit_code != 0:
         raise SkillForgeError(
-            f"`check` does not start in the sandbox:\n{clipped(execution.output, 600)}",
+            f"`check` does not work in the sandbox of {task.id}:\n{clipped(execution.output, 600)}",
             "Install SkillForge in a virtual environment. If it depends on this project, whose "
             "installed copy is hidden from the agent, leave out --check and the arm `map`.",
+        )
+    listed = json.loads(execution.output.strip().rpartition("\n")[2])
+    if 2 * len(listed["selected"]) > listed["total"]:
+        raise SkillForgeError(
+            f"Before any edit, `check` would run {len(listed['selected']):,} of "
+            f"{listed['total']:,} tests for {task.id}: {listed['reason'] or 'they have no trace'}.",
+            "Leave that task out, or --check and the arm `map`.",
         )

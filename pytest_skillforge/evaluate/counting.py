@@ -14,6 +14,8 @@ _CHECK = r"skillforge-synth\s+check"
 _RUNNERS = (
     r"pytest|py\.test|unittest|tox|nox|(make|django|django-admin)\s+test"
     r"|(python[\d.]*\s+(\S*/)?)?(manage\.py\s+test|runtests\.py)"
+    r"|go\s+test|(npm|pnpm|yarn)\s+(run\s+)?test|node\s+(\S+\s+)*?--test"
+    r"|((npx|pnpm|yarn)\s+(exec\s+)?)?(vitest|jest|mocha)"
 )
 _RUNS_CHECK = re.compile(_COMMAND.format(_CHECK), re.MULTILINE)
 _RUNS_TESTS = re.compile(_COMMAND.format(f"{_RUNNERS}|{_CHECK}"), re.MULTILINE)

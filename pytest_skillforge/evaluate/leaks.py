@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pytest_skillforge.evaluate.tasks import Task
+from pytest_skillforge.lab.withheld import files_revealing_originals
 from pytest_skillforge.library.exchange import agent_skills
 from pytest_skillforge.repo import Overlay, Snapshot, is_ancestor, is_never_copied, source_in
 from skillforge_runtime.skills import Skill
@@ -27,6 +28,19 @@ def without_skills(task: Task, snapshot: Snapshot) -> Task:
         return bool(is_hook_setting or _RESEARCH_EXPORT.search(content or b""))
 
     return replace(task, start={**task.start, **dict.fromkeys(filter(is_unwanted, files.paths))})
+
+
+def with_nothing_withheld(task: Task, snapshot: Snapshot) -> Task:
+    """A workspace lacks builds and copies of each changed file, unless its start names them.
+
+    That hides a planted bug's original. Between the split and a later base there is none to hide.
+    """
+    start = dict(task.start)
+    while not task.bug_patch and (
+        withheld := set(files_revealing_originals(snapshot, start)) - start.keys()
+    ):
+        start |= {path: snapshot.read(path) for path in sorted(withheld)}
+    return replace(task, start=start)
 
 
 def exclusions(skills: Iterable[Skill], task: Task, snapshot: Snapshot) -> dict[str, str]:

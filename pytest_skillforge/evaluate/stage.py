@@ -12,7 +12,6 @@ from pytest_skillforge.base import Funnel, SkillForgeError, Store
 from pytest_skillforge.evaluate import statements, task_sources
 from pytest_skillforge.evaluate.aim import AimResult, evaluate_aim
 from pytest_skillforge.evaluate.check_command import (
-    prove_check_starts,
     refuse_where_check_cannot_run,
 )
 from pytest_skillforge.evaluate.environments import Environments, Interpreters
@@ -127,28 +126,28 @@ def set_up(root: Path, settings: Settings, plan: EvalPlan, funnel: Funnel) -> It
         yield Setup(environments, plan, tasks, practices, dropped.causes)
 
 
-def prepare(setup: Setup, budget: SharedBudget) -> Sequence[Task]:
-    """Do all that comes before the attempts. No tasks if some practice is left for later."""
+def prepare(setup: Setup, budget: SharedBudget) -> tuple[Sequence[Task], Mapping[str, Store]]:
+    """The tasks and their traces, ready for attempts. Neither while practice is unfinished."""
     tasks = setup.tasks
     for practice in dict.fromkeys(setup.practices.values()):
         practice.finish(budget, {task.id for task in tasks})
         if not practice.is_finished:
-            return []
+            return [], {}
         if not tasks:
             tasks = _held_out_tasks(setup, practice)
-    if traced := _task_stores(setup, tasks):
-        prove_check_starts(setup.environments.of(tasks[0].python), traced[tasks[0].id])
-    return tasks
+    has_check = any(arm.checks for arm in setup.plan.arms)
+    return tasks, task_stores(setup.environments, tasks) if has_check else {}
 
 
 def evaluate(setup: Setup, budget: SharedBudget) -> Evaluation | None:
     """Run the evaluation. None if no task was finished in every arm."""
-    if not (tasks := prepare(setup, budget)):
+    tasks, traced = prepare(setup, budget)
+    if not tasks:
         return None
     with budget.model(setup.context, setup.store) as model:
         stated = statements.with_statements(tasks, setup.context, model, setup.store)
         design = _design_of(setup, stated, planned=tasks)
-        _run_trials(design.trials, setup, model, _task_stores(setup, tasks))
+        _run_trials(design.trials, setup, model, traced)
     return save_result(design, setup.environments, setup.store)
 
 
@@ -209,10 +208,6 @@ def in_running_order(trials: Sequence[Trial]) -> Iterator[Trial]:
     for key, group in itertools.groupby(trials, lambda it: f"{it.task.id} {it.repeat}"):
         own = sorted(group, key=lambda it: it.arm.name)
         yield from random.Random(key).sample(own, len(own))
-
-
-def _task_stores(setup: Setup, tasks: Sequence[Task]) -> Mapping[str, Store]:
-    return task_stores(setup.context, tasks) if any(it.checks for it in setup.plan.arms) else {}
 
 
 def _run_trials(

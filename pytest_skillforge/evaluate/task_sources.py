@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_skillforge.base import Funnel, RecordFolder, SkillForgeError, run_all
 from pytest_skillforge.evaluate.environments import Environments, Interpreters
-from pytest_skillforge.evaluate.leaks import without_skills
+from pytest_skillforge.evaluate.leaks import with_nothing_withheld, without_skills
 from pytest_skillforge.evaluate.plan import STAGE, EvalPlan
 from pytest_skillforge.evaluate.swebench import Instance
 from pytest_skillforge.evaluate.tasks import Check, Task, checked
@@ -195,7 +195,8 @@ def usable_tasks(
     context = environments.split
 
     def check(task: Task) -> Task | str:
-        return checked(without_skills(task, context.snapshot), environments.of(task.python), checks)
+        task = with_nothing_withheld(without_skills(task, context.snapshot), context.snapshot)
+        return checked(task, environments.of(task.python), checks)
 
     tasks: list[Task] = []
     while batch := list(itertools.islice(candidates, most and most - len(tasks))):

@@ -11,9 +11,13 @@ from pytest_skillforge.base import Store, digest, progress, scratch_folder
 from pytest_skillforge.check.selection import FAILING
 from pytest_skillforge.codemap.from_trace import record_trace
 from pytest_skillforge.evaluate.carrying import carry_trace
+from pytest_skillforge.evaluate.check_command import prove_check_is_ready
+from pytest_skillforge.evaluate.environments import Environments
 from pytest_skillforge.evaluate.plan import Folders
 from pytest_skillforge.evaluate.tasks import Task
 from pytest_skillforge.guest.recording.records import CHECK, Result, ids
+from pytest_skillforge.lab.protocol import Lab
+from pytest_skillforge.lab.withheld import files_revealing_originals
 from pytest_skillforge.repo import Changes, Overlay, Snapshot, changes_between, git_output, history
 from pytest_skillforge.runners.protocol import Pace
 from pytest_skillforge.runners.registry import runner_for
@@ -34,8 +38,9 @@ def settings_for(split: Context, task: Task) -> Settings:
     return replace(split.settings, python=task.python or split.settings.python)
 
 
-def task_stores(split: Context, tasks: Sequence[Task]) -> Mapping[str, Store]:
+def task_stores(environments: Environments, tasks: Sequence[Task]) -> Mapping[str, Store]:
     """By task id. Each base starts from the trace of its nearest ancestor among the others."""
+    split = environments.split
     root, commit = split.snapshot.root, split.snapshot.commit
 
     def distance(task: Task) -> int:
@@ -51,8 +56,9 @@ def task_stores(split: Context, tasks: Sequence[Task]) -> Mapping[str, Store]:
                 )
                 work = partial(_trace_base, split, settings, traced[earlier], earlier, base)
                 traced[base] = _made_once(split, settings, [base], work)
+            lab = environments.of(task.python).lab
             files = (part for path, it in sorted(task.start.items()) for part in (path, it or b""))
-            work = partial(_fit_to_task, split, settings, traced[base], task.start)
+            work = partial(_fit_to_task, lab, settings, traced[base], task)
             stores[task.id] = _made_once(split, settings, [base or "", "start", *files], work)
             shown.advance()
     return stores
@@ -99,20 +105,20 @@ def _trace_base(
             raise runner.why_no_tests(run, settings.pytest_args, f"the interpreter for {base:.12}")
 
 
-def _fit_to_task(
-    split: Context, settings: Settings, source: Store, start: Changes, target: Store
-) -> None:
+def _fit_to_task(lab: Lab, settings: Settings, source: Store, task: Task, target: Store) -> None:
     def keep(result: Result) -> Result:
         """`check` would run a failing test after every edit. A maintainer would deselect it."""
         if result.outcome not in FAILING:
             return result
         return result._replace(outcome="skipped", partial="", spans=ids(), fixtures=ids())
 
-    with _altered(split.snapshot, start) as at_start:
+    withheld = dict.fromkeys(files_revealing_originals(lab.snapshot, task.start))
+    with _altered(lab.snapshot, {**withheld, **task.start}) as at_start:
         _carry(source, target, at_start, settings, keep)
         roles = FileRoles(at_start, settings.exclude, runner_for(at_start, settings))
         trace = load_map(target, at_start, roles, None)
         record_trace(replace(at_start, root=at_start.tree), trace, settings, target)
+    prove_check_is_ready(lab, settings, task, target)
 
 
 def _carry(

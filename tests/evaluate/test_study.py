@@ -17,7 +17,7 @@ from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.skill import Skill
 from support import git, synth
 from support.history import FUTURE, STATEMENTS, commit, fix_command, shop_with_history
-from support.model_server import SUBMIT, model_server, shell
+from support.model_server import SUBMIT, conversation, model_server, shell
 
 pytestmark = pytest.mark.slow
 
@@ -181,6 +181,21 @@ def test_the_script_computes_the_same_ratio_from_the_rows(study):
     ratio = study.result["comparisons"][0]["token_ratio"]["value"]
     assert ratio == pytest.approx((first * second) ** 0.5)
     assert f"Tokens: {ratio:.2f}x" in printed and "full against control" in printed
+
+
+def test_builds_of_files_that_changed_since_the_split_stay_in_the_workspace(tmp_path):
+    root = tmp_path / "shop"
+    commits = shop_with_history(root)
+    git(root, "checkout", "--quiet", commits["split"])
+    script = {"web/cart.js": "function total() { return 1; }\n"}
+    split = commit(root, "Script", script | {"dist/all.js": "function total(){return 1}\n"})
+    base = commit(root, "Change it", {"web/cart.js": "function total() { return 2; }\n"})
+    tasks = write_tasks(tmp_path, task_of(root, commits, "discounted", base_commit=base))
+    with model_server(conversation(shell("ls dist; skillforge-synth check"))) as server:
+        model = ("--model", "solver", "--base-url", server.url, "--sandbox", "local")
+        synth(root, "eval", "--tasks", tasks, "--split", split, "--arm", "map", *model)
+    seen = [it.text for it in server.requests if it.turn and "from SkillForge" in it.text]
+    assert "all.js\nOK: no change can affect any of the 3 tests." in seen[0]
 
 
 def test_one_base_and_a_part_of_the_suite_serve_every_task_and_the_result_says_so(tmp_path):
