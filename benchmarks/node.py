@@ -1,6 +1,6 @@
 """A Vitest or Jest project: the cost of a trace, and `check` against full runs on seeded faults.
 
-    python benchmarks/node.py CLONE [--faults 50] [--together 1] [--sample 10]
+    python benchmarks/node.py CLONE [--faults 50] [--together 1] [--run 50] [--sample 10]
 
 Give it a clone that you can spare, with its packages installed, and for Vitest a coverage
 provider. The trace is set against the runner's own coverage run, and against a process with
@@ -21,8 +21,10 @@ from pathlib import Path
 
 from check import HANGS, batches, faults, timed
 
+from pytest_skillforge.check.selection import CheckSelection
 from pytest_skillforge.repo import Checkout
 from pytest_skillforge.runners.node.runner import NodeRunner
+from pytest_skillforge.settings import Settings
 from skillforge_runtime.base import TestId
 
 SYNTH = [sys.executable, "-m", "pytest_skillforge.cli"]
@@ -108,33 +110,37 @@ def time_the_trace(suite, sample):
     print(f"A process for each test takes {each * len(tests) / ours:.0f}x as long", flush=True)
 
 
-def seed_faults(suite, count, together):
+def seed_faults(suite, count, together, most_run):
     suite.check()
     suite.full_run()  # both now have their transforms
     failing, whole = suite.full_run()
     total, suite.limit = suite.check()[0]["total"], HANGS * whole
     edits = faults(suite, count)
-    for edit in edits:
+    for edit in edits[most_run:]:
+        with suite.edited(edit.files):
+            edit.selected = set(CheckSelection(suite.root, Settings()).due)
+        edit.reported = {key_of(it.without_parameters) for it in edit.selected}
+        edit.reported |= {it.path for it in edit.selected}
+    for edit in edits[:most_run]:
         with suite.edited(edit.files):
             found, edit.seconds = suite.check()
         edit.selected = set(found["selected"]) if found else set()
         if found and not found["error"]:
             edit.reported = {key_of(TestId(it).without_parameters) for it in found["failed"]}
         print(edit.name, len(edit.selected), f"{edit.seconds:.1f} s", file=sys.stderr, flush=True)
-    missed = 0
+    missed = runs = breaking = 0
     # A fault that hangs or stops `check` is noticed, and would do the same to a full run.
     for batch in batches([it for it in edits if it.reported is not None], together):
         with suite.edited({path: it for edit in batch for path, it in edit.files.items()}):
             failed = suite.full_run()[0] - failing
         if unnoticed := failed.difference(*(it.reported for it in batch)):
             print("Missed:", [it.name for it in batch], sorted(unnoticed)[:5], file=sys.stderr)
-        missed += bool(unnoticed)
-    broke = sum(bool(it.reported) for it in edits)
+        missed, runs, breaking = missed + bool(unnoticed), runs + 1, breaking + bool(failed)
     stopped = sum(it.reported is None for it in edits)
-    print(f"{len(edits)} faults: {broke} broke tests, {stopped} hung or stopped the run")
-    print(f"check missed a failure in {missed} full runs")
+    print(f"{len(edits)} faults: {stopped} hung or stopped `check`")
+    print(f"{breaking} of {runs} full runs failed; check missed a failure in {missed}")
     share = statistics.median(len(it.selected) for it in edits) / total
-    time = statistics.median(it.seconds for it in edits) / whole
+    time = statistics.median(it.seconds for it in edits[:most_run]) / whole
     print(f"In the median it ran {share:.0%} of {total} tests, in {time:.0%} of a full run's time")
 
 
@@ -143,6 +149,7 @@ def main() -> None:
     parser.add_argument("clone", type=lambda it: Path(it).resolve())
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--together", type=int, default=1, help="Faults judged by one full run.")
+    parser.add_argument("--run", type=int, default=50, help="For later faults, only select.")
     parser.add_argument("--sample", type=int, default=10, help="0 leaves the trace untimed.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -150,7 +157,7 @@ def main() -> None:
         if options.sample:
             time_the_trace(suite, options.sample)
         if options.faults:
-            seed_faults(suite, options.faults, options.together)
+            seed_faults(suite, options.faults, options.together, options.run)
 
 
 if __name__ == "__main__":

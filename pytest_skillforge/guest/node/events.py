@@ -16,7 +16,7 @@ _LONGEST_MESSAGE = 2000
 _FRAMES_AT_EACH_END = 30
 
 
-class Report:
+class EventLog:
     def __init__(self, folder: str) -> None:
         self.found: dict[str, None] = {}  # in each file's order
         self.filtered: set[str] = set()  # files of which the user's filter left some tests out

@@ -43,7 +43,7 @@ class Suite(NamedTuple):
         return next((os.path.realpath(it) for it in places if os.path.isdir(it)), "")
 
 
-class Request(NamedTuple):
+class NodeRequest(NamedTuple):
     """Which tests to run. Paths are from the root."""
 
     files: Sequence[str] | None = None  # in this order; None stands for all
@@ -95,7 +95,7 @@ def command_of(suite: Suite, package: str, hooks: str, cache: str, *, serves: bo
 
 
 def variables_of(
-    suite: Suite, request: Request, folder: str, cache: str, inherited: Mapping[str, str]
+    suite: Suite, request: NodeRequest, folder: str, cache: str, inherited: Mapping[str, str]
 ) -> dict[str, str]:
     own = dict(suite.variables)
     node_options = [it["NODE_OPTIONS"] for it in (inherited, own) if "NODE_OPTIONS" in it]

@@ -15,12 +15,12 @@ from ..recording.external import ExternalRecording, Ran
 from ..recording.plan import Plan
 from ..recording.recording import Collected, Ending
 from ..recording.records import STOP, in_order
-from .events import Event, Report, path_of
+from .events import Event, EventLog, path_of
 from .suite import (
     EXTENSIONS,
     HOOKS,
     INSTALL_RECORDS,
-    Request,
+    NodeRequest,
     Suite,
     command_of,
     narrowed,
@@ -41,7 +41,7 @@ _CRASHED: Event = {
 }
 
 
-class Tracer:
+class SuiteTracer:
     def __init__(self, suites: Sequence[Suite]) -> None:
         self._suites, self._plan, self._root = suites, Plan(), os.path.realpath(os.getcwd())
         folders = {folder for it in suites for folder in it.module_folders(self._root)}
@@ -99,10 +99,10 @@ class Tracer:
         files = [it for it in files if it in check.known_files or _may_hold_tests(it)]
         return sorted(files, key=lambda it: order.get(it, -1))
 
-    def _run_once(self, suite: Suite, files: Sequence[str] | None) -> Report:
+    def _run_once(self, suite: Suite, files: Sequence[str] | None) -> EventLog:
         check, package = self._plan.check, suite.package(self._root)
         only_lists = bool(check and check.only_lists) or self._plan.must_stop()
-        request = Request(
+        request = NodeRequest(
             files,
             only=() if only_lists else None,
             skipped=self._settled,
@@ -114,7 +114,7 @@ class Tracer:
         cache = f"{check.store}/check" if check else tempfile.gettempdir()
         folder = tempfile.mkdtemp(dir=self._plan.folder)
         request.write(folder, suite, self._root, package)
-        report = Report(folder)
+        report = EventLog(folder)
         process = subprocess.Popen(
             command_of(suite, package, HOOKS, cache, serves=False),
             cwd=os.path.join(self._root, suite.folder),
@@ -134,7 +134,7 @@ class Tracer:
             self._has_died |= bool(process.returncode and not has_failed)
         return report
 
-    def _record(self, report: Report) -> None:
+    def _record(self, report: EventLog) -> None:
         self._found.update(report.found)
         finished = set(map(path_of, report.found)) if "" in report.finished else report.finished
         self._whole_files |= finished - report.filtered
@@ -165,7 +165,7 @@ class Tracer:
             if it["failure"]:
                 self._failures[test] = it["failure"]
 
-    def _shares(self, report: Report) -> dict[str, SharedContext]:
+    def _shares(self, report: EventLog) -> dict[str, SharedContext]:
         """Loading counts for the run. A file's tests depend on which modules and data it took."""
         groups = {group: [*pieces] for group, pieces in report.shared.items()}
         loading = self._ran([it for pieces in report.loaded.values() for it in pieces]).lines
@@ -232,4 +232,4 @@ def _folders(listed: Iterable[str]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sys.exit(Tracer([Suite(*it) for it in json.loads(sys.argv[1])]).run())
+    sys.exit(SuiteTracer([Suite(*it) for it in json.loads(sys.argv[1])]).run())

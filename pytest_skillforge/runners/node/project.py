@@ -30,7 +30,7 @@ _HOOKS = re.compile(
 _FILE_NAME = re.compile(r"[\w@.-]+(?:/[\w@.-]+)*")
 
 
-class Project:
+class NodeProject:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
 

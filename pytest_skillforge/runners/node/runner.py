@@ -13,7 +13,7 @@ from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.guest.node.suite import EXTENSIONS, NODE_TEST, Suite
 from pytest_skillforge.repo import Checkout, Snapshot, Tree
 from pytest_skillforge.runners.node import names, scripts, toolchain
-from pytest_skillforge.runners.node.project import Project, is_supported
+from pytest_skillforge.runners.node.project import NodeProject, is_supported
 from pytest_skillforge.runners.node.verdicts import NodeVerdicts
 from pytest_skillforge.runners.protocol import Pace, TracedRun
 from pytest_skillforge.runners.tracing import trace_with
@@ -43,7 +43,7 @@ class NodeRunner:
     extensions: tuple[str, ...] = EXTENSIONS
 
     def __init__(self, tree: Tree) -> None:
-        self.project = project = Project(tree)
+        self.project = project = NodeProject(tree)
         self.is_test_file, self.is_config = project.is_test_file, project.is_config
 
     def needs(self, root: Path) -> RunnerNeeds:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError, digest
 from pytest_skillforge.guest.node.suite import HOOKS, INSTALL_RECORDS, NODE_TEST, Suite
-from pytest_skillforge.runners.node.project import Project, is_supported
+from pytest_skillforge.runners.node.project import NodeProject, is_supported
 from pytest_skillforge.runners.node.scripts import IN_A_BROWSER
 from pytest_skillforge.sandbox.protocol import Toolchain
 
@@ -54,7 +54,7 @@ def how_to_install(suite: Suite, root: Path) -> str:
     return f"Run `{next(tools, 'npm')} install`{place}."
 
 
-def toolchain_of(project: Project, root: Path) -> Toolchain:
+def toolchain_of(project: NodeProject, root: Path) -> Toolchain:
     node, version = _node(shutil.which("node"), root)
     around = Suite("", NODE_TEST).module_folders(str(root))
     inside = (root / it / "node_modules" for it in project.packages)
@@ -122,7 +122,7 @@ def _version_in(package: Path) -> str:
         return ""
 
 
-def _installed_copies(project: Project, folders: list[Path]) -> Iterator[Path]:
+def _installed_copies(project: NodeProject, folders: list[Path]) -> Iterator[Path]:
     """Of the project's own packages. A workspace's link is none: it leads to the sandbox's copy."""
     for package in project.packages.values():
         name = str(package.get("name") or "")

@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pytest_skillforge.base import disk_errors
+from pytest_skillforge.base import clipped, disk_errors
 from pytest_skillforge.guest.node.events import FAILING, Event
 from pytest_skillforge.guest.node.suite import (
-    Request,
+    NodeRequest,
     Suite,
 )
-from pytest_skillforge.guest.verdicts.failures import LONGEST_REPORT, shortened
 from pytest_skillforge.repo import Changes, Overlay, Tree
-from pytest_skillforge.runners.node.worker import Run, Worker
+from pytest_skillforge.runners.node.worker import Worker, WorkerRun
 from pytest_skillforge.runners.verdict import Failure, Frame, Verdict
 from pytest_skillforge.sandbox.session import SandboxSession
 from skillforge_runtime.base import TestId
 
+_LONGEST_REPORT = 6000
 _SLACK = 10  # times as long as usual, on a machine that may be busy
 _SECONDS_FOR_A_TEST = 4.0
 _SECONDS_TO_LOAD, _SECONDS_TO_LOAD_AT_FIRST = 30.0, 180.0
@@ -58,7 +58,7 @@ class NodeVerdicts:
     ) -> Verdict:
         tests = list(dict.fromkeys(tests))
         has_probes = any(b"SKILLFORGE_PROBE" in (it or b"") for it in changes.values())
-        request = Request(None, tests, (), max_failures, switch, checks_types=not has_probes)
+        request = NodeRequest(None, tests, (), max_failures, switch, checks_types=not has_probes)
         # Probes often loop for ever, and there are many of them.
         least = _SECONDS_FOR_A_TEST if changes and not fresh else _SECONDS_TO_LOAD
         limit = least + _SLACK * seconds
@@ -68,13 +68,18 @@ class NodeVerdicts:
     def outcomes(
         self, changes: Changes, paths: Sequence[str], timeout: float
     ) -> Mapping[TestId, bool]:
-        runs = self._runs(changes, paths, Request(), True, timeout)
+        runs = self._runs(changes, paths, NodeRequest(), True, timeout)
         endings = (it for run in runs for it in run.report.ended.items())
         return {TestId(test): it["outcome"] == "passed" for test, it in endings}
 
     def _runs(
-        self, changes: Changes, paths: Sequence[str], request: Request, fresh: bool, limit: float
-    ) -> list[Run]:
+        self,
+        changes: Changes,
+        paths: Sequence[str],
+        request: NodeRequest,
+        fresh: bool,
+        limit: float,
+    ) -> list[WorkerRun]:
         runs = []
         for suite in self._suites:
             if not (files := list(dict.fromkeys(filter(suite.holds, paths)))):
@@ -104,7 +109,7 @@ class NodeVerdicts:
 
 
 def _judged(
-    runs: Sequence[Run], tests: Sequence[TestId], max_failures: int | None, tree: Tree
+    runs: Sequence[WorkerRun], tests: Sequence[TestId], max_failures: int | None, tree: Tree
 ) -> Verdict:
     ended = {test: it for run in runs for test, it in run.report.ended.items()}
     outcomes = {test: ended[test]["outcome"] for test in tests if test in ended}
@@ -119,7 +124,7 @@ def _judged(
     for run in runs:
         if stopped := _why_stopped(run):
             unfinished = next(map(TestId, run.report.running), None)
-            detail = shortened(stopped[1], LONGEST_REPORT)
+            detail = clipped(stopped[1], _LONGEST_REPORT)
             return replace(so_far, reason=stopped[0], detail=detail, unfinished=unfinished)
     for it in so_far.failures:
         if _NOT_TRANSFORMED.search(text := f"{it.exception}: {it.message}"):
@@ -135,7 +140,7 @@ def _judged(
     return replace(so_far, outcome="passed")
 
 
-def _why_stopped(run: Run) -> tuple[str, str] | None:
+def _why_stopped(run: WorkerRun) -> tuple[str, str] | None:
     """The reason and the detail, for a run that did not come to an orderly end."""
     report = run.report
     if run.timed_out:
@@ -167,5 +172,5 @@ def _failure(test: TestId, failure: Event, tree: Tree) -> Failure:
                 f">   {code.strip()}",
             ]
     lines.append(f"{failure['exception']}: {failure['message']}")
-    report = shortened("\n".join(lines), LONGEST_REPORT)
+    report = clipped("\n".join(lines), _LONGEST_REPORT)
     return Failure(test, failure["exception"], failure["message"], tuple(frames), report)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_skillforge.base import disk_errors, remove
-from pytest_skillforge.guest.node.events import Report
+from pytest_skillforge.guest.node.events import EventLog
 from pytest_skillforge.guest.node.suite import (
     HOOKS,
     SERVED,
-    Request,
+    NodeRequest,
     Suite,
     command_of,
     narrowed,
@@ -28,8 +28,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
-class Run:
-    report: Report
+class WorkerRun:
+    report: EventLog
     output: str
     timed_out: bool
     was_warm: bool
@@ -51,11 +51,11 @@ class Worker:
         self,
         suite: Suite,
         changes: Changes,
-        request: Request,
+        request: NodeRequest,
         cache: Path | None,
         limits: tuple[float, float],
         fresh: bool,
-    ) -> Run:
+    ) -> WorkerRun:
         """`limits` are the longest waits in a test, and outside."""
         root = str(self._session.sandbox.root_of(self._copy.root))
         package = suite.package(str(self._session.snapshot.root))
@@ -80,7 +80,7 @@ class Worker:
         return run
 
     def _start(
-        self, suite: Suite, request: Request, root: str, package: str, cache: Path | None
+        self, suite: Suite, request: NodeRequest, root: str, package: str, cache: Path | None
     ) -> Process:
         place = str(cache or self._folder)
         command = command_of(
@@ -102,8 +102,8 @@ class Worker:
             self._copy.adopt()
         return process
 
-    def _wait(self, process: Process, limits: tuple[float, float], is_warm: bool) -> Run:
-        report, output = Report(str(self._folder)), BoundedOutput()
+    def _wait(self, process: Process, limits: tuple[float, float], is_warm: bool) -> WorkerRun:
+        report, output = EventLog(str(self._folder)), BoundedOutput()
         heard, loading, timed_out = time.monotonic(), 0.0, False
         process.send(b"\n")
         while not (report.answer or timed_out):
@@ -119,7 +119,7 @@ class Worker:
         self._session.check_open()
         root = self._session.sandbox.root_of(self._copy.root)
         text = _COLOUR.sub("", output.text()).replace(f"file://{root}/", "").replace(f"{root}/", "")
-        return Run(report, text.strip(), timed_out, is_warm, loading)
+        return WorkerRun(report, text.strip(), timed_out, is_warm, loading)
 
     def _stop(self) -> None:
         if self._process:
