@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pytest_skillforge.check.launch import CRASH, Launched, launch, plan_for
 from pytest_skillforge.check.selection import FAILING, CheckSelection
+from pytest_skillforge.guest.node.suite import EXTENSIONS
 from skillforge_runtime.base import TestId
 
 _LEAST_SECONDS, _SHARE_OF_THE_SUITE = 0.25, 0.03
@@ -19,15 +20,18 @@ def confirmed(selection: CheckSelection, tests: Sequence[TestId], first: Launche
         if test in settled or not _is_surprising(selection, test, first):
             continue
         start, left = at, allowed
-        while start and (left := left - seconds[start - 1]) >= 0:
+        # JavaScript files seldom share state, and each costs a start. They keep their order.
+        is_apart = test.path.endswith(EXTENSIONS)
+        earliest = next(n for n, it in enumerate(tests) if it.path == test.path) if is_apart else 0
+        while start > earliest and (left := left - seconds[start - 1]) >= 0:
             start -= 1
-        if start < at:
+        if start < at and not (is_apart and selection.current.isdisjoint(tests[start:at])):
             wanted = set(tests[start : at + 1])
             files = sorted({it.path for it in wanted})
             plan = plan_for(selection)._replace(files=files, ranks={}, costs={})
             again = launch(selection, plan, {*tests, *selection.current} - wanted)
             # Of the others, only those that also came after all that they do in the suite.
-            judged = wanted if not start else {test}
+            judged = wanted if start == earliest else {test}
             passed = (passed | judged & again.passed) - judged.intersection(again.failures)
             failures |= {it: why for it, why in again.failures.items() if it in judged}
             settled |= judged
