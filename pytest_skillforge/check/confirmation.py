@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pytest_skillforge.check.launch import CRASH, Launched, launch, plan_for
 from pytest_skillforge.check.selection import FAILING, CheckSelection
-from pytest_skillforge.guest.node.suite import EXTENSIONS
+from pytest_skillforge.runners.combined import part_for
 from skillforge_runtime.base import TestId
 
 _LEAST_SECONDS, _SHARE_OF_THE_SUITE = 0.25, 0.03
@@ -20,8 +20,7 @@ def confirmed(selection: CheckSelection, tests: Sequence[TestId], first: Launche
         if test in settled or not _is_surprising(selection, test, first):
             continue
         start, left = at, allowed
-        # JavaScript files seldom share state, and each costs a start. They keep their order.
-        is_apart = test.path.endswith(EXTENSIONS)
+        is_apart = part_for(selection.runner, test.path).isolates_files
         earliest = next(n for n, it in enumerate(tests) if it.path == test.path) if is_apart else 0
         while start > earliest and (left := left - seconds[start - 1]) >= 0:
             start -= 1

@@ -70,6 +70,7 @@ class CombinedRunner:
         self.parts = parts
         self.name = "+".join(it.name for it in parts)
         self.extensions = tuple(extension for it in parts for extension in it.extensions)
+        self.isolates_files = all(it.isolates_files for it in parts)
 
     def needs(self, root: Path) -> RunnerNeeds:
         first, *others = (it.needs(root) for it in self.parts)

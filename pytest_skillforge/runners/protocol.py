@@ -81,6 +81,7 @@ class Runner(Protocol):
 
     name: str
     extensions: tuple[str, ...]  # of the source files that its tests run
+    isolates_files: bool  # each test file starts afresh, and keeps its own order under `check`
 
     def needs(self, root: Path) -> RunnerNeeds:
         """What a sandbox must provide, for the checkout at `root`. Raises without a toolchain."""

@@ -51,6 +51,7 @@ def detect(tree: Tree) -> "GoRunner | None":
 class GoRunner:
     name = "go"
     extensions: tuple[str, ...] = (".go",)
+    isolates_files = False
     names_of = staticmethod(names.names_of)
     files_of = staticmethod(names.files_of)
 

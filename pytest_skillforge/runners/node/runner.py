@@ -41,6 +41,7 @@ def detect(tree: Tree) -> "NodeRunner | None":
 class NodeRunner:
     name = "node"
     extensions: tuple[str, ...] = EXTENSIONS
+    isolates_files = True
 
     def __init__(self, tree: Tree) -> None:
         self.project = project = NodeProject(tree)

@@ -35,6 +35,7 @@ _RUNNER_MENTION = re.compile(
 class PytestRunner:
     name = "pytest"
     extensions: tuple[str, ...] = (".py",)
+    isolates_files = False
 
     trace = staticmethod(tracing.trace)
     traced_command = staticmethod(tracing.traced_command)

@@ -36,6 +36,7 @@ _BAD_USAGE = 2  # argparse's exit code
 class UnittestRunner:
     name = "unittest"
     extensions: tuple[str, ...] = (".py",)
+    isolates_files = False
     _read_arguments = staticmethod(programs.unittest_program)
     names_of = staticmethod(published_names.names_of)
     files_of = staticmethod(published_names.files_of)
