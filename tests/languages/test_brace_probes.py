@@ -140,10 +140,13 @@ def test_an_omission_leaves_no_trace(path, description, body, expected, end):
         ("a.js", 'import lib, { other } from "x";\n', 'import { other } from "x";\n'),
         ("a.js", 'import { a as lib, other } from "x";\n', 'import { other } from "x";\n'),
         ("a.js", 'import other, { lib } from "x";\n', 'import other from "x";\n'),
+        ("a.ts", "const lib = /a/;\n", ""),
+        ("a.ts", "export const lib = /a/;\n", "export const lib = /a/;\n"),
+        ("a.go", "var lib T\n", "var lib T\n"),
         ("a.js", '// Licence.\nimport * as lib from "x";\n', "// Licence.\n"),
         ("a.js", 'const { lib, other } = require("x");\n', 'const { other } = require("x");\n'),
     ],
 )
-def test_an_import_that_only_the_decision_used_goes(path, before, after):
+def test_an_import_or_constant_goes_if_nothing_else_can_use_it(path, before, after):
     file = file_of(path, before + function(path, "lib.Do()\nreturn 1"))
     assert omitted(file, "lib.Do") == code(path, after + function(path, "return 1"))

@@ -43,7 +43,7 @@ _NEEDLESS = re.compile(r"^export (?!default)|^declare |;$|(?<=\() |,? (?=\))| (?
 _DIRECTIVE = re.compile(r"/[/*]\s*(eslint|@ts-|prettier|biome|istanbul|nolint|go:)")
 
 
-class Declaration(NamedTuple):
+class DeclaredName(NamedTuple):
     path: str
     line: int
     owner: str  # the dotted name of its type, object or function; empty at the top level
@@ -60,13 +60,13 @@ class Declaration(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[Declaration]:
+def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[DeclaredName]:
     if not file.parses:
         return []
     names, tree = names_in(dialect, file), parsed(file)
     found = [it for definition in tree.definitions for it in _defined(file, definition)]
     found += (
-        Declaration(file.path, first_line(it.node), "", it.bound, "import", it.text)
+        DeclaredName(file.path, first_line(it.node), "", it.bound, "import", it.text)
         for it in names.imports.values()
     )
     top = (it for each in names.variables.values() for it in each if it.scope == tree.root)
@@ -74,7 +74,7 @@ def declarations_in(dialect: Dialect, file: SourceFile) -> Sequence[Declaration]
     return sorted([*found, *filter(None, values)], key=lambda it: it.line)
 
 
-def variable(file: SourceFile, declared: Variable) -> Declaration | None:
+def variable(file: SourceFile, declared: Variable) -> DeclaredName | None:
     node = nearest(declared.node, _VALUES | {"formal_parameters", "parameter_list"} | BLOCKS)
     if node is None or node.type not in _VALUES:
         return None
@@ -87,19 +87,19 @@ def variable(file: SourceFile, declared: Variable) -> Declaration | None:
         types = [field_text(it, "type") for it in before if child(it, "value")]
         text = " ".join([text, *filter(None, types[-1:])])
     summary = _summary(comments_above(file.content, node))
-    return Declaration(
+    return DeclaredName(
         file.path, first_line(node), "", text_of(declared.node), "value", text, summary
     )
 
 
-def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[Declaration]:
+def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[DeclaredName]:
     node, outer, line = definition.node, definition.outer, definition.first
     owner, _, name = definition.name.rpartition(".")
     summary = _summary(documentation_of(file.content, definition))
     if definition.kind == "function":
         text = _line_of(outer, _WIDEST_SIGNATURE, definition.body)
         inside = parent_type(outer) == "class_body"
-        yield Declaration(file.path, line, owner, name, "function", text, summary, inside)
+        yield DeclaredName(file.path, line, owner, name, "function", text, summary, inside)
         if name == "constructor" or name[:1].isupper():
             yield from _set_by(file, definition, owner if name == "constructor" else name)
         return
@@ -108,18 +108,18 @@ def _defined(file: SourceFile, definition: DefinitionNode) -> Iterator[Declarati
     keyword = "type " * (outer.type in ("type_spec", "type_alias"))
     if members is None or members.type not in _MEMBER_LISTS:
         text = keyword + _line_of(outer, _WIDEST_SIGNATURE)
-        yield Declaration(file.path, line, owner, name, "type", text, summary)
+        yield DeclaredName(file.path, line, owner, name, "type", text, summary)
         return
     opening = next(it for it in members.children if it.type == "{")
     text = f"{keyword}{_line_of(outer, _WIDEST_SIGNATURE, opening)} {{"
-    yield Declaration(file.path, line, owner, name, "type", text, summary, False, bases_of(node))
+    yield DeclaredName(file.path, line, owner, name, "type", text, summary, False, bases_of(node))
     methods = {it.outer for it in parsed(file).definitions}
     for member in (it for it in parts_of(members) if it not in methods):
         text = _line_of(member, _WIDEST_VALUE)
         summary = _summary(comments_above(file.content, member))
         for key in _keys_of(member):
             place = file.path, first_line(member), definition.name, key
-            yield Declaration(*place, "value", text, summary, True)
+            yield DeclaredName(*place, "value", text, summary, True)
 
 
 def bases_of(node: Node) -> tuple[str, ...]:
@@ -144,17 +144,17 @@ def _keys_of(member: Node) -> list[str]:
     return [key] if is_named and (key := key_of(member)) else []
 
 
-def _set_by(file: SourceFile, constructor: DefinitionNode, owner: str) -> Iterator[Declaration]:
+def _set_by(file: SourceFile, constructor: DefinitionNode, owner: str) -> Iterator[DeclaredName]:
     """The fields that only a constructor declares."""
     for parameter in parts_of(child(constructor.node, "parameters") or constructor.node):
         if any(it.type in ("accessibility_modifier", "readonly") for it in parameter.children):
             place = file.path, first_line(parameter), owner, field_text(parameter, "pattern")
-            yield Declaration(*place, "value", _line_of(parameter, _WIDEST_VALUE), "", True)
+            yield DeclaredName(*place, "value", _line_of(parameter, _WIDEST_VALUE), "", True)
     for node in own_nodes(file, constructor):
         assignment = assignment_in(node) if node.type == "expression_statement" else None
         if assignment and (field := member_in(assignment.target)) and field[0].type == "this":
             place = file.path, first_line(node), owner, field[1]
-            yield Declaration(*place, "value", _line_of(node, _WIDEST_VALUE), "", True)
+            yield DeclaredName(*place, "value", _line_of(node, _WIDEST_VALUE), "", True)
 
 
 def _line_of(node: Node, limit: int, end: Node | None = None) -> str:

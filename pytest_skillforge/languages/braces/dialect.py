@@ -63,7 +63,7 @@ class Dialect(Hashable, Protocol):
         """Whether a name that declares nothing is looked up in the scopes around it."""
 
     def without_unused(self, file: SourceFile, variable: Variable, uses: Sequence[Node]) -> bytes:
-        """Without a local variable that nothing reads, if it can go. `uses` only set it."""
+        """Without a variable that nothing reads, if it can go. `uses` only set it."""
 
     def imports(self, file: SourceFile) -> list[Import]: ...
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_skillforge.languages.braces.declarations import Declaration, declarations_in
+from pytest_skillforge.languages.braces.declarations import DeclaredName, declarations_in
 from pytest_skillforge.languages.braces.dialect import Dialect
 from pytest_skillforge.languages.braces.names import names_in
 from pytest_skillforge.languages.protocol import Project
@@ -20,7 +20,7 @@ class Index:
     def __init__(self, dialect: Dialect, project: Project, masked: Sequence[Unit]) -> None:
         self.dialect, self.project, self._masked = dialect, project, masked
 
-    def named(self, name: str, paths: Iterable[str], owner: str | None = "") -> list[Declaration]:
+    def named(self, name: str, paths: Iterable[str], owner: str | None = "") -> list[DeclaredName]:
         """With no `owner`, members of anything."""
         return [
             it
@@ -31,7 +31,7 @@ class Index:
             and (it.owner if owner is None else it.owner == owner)
         ]
 
-    def visible(self, name: str, path: str) -> list[Declaration]:
+    def visible(self, name: str, path: str) -> list[DeclaredName]:
         """What a name means at the top level of a file."""
         imported = names_in(self.dialect, source_in(self.project.tree, path)).imports.get(name)
         if imported is None:
@@ -41,21 +41,21 @@ class Index:
             return self.exported(imported.name, paths)
         return self.named("default", paths) or self.named(name, paths)
 
-    def exported(self, name: str, paths: Sequence[str]) -> list[Declaration]:
+    def exported(self, name: str, paths: Sequence[str]) -> list[DeclaredName]:
         """A module may only pass it on, from the one file that declares it."""
         if (found := self.named(name, paths)) or not paths:
             return found
         found = self.named(name, self.project.source_paths)
         return found if len({it.path for it in found}) == 1 else []
 
-    def lineage(self, owner: Declaration) -> list[Declaration]:
+    def lineage(self, owner: DeclaredName) -> list[DeclaredName]:
         found = [owner]
         for it in found:  # it grows
             bases = (base for name in it.bases for base in self.visible(name, it.path))
             found += [base for base in bases if base not in found]
         return found
 
-    def member(self, owners: Iterable[Declaration], name: str) -> list[Declaration]:
+    def member(self, owners: Iterable[DeclaredName], name: str) -> list[DeclaredName]:
         found = (
             self.named(name, self.dialect.package_of(it.path, self.project), it.dotted)
             for owner in owners
@@ -64,7 +64,7 @@ class Index:
         members = next(filter(None, found), [])
         return members[: MOST_OVERLOADS if members and members[0].kind == "function" else 1]
 
-    def parts(self, owner: Declaration) -> list[Declaration]:
+    def parts(self, owner: DeclaredName) -> list[DeclaredName]:
         """What it takes to make one."""
         fields = [
             it
@@ -74,7 +74,7 @@ class Index:
         ]
         return self.member([owner], "constructor") or fields[:_MOST_FIELDS]
 
-    def neighbour(self, declared: Declaration) -> list[Declaration]:
+    def neighbour(self, declared: DeclaredName) -> list[DeclaredName]:
         alike = [
             it
             for it in self.within(declared.path)
@@ -84,7 +84,7 @@ class Index:
         ]
         return sorted(alike, key=lambda it: abs(it.line - declared.line))[:1]
 
-    def outline(self, path: str, declarations: Sequence[Declaration]) -> str:
+    def outline(self, path: str, declarations: Sequence[DeclaredName]) -> str:
         """Those of one file, each member inside its type."""
         every = self.within(path)
         shown = [it for it in declarations if it.path == path]
@@ -105,7 +105,7 @@ class Index:
                 lines.append("}" if names <= {m.name for m in members} else "  ... }")
         return "\n".join(line for at, line in enumerate(lines) if lines[at - 1 : at] != [line])
 
-    def within(self, path: str) -> list[Declaration]:
+    def within(self, path: str) -> list[DeclaredName]:
         declarations = declarations_in(self.dialect, source_in(self.project.tree, path))
         return [it for it in declarations if not self.is_masked(path, it.line)]
 
@@ -127,5 +127,5 @@ class Index:
         return any(first <= line <= last for first, last in spans)
 
 
-def _with_summary(text: str, declared: Declaration) -> str:
+def _with_summary(text: str, declared: DeclaredName) -> str:
     return f"{text}  // {declared.summary}" if declared.summary else text

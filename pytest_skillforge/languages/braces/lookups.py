@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from pytest_skillforge.languages.braces.declarations import Declaration, variable
+from pytest_skillforge.languages.braces.declarations import DeclaredName, variable
 from pytest_skillforge.languages.braces.dialect import Dialect, Variable
 from pytest_skillforge.languages.braces.index import MOST_OVERLOADS, Index
 from pytest_skillforge.languages.braces.names import names_in
@@ -44,7 +44,7 @@ def look_up(
     dialect: Dialect, gaps: Sequence[Unit], masked: Sequence[Unit], project: Project
 ) -> Lookup:
     index = Index(dialect, project, [*gaps, *masked])
-    found: dict[Declaration, None] = {}
+    found: dict[DeclaredName, None] = {}
     names: set[str] = set()
     written = {(gap.source.path, gap.entity.name) for gap in gaps}
     for gap in gaps:
@@ -70,7 +70,7 @@ class _Needs:
         self._receiver = index.dialect.receiver(self._function)
         self._own = index.visible(gap.entity.top_name, self._path) if gap.entity.parent.name else []
         self._words = {*_WORD.findall(text_of(self._function)), gap.entity.top_name}
-        self.declarations: list[Declaration] = []
+        self.declarations: list[DeclaredName] = []
         self.undeclared: dict[str, None] = {}
         self._find()
 
@@ -86,7 +86,7 @@ class _Needs:
         statements = list(filter(is_statement, nodes))
         effects = {callee_of(action_of(it)) for it in statements}
         effects |= {it.target for it in filter(None, map(assignment_in, statements))}
-        named, members, parts, neighbours = (list[Declaration]() for _ in range(4))
+        named, members, parts, neighbours = (list[DeclaredName]() for _ in range(4))
         for node in nodes:
             found = self._declarations_of(node)
             (named if node in self._names.references else members).extend(found)
@@ -106,7 +106,7 @@ class _Needs:
         annotation = nearest(node, {"type_annotation"})
         return bool(annotation and not parent_type(annotation).endswith("_parameter"))
 
-    def _options(self, function: Declaration, callee: Node) -> list[Declaration]:
+    def _options(self, function: DeclaredName, callee: Node) -> list[DeclaredName]:
         """The type of the object that a call is given, with its fields."""
         objects = (it for it in arguments_of(callee.parent or callee) if it.type == "object")
         keys = {key_in(entry) for it in objects for entry in it.named_children}
@@ -116,7 +116,7 @@ class _Needs:
                     return self._index.parts(kind)
         return []
 
-    def _declarations_of(self, node: Node) -> list[Declaration]:
+    def _declarations_of(self, node: Node) -> list[DeclaredName]:
         if node in self._names.references:
             return self._named(node)
         if member := member_in(node):
@@ -124,7 +124,7 @@ class _Needs:
         is_read = node.type.endswith("_pattern") and key_in(node)
         return self._namesakes(key_in(node), "", is_called=False) if is_read else []
 
-    def _named(self, node: Node) -> list[Declaration]:
+    def _named(self, node: Node) -> list[DeclaredName]:
         index, name, declared = self._index, text_of(node), self._names.references[node]
         if declared is None or declared.scope == self._names.root:
             own = [it for it in index.within(self._path) if it.name == name and it.kind == "import"]
@@ -139,7 +139,7 @@ class _Needs:
         closures = [it for it in index.within(self._path) if (it.name, it.line) == (name, line)]
         return closures or list(filter(None, [variable(self._gap.source, declared)]))
 
-    def _member(self, owner: Node, name: str, *, is_called: bool) -> list[Declaration]:
+    def _member(self, owner: Node, name: str, *, is_called: bool) -> list[DeclaredName]:
         index, holder = self._index, text_of(owner)
         declared = self._names.references.get(owner)
         if holder in (self._receiver, "super"):
@@ -175,14 +175,14 @@ class _Needs:
             imported and not index.dialect.paths_of(imported.module, self._path, index.project)
         )
 
-    def _namesakes(self, name: str, holder: str, *, is_called: bool) -> list[Declaration]:
+    def _namesakes(self, name: str, holder: str, *, is_called: bool) -> list[DeclaredName]:
         """For an object of unknown type: the member of that name, if one type stands out."""
         members = self._index.named(name, self._index.project.source_paths, None)
         found = {(it.path, it.owner): it for it in reversed(members)}
         hint = holder.strip("_#").lower()
         is_everyday = name in self._index.dialect.everyday  # far likelier that of a list or a text
 
-        def fit(member: Declaration) -> tuple[int, bool, bool]:
+        def fit(member: DeclaredName) -> tuple[int, bool, bool]:
             owner = member.owner.lower()
             score = (len(hint) > 2 and hint in owner) + (hint == owner)
             score += member.owner in self._words and not is_everyday

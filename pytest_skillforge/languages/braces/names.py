@@ -46,7 +46,7 @@ class Names:
         return self.free - self.imports.keys()
 
     def unread(self) -> list[tuple[Variable, list[Node]]]:
-        """The local variables that nothing reads, each with the places that set it."""
+        """The variables that nothing in the file reads, each with the places that set it."""
         uses = defaultdict(list)
         for node, variable in self.references.items():
             uses[variable].append(node)
@@ -54,7 +54,7 @@ class Names:
             (it, uses[it])
             for name, namesakes in self.variables.items()
             for it in namesakes
-            if name != "_" and it.scope != self.root and all(map(_is_set, uses[it]))
+            if name != "_" and all(map(_is_set, uses[it]))
         ]
 
     def _variable(self, name: Node) -> Variable | None:

@@ -74,7 +74,8 @@ def is_reference(name: Node) -> bool:
 def without_unused(file: SourceFile, variable: Variable, uses: Sequence[Node]) -> bytes:
     """One place at a time, from the last: the declaration goes when nothing sets it."""
     name = uses[-1] if uses else variable.node
-    if parent_type(variable.node) not in ("expression_list", "var_spec"):
+    is_shared = variable.scope.type == "source_file"  # with the package's other files
+    if is_shared or parent_type(variable.node) not in ("expression_list", "var_spec"):
         return file.content
     blanked = SourceFile(file.path, replaced(file.content, name, b"_"))
     blank = parsed(blanked).root.descendant_for_byte_range(name.start_byte, name.start_byte + 1)
