@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_skillforge import guest
-from pytest_skillforge.base import os_errors
+from pytest_skillforge.base import os_errors, remove
 from pytest_skillforge.check.selection import CheckSelection
 from pytest_skillforge.guest.recording.records import COLLECTION, ENDINGS, PLAN, RUNNING, CheckPlan
 from pytest_skillforge.repo import folders_above
@@ -152,7 +152,7 @@ def _away_from_main_checkout(root: Path, boot: Path) -> dict[str, str]:
 
 def _link(link: Path, source: Path) -> None:
     if link.resolve() != source.resolve():
-        link.unlink(missing_ok=True)
+        remove(link)  # a folder, in a store that was copied
         with contextlib.suppress(FileExistsError):
             link.symlink_to(source)
 
