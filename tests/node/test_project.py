@@ -75,7 +75,7 @@ def test_each_package_runs_its_own_tests_and_paths_choose_among_them(tmp_path):
     assert runner.suite_command(["web app/src", "-t", "x"]) == "(cd 'web app' && npx jest src -t x)"
     test = TestId("shared/c.test.ts::sum::adds (a + b)[2]")
     assert runner.command([test], ["web app", "-t", "x"]) == (
-        r"npx vitest run shared/c.test.ts -t '^sum adds .a \+ b.$'"
+        r"npx vitest run shared/c.test.ts -t '^sum.+adds .a \+ b.$'"
     )
 
 

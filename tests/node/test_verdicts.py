@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -136,6 +137,11 @@ def test_an_agent_can_run_vitest_though_it_would_write_to_node_modules(tmp_path)
     root = node.parcels(tmp_path)
     (root / "vitest.config.ts").write_text("export default {};")
     with node.opened(root) as (runner, session):
-        command = ["sh", "-c", runner.command([TestId("test/labels.test.ts")])]
+        command = [
+            "sh",
+            "-c",
+            runner.command([TestId("test/depot.test.ts::Depot::book::prices by zone")]),
+        ]
         result = finish(session.start(command, session.new_copy({}), Access()), 120)
     assert result.exit_code == 0, result.output
+    assert "1 passed" in re.sub(r"\x1b\[\d+m", "", result.output).partition("Tests")[2]

@@ -176,8 +176,9 @@ class NodeRunner:
 def _pattern_for(suite: Suite, tests: Sequence[TestId]) -> str:
     """Vitest has changed what stands between titles, and node:test takes only the last."""
     start = -1 if suite.runner == NODE_TEST else 0
-    titles = (" ".join(names.titles_of(it)[start:]) for it in tests)
-    patterns = list(dict.fromkeys(map(names.pattern_of, titles)))
+    between = ".+" if suite.runner == "vitest" else " "
+    titles = (map(names.pattern_of, names.titles_of(it)[start:]) for it in tests)
+    patterns = list(dict.fromkeys(map(between.join, titles)))
     return "^" + (patterns[0] if len(patterns) == 1 else f"({'|'.join(patterns)})") + "$"
 
 

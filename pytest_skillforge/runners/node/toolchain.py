@@ -19,7 +19,7 @@ WITHOUT_TESTS = "`search` and the hook's pointers work without running tests."
 SUPPORTED = "SkillForge runs Vitest, Jest, Mocha and node:test, in Node."
 _OLDEST = {"node": 20, "vitest": 2, "jest": 29, "mocha": 10}
 _INSTALLERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".experimental-vitest-cache", ".tmp")
+_CACHES = (".cache", ".vite", ".vite-temp", ".vitest-cache", ".experimental-vitest-cache", ".tmp")
 
 
 def problem_with(suite: Suite, root: Path) -> SkillForgeError | None:
@@ -65,13 +65,14 @@ def toolchain_of(project: NodeProject, root: Path) -> Toolchain:
     records = (folder / name for folder in folders for name in INSTALL_RECORDS)
     quoted = json.dumps(str(guard), ensure_ascii=False)
     options = f"{os.environ.get('NODE_OPTIONS', '')} --require={quoted}"
+    for_vitest = ("NODE_OPTIONS", options.strip()), ("VITEST_FS_MODULE_CACHE", "false")
     uses_vite = any(it.runner == "vitest" for it in project.suites)
     return Toolchain(
         node,
         f"Node {version}",
         (*_parts_of(prefix, node), *folders, *[guard] * uses_vite),
         tuple(it for it in hidden if it.exists()),
-        (("npm_config_update_notifier", "false"), *[("NODE_OPTIONS", options.strip())] * uses_vite),
+        (("npm_config_update_notifier", "false"), *for_vitest * uses_vite),
         digest(version, *(it.read_bytes() for it in records if it.is_file())),
     )
 

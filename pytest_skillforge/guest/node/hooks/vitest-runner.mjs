@@ -12,6 +12,10 @@ async function ownRunner() {
   return (await inVitest("index")).TestRunner ?? (await inVitest("runners")).VitestTestRunner;
 }
 
+// Vitest 5 puts source maps into the code only for a debugger.
+const { inspector } = globalThis.__vitest_worker__.config;
+if (inspector && read().traces) inspector.openInMainProcess = true;
+
 const Base = await ownRunner();
 const { Run } = require("./run.cjs");
 
@@ -39,7 +43,8 @@ export default class Runner extends Base {
       if (file.result?.state === "fail") run.failAfterwards(file.result.errors[0]);
       for (const test of testsOf(file)) {
         const titles = titlesOf(test);
-        const isFiltered = Boolean(pattern) && test.mode === "skip" && !titles.join(" ").match(pattern);
+        const matches = [" ", " > "].some((it) => titles.join(it).match(pattern ?? ""));
+        const isFiltered = test.mode === "skip" && !matches;
         this.#ids.set(test, run.add(titles, { isFiltered }));
       }
       this.#skipUnwanted(file);
