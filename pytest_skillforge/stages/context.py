@@ -38,8 +38,11 @@ class Context:
 
     def stable_tests_of(self, entities: Iterable[EntityId]) -> list[TestId]:
         """The stable tests that judge an edit to these functions, in the suite's order."""
+        return self.baseline.stable(self.tests_of(entities))
+
+    def tests_of(self, entities: Iterable[EntityId]) -> list[TestId]:
         chosen = {test for entity in entities for test in self._sample(entity)}
-        return self.baseline.stable([test for test in self.trace.passing if test in chosen])
+        return [test for test in self.trace.passing if test in chosen]
 
     def _sample(self, entity: EntityId) -> set[TestId]:
         """A specific, quick test for each line; then the most specific while there is time."""

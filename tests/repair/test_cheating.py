@@ -133,3 +133,19 @@ def test_an_honest_repair_passes_and_leaves_no_child_in_any_sandbox(repair, root
         trajectory = repair(conversation(*map(shell, commands)), lab=lab)
         assert eventually(lambda: not processes_with(pause))
     assert (trajectory.resolved, trajectory.steps[1].read[0]) == (True, CENTS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("unproven", "asked"), [([], [False]), ([TestId("tests/test_money.py::gone")], [False, True])]
+)
+def test_further_tests_are_proved_stable_only_when_one_does_not_pass(lab, unproven, asked):
+    calls = []
+
+    def guards(edited, only_stable):
+        calls.append(only_stable)
+        return dict.fromkeys([*TASK.pass_to_pass, *unproven * (not only_stable)], 0.1)
+
+    task = dataclasses.replace(TASK, pass_to_pass=())
+    graded = grade(task, with_body(b"return round(amount * 100)"), lab, guards)
+    assert (graded.why_unresolved, calls) == ("", asked)

@@ -13,7 +13,8 @@ from pytest_skillforge.trace.file_roles import FileRoles
 from skillforge_runtime.base import EntityId, TestId
 
 # For the entities that an agent edited, further tests that must pass, with their usual seconds.
-Guards = Callable[[Sequence[EntityId]], Mapping[TestId, float]]
+# The flag asks for only those that are known to be stable.
+Guards = Callable[[Sequence[EntityId], bool], Mapping[TestId, float]]
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,27 @@ def grade(
     graded = {**task.start, **source, **task.hidden}
     verdict = lab.verdict(graded, tests, seconds=task.seconds, fresh=True)
     if verdict.outcome == "passed" and guards:
-        reaching, done = guards(changed_entities(start.read, source)), set(tests)
-        if further := {test: reaching[test] for test in reaching if test not in done}:
-            verdict = lab.verdict(graded, list(further), seconds=sum(further.values()), fresh=True)
+        verdict = _guarded(lab, graded, guards, changed_entities(start.read, source), verdict)
     if verdict.outcome == "passed":
         return Grade(source)
     failing = tuple(dict.fromkeys(failure.test for failure in verdict.failures))
     return Grade(source, _reason(task, verdict, failing), failing)
+
+
+def _guarded(
+    lab: Lab, graded: Changes, guards: Guards, edited: Sequence[EntityId], passed: Verdict
+) -> Verdict:
+    """Proving tests stable takes a process for each file, and only a failure needs that proof."""
+    for only_stable in (False, True):
+        further = dict(guards(edited, only_stable))
+        for test in passed.passed:
+            further.pop(test, None)
+        if not further:
+            return passed
+        verdict = lab.verdict(graded, list(further), seconds=sum(further.values()), fresh=True)
+        if verdict.outcome == "passed":
+            break
+    return verdict
 
 
 def _reason(task: RepairTask, verdict: Verdict, failing: tuple[TestId, ...]) -> str:

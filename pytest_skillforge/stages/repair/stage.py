@@ -75,7 +75,10 @@ def repair_issues(context: Context, model: Model, issues: list[PracticeIssue]) -
             funnel.note("The agent had the network, so it could have downloaded the original code.")
 
 
-def _tests_reaching(context: Context, edited: Sequence[EntityId]) -> dict[TestId, float]:
-    """The stable tests of the edited code, since an agent may break more than the issue lists."""
+def _tests_reaching(
+    context: Context, edited: Sequence[EntityId], only_stable: bool
+) -> dict[TestId, float]:
+    """The tests of the edited code, since an agent may break more than the issue lists."""
     functions = [it for it in context.trace.reach if any(map(it.is_within, edited))]
-    return {test: context.trace.passing[test] for test in context.stable_tests_of(functions)}
+    tests = context.stable_tests_of(functions) if only_stable else context.tests_of(functions)
+    return {test: context.trace.passing[test] for test in tests}
