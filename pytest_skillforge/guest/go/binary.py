@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import posixpath
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from time import perf_counter
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from .packages import Package, explained, run_go
 from .report import BinaryReport, read_output
 from .suite import GoSuite
 
-Counts = Mapping[bytes, bytes]  # for each block of the profile that ran, how often
+Counts = set[bytes]  # the profile's lines for the blocks that ran, each with how often
 
 
 class Started(NamedTuple):
@@ -37,6 +38,7 @@ class Binary:
         self._folders = {it.import_path: it.folder for it in linked}
         self._scratch = tempfile.TemporaryDirectory(prefix="skillforge-go-")
         self._folder = self._path = ""
+        self._block = functools.lru_cache(maxsize=2**16)(self._read_block)
 
     def build(self, package: Package, *, vet: bool) -> str:
         """What stopped the build, or nothing."""
@@ -75,23 +77,27 @@ class Binary:
             )
             seconds = perf_counter() - started
             report = BinaryReport(read_output(output), exit_code, root, self._folder)
-        blocks = (it.rpartition(b" ") for it in _taken(profile)[1:] if not it.endswith(b" 0"))
-        counts = {block: count for block, _, count in blocks}
-        return Started(report, seconds, counts, self._files(_taken(log), folder))
+        # After its header, the profile has a line for each block. Most end with a count of 0.
+        pieces = _taken(profile).partition(b"\n")[2].split(b" 0\n")
+        ran = (line for it in pieces if b"\n" in it for line in it.split(b"\n")[:-1])
+        return Started(report, seconds, set(ran), self._files(_taken(log).splitlines(), folder))
 
     def lines(self, counts: Counts, without: Counts) -> dict[str, set[int]]:
         lines: dict[str, set[int]] = {}
-        for block, _ in counts.items() - without.items():
-            file, _, place = os.fsdecode(block).rpartition(":")  # path:line.column,line.column n
-            package, _, name = file.rpartition("/")
-            if package in self._folders:
-                first, last = (int(it.partition(".")[0]) for it in place.split(","))
-                path = posixpath.join(self._folders[package], name)
-                lines.setdefault(path, set()).update(range(first, last + 1))
+        for path, numbers in filter(None, map(self._block, counts - without)):
+            lines.setdefault(path, set()).update(numbers)
         return lines
 
     def close(self) -> None:
         self._scratch.cleanup()
+
+    def _read_block(self, line: bytes) -> tuple[str, range] | None:
+        file, _, place = os.fsdecode(line).rpartition(":")  # path:line.column,line.column ...
+        package, _, name = file.rpartition("/")
+        if package not in self._folders:
+            return None
+        first, last = (int(it.partition(".")[0]) for it in place.split(","))
+        return posixpath.join(self._folders[package], name), range(first, last + 1)
 
     def _files(self, log: Sequence[bytes], folder: str) -> Ran:
         """From the log by which `go test` judges its own cache. It counts a start as an `open`."""
@@ -112,12 +118,12 @@ class Binary:
         return Ran(read=read, listed=listed, partial=partial)
 
 
-def _taken(file: str) -> list[bytes]:
-    """Its lines. It is removed, since a process that panics writes none."""
+def _taken(file: str) -> bytes:
+    """Its content. It is removed, since a process that panics writes none."""
     content = read_file(file) or b""
     with contextlib.suppress(FileNotFoundError):
         os.unlink(file)
-    return content.splitlines()
+    return content
 
 
 def _is_program(file: str) -> bool:

@@ -132,7 +132,7 @@ class GoTracer:
         plan, package = self._plan, catalogue.package
         before = binary.start([]).counts
         linked = self._packages.linked_by(package)
-        shared = [share(self._recording, catalogue, linked, binary.lines(before, {}))]
+        shared = [share(self._recording, catalogue, linked, binary.lines(before, set()))]
 
         def record(case: GoTest, it: TracedTest) -> None:
             outcome = _RECORDED.get(
