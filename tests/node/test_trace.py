@@ -303,3 +303,38 @@ def test_a_file_that_ends_the_run_as_it_loads_costs_no_other(tmp_path):
     traced = node.Traced(node.project(tmp_path, files))
     assert traced.outcomes == {"has no arguments": "passed"}
     assert traced.run.uncollected == ("a.test.js",)
+
+
+def test_vitest_projects_with_a_browsers_transforms_and_tests_that_end_oddly(tmp_path):
+    files = {
+        "package.json": node.package("vitest", type="module"),
+        "vitest.config.js": """
+            const web = { globals: true, environment: "./like-jsdom.js", setupFiles: "./first.js" };
+            export default { test: { projects: [{ test: web }] } };
+        """,
+        "like-jsdom.js": """
+            const setup = () => ({ teardown() {} });
+            export default { name: "like-jsdom", viteEnvironment: "client", setup };
+        """,
+        "first.js": "beforeEach(() => {\n  vi.useRealTimers();\n});",
+        "late.ts": "type A = 1;\nexport async function late() {\n  throw new Error('x');\n}",
+        "late.test.tsx": """
+            import { late } from "./late";
+            it("skips itself", (context) => context.skip());
+            it.fails("expected", async () => { vi.useFakeTimers(); await late(); });
+            it.todo("to do");
+            it("unhandled", async () => { late(); await new Promise((it) => setTimeout(it, 5)); });
+            it("innocent", () => {});
+        """,
+    }
+    traced = node.Traced(node.project(tmp_path, files))
+    assert traced.outcomes == {
+        "skips itself": "skipped",
+        "expected": "xfailed",
+        "to do": "skipped",
+        "unhandled": "error",
+        "innocent": "passed",
+    }, traced.run.ending
+    assert traced.lines("expected", "late.ts") == {2, 3}
+    assert not traced.lines("skips itself", "late.ts")
+    assert 2 in traced.lines("innocent", "first.js")

@@ -55,7 +55,9 @@ class EventLog:
             culprit = event["culprit"]
             if event["event"] == "uncaught":
                 ran = (test for test, it in self.ended.items() if it["outcome"] != "skipped")
-                culprit = [culprit, *(it for it in ran if path_of(it) == culprit)][-1]
+                own = [it for it in ran if path_of(it) == culprit]
+                named = [it for it in own if it.endswith(f"::{event.get('title')}")]
+                culprit = [culprit, *own, *named][-1]
             if culprit not in self.ended:
                 self.errors.setdefault(path_of(culprit), event["failure"])
             elif self.ended[culprit]["outcome"] not in FAILING:

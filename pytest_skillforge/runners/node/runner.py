@@ -127,7 +127,8 @@ class NodeRunner:
         self, run: TracedRun, arguments: Sequence[str], program: str
     ) -> SkillForgeError:
         command = self.suite_command(arguments)
-        if _BROWSER_MODE.search(json.dumps(list(self.project.packages.values()))) and not arguments:
+        has_browser = _BROWSER_MODE.search(json.dumps(list(self.project.packages.values())))
+        if has_browser and run.selected == () and not (arguments or run.uncollected):
             return SkillForgeError(
                 f"`{command}` has no tests outside Vitest's browser mode.",
                 f"{toolchain.SUPPORTED} Add a project that runs there. {toolchain.WITHOUT_TESTS}",

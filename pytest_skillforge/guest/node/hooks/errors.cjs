@@ -14,8 +14,17 @@ function describe(error) {
   const message = isError ? error.message : typeof error === "string" ? error : inspect(error);
   const frames = [];
   for (const [, name = "", place, line] of String(error?.stack ?? "").matchAll(FRAME)) {
-    const path = !/^node:|[<>]/.test(place) && pathOf(/^file:/.test(place) ? place : resolve(place));
-    if (path) frames.unshift([path, Number(line), name.replace(/ \[as .*|^new /g, "").split(".").pop()]);
+    const path =
+      !/^node:|[<>]/.test(place) && pathOf(/^file:/.test(place) ? place : resolve(place));
+    if (path)
+      frames.unshift([
+        path,
+        Number(line),
+        name
+          .replace(/ \[as .*|^new /g, "")
+          .split(".")
+          .pop(),
+      ]);
   }
   const whole = error?.diff && ABRIDGED.test(message) ? `${message}\n${error.diff}` : message;
   const text = stripVTControlCharacters(whole).replace(/ \/\/ (Object\.is|deep) equality/, "");
@@ -30,7 +39,8 @@ function describe(error) {
 function classOf({ name, constructor, matcherResult }) {
   if (matcherResult || constructor?.name === "JestAssertionError") return "AssertionError";
   if (name && name !== "Error") return String(name);
-  const made = typeof constructor === "string" ? /<(\w+)>/.exec(constructor)?.[1] : constructor?.name;
+  const made =
+    typeof constructor === "string" ? /<(\w+)>/.exec(constructor)?.[1] : constructor?.name;
   return made && made !== "Object" ? made : "Error";
 }
 

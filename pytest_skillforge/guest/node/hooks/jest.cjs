@@ -65,7 +65,12 @@ function listener(run, { testNamePattern }, retries) {
     } else if (name === "test_done") {
       if (test.errors.length && test.invocations <= retries()) return retried.add(test);
       const outcome = test.errors.length ? "failed" : test.failing ? "xfailed" : "passed";
-      run.end(ids.get(test), outcome, asserted.get(test) ?? thrownIn(test.errors), retried.has(test));
+      run.end(
+        ids.get(test),
+        outcome,
+        asserted.get(test) ?? thrownIn(test.errors),
+        retried.has(test),
+      );
     } else if (name === "run_finish" && state.unhandledErrors.length) {
       run.failAfterwards(thrownIn(state.unhandledErrors));
     }

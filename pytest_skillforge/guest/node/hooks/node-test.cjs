@@ -28,7 +28,8 @@ function listen() {
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= error));
   process.on("exit", (code) => {
     if (run.isInATest) return;
-    if (code && !hasFailed) run.failAfterwards(uncaught ?? `The process ended with exit code ${code}.`);
+    if (code && !hasFailed)
+      run.failAfterwards(uncaught ?? `The process ended with exit code ${code}.`);
     else if (uncaught && !hasFailed) run.failAfterwards(uncaught);
     run.finish();
   });
@@ -37,11 +38,13 @@ function listen() {
 const kindOf = (test) => test.constructor.name;
 const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.name] : []);
 // A subtest exists only while its parent runs, so it counts as part of that.
-const isInSuites = ({ parent }) => !parent.parent || (kindOf(parent) === "Suite" && isInSuites(parent));
+const isInSuites = ({ parent }) =>
+  !parent.parent || (kindOf(parent) === "Suite" && isInSuites(parent));
 const isListed = (test) => kindOf(test) === "Test" && test.parent && isInSuites(test);
 
 function errorOf(test) {
-  const failed = test.error?.failureType === "subtestsFailed" && test.subtests.find((it) => it.error);
+  const failed =
+    test.error?.failureType === "subtestsFailed" && test.subtests.find((it) => it.error);
   return failed ? errorOf(failed) : (test.error?.cause ?? test.error);
 }
 
@@ -83,7 +86,11 @@ function watch(prototype, run, onFailure) {
       const cause = this.error ? errorOf(this) : this.parent.error && errorOf(this.parent);
       const isSkipped = this.skipped || this.isTodo;
       const outcome = isSkipped ? "skipped" : this.passed ? "passed" : "failed";
-      run.end(idOf(this), outcome, this.cancelled && this.parent.error ? errorOf(this.parent) : cause);
+      run.end(
+        idOf(this),
+        outcome,
+        this.cancelled && this.parent.error ? errorOf(this.parent) : cause,
+      );
     }
     const result = postRun.apply(this, given);
     const isOwn = hasFailed && this.error.failureType !== "subtestsFailed";

@@ -18,7 +18,8 @@ function positionsOf(script, original, path) {
   starts[0] = WRAPPER.exec(script)?.[0].length ?? 0;
   const source = original.replace(/^\uFEFF/, "");
   const lines = source.replace(COMMENT, (it) => it.replace(/.+/g, "")).split(LINE_BREAK);
-  const map = script.includes(source) ? undefined : [...script.matchAll(INLINE_MAP)].at(-1);
+  // A map in the file itself leads to what it was built from, which is not what ran.
+  const map = [...script.matchAll(INLINE_MAP)].findLast(([it]) => !source.includes(it));
   const added = starts.length - lines.length;
   if (!map && (added < 0 || added > MOST_ADDED_LINES)) return undefined;
   const pairs = map

@@ -83,7 +83,7 @@ class Run {
 
   /** What ran since the last call of any kind was the loading of modules. */
   loaded() {
-    emit("loaded", { file: this.path, ran: this.#take() });
+    this.#take(true);
   }
 
   /** It was a hook of this group. */
@@ -145,12 +145,13 @@ class Run {
   }
 
   /** Tests that overlap each get all that ran meanwhile. */
-  #take() {
+  #take(isLoading = false) {
     if (!traces) return {};
     const { lines, loaded, opaque } = coverage.take();
     const ran = { lines, ...reads.take() };
     // Later tests use a module without loading it, so they rest on all that its loading did.
-    if (loaded.some((it) => !kept.loaded.has(it))) emit("loaded", { file: this.path, ran });
+    isLoading ||= loaded.some((it) => !kept.loaded.has(it));
+    if (isLoading) emit("loaded", { file: this.path, ran });
     const modules = ran.read.filter((it) => loaded.length || it.endsWith(".json"));
     for (const it of loaded) kept.loaded.add(it);
     for (const it of [...opaque, ...modules]) kept.read.add(it);

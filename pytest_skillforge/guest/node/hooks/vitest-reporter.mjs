@@ -8,7 +8,7 @@ const { chosen, close, emit, pathOf } = require("./request.cjs");
 const RUNNER = fileURLToPath(new URL("vitest-runner.mjs", import.meta.url));
 
 // Before Vitest 3 a file is a pair.
-const projectOf = (it) => it.project?.config ? it.project : it[0];
+const projectOf = (it) => (it.project?.config ? it.project : it[0]);
 const fileOf = (it) => it.moduleId ?? it[1];
 
 class Sequencer {
@@ -33,6 +33,7 @@ export default class Reporter {
       if (config.runner !== RUNNER) {
         config.env = { ...config.env, SKILLFORGE_VITEST_RUNNER: config.runner ?? "" };
         config.runner = RUNNER;
+        vite.server.fs.allow.push(RUNNER); // with jsdom, Vite serves only what a browser may have
       }
       config.snapshotOptions.updateSnapshot = "none";
       config.bail = 0;
@@ -49,7 +50,11 @@ export default class Reporter {
   onFinished(_, errors = []) {
     for (const error of this.#hasEnded ? [] : errors) {
       const culprit = pathOf(error.VITEST_TEST_PATH ?? "") ?? "";
-      emit("uncaught", { culprit, failure: describe(error.cause ?? error) });
+      emit("uncaught", {
+        culprit,
+        title: error.VITEST_TEST_NAME,
+        failure: describe(error.cause ?? error),
+      });
     }
     this.#hasEnded = true;
     close();
