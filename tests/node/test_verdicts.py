@@ -32,6 +32,8 @@ TESTS = """
     it("doubles", () => {{
       expect(price(2)).toBe(4);
     }});
+    // @ts-ignore: this throws if an earlier verdict has left either folder
+    ["made", `${{process.env.TMPDIR}}/made`].forEach((it) => require("node:fs").mkdirSync(it));
 """
 DOUBLES = TestId("test/price.test.ts::doubles")
 SETUPS = {

@@ -24,6 +24,7 @@ from pytest_skillforge.sandbox.session import SandboxSession
 _RUNS_OF_A_SERVER = 40  # Jest keeps some memory from each
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_TO_START = 60
+_TRANSFORMS = re.compile(r"tsx-\w+|[\w-]{21}")  # the temporary folders of tsx and of Vitest
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -42,7 +43,7 @@ class Worker:
         self._process: Process | None = None
         self._temporary = session.new_folder()
         self._runs = 0
-        self.state: tuple[Suite, Changes] | None = None  # what its process has loaded
+        self.state: tuple[Suite, Changes] | None = None  # of its last run
         with disk_errors():
             self._folder.mkdir()
             self._temporary.mkdir()
@@ -59,23 +60,23 @@ class Worker:
         """`limits` are the longest waits in a test, and outside."""
         root = str(self._session.sandbox.root_of(self._copy.root))
         package = suite.package(str(self._session.snapshot.root))
-        is_warm = not fresh and self.state == (suite, changes) and self._runs < _RUNS_OF_A_SERVER
-        if not (is_warm and self._copy.reset()):
-            is_warm = False
+        is_repeat = not fresh and self.state == (suite, changes)
+        is_warm = is_repeat and 0 < self._runs < _RUNS_OF_A_SERVER and self._copy.reset()
+        if not is_warm:
             self._stop()
             self._copy.forget()
             self._copy.apply(changes)
         with disk_errors():
-            for file in (*self._folder.iterdir(), *(() if is_warm else self._temporary.iterdir())):
-                remove(file)
+            for file in (*self._folder.iterdir(), *self._temporary.iterdir()):
+                if not (is_repeat and file.is_dir() and _TRANSFORMS.fullmatch(file.name)):
+                    remove(file)
             request.write(str(self._folder), suite, root, package)
         process = self._process = self._process or self._start(suite, request, root, package, cache)
         run = self._wait(process, limits, is_warm)
         self._runs += 1
         answer = run.report.answer
-        if cache and answer and answer["canRunAgain"]:
-            self.state = suite, dict(changes)
-        else:
+        self.state = suite, dict(changes)
+        if not (cache and answer and answer["canRunAgain"]):
             self._stop()
         return run
 
@@ -88,8 +89,7 @@ class Worker:
         )
         variables = variables_of(suite, request, str(self._folder), place, {})
         variables["SKILLFORGE_PROBE"] = str(request.switch)
-        if suite.runner == "vitest":  # it keeps transforms there, which a reset would remove
-            variables["TMPDIR"] = str(self._temporary)
+        variables["TMPDIR"] = str(self._temporary)  # a reset would empty the copy's own
         # The sandbox's own NODE_OPTIONS stay in force.
         script = 'cd "./$1" && export NODE_OPTIONS="$NODE_OPTIONS $2" && shift 2 && exec "$@"'
         shell = ["sh", "-c", script, "sh", suite.folder, variables.pop("NODE_OPTIONS", "")]
@@ -124,4 +124,4 @@ class Worker:
     def _stop(self) -> None:
         if self._process:
             self._session.release(self._process)
-        self._process, self.state, self._runs = None, None, 0
+        self._process, self._runs = None, 0
