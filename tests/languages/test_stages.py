@@ -1,4 +1,4 @@
-"""Probing and practising in a Go module, through the real runner and a scripted model."""
+"""Probing and practising in Go and TypeScript, through real runners and a scripted model."""
 
 import json
 
@@ -10,7 +10,7 @@ from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.measure.records import MEASUREMENTS
 from pytest_skillforge.stages.measure.stage import probe_in_full
-from support import go
+from support import go, node
 from support.braces import code
 from support.model_server import in_turn, model_server
 from support.student import asked, listed, practise
@@ -97,11 +97,11 @@ def test_a_probe_that_spoils_the_build_is_tried_alone(root, monkeypatch, fault):
     assert probed(root) == (["broke"] * 3, 4)
 
 
-def rewriting(root, *bodies):
-    units = [{"entity": "a.go::Label", "role": "Labels."}]
+def rewriting(root, *bodies, entity="a.go::Label"):
+    units = [{"entity": entity, "role": "Labels."}]
     stages = {
         "select": in_turn(json.dumps({"purpose": "Labels.", "units": units})),
-        "rewrite": in_turn(*(f"```go\n{it}\n```" for it in bodies)),
+        "rewrite": in_turn(*(f"```\n{it}\n```" for it in bodies)),
         "issue": in_turn("A label for no cups says 0 cup."),
     }
     with model_server(lambda request: stages[request.stage](request)) as server:
@@ -124,3 +124,31 @@ def test_a_compile_error_goes_back_and_the_mistake_after_it_is_an_issue(root):
 def test_a_second_compile_error_ends_it_with_no_issue(root):
     assert len(rewriting(root, MISTAKE.replace("Itoa", "Guess"))) == 2
     assert listed(root, "issues") == []
+
+
+def test_a_guessed_name_goes_back_in_typescript_and_a_mistake_is_an_issue(tmp_path):
+    source = """
+        export class Shelf {
+          label(name: string, count: number): string {
+            name = name.trim();
+            if (count > 1) {
+              name += "s";
+            }
+            return name;
+          }
+        }
+    """
+    tests = """
+        import { expect, it } from "vitest";
+        import { Shelf } from "./a";
+
+        it("labels", () => expect(new Shelf().label(" tea", 2)).toBe("teas"));
+    """
+    files = {"package.json": node.package("vitest run"), "a.ts": source, "a.test.ts": tests}
+    root = go.committed(node.project(tmp_path, files | {".gitignore": "node_modules\n"}))
+    reply = "label(name: string, count: number): string {\n  return BODY;\n}"
+    bodies = (reply.replace("BODY", it) for it in ("this.plural(name)", 'name + "s"'))
+    _, second = rewriting(root, *bodies, entity="a.ts::Shelf.label")
+    assert "this.plural is not a function" in second.messages[-1]["content"]
+    [issue] = listed(root, "issues")
+    assert issue["FAIL_TO_PASS"] == ["a.test.ts::labels"]
