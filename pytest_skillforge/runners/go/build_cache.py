@@ -110,7 +110,8 @@ class Libraries:
                 known = json.loads(record.read_bytes())
             if new := sorted(names.difference(known)):
                 _put_off_trimming(cache)
-                with progress("Compiling the Go libraries, once"):
+                what = "Go's standard library" if cache == self._standard else "Go dependencies"
+                with progress(f"Compiling {what}, to keep for later runs"):
                     build(new)
                 record.write_text(json.dumps(sorted({*known, *new})))
 
