@@ -19,12 +19,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from check import HANGS, batches, faults, timed
+from check import HANGS, Edit, batches, timed
+from verdicts import probes_in
 
+from pytest_skillforge.base import Store
 from pytest_skillforge.check.selection import CheckSelection
-from pytest_skillforge.repo import Checkout
+from pytest_skillforge.repo import Checkout, source_in
 from pytest_skillforge.runners.node.runner import NodeRunner
 from pytest_skillforge.settings import Settings
+from pytest_skillforge.trace.stage import stored_trace
 from skillforge_runtime.base import TestId
 
 SYNTH = [sys.executable, "-m", "pytest_skillforge.cli"]
@@ -94,6 +97,18 @@ def key_of(test):
     """Ids spell some characters of a title differently."""
     path, _, name = test.partition("::")
     return path + "::" * bool(name) + re.sub(r"::|[][()\u2237\u21b5\ufffd\x00-\x1f]", "_", name)
+
+
+def faults(suite, count):
+    """One decision switched off, on a line that some test runs. A function may get several."""
+    trace, edits = stored_trace(suite.root, Settings(), Store.of(suite.root)), []
+    for path in sorted({it.path for it in trace.reach}):
+        file, reached = source_in(Checkout(suite.root), path), trace.lines_reached(path)
+        probes = (it for it in probes_in(file) if it.line in reached)
+        edits += [
+            Edit("fault", f"{it.entity}:{it.line}", {path: it.apply(file.content)}) for it in probes
+        ]
+    return random.Random(0).sample(edits, min(count, len(edits)))
 
 
 def time_the_trace(suite, sample):
