@@ -148,6 +148,10 @@ def seed_faults(suite, count, together, most_run):
     for batch in batches([it for it in edits if it.reported is not None], together):
         with suite.edited({path: it for edit in batch for path, it in edit.files.items()}):
             failed = suite.full_run()[0] - failing
+            # A run that hangs names no test: then `check` need only not pass.
+            found = suite.check()[0] if "no report" in failed else None
+        if "no report" in failed and (not found or found["failed"] or found["error"]):
+            batch[0].reported.add("no report")
         if unnoticed := failed.difference(*(it.reported for it in batch)):
             print("Missed:", [it.name for it in batch], sorted(unnoticed)[:5], file=sys.stderr)
         missed, runs, breaking = missed + bool(unnoticed), runs + 1, breaking + bool(failed)
