@@ -107,10 +107,11 @@ def _trace_base(
 
 def _fit_to_task(lab: Lab, settings: Settings, source: Store, task: Task, target: Store) -> None:
     def keep(result: Result) -> Result:
-        """`check` would run a failing test after every edit. A maintainer would deselect it."""
+        """`check` would run a failing test after every edit. Now only a widened choice has it."""
         if result.outcome not in FAILING:
             return result
-        return result._replace(outcome="skipped", partial="", spans=ids(), fixtures=ids())
+        unreached = result._replace(partial="", spans=ids(), fixtures=ids())
+        return unreached._replace(outcome="skipped", history="f")
 
     withheld = dict.fromkeys(files_revealing_originals(lab.snapshot, task.start))
     with _altered(lab.snapshot, {**withheld, **task.start}) as at_start:
