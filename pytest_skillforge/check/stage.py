@@ -134,7 +134,9 @@ def _selected(selection: CheckSelection, tests: Iterable[TestId]) -> list[TestId
 def _failed_before(selection: CheckSelection, test: TestId, commit: str) -> bool:
     """It failed already, and `check` did not see an edit on top of this commit break it."""
     record, last = selection.records.get(test), selection.last
-    was_failing = record.outcome in FAILING if record else test in last.uncollected
+    was_failing = test in last.uncollected
+    if record:  # one that has been skipped since it failed has not been mended
+        was_failing = record.outcome in FAILING or record.history.endswith("f")
     return was_failing and last.broken.get(test) != commit
 
 

@@ -216,3 +216,10 @@ def test_one_base_and_a_part_of_the_suite_serve_every_task_and_the_result_says_s
     seen = "\n".join(it.text for it in server.requests)
     assert "FAILED: ran 1 of 4 tests" in seen and "OK: ran" in seen
     assert not any("test_broken" in it.text for it in server.requests if it.turn == 0)
+
+    widening = shell("echo 'print()' >> shop/prices.py; skillforge-synth check")
+    with model_server(conversation(widening)) as server:
+        model = ("--model", "other", "--base-url", server.url, "--sandbox", "local")
+        synth(root, "eval", *arguments, *model)
+    [seen] = [it.text for it in server.requests if it.turn and "from SkillForge" in it.text]
+    assert "failures: 0 new, 1 old" in seen
