@@ -76,9 +76,10 @@ def test_commands_name_the_package_and_keep_the_flags():
     assert runner.suite_command(arguments) == "go test ./sku/... -run=Parse -tags=db"
 
 
-def test_commands_enter_each_module(tmp_path):
+def test_commands_enter_each_module_that_has_tests(tmp_path):
     work = "go 1.19\nuse (\n\t. // the root\n\t./a\n)\n"
     files = {"go.work": work, **dict.fromkeys(["go.mod", "a/go.mod", "b c/go.mod"], MODULE)}
+    files |= {"a/p/p_test.go": "", "b c/q_test.go": "", "untested/go.mod": MODULE}
     runner = GoRunner(Checkout(write_files(tmp_path, files)))
     assert runner.suite_command(()) == (
         "go test ./... && (cd a && go test ./...) && (cd 'b c' && GOWORK=off go test ./...)"

@@ -41,11 +41,14 @@ def detect(tree: Tree) -> "GoRunner | None":
     """A module with no tests counts only where no other runner could be meant."""
     if not (modules := modules_in(tree)):
         return None
+    is_alone = not any(it.endswith((".py", "package.json")) for it in tree.paths)
+    return GoRunner(tree) if is_alone or _with_tests(tree, modules) else None
+
+
+def _with_tests(tree: Tree, modules: dict[str, bool]) -> set[str]:
     suite = GoSuite(modules, ())
     tests = (it for it in tree.paths if is_test(it) and is_of_the_project(it))
-    has_tests = any(suite.module_of(posixpath.dirname(it)) in modules for it in tests)
-    is_alone = not any(it.endswith((".py", "package.json")) for it in tree.paths)
-    return GoRunner(tree) if has_tests or is_alone else None
+    return {suite.module_of(posixpath.dirname(it)) for it in tests} & modules.keys()
 
 
 class GoRunner:
@@ -109,6 +112,7 @@ class GoRunner:
 
     def suite_command(self, arguments: Sequence[str]) -> str:
         suite = self._suite(arguments)
+        tested = _with_tests(self._tree, self._modules)
         by_module: dict[str, list[str]] = {}
         for pattern in suite.patterns or ["./..."]:
             folder = posixpath.normpath(pattern).removeprefix("./")
@@ -118,7 +122,7 @@ class GoRunner:
             if (module := suite.module_of(folder)) in self._modules:
                 by_module.setdefault(module, []).append(suite.package_argument(folder))
             for it in self._modules if folder.endswith("...") else ():
-                if it != module and suite.has_package(it):
+                if it != module and it in tested and suite.has_package(it):
                     by_module.setdefault(it, ["./..."])
         commands = [_typed(suite, at, [*it, *suite.filters]) for at, it in by_module.items()]
         return " && ".join(commands) or shlex.join(["go", "test", *arguments])
