@@ -121,6 +121,21 @@ def test_the_source_of_a_test_is_told_from_that_of_its_namesakes(tmp_path):
         assert [it for it in calls.values() if it in found] == [call]
 
 
+def test_a_test_with_a_computed_title_is_the_call_that_runs_and_its_loop(tmp_path):
+    source = """
+        for (const [label, url] of cases) {
+          if (!url) {
+            it.skip(label, () => {});
+            continue;
+          }
+          it(label, () => match(url));
+        }
+    """
+    found = runner_on(tmp_path, {"test/a.test.js": source}).source_of(TestId("test/a.test.js::x"))
+    assert found.startswith("for (const [label, url] of cases) {")
+    assert found.endswith("it(label, () => match(url));\n")
+
+
 @pytest.mark.parametrize(
     ("files", "words"),
     [

@@ -14,6 +14,9 @@ _TITLE = re.compile(
     r"""(?:^[^(`]*|\)|`)\(\s*(?:(["'`])((?:\\.|(?!\1).)*)\1|([\w.]+))\s*,""", re.DOTALL
 )
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|%[sdifjoOp#$]|\$[\w.]+")
+_SKIPPED = re.compile(r"\s*(x|\w+\.(skip|todo)\b)")
+_LOOP = re.compile(r"^\s*for\b|\.forEach\(")
+_MOST_LINES_OF_A_LOOP = 15
 _GROUPS = ("describe", "suite", "context")
 
 
@@ -41,10 +44,24 @@ def source_of(text: str, test: TestId) -> str:
             around.append((end, title))
         elif fit := _fit(title, name):
             place = sum(_fit(it, group) for (_, it), group in zip(around, groups, strict=False))
-            found.append(((place - abs(len(around) - len(groups)), fit), source))
+            loop = _loop_above(text, call) if title is None or _PLACEHOLDER.search(title) else ""
+            rank = place - abs(len(around) - len(groups)), fit, not _SKIPPED.match(source)
+            found.append((rank, loop + source))
     best = [source for rank, source in found if rank == max(it for it, _ in found)]
     number = int(test.parameters) if test.parameters.isdigit() else 1
     return best[min(number, len(best)) - 1].rstrip() + "\n" if best else ""
+
+
+def _loop_above(text: str, call: re.Match[str]) -> str:
+    """From the head of the loop that gives a test its values, if that is near."""
+    lines = text[: call.start()].splitlines(keepends=True)[-_MOST_LINES_OF_A_LOOP:]
+    depth = len(call[1])
+    for at, line in reversed([*enumerate(lines)]):
+        if line.strip() and (indentation := len(line) - len(line.lstrip())) < depth:
+            if _LOOP.search(line):
+                return "".join(lines[at:])
+            depth = indentation
+    return ""
 
 
 def _title_in(call: str) -> str | None:
