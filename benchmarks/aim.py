@@ -74,7 +74,9 @@ def main() -> None:
     split = history.resolve_split(root, options.split)
     with open_split(root, settings, Funnel(), split) as context:
         is_test = FileRoles(context.snapshot).is_test_or_config
-        fixes = [fix.functions for fix in later_fixes(root, split, is_test)]
+        fixes = [
+            fix.functions for fix in later_fixes(root, split, is_test, context.runner.extensions)
+        ]
         file, project = options.issues or (None, "")
         issues = read_issues(context, Path(file), project) if file else []
         print("| Fixes | Features | Functions | Lines | Plan | Largest | Equal lines | Tested |")

@@ -32,7 +32,7 @@ FORMATS = {
     "finished/": StoredFormat(1, "paid", "under `eval/`: practice that ran to its end"),
     "held-out/": StoredFormat(1, "paid", "under `eval/`: whether an issue is kept as a task"),
     "trace.sqlite": StoredFormat(1, "cache", "each test's lines, outcomes and history"),
-    "mentions/": StoredFormat(1, "cache", "the names that each statement of a file uses"),
+    "mentions/": StoredFormat(2, "cache", "the names that each statement of a file uses"),
     "check/": StoredFormat(1, "cache", "what `check` last collected and saw fail; its bytecode"),
     "selections/": StoredFormat(1, "cache", "the tests that some runner arguments selected"),
     "baseline/": StoredFormat(1, "cache", "which tests are stable in the sandbox"),

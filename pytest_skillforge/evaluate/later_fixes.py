@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_skillforge.languages.registry import language_of
 from pytest_skillforge.repo import Commit, changed_entities, contents, file_at, later_commits
 from pytest_skillforge.repo.changelogs import is_changelog
 from skillforge_runtime.base import EntityId, decode_text
@@ -21,11 +20,13 @@ class LaterFix:
     functions: frozenset[EntityId]  # those that it changed and that exist at the split
 
 
-def later_fixes(root: Path, split: str, is_test: Callable[[str], bool]) -> Iterator[LaterFix]:
+def later_fixes(
+    root: Path, split: str, is_test: Callable[[str], bool], extensions: tuple[str, ...]
+) -> Iterator[LaterFix]:
     """Later commits that change a test and one to four of the split's functions."""
     functions_in: dict[str, set[EntityId]] = {}
     for commit in later_commits(root, split):
-        code = list(filter(language_of, commit.files))
+        code = [path for path in commit.files if path.endswith(extensions)]
         sources = [path for path in code if not is_test(path)]
         if not 0 < len(sources) < len(code):
             continue

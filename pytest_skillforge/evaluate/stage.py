@@ -42,6 +42,7 @@ from pytest_skillforge.models.budget import check_budget
 from pytest_skillforge.models.protocol import BudgetSpent, Model
 from pytest_skillforge.pipeline import open_context
 from pytest_skillforge.repo import commit_of, history, take_snapshot
+from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.sandbox.backends import choose_backend
 from pytest_skillforge.settings import Settings
 from pytest_skillforge.stages.context import Context
@@ -164,7 +165,8 @@ def check_retrieval(
     """Score the pointers and the plan of the split's code. Only the plan needs the suite."""
     commit = history.resolve_split(root, split)
     with take_snapshot(root, revision=commit) as snapshot:
-        fixes = list(later_fixes(root, commit, FileRoles(snapshot).is_test_or_config))
+        roles = FileRoles(snapshot, runner=runner_for(snapshot, settings))
+        fixes = list(later_fixes(root, commit, roles.is_test_or_config, roles.runner.extensions))
         if not fixes:
             raise SkillForgeError(
                 f"No commit after {commit[:12]} changes a test and 1 to 4 existing functions.",

@@ -18,7 +18,7 @@ from pytest_skillforge.repo import Checkout, Snapshot, Tree, is_never_copied
 
 T = TypeVar("T")
 
-MENTIONS_FORMAT = 1  # raise it when what a language derives changes
+MENTIONS_FORMAT = 2  # raise it when what a language derives changes
 _MOST_DERIVED = 20_000
 
 

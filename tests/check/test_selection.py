@@ -108,3 +108,15 @@ def test_a_file_that_does_not_compile_selects_everything(selected):
 def test_undoing_an_edit_selects_nothing(selected):
     assert selected((PRICES, "-= 7", "-= 8"))
     assert selected((PRICES, "-= 8", "-= 7")) == set()
+
+
+@pytest.mark.parametrize(("call", "expected"), [("", set()), ("(Exception)", {"test_it"})])
+def test_a_new_subclass_matters_only_to_a_module_that_lists_them(tmp_path, call, expected):
+    files = {
+        "kinds.py": f"print(type(type.__subclasses__{call}))\n",
+        "errors.py": "import kinds\n",
+        "test_errors.py": "import errors\n\ndef test_it():\n    pass\n",
+    }
+    assert check(write_files(tmp_path, files), SETTINGS).passed
+    write_files(tmp_path, {"errors.py": "import kinds\n\nclass Late(Exception):\n    pass\n"})
+    assert {it.name for it in CheckSelection(tmp_path, SETTINGS).due} == expected

@@ -27,7 +27,7 @@ def empty(tmp_path):
 
 def test_a_later_fix_has_its_subject_changelog_and_functions(shop):
     root, commits = shop
-    capped, tidied, padded = later_fixes(root, commits["split"], is_test)
+    capped, tidied, padded = later_fixes(root, commits["split"], is_test, (".py",))
     assert capped.commit == commits["discounted"]
     assert capped.query.splitlines() == [
         "SUBJECT_MARK Cap the discount percent",
@@ -49,8 +49,9 @@ def test_only_fixes_of_one_to_four_functions_of_the_split_count(empty):
         "newer than the split": (2, 2, 2, 2, 1, 1),
     }.items():
         commit(empty, subject, {"a.py": functions(*values), "tests/test_a.py": f"# {subject}"})
-    commit(empty, "no test", {"a.py": functions(3, 2, 2, 2, 1, 1)})
-    assert [fix.query for fix in later_fixes(empty, split, is_test)] == ["four"]
+    commit(empty, "no test that runs", {"a.py": functions(4, 2, 2, 2, 1, 2), "tests/a.js": ""})
+    commit(empty, "no test", {"a.py": functions(3, 2, 2, 2, 1, 2)})
+    assert [fix.query for fix in later_fixes(empty, split, is_test, (".py",))] == ["four"]
 
 
 def test_a_project_in_a_subfolder_sees_its_own_files_under_any_name(empty):

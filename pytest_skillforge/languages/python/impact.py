@@ -9,7 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_skillforge.languages.impact import Edit, Impact, Place, TracedCode
 from pytest_skillforge.languages.python.effects import is_standard
-from pytest_skillforge.languages.python.mentions import Defined, Mention, module_of
+from pytest_skillforge.languages.python.mentions import (
+    LISTS_SUBCLASSES,
+    Defined,
+    Mention,
+    module_of,
+)
 from pytest_skillforge.languages.python.reuse import Reuse
 from pytest_skillforge.languages.python.traced_source import Found, TracedSource, stem_of
 
@@ -140,7 +145,14 @@ class _Spread:
                 if any(each.has_effect for each in header) or self._registers(it, set()):
                     self._everything(f"{path}::{name} may be used where it is not named")
                 if it.parents:
-                    self._waiting += self._source.mentioning("__subclasses__", {".__subclasses__"})
+                    # A module may name the method without calling it, as to get at its type.
+                    self._waiting += (
+                        (where, each)
+                        for where, each in self._source.mentioning(
+                            "__subclasses__", {".__subclasses__"}
+                        )
+                        if not each.at_import or LISTS_SUBCLASSES in each.words
+                    )
 
     def _registers(self, it: Defined, seen: set[str]) -> bool:
         """A base from another package may do so unseen."""

@@ -17,6 +17,7 @@ from pytest_skillforge.languages.python.nodes import (
 )
 from skillforge_runtime.syntax.python.parsing import Definition, parse_module, statements_in
 
+LISTS_SUBCLASSES = "__subclasses__()"
 _NAME_IN_TEXT = re.compile(r"[\w.:/\\*-]{1,200}")
 
 
@@ -190,6 +191,8 @@ def _words(statement: ast.AST) -> Iterator[str]:
             yield f".{node.attr}"
             yield f"{dotted(node.value).rpartition('.')[2]}.{node.attr}"
             yield f".{node.attr}" if node in owners else f"={node.attr}"
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "__subclasses__":
+            yield LISTS_SUBCLASSES
         elif isinstance(node, ast.Global):
             yield from node.names
         elif isinstance(text := getattr(node, "value", None), str) and _NAME_IN_TEXT.fullmatch(
