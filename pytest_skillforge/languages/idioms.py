@@ -16,3 +16,4 @@ class Idioms(NamedTuple):
     # Whether a file may use names that it neither defines nor imports, and we cannot list.
     has_outer_names: bool
     has_titles: bool = False  # whether its tests are named by a text, which may hold their input
+    row_name: re.Pattern[str] | None = None  # matches a message; group 1 names a table's row

@@ -67,3 +67,13 @@ def test_a_statement_that_reads_like_a_test_is_asked_for_again(tmp_path, wording
     statement, requests = written(tmp_path, f"The total is wrong:\n{wording}", report)
     assert statement == report
     assert "failing test" in requests[1].messages[-1]["content"]
+
+
+def test_the_failing_row_of_a_long_go_table_is_shown():
+    rows = "".join(f'\t\t{{name: "row {n}", input: "text {n}!"}},\n' for n in range(200))
+    test = TestId("a_test.go::TestRows")
+    sources = {test: f"func TestRows(t *testing.T) {{\n{rows}\tcheck(t, rows)\n}}"}
+    failure = Failure(test, "FAIL", "row_100: got nothing", ())
+    statement = plain_statement([failure], sources, [EntityId.of("a.go", "Parse")])
+    assert '"text 100!"' in statement and "check(t, rows)" in statement
+    assert '"text 0!"' not in statement

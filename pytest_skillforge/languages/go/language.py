@@ -22,6 +22,7 @@ class Go(GoAnalysis, BraceLanguage):
         failed_check=re.compile("FAIL: "),
         stack_overflow=re.compile("fatal error: .*stack overflow"),
         has_outer_names=True,
+        row_name=re.compile(r"(?:\S+/)?([^\s/]+): "),
     )
 
     def titled_tests(self, file: SourceFile) -> tuple[()]:

@@ -93,13 +93,24 @@ def _cases(
     """The failures for a prompt, without tracebacks, which would show the cause and its code."""
     return [
         {
-            "source": excerpt(test_sources.get(failure.test, ""), _SOURCE_CHARACTERS),
+            "source": _source_for(failure, test_sources.get(failure.test, "")),
             "line": _failing_line(failure, test_sources.get(failure.test, "")),
             "parameters": excerpt(_input_of(failure.test, test_sources.get(failure.test, "")), 300),
             "symptom": secrets.sub(_WITHHELD, excerpt(failure.symptom, _SYMPTOM_CHARACTERS)),
         }
         for failure in distinct_failures(failures)
     ]
+
+
+def _source_for(failure: Failure, source: str) -> str:
+    """Of a test with a long table, the row that failed is kept in place of the first ones."""
+    language = language_of(failure.test.path)
+    pattern = language.idioms.row_name if language and len(source) > _SOURCE_CHARACTERS else None
+    if named := pattern and pattern.match(failure.message):
+        title = r"[_\s]".join(map(re.escape, named[1].split("_")))
+        if row := re.search(rf'(?m)^.*["`]{title}["`]', source):
+            source = source.partition("\n")[0] + "\n[...]\n" + source[row.start() :]
+    return excerpt(source, _SOURCE_CHARACTERS)
 
 
 def _input_of(test: TestId, source: str) -> str:
