@@ -18,7 +18,7 @@ HOW_TO_ALLOW_ACCESS = (
 )
 _NETWORK = re.compile(
     r"gaierror|URLError|Connect(ion)?(Refused)?Error|name resolution|Network is unreachable"
-    r"|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|dial (tcp|udp)"
+    r"|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b|dial (tcp|udp)"
     r"|Connection refused|could not connect|\b(network|internet|offline)\b",
     re.IGNORECASE,
 )

@@ -98,7 +98,7 @@ def test_one_verdict_covers_tests_of_several_languages(mixed):
 
 def test_a_language_that_cannot_run_is_left_out_with_its_remedy(tmp_path):
     root = go.committed(write_files(tmp_path, PYTHON | WEB))
-    result = synth(root, "trace", "--sandbox", "local")
+    result = synth(root, "trace")
     assert "Some tests are left out" in result.stdout + result.stderr
     assert "node_modules" in result.stdout + result.stderr
     assert [it["test"] for it in rows(root, "spans")] == [TESTS["calc.py"]]
