@@ -59,6 +59,7 @@ def test_the_pilot_runs_from_start_to_finish(tmp_path, monkeypatch):
             path.write_text(text)
     with model_server(Student(MISTAKES)) as server:
         script = "\n".join(blocks("docs/pilot.md", "sh"))
+        script = script.replace("your-model", "gpt-4o")  # any that the table of prices lists
         output = shell(script, root, OPENAI_BASE_URL=server.url, SKILLFORGE_SANDBOX="local")
     assert learned(root)
     assert "inconclusive" in output
