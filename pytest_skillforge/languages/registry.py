@@ -2,36 +2,62 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
-from pytest_skillforge.languages.go.language import Go
-from pytest_skillforge.languages.javascript.language import JavaScript, TypeScript
 from pytest_skillforge.languages.protocol import Language
 from pytest_skillforge.languages.python.language import Python
 from pytest_skillforge.languages.units import Edits, Unit, by_file
 from skillforge_runtime.base import EntityId
 
-LANGUAGES: dict[str, Language] = {
-    ".py": Python(),
-    ".go": Go(),
-    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), JavaScript()),
-    **dict.fromkeys((".ts", ".mts", ".cts", ".tsx"), TypeScript()),
+
+@cache
+def _go() -> Language:
+    from pytest_skillforge.languages.go.language import Go
+
+    return Go()
+
+
+@cache
+def _javascript() -> Language:
+    from pytest_skillforge.languages.javascript.language import JavaScript
+
+    return JavaScript()
+
+
+@cache
+def _typescript() -> Language:
+    from pytest_skillforge.languages.javascript.language import TypeScript
+
+    return TypeScript()
+
+
+# Imported on first use: `check` starts after every edit, and most repositories have one language.
+LANGUAGES: dict[str, Callable[[], Language]] = {
+    ".py": cache(Python),
+    ".go": _go,
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), _javascript),
+    **dict.fromkeys((".ts", ".mts", ".cts", ".tsx"), _typescript),
 }
+
+
+def has_language(path: str) -> bool:
+    return posixpath.splitext(path)[1] in LANGUAGES
 
 
 def language_of(path: str) -> Language | None:
     """The file's language, or None if it is not source code in a language that we know."""
-    return LANGUAGES.get(posixpath.splitext(path)[1])
+    return language_for(path) if has_language(path) else None
 
 
 def language_for(source_path: str) -> Language:
-    return LANGUAGES[posixpath.splitext(source_path)[1]]
+    return LANGUAGES[posixpath.splitext(source_path)[1]]()
 
 
 def main_language(paths: Iterable[str]) -> Language:
     """The language that most of these files are in."""
-    counts = Counter(map(language_of, paths))
-    return max(LANGUAGES.values(), key=counts.__getitem__)
+    counts = Counter(LANGUAGES.get(posixpath.splitext(it)[1]) for it in paths)
+    return max(LANGUAGES.values(), key=counts.__getitem__)()
 
 
 def is_constructor(entity: EntityId) -> bool:

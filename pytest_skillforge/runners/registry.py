@@ -9,8 +9,6 @@ from pytest_skillforge.base import SkillForgeError
 from pytest_skillforge.repo import Checkout, Snapshot, Tree
 from pytest_skillforge.runners.combined import combined
 from pytest_skillforge.runners.detection import detected
-from pytest_skillforge.runners.go import runner as go
-from pytest_skillforge.runners.node import runner as node
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.runners.pytest.config import files_above, is_configured
 from pytest_skillforge.runners.pytest.runner import PytestRunner
@@ -22,19 +20,40 @@ from pytest_skillforge.settings.sandbox import SandboxSettings
 from pytest_skillforge.settings.suite import SuiteSettings
 
 _NOT_THE_SUITE = {"vendor", "third_party", "testdata", "fixtures", "examples", "site-packages"}
+
+
+def _go(tree: Tree) -> Runner:
+    from pytest_skillforge.runners.go.runner import GoRunner
+
+    return GoRunner(tree)
+
+
+def _node(tree: Tree) -> Runner:
+    from pytest_skillforge.runners.node.runner import NodeRunner
+
+    return NodeRunner(tree)
+
+
+def _detect_go(tree: Tree) -> Runner | None:
+    from pytest_skillforge.runners.go.runner import detect
+
+    return detect(tree)
+
+
+def _detect_node(tree: Tree) -> Runner | None:
+    from pytest_skillforge.runners.node.runner import detect
+
+    return detect(tree)
+
+
 RUNNERS: dict[str, Callable[[Tree], Runner]] = {
-    it.name: it
-    for it in (
-        PytestRunner,
-        UnittestRunner,
-        DjangoRunner,
-        RuntestsRunner,
-        go.GoRunner,
-        node.NodeRunner,
-    )
+    **{it.name: it for it in (PytestRunner, UnittestRunner, DjangoRunner, RuntestsRunner)},
+    "go": _go,
+    "node": _node,
 }
-# For each language but Python: its runner, if the tree has a project in it.
-DETECTORS: list[Callable[[Tree], Runner | None]] = [go.detect, node.detect]
+# For each language but Python: its project file, and its runner if the tree has a project in it.
+# Without that file the runner is not imported, since `check` starts after every edit.
+DETECTORS = {"go.mod": _detect_go, "package.json": _detect_node}
 
 
 def runner_for(tree: Tree, settings: SuiteSettings | None = None) -> Runner:
@@ -57,7 +76,8 @@ def _chosen(
     if settings and settings.runner != "auto":
         return [RUNNERS[settings.runner](tree)], []
     root = tree.root if isinstance(tree, Snapshot | Checkout) else None
-    runners = [runner for detect in DETECTORS if (runner := detect(tree))]
+    names = {it.rpartition("/")[2] for it in tree.paths}
+    runners = [it for name, detect in DETECTORS.items() if name in names and (it := detect(tree))]
     python = _for_python(tree, root, settings)
     if not runners or _has_python_tests(python, tree):
         runners.insert(0, python)

@@ -13,7 +13,7 @@ from pytest_skillforge.base import write_atomically
 from pytest_skillforge.guest.recording.conditions import pack_listing, paths_in
 from pytest_skillforge.guest.recording.records import ABSENT, digest_of
 from pytest_skillforge.guest.recording.repository import is_listed, read_file
-from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.languages.registry import has_language
 from pytest_skillforge.repo import Checkout, Snapshot, Tree, is_never_copied
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class WorkingTree(Checkout):
             return read_file(f"{self.root}/{path}")
 
         kept = cache(read)
-        return lambda path: kept(path) if language_of(path) else read(path)
+        return lambda path: kept(path) if has_language(path) else read(path)
 
 
 class Versions:

@@ -380,3 +380,10 @@ def test_a_test_that_reads_what_an_earlier_one_built_is_selected_with_it(tmp_pat
     edit(root, "calc.py", "x * 2", "x * 3")
     result = check(root)
     assert (result["selected"], result["failed"]) == (names, names[2:])
+
+
+def test_a_python_repository_loads_nothing_for_other_languages(tmp_path):
+    root = project(tmp_path, {"docs/theme.js": "let dark = true;\n"})
+    imports = synth(root, "check", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "pytest_skillforge.check.stage" in imports
+    assert re.findall(r"tree_sitter|genai_prices|\.(?:go|node|javascript)\b", imports) == []

@@ -255,7 +255,7 @@ def assert_only_the_subject_changed(file, content, subject):
 
 
 def test_every_language_has_a_sample():
-    assert {type(LANGUAGES[it]) for it in SAMPLES} == set(map(type, LANGUAGES.values()))
+    assert {LANGUAGES[it] for it in SAMPLES} == set(LANGUAGES.values())
 
 
 def test_it_is_the_main_language_of_its_own_files(language, sample):

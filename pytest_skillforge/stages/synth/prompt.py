@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from pytest_skillforge.languages.protocol import Language, Lookup
-from pytest_skillforge.languages.registry import LANGUAGES, language_for
+from pytest_skillforge.languages.registry import language_for, main_language
 from pytest_skillforge.languages.units import GAP_MARK, HIDDEN_MARK, Unit
 from pytest_skillforge.models.protocol import Message
 from pytest_skillforge.prompts import render
@@ -31,9 +31,7 @@ class Exercise:
     @property
     def language(self) -> Language:
         # An estimate also renders an exercise without gaps, for which any language will do.
-        return (
-            language_for(self.gaps[0].source.path) if self.gaps else next(iter(LANGUAGES.values()))
-        )
+        return main_language(it.source.path for it in self.gaps[:1])
 
     def look_up(self, codebase: Codebase) -> Lookup:
         return self.language.look_up(self.gaps, self.masked, codebase.project)
