@@ -36,6 +36,8 @@ def _copies(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
 def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
     """Built files that a source map ties to the changed one, or that name its definitions."""
     stem, extension = posixpath.splitext(changed)
+    above, src, below = f"/{stem}".rpartition("/src/")
+    in_lib = f"{above}/lib/{below}"[1:] if src else None
     names = {it.id.short_name for it in source_file(changed, original).entities}
     words = [it.encode() for it in names if len(it) >= _SHORTEST_NAME]
     for path in snapshot.paths:
@@ -49,7 +51,9 @@ def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]
         elif not path.endswith((".d.ts", ".d.mts", ".d.cts")):
             is_emitted = "ts" in extension and path in (f"{stem}.js", f"{stem}.mjs", f"{stem}.cjs")
             is_emitted |= path in snapshot.ignored and _stem_of(path) == _stem_of(changed)
-            is_built = (folders - set(changed.split("/"))) & _OUTPUT_FOLDERS
+            is_built = bool((folders - set(changed.split("/"))) & _OUTPUT_FOLDERS)
+            # `lib` often holds code written by hand, so only the changed file's twin counts there.
+            is_built |= posixpath.splitext(path)[0] == in_lib
             if is_emitted or (
                 (is_built or syntax_of(path).is_left_out(path, content))
                 and any(it in content for it in words)

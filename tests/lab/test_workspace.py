@@ -71,12 +71,14 @@ def test_what_was_built_from_a_changed_script_is_withheld(tmp_path):
     revealing = {
         "src/calc.js": "export function double(n) { return n * 2; }\n",
         "dist/bundle.js": "exports.double=n=>n*2",
+        "lib/calc.js": "function double(n) { return n * 2; }\n",
         "public/app.js": "var a=n=>n*2",
         "public/app.js.map": '{"sources":["../src/calc.ts"]}',
     }
     harmless = {
         "dist/calc.d.ts": "export declare function double(n: number): number;\n",
         "dist/other.js": "exports.half=n=>n/2",
+        "lib/by-hand.js": "exports.quadruple = (n) => double(double(n));\n",
         "src/index.ts": 'export { double } from "./calc";\n',
         "vendor/big.min.js": "function double(){}",
     }
