@@ -32,7 +32,7 @@ def as_json(result: CheckResult) -> dict[str, object]:
 
 
 def as_text(result: CheckResult, root: Path, model: str | None) -> str:
-    head, tail = [_headline(result)], []
+    head, tail = [_headline(result)], notes_on_left_out(result)
     if result.error:
         head.append(clipped(result.error, _BUDGET // 2))
     if result.failed_before:
@@ -54,6 +54,10 @@ def as_text(result: CheckResult, root: Path, model: str | None) -> str:
         room -= len(head[-1]) + 1
         told.update(reaches)
     return "\n".join([*head, *[""] * bool(groups and tail), *tail])
+
+
+def notes_on_left_out(result: CheckResult) -> list[str]:
+    return [f"Some tests are left out. {excerpt(it, _LONGEST_MESSAGE)}" for it in result.left_out]
 
 
 def _headline(result: CheckResult) -> str:

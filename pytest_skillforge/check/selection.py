@@ -15,8 +15,14 @@ from pytest_skillforge.guest.recording.records import (
     Result,
     digest_of,
 )
+from pytest_skillforge.languages.registry import has_language
 from pytest_skillforge.repo.git import changed_since
-from pytest_skillforge.runners.registry import runner_arguments, runner_for, suite_of
+from pytest_skillforge.runners.registry import (
+    left_out_runners,
+    runner_arguments,
+    runner_for,
+    suite_of,
+)
 from pytest_skillforge.settings.suite import SuiteSettings
 from pytest_skillforge.trace.affected import Affected, affected_by
 from pytest_skillforge.trace.file_roles import FileRoles
@@ -82,6 +88,14 @@ class CheckSelection:
         }
         earlier = self.versions.changed_since(self.last.listing)
         return [path for path, old in earlier.items() if (path, old) not in cosmetic]
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """Why some language's tests cannot run, if code changed that no runner here runs."""
+        paths = {*self.changed}.union(*(it.changes for it in self.affected))
+        if not any(has_language(it) and not it.endswith(self.runner.extensions) for it in paths):
+            return []
+        return [f"{it.cause} {it.next_step}" for it in left_out_runners(self.tree, self.settings)]
 
     @cached_property
     def collects_all(self) -> bool:

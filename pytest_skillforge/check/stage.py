@@ -31,6 +31,7 @@ class CheckResult:
     reaches: Mapping[TestId, Sequence[EntityId]] = field(default_factory=dict)  # changed functions
     uncovered: Mapping[str, Sequence[int]] = field(default_factory=dict)
     error: str = ""  # the end of the runner's output, where it failed with no test to blame
+    left_out: Sequence[str] = ()  # why some language's tests cannot run
 
     @property
     def passed(self) -> bool:
@@ -51,7 +52,8 @@ def list_tests(root: Path, settings: SuiteSettings, since: str | None = None) ->
         if not selection.last.tests and not selection.staleness.affected:
             _remember(selection, tests, launched.run.uncollected, {})
     tests = tuple(it for it in tests if selection.versions.digest_now(it.path))
-    return CheckResult(_selected(selection, tests), len(tests), selection.reason)
+    selected = _selected(selection, tests)
+    return CheckResult(selected, len(tests), selection.reason, left_out=selection.left_out)
 
 
 def check(
@@ -108,6 +110,7 @@ def check(
         {it: edited.reached_by(it) for it in failures},
         edited.uncovered() if is_complete else {},
         error,
+        selection.left_out,
     )
 
 

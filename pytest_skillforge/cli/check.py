@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pytest_skillforge.base import say
-from pytest_skillforge.check.output import as_json, as_text
+from pytest_skillforge.check.output import as_json, as_text, notes_on_left_out
 from pytest_skillforge.check.stage import check, list_tests
 from pytest_skillforge.cli.options import SuiteCommand, print_json, with_settings
 from pytest_skillforge.settings import Settings
@@ -37,6 +37,8 @@ def check_command(
         result = check(root, settings, since, stop_first=exitfirst)
     if result.reason and (in_json or only_lists):
         say(f"Widened: {result.reason}.")
+    for note in notes_on_left_out(result) if in_json or only_lists else ():
+        say(note)
     if in_json:
         print_json(as_json(result))
     elif only_lists:
