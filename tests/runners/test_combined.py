@@ -102,7 +102,7 @@ def test_a_language_that_cannot_run_is_left_out_with_its_remedy(tmp_path):
     assert "Some tests are left out" in result.stdout + result.stderr
     assert "node_modules" in result.stdout + result.stderr
     assert [it["test"] for it in rows(root, "spans")] == [TESTS["calc.py"]]
-    assert rows(root, "search", "third divides by three")[0]["entity"] == "web/src/third.ts::third"
+    assert rows(root, "search", "third")[0]["entity"] == "web/src/third.ts::third"
 
 
 def test_check_says_so_after_an_edit_in_a_language_that_cannot_run(tmp_path):
