@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Iterator
 
 from pytest_skillforge.repo import Changes, Snapshot, is_leftover
-from skillforge_runtime.syntax import source_file, syntax_of
+from skillforge_runtime.syntax import SCRIPT_EXTENSIONS, source_file, syntax_of
 
-_SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _OUTPUT_FOLDERS = {"dist", "build", "out", "esm", "cjs", "umd"}
 _NOT_OURS = {"vendor", "third_party", "test", "tests", "__tests__", "fixtures", "testdata"}
 _SHORTEST_NAME = 4
@@ -17,7 +16,7 @@ def files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[st
     for changed in start:
         if (original := snapshot.read(changed)) and syntax_of(changed).comment:
             yield from _copies(snapshot, changed, original)
-            if changed.endswith(_SCRIPTS):
+            if changed.endswith(SCRIPT_EXTENSIONS):
                 yield from _bundles(snapshot, changed, original)
 
 
@@ -42,7 +41,11 @@ def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]
     words = [it.encode() for it in names if len(it) >= _SHORTEST_NAME]
     for path in snapshot.paths:
         folders = set(path.split("/")[:-1])
-        if path == changed or folders & _NOT_OURS or not path.endswith((*_SCRIPTS, ".map")):
+        if (
+            path == changed
+            or folders & _NOT_OURS
+            or not path.endswith((*SCRIPT_EXTENSIONS, ".map"))
+        ):
             continue
         content = snapshot.read(path) or b""
         if path.endswith(".map"):

@@ -14,14 +14,12 @@ from pytest_skillforge.repo.file_patterns import (
     may_be_secret,
 )
 from skillforge_runtime.base import is_environment, walk
+from skillforge_runtime.syntax import SCRIPT_EXTENSIONS
 
 _BUILD_FOLDERS = ("build", "_build", "dist", "wheelhouse")
 _BUILT = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll|mo)$|\.(egg|dist)-info/")
 _BUILD_STEPS = (".c", ".cpp", ".o", ".html", ".log")  # Cython's hold the source in comments
-_PROJECT_FILES = {
-    "go.mod": (".go",),
-    "package.json": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
-}
+_PROJECT_FILES = {"go.mod": (".go",), "package.json": SCRIPT_EXTENSIONS}
 _RELATIVE_IMPORT = re.compile(rb"""\b(?:from|import|require)[\s(]*["'](\.\.?/[^"'\n]+)""")
 _PACKAGE_NAME = re.compile(rb'"name"\s*:\s*("[^"]+")')
 _ENTRY = re.compile(rb'"(?:main|module|import|require|default|\.[^"]*)"\s*:\s*"(?:\./)?([\w-]+/)')

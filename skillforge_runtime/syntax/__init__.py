@@ -23,6 +23,7 @@ DIALECTS = {
     **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
     "tsx": "tsx",
 }
+SCRIPT_EXTENSIONS = tuple(f".{it}" for it in DIALECTS if it != "go")
 
 
 def syntax_of(path: str) -> "Syntax":
