@@ -79,7 +79,8 @@ def test_the_agent_runs_the_tests_and_only_its_source_is_graded(run):
     [issue] = [it for it in listed(run.root, "issues") if it["entities"] == [BILLABLE]]
     assert issue["FAIL_TO_PASS"] == [LETTER]
     assert "Math.min" not in asked(run.server, "rewrite")[0].text
-    assert "expected 500 to be 120" in asked(run.server, "repair")[1].text
+    seen = asked(run.server, "repair")[1].text  # the failing test is withheld from the agent
+    assert re.search(r"Tests +\d+ passed", seen) and "expected 500 to be 120" not in seen
     [status] = listed(run.root, "status")
     assert status["issues"]["resolved"] == 1
 
