@@ -89,7 +89,7 @@ def test_an_edit_runs_only_the_tests_of_its_language(mixed, source):
 @pytest.mark.slow
 def test_one_verdict_covers_tests_of_several_languages(mixed):
     with lab_on(mixed) as lab:
-        changes = go.edited(mixed, "agent/half.go", "/ 2", "* 7")
+        changes = {"agent/half.go": GO["agent/half.go"].replace("/ 2", "* 7").encode()}
         verdict = verdict_of(lab, changes, ids(*TESTS.values()))
     assert verdict.outcome == "failed"
     assert [it.test for it in verdict.failures] == [TESTS["agent/half.go"]]

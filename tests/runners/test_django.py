@@ -198,5 +198,5 @@ def test_eval_takes_swe_benchs_names(site, tmp_path):
     assert {it["resolved"] for it in json.loads(ran.stdout)["outcomes"]} == {True}
     [written] = site.glob(".skillforge/eval/results/*/tasks.jsonl")
     graded = json.loads(written.read_text())
-    assert json.loads(graded["FAIL_TO_PASS"]) == [SUNDAY]
+    assert json.loads(graded["FAIL_TO_PASS"]) == task["FAIL_TO_PASS"]  # as the harness needs them
     assert len(json.loads(graded["PASS_TO_PASS"])) == 3
