@@ -10,7 +10,7 @@ from pytest_skillforge.sandbox.process import finish
 from pytest_skillforge.sandbox.protocol import Access
 from skillforge_runtime.base.ids import TestId
 from support import node, write_files
-from support.lab import usable
+from support.lab import lab_on, usable
 
 pytestmark = pytest.mark.slow
 
@@ -147,3 +147,11 @@ def test_an_agent_can_run_vitest_though_it_would_write_to_node_modules(tmp_path)
         result = finish(session.start(command, session.new_copy({}), Access()), 120)
     assert result.exit_code == 0, result.output
     assert "1 passed" in re.sub(r"\x1b\[\d+m", "", result.output).partition("Tests")[2]
+
+
+def test_a_runner_that_does_not_start_says_why(tmp_path, monkeypatch):
+    write_files(tmp_path, {"outside.cjs": ""})
+    monkeypatch.setenv("NODE_OPTIONS", f"--require={tmp_path}/outside.cjs")
+    with lab_on(node.parcels(tmp_path), "bwrap") as lab:
+        verdict = lab.verdict({}, [TestId("test/weights.test.ts::any")], seconds=1)
+    assert verdict.outcome == "inconclusive" and "outside.cjs" in verdict.detail

@@ -8,7 +8,7 @@ from pytest_skillforge.repo.tree import Checkout
 from pytest_skillforge.runners.registry import runner_for
 from pytest_skillforge.settings.suite import SuiteSettings
 from support import go, node, synth, write_files
-from support.lab import ids, lab_on, verdict_of
+from support.lab import lab_on, verdict_of
 
 PYTHON = {
     "calc.py": "def double(number):\n    return number * 2\n",
@@ -90,7 +90,7 @@ def test_an_edit_runs_only_the_tests_of_its_language(mixed, source):
 def test_one_verdict_covers_tests_of_several_languages(mixed):
     with lab_on(mixed) as lab:
         changes = {"agent/half.go": GO["agent/half.go"].replace("/ 2", "* 7").encode()}
-        verdict = verdict_of(lab, changes, ids(*TESTS.values()))
+        verdict = verdict_of(lab, changes, TESTS.values(), seconds=1)
     assert verdict.outcome == "failed"
     assert [it.test for it in verdict.failures] == [TESTS["agent/half.go"]]
     assert set(verdict.passed) == {TESTS["calc.py"], TESTS["web/src/third.ts"]}

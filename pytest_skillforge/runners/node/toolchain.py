@@ -59,6 +59,7 @@ def toolchain_of(project: NodeProject, root: Path) -> Toolchain:
     around = Suite("", NODE_TEST).module_folders(str(root))
     inside = (root / it / "node_modules" for it in project.packages)
     folders = list(dict.fromkeys([*map(Path, around), *filter(Path.is_dir, inside)]))
+    behind_links = [it.resolve() for it in folders if it.is_symlink()]
     prefix, guard = node.parent.parent, Path(HOOKS, "read-only.cjs")
     hidden = [folder / name for folder in folders for name in _CACHES]
     hidden += _installed_copies(project, folders)
@@ -70,7 +71,7 @@ def toolchain_of(project: NodeProject, root: Path) -> Toolchain:
     return Toolchain(
         node,
         f"Node {version}",
-        (*_parts_of(prefix, node), *folders, *[guard] * uses_vite),
+        (*_parts_of(prefix, node), *folders, *behind_links, *[guard] * uses_vite),
         tuple(it for it in hidden if it.exists()),
         (("npm_config_update_notifier", "false"), *for_vitest * uses_vite),
         digest(version, *(it.read_bytes() for it in records if it.is_file())),

@@ -43,6 +43,7 @@ class Worker:
         self._process: Process | None = None
         self._temporary = session.new_folder()
         self._runs = 0
+        self._first_words = b""  # why it did not start, if it did not
         self.state: tuple[Suite, Changes] | None = None  # of its last run
         with disk_errors():
             self._folder.mkdir()
@@ -98,12 +99,14 @@ class Worker:
         )
         process = self._session.start([*shell, *command], self._copy, access)
         if suite.runner in SERVED:  # a reset must spare the changes and the sandbox's mount points
-            process.receive(_SECONDS_TO_START)
+            self._first_words = process.receive(_SECONDS_TO_START) or b""
             self._copy.adopt()
         return process
 
     def _wait(self, process: Process, limits: tuple[float, float], is_warm: bool) -> WorkerRun:
         report, output = EventLog(str(self._folder)), BoundedOutput()
+        output.add(self._first_words)
+        self._first_words = b""
         heard, loading, timed_out = time.monotonic(), 0.0, False
         process.send(b"\n")
         while not (report.answer or timed_out):

@@ -61,6 +61,10 @@ def _titled(snapshot: Snapshot, file: SourceFile, tests: Sequence[TestId]) -> It
         runner = FileRoles(snapshot).runner
         sources = [runner.source_of(test).strip() for test in tests]
         code = {it: "\n".join(file.between(*it.lines)).strip() for it in titled}
-        gone = [it for it in titled if any(source.startswith(code[it]) for source in sources)]
+        gone = [  # the loop that gives a test its values may come before it
+            it
+            for it in titled
+            if any(each.startswith(code[it]) or each.endswith(code[it]) for each in sources)
+        ]
         needed = {span for it in titled if it not in gone for span in it.around}
         yield from (span for it in gone for span in it.around if span not in needed)
