@@ -1,6 +1,7 @@
 """Go's names for tests. The subtest `TestParse/empty` is `path::TestParse[empty]` here."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Sequence
 
 from pytest_skillforge.guest.go.functions import KINDS, GoFunction, functions_in, text_of
 from pytest_skillforge.guest.go.packages import is_test
@@ -18,8 +19,13 @@ def id_for(path: str, name: str) -> TestId:
     return TestId(f"{path}::{test}[{subtest}]" if subtest else f"{path}::{test}")
 
 
-def cases_in(tree: Tree, path: str) -> list[GoFunction]:
-    return [it for it in functions_in(text_of(tree.read(path))) if it.kind in KINDS]
+def cases_in(tree: Tree, path: str) -> Sequence[GoFunction]:
+    return _cases(tree.read(path))
+
+
+@functools.lru_cache(maxsize=256)  # each test of a file asks
+def _cases(content: bytes | None) -> Sequence[GoFunction]:
+    return tuple(it for it in functions_in(text_of(content)) if it.kind in KINDS)
 
 
 def names_of(test: TestId, tree: Tree) -> set[str]:
