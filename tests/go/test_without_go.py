@@ -137,3 +137,10 @@ def test_a_helper_of_another_package_is_not_taken_for_a_file_of_this_one():
     output = "=== RUN   TestShip\n    stock.go:20: wrong\n--- FAIL: TestShip (0.00s)\n"
     ended = BinaryReport(output, 1, str(DEPOT.root), "").of("TestShip")
     assert (ended.message, ended.frames) == ("wrong", ())
+
+
+def test_a_panic_is_not_blamed_on_a_parallel_subtest_that_goes_on():
+    events = ["=== RUN   TestA", "=== CONT  TestA/b", "--- FAIL: TestA/b (0.00s)"]
+    events += ["=== CONT  TestA/c", "--- FAIL: TestA (0.00s)", "=== CONT  TestA/d"]
+    output = "".join(f"\x16{it}\n" for it in events) + "panic: no\n"
+    assert BinaryReport(output, 2, "/r", "").of("TestA").message == "no (in TestA/b)"

@@ -64,6 +64,7 @@ class BinaryReport:
         self.outcomes: dict[str, str] = {}  # of tests and subtests, by Go's name
         self._printed: dict[str, list[str]] = {"": []}
         self._last = ""  # the test that was under way at the end
+        self._last_failed = ""  # a parallel subtest may go on after one that panicked
         frame, name, plain = _FRAMED if _FRAMED in output else "", "", []
         for line in (
             output.replace(_FRAMED, "\n" + _FRAMED).replace("\n\n\x16", "\n\x16").split("\n")
@@ -77,10 +78,9 @@ class BinaryReport:
             name = event[2] or event[4] or ""
             self._printed.setdefault(name, [])
             # A panic fails its subtest and then those around it, whichever was started last.
-            is_around = self.outcomes.get(self._last) == "failed" and self._last.startswith(
-                f"{name}/"
-            )
-            if event[1] in ("RUN", "CONT") or (event[3] == "FAIL" and not is_around):
+            if event[3] == "FAIL" and not self._last_failed.startswith(f"{name}/"):
+                self._last = self._last_failed = name
+            elif event[1] in ("RUN", "CONT"):
                 self._last = name
             if event[3] and self.outcomes.get(name) != "failed":
                 self.outcomes[name] = _OUTCOMES[event[3]]
@@ -117,8 +117,9 @@ class BinaryReport:
             return Ended("timeout", message=message.partition("\n")[0])
         if kind != "panic" and _NO_MEMORY.search(message):
             outcome = "memory"
-        if self._last.startswith(f"{name}/"):
-            message += f" (in {self._last})"
+        blamed = self._last_failed if self.outcomes.get(name) == "failed" else self._last
+        if blamed.startswith(f"{name}/"):
+            message += f" (in {blamed})"
         return self._described(Ended(outcome, kind, message, frames))
 
     def _failure(self, name: str) -> Ended:
