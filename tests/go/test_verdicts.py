@@ -32,7 +32,7 @@ func fault(in string) bool {
 	case "7String":
 		os.Exit(0)
 	case "8String":
-		search := "find /tmp/ -name '*-*.test' -o -name '*-d' -type f"
+		search := "find /tmp/ -name '*-*.test' -executable -o -name '*-d' -type f"
 		found, _ := exec.Command("sh", "-c", search).Output()
 		panic(string(found))
 	}
