@@ -9,9 +9,8 @@ from pytest_skillforge.check.confirmation import confirmed
 from pytest_skillforge.check.edits import EditedCode
 from pytest_skillforge.check.launch import Launched, launch, plan_for
 from pytest_skillforge.check.selection import CHECKS, FAILING, CheckSelection, LastCheck
-from pytest_skillforge.guest.recording.records import in_order
+from pytest_skillforge.guest.recording.records import NO_TESTS, in_order
 from pytest_skillforge.repo import commit_of
-from pytest_skillforge.runners.combined import NO_TESTS
 from pytest_skillforge.runners.verdict import Failure
 from pytest_skillforge.sandbox.interpreter import find_python
 from pytest_skillforge.settings.suite import SuiteSettings

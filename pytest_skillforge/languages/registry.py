@@ -50,6 +50,10 @@ def language_of(path: str) -> Language | None:
     return language_for(path) if has_language(path) else None
 
 
+def language_among(extensions: tuple[str, ...], path: str) -> Language | None:
+    return language_of(path) if path.endswith(extensions) else None
+
+
 def language_for(source_path: str) -> Language:
     return LANGUAGES[posixpath.splitext(source_path)[1]]()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pytest_skillforge.base import SkillForgeError
-from pytest_skillforge.guest.recording.records import Trace
+from pytest_skillforge.guest.recording.records import NO_TESTS, Trace
 from pytest_skillforge.repo import Changes, Tree
 from pytest_skillforge.runners.protocol import Pace, Runner, TracedRun, Verdicts
 from pytest_skillforge.runners.verdict import Verdict
@@ -19,7 +19,6 @@ from skillforge_runtime.base import TestId
 
 T = TypeVar("T")
 
-NO_TESTS = 5  # the runners' exit code
 log = logging.getLogger(__name__)
 
 

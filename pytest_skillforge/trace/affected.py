@@ -3,7 +3,7 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from pytest_skillforge.guest.recording.records import (
     ABSENT,
@@ -18,8 +18,7 @@ from pytest_skillforge.guest.recording.records import (
     Span,
 )
 from pytest_skillforge.languages.impact import CodeDiff, Edit, Impact, Place
-from pytest_skillforge.languages.protocol import Language
-from pytest_skillforge.languages.registry import language_for, language_of
+from pytest_skillforge.languages.registry import language_among, language_for
 from pytest_skillforge.runners.combined import by_part
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.trace.file_roles import FileRoles
@@ -55,6 +54,7 @@ class Affected:
         runner: Runner,
     ) -> None:
         self.runner = runner
+        self._language_of = partial(language_among, runner.extensions)
         self.tests: set[str] = set()
         self.direct: set[str] = set()
         self.reasons: list[str] = []  # for running more than the edited lines call for
@@ -232,9 +232,6 @@ class Affected:
                 self.tests.add(it.id)
         if loaded := sorted(edited & impact.reloaded - impact.test_files):
             self.reasons.append(f"{loaded[0]} changed outside its functions")
-
-    def _language_of(self, path: str) -> Language | None:
-        return language_of(path) if path.endswith(self.runner.extensions) else None
 
     def _add(self, results: Iterable[Result]) -> None:
         self.tests.update(it.id for it in results)

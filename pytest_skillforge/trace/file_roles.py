@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from pytest_skillforge.languages.protocol import Language
-from pytest_skillforge.languages.registry import language_of
+from pytest_skillforge.languages.registry import language_among
 from pytest_skillforge.repo import Tree
 from pytest_skillforge.runners.protocol import Runner
 from pytest_skillforge.runners.registry import runner_for
@@ -33,7 +33,7 @@ class FileRoles:
 
     def language_of(self, path: str) -> Language | None:
         """None also for a language that no test here runs: to the tests, such a file is data."""
-        return language_of(path) if path.endswith(self.runner.extensions) else None
+        return language_among(self.runner.extensions, path)
 
     def is_source(self, path: str) -> bool:
         if path not in self._sources:

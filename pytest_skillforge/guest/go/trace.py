@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..recording.external import ExternalRecording, Ran
 from ..recording.plan import Plan
 from ..recording.recording import Collected, Ending
-from ..recording.records import in_order
+from ..recording.records import NO_TESTS, in_order
 from .binary import Binary, Counts, Started
 from .catalogue import GoTest, PackageTests
 from .packages import Package, PackageList, run_go
@@ -22,7 +22,6 @@ from .report import Ended, verbose_flag
 from .sharing import share
 from .suite import GoSuite
 
-_NO_TESTS = 5  # as pytest exits
 _SECONDS_WORTH_REPEATING = 5.0
 _RECORDED = {"missing test": "skipped", "collection error": "error", "crash": "crashed"}
 _BLAMED = re.compile(r"(?m)^(?:vet: )?([^\s:][^:\n]*\.go):\d")
@@ -72,7 +71,7 @@ class GoTracer:
             if not plan.must_stop() and plan.takes(f"{catalogue.package.folder}/"):
                 self._trace(catalogue, cases)
         self._recording.finish(self._announce())
-        return 1 if self._has_failed else 0 if self._positions else _NO_TESTS
+        return 1 if self._has_failed else 0 if self._positions else NO_TESTS
 
     def _announce(self) -> dict[str, list[str]]:
         whole_files: dict[str, list[str]] = {}

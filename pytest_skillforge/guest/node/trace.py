@@ -14,7 +14,7 @@ from ..recording.attribution import SharedContext
 from ..recording.external import ExternalRecording, Ran
 from ..recording.plan import Plan
 from ..recording.recording import Collected, Ending
-from ..recording.records import STOP, in_order
+from ..recording.records import NO_TESTS, STOP, in_order
 from .events import Event, EventLog, path_of
 from .suite import (
     EXTENSIONS,
@@ -30,7 +30,6 @@ from .suite import (
 _SECONDS_BETWEEN_LOOKS = 0.2
 _MOST_CRASHES = 6
 _FAILURES_SHOWN = 3
-_NO_TESTS = 5  # pytest's exit code, which the driver knows
 _DEATH: Event = {"exception": "Crash", "message": "the process ended here", "frames": []}
 _CRASHED: Event = {
     "outcome": "crashed",
@@ -72,7 +71,7 @@ class SuiteTracer:
             print(f"{name}\n{it['exception']}: {it['message']}")
         if self._errors or self._failures or self._has_died:
             return 1
-        return 0 if tests else _NO_TESTS
+        return 0 if tests else NO_TESTS
 
     def _run_suite(self, suite: Suite) -> bool:
         """Again after a crash, without what caused it. False if time ran out."""

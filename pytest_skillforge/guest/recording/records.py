@@ -20,6 +20,7 @@ TAKEN = "taken-"  # one a test file, made by the process that runs it
 CONNECTED = "connected"  # the tests use a service, so one process must run the rest
 STOP = "stop"  # time is up
 ENDINGS = "endings-"  # one a process: a JSON object a line, for each test that ended
+NO_TESTS = 5  # the exit code of a run that selected none, as pytest has it
 # A span whose path starts with one of these marks stands for something other than lines that ran.
 READ = "<read>"  # and a data file
 LISTED = "<listed>"  # and a folder
