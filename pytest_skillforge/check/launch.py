@@ -54,6 +54,19 @@ def write_plan(folder: Path, plan: CheckPlan, skipped: Collection[str]) -> None:
     (folder / PLAN).write_text(json.dumps(body))
 
 
+def drop_older_bytecode(selection: CheckSelection, prefix: str | None) -> None:
+    """Python takes an edit of the same size within the same second for no edit."""
+    earlier = selection.versions.changed_since(selection.last.listing)
+    changed = {*earlier}.union(*(it.changes for it in selection.staleness.affected))
+    for folder in {(selection.root / it).parent for it in changed if it.endswith(".py")}:
+        cache = Path(prefix, *folder.parts[1:]) if prefix else folder / "__pycache__"
+        for compiled in cache.glob("*.pyc"):
+            source = folder / f"{compiled.name.partition('.')[0]}.py"
+            with contextlib.suppress(OSError):  # the source is gone, or the cache is read-only
+                if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+                    compiled.unlink()
+
+
 def _nothing() -> None:
     pass
 
@@ -123,12 +136,7 @@ def _workplace(selection: CheckSelection) -> Iterator[tuple[Path, dict[str, str]
         boot.mkdir(parents=True, exist_ok=True)
         _link(boot / "skillforge_guest", Path(guest.__file__).parent)
         redirection = _away_from_main_checkout(selection.root, boot)
-        # Python takes an edit of the same size within the same second for no edit.
-        for path in selection.versions.changed_since(selection.last.listing):
-            compiled = bytecode / (selection.root / path).relative_to(selection.root.anchor)
-            for file in compiled.parent.iterdir() if compiled.parent.is_dir() else ():
-                if file.name.startswith(f"{compiled.stem}.") and file.is_file():
-                    file.unlink(missing_ok=True)
+        drop_older_bytecode(selection, str(bytecode))
     with tempfile.TemporaryDirectory(prefix="skillforge-check-") as folder:
         paths = filter(None, (os.environ.get("PYTHONPATH"), str(boot)))
         variables = os.environ | {

@@ -1,6 +1,7 @@
 """`check` as a user runs it."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -259,6 +260,23 @@ def test_the_pytest_flag_shares_the_trace(tmp_path, workers, monkeypatch):
     edit(root, *MEND)
     assert "3 passed" in run_pytest(root, "--skillforge-check", *workers)
     assert check(root, "--", *workers[:2])["selected"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_an_edit_of_the_same_size_and_time_is_not_run_from_old_bytecode(
+    tmp_path, by_flag, monkeypatch
+):
+    monkeypatch.setattr("support.tracing.suite_python", sys.executable)
+    root = project(tmp_path)
+    run_pytest(root, "--skillforge-trace") if by_flag else check(root)
+    before = (root / "calc.py").stat()
+    edit(root, *BREAK)
+    os.utime(root / "calc.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    if by_flag:
+        assert "3 failed" in run_pytest(root, "--skillforge-check", expect=1)
+    else:
+        assert check(root)["failed"] == DOUBLES
 
 
 @pytest.mark.slow
