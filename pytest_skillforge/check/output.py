@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_skillforge.base import SkillForgeError, Store, clipped, excerpt, line_ranges
+from pytest_skillforge.base.progress import duration
 from pytest_skillforge.check.stage import CheckResult
 from pytest_skillforge.library.library import SkillLibrary
 from pytest_skillforge.repo import Checkout, source_in
@@ -24,6 +25,7 @@ def as_json(result: CheckResult) -> dict[str, object]:
         "selected": result.selected,
         "failed": [it.test for it in result.failures],
         "total": result.total,
+        "postponed": list(result.postponed),
         "uncovered": result.uncovered,
         "failed_before": result.failed_before,
         "reason": result.reason or None,
@@ -35,6 +37,8 @@ def as_text(result: CheckResult, root: Path, model: str | None) -> str:
     head, tail = [_headline(result)], notes_on_left_out(result)
     if result.error:
         head.append(clipped(result.error, _BUDGET // 2))
+    if result.postponed:
+        tail.append(note_on_postponed(result))
     if result.failed_before:
         tail.append(f"Already failed before the edit: {_listed(result.failed_before)}")
     if result.uncovered:
@@ -58,6 +62,11 @@ def as_text(result: CheckResult, root: Path, model: str | None) -> str:
 
 def notes_on_left_out(result: CheckResult) -> list[str]:
     return [f"Some tests are left out. {excerpt(it, _LONGEST_MESSAGE)}" for it in result.left_out]
+
+
+def note_on_postponed(result: CheckResult) -> str:
+    time = duration(sum(result.postponed.values()))
+    return f"Left out by --seconds: {len(result.postponed):,} of the affected tests ({time})."
 
 
 def _headline(result: CheckResult) -> str:

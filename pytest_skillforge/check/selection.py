@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from pytest_skillforge.base import Format, Store, digest
@@ -14,6 +15,7 @@ from pytest_skillforge.guest.recording.records import (
     INSTALLED,
     Result,
     digest_of,
+    in_order,
 )
 from pytest_skillforge.languages.registry import has_language
 from pytest_skillforge.repo.git import changed_since
@@ -50,7 +52,13 @@ CHECKS = Format("check", LastCheck)
 
 
 class CheckSelection:
-    def __init__(self, root: Path, settings: SuiteSettings, since: str | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        settings: SuiteSettings,
+        since: str | None = None,
+        seconds: float | None = None,
+    ) -> None:
         self.root, self.settings, self.store = root, settings, Store.of(root)
         copy_main_trace(root, self.store)
         self.tree = tree = WorkingTree(root)
@@ -70,12 +78,16 @@ class CheckSelection:
             for it in self.records.values()
             if not (it.id in affected or it.outcome in FAILING or self._why_not(it.run))
         }
+        # A run of the whole suite keeps its own order.
+        self._is_reordered = bool(self.current or seconds)
+        self.postponed = {} if seconds is None else self._beyond(seconds)
+        self.skipped = self.current.union(self.postponed)
 
     @cached_property
     def due(self) -> list[TestId]:
         """Of the tests that the last check collected. Collecting again may find others."""
         exists = self.versions.digest_now
-        return [it for it in self.last.tests if it not in self.current and exists(it.path)]
+        return [it for it in self.last.tests if it not in self.skipped and exists(it.path)]
 
     @cached_property
     def changed(self) -> list[str]:
@@ -128,7 +140,7 @@ class CheckSelection:
                 ranks[it.id] = 0 if it.id in self.last.broken else 4
             elif it.id not in self.current:
                 ranks[it.id] = 2 if it.id in direct else 3
-        return ranks if self.current else {}
+        return ranks if self._is_reordered else {}
 
     @cached_property
     def costs(self) -> dict[str, float]:
@@ -138,12 +150,24 @@ class CheckSelection:
             if it.id not in self.current:
                 cost = len(it.spans) * (it.seconds + 0.01)
                 costs[it.path] = min(cost, costs.get(it.path, cost))
-        return costs if self.current else {}
+        return costs if self._is_reordered else {}
 
     @cached_property
     def _conditions_changed(self) -> Counter[str]:
         tests = (self.records.get(it) for it in self.last.tests or self.records)
         return Counter(why for it in tests if it and (why := self._why_not(it.run)))
+
+    def _beyond(self, seconds: float) -> dict[TestId, float]:
+        """The affected tests that do not fit in that time, with the time that each last took."""
+        known = self.last.tests or map(TestId, self.records)
+        due = [it for it in known if it in self.records and it not in self.current]
+        exists, ranks = self.versions.digest_now, self.ranks
+        due = in_order(due, lambda it: (it, it.path), ranks, self.costs)
+        due = sorted((it for it in due if exists(it.path)), key=lambda it: ranks.get(it, 1))
+        # No gaps: a test that was quick may have used what the one before it built.
+        starts = accumulate((self.records[it].seconds for it in due), initial=0.0)
+        later = (it for it, start in zip(due, starts, strict=False) if start >= seconds)
+        return {it: self.records[it].seconds for it in later}
 
     def _find_why_not(self, run: int) -> str:
         stored = self.staleness.stored

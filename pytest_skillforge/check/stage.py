@@ -31,20 +31,23 @@ class CheckResult:
     uncovered: Mapping[str, Sequence[int]] = field(default_factory=dict)
     error: str = ""  # the end of the runner's output, where it failed with no test to blame
     left_out: Sequence[str] = ()  # why some language's tests cannot run
+    postponed: Mapping[TestId, float] = field(default_factory=dict)  # with their traced seconds
 
     @property
     def passed(self) -> bool:
         return not (self.failures or self.error)
 
 
-def list_tests(root: Path, settings: SuiteSettings, since: str | None = None) -> CheckResult:
+def list_tests(
+    root: Path, settings: SuiteSettings, since: str | None = None, *, seconds: float | None = None
+) -> CheckResult:
     """The runner starts, to collect, only where the tests may not be those that it last found."""
-    selection = CheckSelection(root, settings, since)
+    selection = CheckSelection(root, settings, since, seconds)
     tests, holders = selection.last.tests, {it.path for it in selection.last.tests}
     is_test = selection.roles.is_test_file
     if selection.collects_all or any(it in holders or is_test(it) for it in selection.changed):
         plan = plan_for(selection)._replace(only_lists=True)
-        launched = launch(selection, plan, selection.current)
+        launched = launch(selection, plan, selection.skipped)
         if launched.run.selected is None:
             raise _why_no_tests(selection, launched)
         tests = _collected(selection, launched, plan.files)
@@ -52,14 +55,25 @@ def list_tests(root: Path, settings: SuiteSettings, since: str | None = None) ->
             _remember(selection, tests, launched.run.uncollected, {})
     tests = tuple(it for it in tests if selection.versions.digest_now(it.path))
     selected = _selected(selection, tests)
-    return CheckResult(selected, len(tests), selection.reason, left_out=selection.left_out)
+    return CheckResult(
+        selected,
+        len(tests),
+        selection.reason,
+        left_out=selection.left_out,
+        postponed=_postponed(selection, tests),
+    )
 
 
 def check(
-    root: Path, settings: SuiteSettings, since: str | None = None, *, stop_first: bool = False
+    root: Path,
+    settings: SuiteSettings,
+    since: str | None = None,
+    *,
+    stop_first: bool = False,
+    seconds: float | None = None,
 ) -> CheckResult:
     started = time.monotonic()
-    selection = CheckSelection(root, settings, since)
+    selection = CheckSelection(root, settings, since, seconds)
     plan = plan_for(selection)._replace(stops_first=stop_first)
     last = selection.last
     tests, uncollected, error = last.tests, last.uncollected, ""
@@ -71,7 +85,7 @@ def check(
         launched = launch(
             selection,
             plan,
-            selection.current | passed,
+            selection.skipped | passed,
             lambda: store_moved(selection.store, selection.staleness),
         )
         run, failures = launched.run, launched.failures
@@ -95,7 +109,8 @@ def check(
         _remember(selection, tests, uncollected, broken)
     selected = _selected(selection, tests)
     edited = EditedCode(selection, since)
-    is_complete = not error and passed.union(failures).issuperset(selected)
+    postponed = _postponed(selection, tests)
+    is_complete = not (error or postponed) and passed.union(failures).issuperset(selected)
     is_complete &= set(uncollected).intersection(failures) <= set(before)
     position = {test: at for at, test in enumerate(selected)}
     return CheckResult(
@@ -110,6 +125,7 @@ def check(
         edited.uncovered() if is_complete else {},
         error,
         selection.left_out,
+        postponed,
     )
 
 
@@ -129,8 +145,12 @@ def _collected(
 
 
 def _selected(selection: CheckSelection, tests: Iterable[TestId]) -> list[TestId]:
-    due = [it for it in tests if it not in selection.current]
+    due = [it for it in tests if it not in selection.skipped]
     return in_order(due, lambda it: (it, it.path), selection.ranks, selection.costs)
+
+
+def _postponed(selection: CheckSelection, tests: Iterable[TestId]) -> dict[TestId, float]:
+    return {it: selection.postponed[it] for it in tests if it in selection.postponed}
 
 
 def _failed_before(selection: CheckSelection, test: TestId, commit: str) -> bool:

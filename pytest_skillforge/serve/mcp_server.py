@@ -29,6 +29,9 @@ from skillforge_runtime.touches import Touch
 Limit = Annotated[int, Field(ge=1, le=50, description="At most this many.")]
 Line = Annotated[int | None, Field(ge=1)]
 Since = Annotated[str | None, Field(description="Also cover the changes since this git revision.")]
+Seconds = Annotated[
+    float | None, Field(gt=0, description="Run only the likeliest failures, for about this long.")
+]
 Target = Annotated[
     str, Field(description="A file, or a function or class as `path/to/file.py::Class.method`.")
 ]
@@ -91,10 +94,12 @@ def build_server(root: Path, settings: SuiteSettings, model: str | None) -> MCPS
         return answer
 
     @server.tool(name="check", annotations=ToolAnnotations(destructive_hint=False))
-    def check_edits(since: Since = None, stop_at_first_failure: bool = False) -> str:
+    def check_edits(
+        since: Since = None, stop_at_first_failure: bool = False, seconds: Seconds = None
+    ) -> str:
         """Run the tests that the edits in the working tree can affect, and report failures."""
         try:
-            result = check(root, settings, since, stop_first=stop_at_first_failure)
+            result = check(root, settings, since, stop_first=stop_at_first_failure, seconds=seconds)
         except SkillForgeError as error:
             raise ToolError(str(error)) from None
         return as_text(result, root, model)

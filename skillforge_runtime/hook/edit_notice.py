@@ -19,6 +19,7 @@ from skillforge_runtime.touches.touch import Touch
 
 _TRACE_FORMAT = 1
 _COMMAND = "skillforge-synth"
+_SECONDS = 20  # of tests: hosts stop a command after a minute or two, and its output is lost
 
 
 def edit_notice(
@@ -39,10 +40,12 @@ def edit_notice(
             return ""
         count = _count(db, {id for _, spans in found for id in spans})
         arguments = _arguments(db)
+        is_long = db.execute("SELECT total(seconds) FROM results").fetchone()[0] > _SECONDS
     places = [name for names, _ in found for name in names]
     place = places[0] if len(places) == 1 else "the edited code"
-    model_flag = f" --model {shlex.quote(model)}" if model else ""
-    command = f"{_executable(cwd)} check{model_flag} {arguments}".rstrip()
+    flags = f" --seconds {_SECONDS}" if is_long else ""
+    flags += f" --model {shlex.quote(model)}" if model else ""
+    command = f"{_executable(cwd)} check{flags} {arguments}".rstrip()
     reach = (
         "No traced test reaches"
         if not count

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shlex
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -368,6 +370,25 @@ def test_the_commands_that_we_hand_out_pass_on_good_code_and_fail_on_broken(tmp_
     assert result.returncode == 1
     edit(root, *MEND)
     assert run_as_told(root, command).returncode == 0
+
+
+def test_seconds_leaves_the_later_tests_for_the_next_check(tmp_path):
+    root = project(tmp_path)
+    check(root)
+    with closing(sqlite3.connect(root / ".skillforge/trace.sqlite")) as db, db:
+        db.execute("UPDATE results SET seconds = 12")
+    edit(root, "calc.py", "x * 2", "2 * x")
+    arguments = {"file_path": str(root / "calc.py"), "old_string": "x * 2", "new_string": "2 * x"}
+    command = SkillHook(root).on_tool("Edit", arguments).split("`")[1]
+    assert command.endswith(" check --seconds 20")
+    listed = check(root, "--list", "--seconds", "1")
+    assert (listed["selected"], listed["postponed"]) == (DOUBLES[:1], DOUBLES[1:])
+    assert re.fullmatch(
+        r"OK: ran 2 of 5 tests in .*\nLeft out by --seconds: 1 of the affected tests \(15 s\)\.\n",
+        run_as_told(root, command).stdout,
+    )
+    rest = check(root)
+    assert (rest["selected"], rest["postponed"]) == (DOUBLES[2:], [])
 
 
 def test_a_test_that_reads_what_an_earlier_one_built_is_selected_with_it(tmp_path):
