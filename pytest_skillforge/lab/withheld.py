@@ -1,7 +1,7 @@
 """Files of the snapshot that would show an agent a changed file as it was."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pytest_skillforge.repo import Changes, Snapshot, is_leftover
 from skillforge_runtime.syntax import SCRIPT_EXTENSIONS, source_file, syntax_of
@@ -13,23 +13,28 @@ _SHORTEST_NAME = 4
 
 def files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[str]:
     """Backups, builds, bytecode and source maps."""
+    by_stem: dict[str, list[str]] = {}  # a later base commit changes hundreds of files
+    for path in snapshot.paths:
+        by_stem.setdefault(_stem_of(path), []).append(path)
     for changed in start:
         if (original := snapshot.read(changed)) and syntax_of(changed).comment:
-            yield from _copies(snapshot, changed, original)
+            yield from _copies(snapshot, changed, original, by_stem.get(_stem_of(changed), ()))
             if changed.endswith(SCRIPT_EXTENSIONS):
                 yield from _bundles(snapshot, changed, original)
 
 
-def _copies(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
+def _copies(
+    snapshot: Snapshot, changed: str, original: bytes, paths: Iterable[str]
+) -> Iterator[str]:
     name = posixpath.basename(changed)
     stem = posixpath.splitext(name)[0] + "."
-    for path in snapshot.paths:
+    for path in paths:
         other = posixpath.basename(path)
-        if path != changed and other.startswith(stem):
-            is_build = other == name and path.startswith("build/")
-            looks_copied = is_leftover(other) or snapshot.read(path) == original
-            if is_build or (other != name and looks_copied):
+        if other == name:
+            if path != changed and path.startswith("build/"):
                 yield path
+        elif other.startswith(stem) and (is_leftover(other) or snapshot.read(path) == original):
+            yield path
 
 
 def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
