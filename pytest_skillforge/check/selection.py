@@ -104,7 +104,9 @@ class CheckSelection:
     @cached_property
     def left_out(self) -> list[str]:
         """Why some language's tests cannot run, if code changed that no runner here runs."""
-        paths = {*self.changed}.union(*(it.changes for it in self.affected))
+        # To the first check every file is new, but the trace knows what has changed since.
+        changed = self.changed if self.last.listing or not self.records else ()
+        paths = {*changed}.union(*(it.changes for it in self.affected))
         if not any(has_language(it) and not it.endswith(self.runner.extensions) for it in paths):
             return []
         return [f"{it.cause} {it.next_step}" for it in left_out_runners(self.tree, self.settings)]

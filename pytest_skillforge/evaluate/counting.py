@@ -9,24 +9,7 @@ from pytest_skillforge.stages.repair.records import Trajectory
 from skillforge_runtime.base import EntityId
 from skillforge_runtime.skills import FreshnessChecker, Skill
 
-_COMMAND = r"(^|[;&|(]|\s-m|\brun|\benv|\btimeout\s+\S+)\s*(\w+=\S*\s+)*(\S*/)?({})(?=$|[\s;&|)])"
-_CHECK = r"skillforge-synth\s+check"
-_RUNNERS = (
-    r"pytest|py\.test|unittest|tox|nox|(make|django|django-admin)\s+test"
-    r"|(python[\d.]*\s+(\S*/)?)?(manage\.py\s+test|runtests\.py)"
-    r"|go\s+test|(npm|pnpm|yarn)\s+(run\s+)?test|node\s+(\S+\s+)*?--test"
-    r"|((npx|pnpm|yarn)\s+(exec\s+)?)?(vitest|jest|mocha)"
-)
-_RUNS_CHECK = re.compile(_COMMAND.format(_CHECK), re.MULTILINE)
-_RUNS_TESTS = re.compile(_COMMAND.format(f"{_RUNNERS}|{_CHECK}"), re.MULTILINE)
-
-
-def count_test_runs(command: str) -> int:
-    return len(_RUNS_TESTS.findall(command))
-
-
-def count_checks(command: str) -> int:
-    return len(_RUNS_CHECK.findall(command))
+_PRINTS_CONTEXT = re.compile(r"\b(grep|rg)\s[^|;&\n]*-[a-zA-Z]*[ABC] ?\d")
 
 
 def unrelated_edits(task: Task, edited: Sequence[EntityId], snapshot: Snapshot) -> int:
@@ -51,9 +34,10 @@ def right_places(task: Task, snapshot: Snapshot) -> set[EntityId]:
 
 
 def first_opened(trajectory: Trajectory, places: Set[EntityId]) -> int | None:
-    """The first step, from 1, that printed or edited one of them. A search's match is not that."""
+    """The first step, from 1, that printed or edited one of them. A bare match is not that."""
     for number, step in enumerate(trajectory.steps, 1):
-        if any(it.is_within(place) for it in step.opened + step.edited for place in places):
+        seen = step.read if _PRINTS_CONTEXT.search(step.command) else step.opened
+        if any(it.is_within(place) for it in seen + step.edited for place in places):
             return number
     return None
 

@@ -29,6 +29,7 @@ from pytest_skillforge.trace.stage import tracing_jobs
 from pytest_skillforge.trace.stored import conditions_of, load_map, trace_in_copy
 from pytest_skillforge.trace.versions import Versions
 from skillforge_runtime.base import TestId
+from skillforge_runtime.codemap.stored import MAP_FORMAT
 
 _FORMAT = 1  # in each folder's key; raise it when what is stored there changes
 
@@ -59,7 +60,8 @@ def task_stores(environments: Environments, tasks: Sequence[Task]) -> Mapping[st
             lab = environments.of(task.python).lab
             files = (part for path, it in sorted(task.start.items()) for part in (path, it or b""))
             work = partial(_fit_to_task, lab, settings, traced[base], task)
-            stores[task.id] = _made_once(split, settings, [base or "", "start", *files], work)
+            key = [base or "", f"start, with map {MAP_FORMAT}", *files]
+            stores[task.id] = _made_once(split, settings, key, work)
             shown.advance()
     return stores
 

@@ -29,6 +29,7 @@ from pytest_skillforge.stages.repair.records import TRAJECTORIES, Trajectory, tr
 from skillforge_runtime.codemap import CodeMap
 from skillforge_runtime.search import SkillIndex
 from skillforge_runtime.skills import FreshnessChecker, Skill
+from skillforge_runtime.touches import count_checks, count_test_runs
 
 
 @dataclass(frozen=True)
@@ -101,16 +102,14 @@ class Trial:
             steps=len(steps),
             files_changed=len(trajectory.changed_paths),
             unrelated_edits=counting.unrelated_edits(self.task, trajectory.edited, snapshot),
-            test_runs=sum(counting.count_test_runs(it.command) for it in steps),
+            test_runs=sum(count_test_runs(it.command) for it in steps),
             skills_shown=len(set(trajectory.skills_shown)),
             misled=self._times_misled(trajectory, snapshot),
             cost=Cost(trajectory.usage.tokens, usd),
             ended=trajectory.ended,
             first_opened=counting.first_opened(trajectory, places),
-            test_seconds=round(
-                sum(it.seconds for it in steps if counting.count_test_runs(it.command)), 1
-            ),
-            checks=sum(counting.count_checks(it.command) for it in steps),
+            test_seconds=round(sum(it.seconds for it in steps if count_test_runs(it.command)), 1),
+            checks=sum(count_checks(it.command) for it in steps),
             regressions=len({*trajectory.failing_tests} & {*self.task.pass_to_pass}),
             pointed_at_fix=counting.pointed_at(trajectory, places),
             skills_on_fix=on_fix,

@@ -5,11 +5,14 @@ from typing import Literal, NamedTuple
 from skillforge_runtime.codemap.task_query import names_in
 from skillforge_runtime.syntax import syntax_of
 
+_MOST_LINES_BETWEEN = 6  # definitions of one name that are read as one
+
 
 class Definition(NamedTuple):
     name: str  # dotted
     kind: Literal["function", "class"]
     line: int  # the one that names it
+    last: int
     text: str  # for a class, without its methods
 
 
@@ -46,8 +49,11 @@ def definitions_in(path: str, content: bytes) -> list[Definition]:
         text = "\n".join(filter(None, lines[span]))
         lines[span] = [""] * len(lines[span])
         # A getter and its setter, or overloads, would otherwise take several places.
-        text += f"\n{found.pop(name).text}" if name in found else ""
-        found[name] = Definition(name, entity.kind, line, text)
+        last = entity.last
+        if later := found.pop(name, None):
+            text += f"\n{later.text}"
+            last = later.last if later.line - last <= _MOST_LINES_BETWEEN else last
+        found[name] = Definition(name, entity.kind, line, last, text)
     return list(found.values())[::-1]
 
 

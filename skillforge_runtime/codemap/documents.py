@@ -68,7 +68,7 @@ def _schema() -> tantivy.Schema:
 def _document(
     path: str, checksum: str, definition: Definition, facts: FileFacts
 ) -> tantivy.Document:
-    dotted, kind, line, text = definition
+    dotted, kind, line, last, text = definition
     notes = _words(facts.notes.get(dotted, "")).split()
     module = module_of(path)
     *owners, name = dotted.replace("$", "").replace("#", "").split(".")  # as a task's names are cut
@@ -95,7 +95,7 @@ def _document(
     document.add_float("prior", _BRANCHING * math.log(1 + branches) + _CLASS * (kind == "class"))
     document.add_unsigned("file", zlib.crc32(path.encode()))
     calls = " ".join(sorted(_calls(text) - {name}))
-    stored = [path, dotted, kind, str(line), checksum, calls, fields["name"], words]
+    stored = [path, dotted, kind, f"{line}-{last}", checksum, calls, fields["name"], words]
     if test := facts.tests.get(dotted):
         stored += [test.path, test.name, *test.commands]
     document.add_bytes("stored", "\0".join(stored).encode(errors="replace"))

@@ -14,9 +14,9 @@ class Pointer:
     def __init__(self, stored: str) -> None:
         self.stored = stored
         fields = stored.split("\0")
-        self.path, self.name, self.kind, line, self.checksum, calls, name, text = fields[:8]
+        self.path, self.name, self.kind, lines, self.checksum, calls, name, text = fields[:8]
         self.entity = f"{self.path}::{self.name}"
-        self.line = int(line)
+        self.line, self.last = int(lines.partition("-")[0]), int(lines.rpartition("-")[2])
         self.calls = calls.split()  # bare names
         self.name_words, self.words = name.split(), text.split()
         # The commands that test it, the most specific first. Empty without a trace.
@@ -24,10 +24,16 @@ class Pointer:
         self.score = 0.0
         self.outdated = False  # its file has changed since the map was written
 
-    def describe(self, command: str | None = None) -> str:
-        """One line, by default with the most specific command."""
-        command = "".join(self.commands[:1]) if command is None else command
-        return f"{self.entity}, line {self.line}" + (f"; test: {command}" if command else "")
+    def place(self) -> str:
+        """With its last line, so that it can be read without a guess."""
+        lines = f"lines {self.line}-{self.last}" if self.last > self.line else f"line {self.line}"
+        return f"{self.entity}, {lines}"
+
+    def describe(self) -> str:
+        """For a search, with the most specific command."""
+        return f"{self.entity}, line {self.line}" + "".join(
+            f"; test: {it}" for it in self.commands[:1]
+        )
 
     def confirm(self, root: str) -> bool:
         """Correct the line and the commands by today's files. False if the definition is gone."""
@@ -36,10 +42,10 @@ class Pointer:
         if self.outdated:
             from skillforge_runtime.codemap.definitions import definitions_in
 
-            lines = {it.name: it.line for it in definitions_in(self.path, content or b"")}
-            if self.name not in lines:
+            found = {it.name: it for it in definitions_in(self.path, content or b"")}
+            if self.name not in found:
                 return False
-            self.line = lines[self.name]
+            self.line, self.last = found[self.name].line, found[self.name].last
         if self.commands:
             tests = read_file(os.path.join(root, self._test_path))
             if tests is None or not _has_name(tests, self._test_name.encode()):

@@ -12,7 +12,7 @@ from skillforge_runtime.base.fast_json import read_json
 from skillforge_runtime.search.manifest import Manifest, signature_of
 
 # Raise it when the files, the fields or the splitting of words change.
-MAP_FORMAT = 2
+MAP_FORMAT = 3
 _TRUSTED_SECONDS = 60  # for a map with too many files to look at for each task
 
 

@@ -8,7 +8,13 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from skillforge_runtime.base.limits import CONVERSATION_BUDGET, GLOBAL_SKILLS, NEAR_A_TASK
+from skillforge_runtime.base.limits import (
+    CHARACTER_LIMIT,
+    CONVERSATION_BUDGET,
+    GLOBAL_SKILLS,
+    NEAR_A_TASK,
+    cut,
+)
 from skillforge_runtime.codemap.pointer import Pointer
 from skillforge_runtime.hook.conversation import EDITED, Conversation
 from skillforge_runtime.hook.log import append_to_call_log, append_to_log
@@ -144,13 +150,14 @@ class Delivery:
 
         with self._recorded(name, arguments, output):
             touches = touches_of_tool(self.workspace, name, arguments, output, cwd)
-            return self._for_touches(touches, reply_so_far, cwd)
+            command = str(arguments.get("command") or arguments.get("cmd") or "") if touches else ""
+            return self._for_touches(touches, command, reply_so_far, cwd)
 
     def for_command(self, command: str, output: str) -> str:
         from skillforge_runtime.touches.detect import touches_of_command
 
         with self._recorded("bash", {"command": command}, output):
-            return self._for_touches(touches_of_command(self.workspace, command, output))
+            return self._for_touches(touches_of_command(self.workspace, command, output), command)
 
     def for_file(self, path: str, lines: tuple[int, int] | None) -> str:
         from skillforge_runtime.touches.detect import resolve_path
@@ -232,21 +239,28 @@ class Delivery:
         return pointers
 
     def _for_touches(
-        self, touches: "Sequence[Touch]", reply_so_far: int = 0, cwd: str | None = None
+        self,
+        touches: "Sequence[Touch]",
+        command: str = "",
+        reply_so_far: int = 0,
+        cwd: str | None = None,
     ) -> str:
         if not (touches and self._local_skills):
             return ""
-        notice = self._edit_notice(touches, cwd or self._root)
+        notice = self._edit_notice(touches, command, cwd or self._root)
         skills = self._skills_for(touches, reply_so_far + len(notice))
         return skills.removesuffix("\n") + notice + "\n" if notice else skills
 
-    def _edit_notice(self, touches: "Sequence[Touch]", cwd: str) -> str:
+    def _edit_notice(self, touches: "Sequence[Touch]", command: str, cwd: str) -> str:
         store = self._log_store
         edits = self.conversation.first_edits(touches, self._root, store) if store else []
         if not (store and edits):
             return ""
         from skillforge_runtime.hook.edit_notice import edit_notice
+        from skillforge_runtime.touches.suite_runs import count_test_runs
 
+        if count_test_runs(cut(command, CHARACTER_LIMIT)):  # the agent has chosen its tests already
+            return ""
         self.conversation.shown.update(EDITED + it.path for it in edits)
         has_learned = self._index.read(lambda it: any(map(self._audience.accepts, it.models)))
         outline = self._parse_cache.outline if self._parse_cache else None

@@ -16,6 +16,7 @@ from skillforge_runtime.touches.touch import Touch
 _URGENCY = {"edit": 0, "traceback": 1, "read": 2, "search": 3}
 # A touch of more entities than this says little about any of them. So does a search of more files.
 _WIDE = 8
+_CLOSE = 2
 
 
 class _Candidate(NamedTuple):
@@ -32,6 +33,7 @@ class _Candidate(NamedTuple):
     position: tuple[int, int]
     id: str
     skill: Skill
+    in_passing: bool  # read among other code, and not what the task pointed at
 
 
 class LocalSkillFinder:
@@ -70,6 +72,9 @@ class LocalSkillFinder:
             elif skill.id in shown:
                 wide_places -= candidate.wide
                 choice.withheld[skill.id] = "already shown"
+            elif candidate.in_passing and skill.evidence and not skill.curated:
+                choice.withheld[skill.id] = "only read in passing"
+                seen.remove(skill.id)  # another touch of this call may be closer
             elif candidate.wide and wide_places <= 0:
                 choice.withheld[skill.id] = "the look was too wide"
             elif len(choice.matches) == LOCAL_SKILLS:
@@ -115,9 +120,11 @@ class LocalSkillFinder:
             touched = edited or entities_touched(workspace, touch, self._outline)
             distances = _distances(touched)
             anywhere = touch.spans is None and not edited
+            innermost = sum(not distance for distance in distances.values())
+            skims = bool(topics) and touch.action in ("read", "search") and innermost > _CLOSE
             wide = (
                 not (touch.spans or edited)
-                or sum(not distance for distance in distances.values()) > _WIDE
+                or innermost > _WIDE
                 or (wide_search and touch.action == "search")
             )
             for entity, skill in placed[touch.path]:
@@ -134,6 +141,7 @@ class LocalSkillFinder:
                         position=(position, touched.index(entity) if entity in touched else 0),
                         id=skill.id,
                         skill=skill,
+                        in_passing=skims and not any(it in topics for it in entity.lineage),
                     )
 
     def _drifted(self, placed: Sequence[tuple[EntityId, Skill]]) -> list[EntityId]:

@@ -28,24 +28,22 @@ def beside_skills(pointers: "list[Pointer]", skills: Collection[str], k: int) ->
 def tell_pointers(
     conversation: Conversation, pointers: "list[Pointer]", room: int
 ) -> tuple[str, list[str]]:
-    """The text, and the entities in it. Where room is short, the last give up their commands."""
+    """The text, and the entities in it."""
     room = min(room, POINTER_BUDGET * max(len(pointers), GLOBAL_SKILLS) // GLOBAL_SKILLS)
     room -= len(POINTER_HEADING)
     told = []
     for pointer in pointers:
-        length = len(f"- {pointer.describe('')}\n")
+        length = len(f"- {pointer.place()}\n")
         if pointer.entity not in conversation.shown and length <= room:
             told.append(pointer)
             room -= length
     if not told:
         return "", []
-    text = POINTER_HEADING
-    for pointer in told:
-        bare = pointer.describe("")
-        lines = map(pointer.describe, pointer.commands)
-        line = next((it for it in lines if len(it) - len(bare) <= room), bare)
-        room -= len(line) - len(bare)
-        text += f"- {line}\n"
+    lines = [it.place() for it in told]
+    # Agents run a whole file of tests, and one: more commands, or narrower ones, went unused.
+    test = "".join(f"; test: {it}" for it in told[0].commands[-1:])
+    lines[0] += test if len(test) <= room else ""
+    text = POINTER_HEADING + "".join(f"- {it}\n" for it in lines)
     entities = [it.entity for it in told]
     conversation.shown.update(entities)
     conversation.spent += len(text)

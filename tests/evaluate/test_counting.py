@@ -2,7 +2,7 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import choose_arms
-from pytest_skillforge.evaluate.counting import count_test_runs, times_misled, unrelated_edits
+from pytest_skillforge.evaluate.counting import times_misled, unrelated_edits
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.stage import in_running_order
 from pytest_skillforge.evaluate.tasks import Task
@@ -14,6 +14,7 @@ from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.skills.freshness import FreshnessChecker
 from skillforge_runtime.skills.skill import Skill
 from skillforge_runtime.syntax.fingerprint import fingerprint_of
+from skillforge_runtime.touches import count_test_runs
 from support.history import FIXES, PRICES, shop_with_history
 
 LABEL, DISCOUNTED = EntityId("shop/prices.py::label"), EntityId("shop/prices.py::discounted")

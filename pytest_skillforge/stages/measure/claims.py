@@ -77,7 +77,9 @@ class ClaimRules:
         is_common = len(self._sources_of.get(symptom.site, ())) >= _SOURCES_OF_A_COMMON_SITE
         if is_common or repr(probe.state) in symptom.message or not (is_later and is_subtle):
             return None
-        if not self._prospects.is_unexpected(probe, symptom.site):
+        # A project may ship test helpers. Their assertion is only a test that failed.
+        is_a_test = symptom.exception == "AssertionError" and "assert" in symptom.site.name.lower()
+        if is_a_test or not self._prospects.is_unexpected(probe, symptom.site):
             return None
         error = quoted(f"{symptom.exception}: {symptom.message}".removesuffix(": "))
         text = (
