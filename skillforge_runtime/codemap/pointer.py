@@ -26,14 +26,12 @@ class Pointer:
 
     def place(self) -> str:
         """With its last line, so that it can be read without a guess."""
-        lines = f"lines {self.line}-{self.last}" if self.last > self.line else f"line {self.line}"
-        return f"{self.entity}, {lines}"
+        return f"{self.entity}, line {self.line}" + f" to {self.last}" * (self.last > self.line)
 
     def describe(self) -> str:
         """For a search, with the most specific command."""
-        return f"{self.entity}, line {self.line}" + "".join(
-            f"; test: {it}" for it in self.commands[:1]
-        )
+        test = f"; test: {self.commands[0]}" if self.commands else ""
+        return f"{self.entity}, line {self.line}{test}"
 
     def confirm(self, root: str) -> bool:
         """Correct the line and the commands by today's files. False if the definition is gone."""
