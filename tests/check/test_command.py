@@ -372,6 +372,16 @@ def test_the_commands_that_we_hand_out_pass_on_good_code_and_fail_on_broken(tmp_
     assert run_as_told(root, command).returncode == 0
 
 
+def test_an_agent_that_ran_tests_with_its_edit_is_not_told_to(tmp_path):
+    root = project(tmp_path)
+    check(root)
+    edit(root, *BREAK)
+    hook, command = SkillHook(root), "sed -i 's/x . 2/x * 3/' calc.py"
+    assert hook.on_command(f"{command} && python -m pytest -q", "3 failed") == ""
+    assert hook.on_tool("Bash", {"command": f"{command}\npytest"}, "3 failed") == ""
+    assert "3 tests reach calc.py::double" in hook.on_command(command, "")
+
+
 def test_seconds_leaves_the_later_tests_for_the_next_check(tmp_path):
     root = project(tmp_path)
     check(root)

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_skillforge.base.errors import SkillForgeError
 from pytest_skillforge.evaluate.arms import choose_arms
-from pytest_skillforge.evaluate.counting import times_misled, unrelated_edits
+from pytest_skillforge.evaluate.counting import first_opened, times_misled, unrelated_edits
 from pytest_skillforge.evaluate.leaks import exclusions
 from pytest_skillforge.evaluate.stage import in_running_order
 from pytest_skillforge.evaluate.tasks import Task
@@ -160,3 +160,13 @@ def test_a_skill_misleads_when_outdated_and_shown_before_the_edit(
     )
     trajectory = Trajectory("id", "task", "job", "model", steps, "", (), False, "submitted")
     assert times_misled(trajectory, [lesson], FreshnessChecker(shop[0].tree)) == misled
+
+
+@pytest.mark.parametrize(
+    ("command", "step"),
+    [("grep -n label x", None), ("grep -n -A40 label x", 1), ("rg -nC 5 label | head", 1)],
+)
+def test_a_search_opens_a_function_only_with_lines_around_its_match(command, step):
+    steps = (Step("", command, 0, "", read=(LABEL,)),)
+    trajectory = Trajectory("id", "task", "job", "model", steps, "", (), False, "submitted")
+    assert first_opened(trajectory, {LABEL}) == step

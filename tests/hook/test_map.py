@@ -207,10 +207,14 @@ def test_search_needs_no_run_and_leaves_git_clean(bare):
 def test_a_trace_adds_a_command_with_the_users_options_while_its_test_exists(bare):
     write_files(bare, {"tests/test_prices.py": SUITE, "conftest.py": ""})
     synth(bare, "trace", "--", "-q", "tests", "-o", "xfail_strict=true")
-    command = "pytest -o xfail_strict=true tests/test_prices.py::test_parse_price"
-    assert f"- {PARSE}, line 1; test: {command}\n" in SkillHook(bare).on_task(PARSING_TASK)
+    command = "pytest -o xfail_strict=true tests/test_prices.py"
+    told = SkillHook(bare).on_task(f"{PARSING_TASK}, so Cart.total is wrong")
+    assert f"- {PARSE}, line 1 to 5; test: {command}\n" in told and told.count("test:") == 1
+    found = synth(bare, "search", "parse_price").stdout
+    assert f"{PARSE}, line 1; test: {command}::test_parse_price\n" in found
     edit(bare / "tests/test_prices.py", "test_parse_price", "test_parse_price_again")
-    assert f"- {PARSE}, line 1\n" in SkillHook(bare).on_task(PARSING_TASK)
+    edit(bare / "shop/prices.py", "    if len", "    # Cents.\n    if len")
+    assert f"- {PARSE}, line 1 to 6\n" in SkillHook(bare).on_task(PARSING_TASK)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,22 @@ def test_a_skill_comes_once_whichever_way_it_is_reached(shop):
     assert ids(hook.on_file("shop/cart.py", TOTAL_LINES)) == ["total"]
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("sed -n 1,9p shop/wide.py", ["wide-0-0", "lesson"]),
+        ("sed -n 4,5p shop/wide.py", ["wide-1-0"]),
+        ("sed -i '1,9s/x + /x + /' shop/wide.py", ["wide-0-0", "lesson", "wide-1-0"]),
+    ],
+)
+def test_a_measured_skill_off_the_task_waits_for_a_close_look_or_an_edit(shop, command, expected):
+    measured = [it._replace(evidence="failure") for it in add_wide_file(shop, functions=4)[:2]]
+    save(shop, *measured, skill(shop, "lesson", "shop/wide.py::wide_2", model="m"))
+    hook = SkillHook(shop, "m", k=1)
+    assert "shop/wide.py::wide_0" in hook.on_task("wide_0 in shop/wide.py returns the wrong x")
+    assert ids(hook.on_command(command, "")) == expected
+
+
 def test_three_at_most_the_nearest_and_best_proven_first(shop):
     save(
         shop,

@@ -89,7 +89,7 @@ def test_check_starts_from_the_main_trace_and_tests_the_worktrees_code(tmp_path)
 
     edit(tree / "src/calc.py", "x * 2", "x * 3")
     task = text_in_reply(run_hook(tree, "codex", prompt("codex", tree, "double is wrong for x")))
-    assert "test: pytest tests/test_calc.py::test_double" in task
+    assert "test: pytest tests/test_calc.py" in task
     event = shell("codex", tree, "sed -i '2s/2/3/' src/calc.py")
     assert "1 test reaches src/calc.py::double" in text_in_reply(run_hook(tree, "codex", event))
     result = json.loads(synth(tree, "check", "--json", check=False).stdout)

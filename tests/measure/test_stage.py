@@ -317,6 +317,24 @@ def test_a_correction_that_another_module_checks_is_named(ledger):
     assert len(ledger.skills) == 2
 
 
+def test_an_assertion_helper_in_the_source_is_no_distant_failure(tmp_path):
+    files = {name: it for name, it in PROJECT.items() if "tests/" not in name}
+    files["shop/till.py"] = "def assert_sold(stock, item):\n    assert item in stock, 'gone'\n"
+    files["tests/test_shop.py"] = """
+        from shop.stock import receive
+        from shop.till import assert_sold
+
+        def test_selling():
+            receive(stock := {}, "Tea", 2)
+            assert_sold(stock, "tea")
+
+        def test_receiving():
+            receive(stock := {}, "tea", 2)
+            assert stock == {"tea": 2}
+    """
+    assert Run(write_files(tmp_path, files)).skills == {}
+
+
 def test_a_special_case_for_one_caller_in_another_module_names_that_caller(tmp_path):
     app = """
         import json

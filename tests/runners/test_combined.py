@@ -105,9 +105,10 @@ def test_a_language_that_cannot_run_is_left_out_with_its_remedy(tmp_path):
     assert rows(root, "search", "third")[0]["entity"] == "web/src/third.ts::third"
 
 
-def test_check_says_so_after_an_edit_in_a_language_that_cannot_run(tmp_path):
+@pytest.mark.parametrize("first", ["check", "trace"])
+def test_check_says_so_after_an_edit_in_a_language_that_cannot_run(tmp_path, first):
     root = go.committed(write_files(tmp_path, PYTHON | WEB))
-    synth(root, "check")
+    synth(root, first)
     (root / "calc.py").write_text((root / "calc.py").read_text() + "\nOTHER = 1\n")
     assert "left out" not in synth(root, "check").stdout
     (root / "web/src/third.ts").write_text("export const third = 0;\n")

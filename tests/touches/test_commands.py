@@ -236,6 +236,17 @@ old = "del self.items[sku]"
 path.write_text(path.read_text().replace(old, "self.items.pop(sku, None)"))
 """
 
+OPENING = f"p = '{C}'\ns = open(p).read()\n"
+WRITER = "def edit(path, pair): open(path, 'w').write(open(path).read().replace(*pair))\n"
+POP = "        self.items.pop(sku, None)\n"
+STYLES = [
+    f"old = '    def remove(self, sku):\\n'\ns = s.replace(old, old + {POP!r})",
+    f"def rep(a, b):\n    global s\n    s = s.replace(a, b)\nrep('del x', {POP!r})",
+    f"at = s.index('del x')\ns = s[:at] + {POP!r} + s[at + 6 :]",
+    f"for a, b in [('del x', {POP!r})]:\n    s = s.replace(a, b)",
+    f"s = s.replace('del x', {POP!r})\nprint('a count'.replace('a count', 'count'))",
+]
+
 # The hook runs after the tool, so the files hold each edit's result, except where a row says not.
 EDITS = [
     (f"sed -i 's/LIMIT = 9$/LIMIT = 99/' {C}", "edit cart 5"),
@@ -276,6 +287,10 @@ EDITS = [
     (f"python3 - <<'EOF'\n{SCRIPT}EOF", "edit cart 19"),
     (f"cat > /scratch/e.py <<'EOF'\n{SCRIPT}EOF\nuv run python /scratch/e.py", "edit cart 19"),
     (f"python -c \"open('{T}', 'w').write('')\"", "edit tax"),
+    *((f"python - <<'EOF'\n{OPENING}{it}\nopen(p, 'w').write(s)\nEOF", "edit cart 19") for it in STYLES),
+    (f"python - <<'EOF'\n{OPENING}s = s.replace('def add', new())\nopen(p, 'w').write(s)\nEOF", "edit cart"),
+    (f"python - <<'EOF'\n{WRITER}edit('{C}', ('del x\\n', {POP!r}))\nEOF", "edit cart 19"),
+    (f"python - <<'EOF'\ndef show(path): print(open(path).read())\nshow('{C}')\nEOF", ""),
 ]  # fmt: skip
 
 DIFFS = [
