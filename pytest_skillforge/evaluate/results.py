@@ -117,6 +117,8 @@ def _caveats(
             yield f"The arm {arm.name} had no learned skill, only measured ones."
         if not arm.probe_issues and context.settings.probe_issues:
             yield f"The arm {arm.name} is charged for practice on probe-made issues too."
+    if arms[0].resolved == arms[0].attempts:
+        yield "The model resolved every task unaided, so only harder ones can show a higher rate."
 
 
 def _write_predictions(folder: Path, model: str, attempts: Attempts, prefix: str) -> None:

@@ -197,7 +197,9 @@ def test_in_a_sandbox_the_checkout_and_the_evaluations_store_are_out_of_reach(sh
     assert "\ndef label\n" in seen and not any(mark in seen for mark in FUTURE)
     assert [arm["resolved"] for arm in result["arms"]] == [2, 2]
     assert result["caveats"] == [
-        "No skill was shown in the arm measured, so any difference is due to pointers or to chance."
+        "No skill was shown in the arm measured, "
+        "so any difference is due to pointers or to chance.",
+        "The model resolved every task unaided, so only harder ones can show a higher rate.",
     ]
 
 
