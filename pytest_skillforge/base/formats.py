@@ -42,7 +42,7 @@ FORMATS = {
     "twins/": StoredFormat(1, "cache", "each file's fingerprints, and which functions are alike"),
     "funnel/": StoredFormat(1, "cache", "the latest funnel of each stage"),
     "index/": StoredFormat(3, "cache", "the search index, rebuilt when outdated or damaged"),
-    "map/": StoredFormat(2, "cache", "the code map: each definition, its words and how to test it"),
+    "map/": StoredFormat(3, "cache", "the code map: each definition, its words and how to test it"),
     "parsed/": StoredFormat(1, "cache", "what command hooks worked out about a source file"),
     "hook.log": StoredFormat(1, "cache", "what the hook showed or withheld, a JSON object a line"),
     "conversations/": StoredFormat(1, "cache", "what a command hook showed in one conversation"),

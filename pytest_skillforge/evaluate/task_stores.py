@@ -29,7 +29,7 @@ from pytest_skillforge.trace.stage import tracing_jobs
 from pytest_skillforge.trace.stored import conditions_of, load_map, trace_in_copy
 from pytest_skillforge.trace.versions import Versions
 from skillforge_runtime.base import TestId
-from skillforge_runtime.codemap.stored import MAP_FORMAT
+from skillforge_runtime.codemap import MAP_FORMAT
 
 _FORMAT = 1  # in each folder's key; raise it when what is stored there changes
 

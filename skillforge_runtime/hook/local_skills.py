@@ -75,6 +75,11 @@ class LocalSkillFinder:
             elif candidate.in_passing and skill.evidence and not skill.curated:
                 choice.withheld[skill.id] = "only read in passing"
                 seen.remove(skill.id)  # another touch of this call may be closer
+            elif skill.evidence == "twin" and any(
+                it.skill.evidence == "twin" and skill.entity in it.skill.related
+                for it in choice.matches
+            ):
+                choice.withheld[skill.id] = "its twin's skill says the same"
             elif candidate.wide and wide_places <= 0:
                 choice.withheld[skill.id] = "the look was too wide"
             elif len(choice.matches) == LOCAL_SKILLS:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skillforge_runtime import SkillHook
+from skillforge_runtime.base.ids import EntityId
 from skillforge_runtime.hook.delivery import CONVERSATION_BUDGET, OBSERVATION_BUDGET
 from skillforge_runtime.skills.skill import Proof
 from support import write_files
@@ -57,6 +58,16 @@ def test_a_measured_skill_off_the_task_waits_for_a_close_look_or_an_edit(shop, c
     hook = SkillHook(shop, "m", k=1)
     assert "shop/wide.py::wide_0" in hook.on_task("wide_0 in shop/wide.py returns the wrong x")
     assert ids(hook.on_command(command, "")) == expected
+
+
+def test_of_two_twins_in_one_reply_only_the_first_names_the_other(shop):
+    body = "(x):\n    y = x + 1\n    return y * 2\n"
+    write_files(shop, {"shop/two.py": f"def a{body}def b{body}"})
+    a, b = EntityId("shop/two.py::a"), EntityId("shop/two.py::b")
+    twins = ("a", a, b), ("b", b, a)
+    save(shop, *(skill(shop, id, it, evidence="twin", related=(to,)) for id, it, to in twins))
+    assert ids(SkillHook(shop).on_command("sed -n 1,6p shop/two.py", "")) == ["a"]
+    assert ids(SkillHook(shop).on_command("sed -n 4,6p shop/two.py", "")) == ["b"]
 
 
 def test_three_at_most_the_nearest_and_best_proven_first(shop):
