@@ -15,10 +15,10 @@ _GROUPS = {
     "Start here": [
         ("run", "stages", "Trace the tests and build skills. Needs no model."),
         ("install", "install", "Add the hook to your agent's project settings."),
-        ("report", "status", "Write one HTML page: what to act on, and what was found."),
+        ("check", "check", "After an edit, run the tests that it can affect."),
     ],
-    "After an edit": [("check", "check", "Run the tests that the edit can affect.")],
     "Look things up": [
+        ("report", "status", "Write one HTML page: what to act on, and what was found."),
         ("search", "skills", "Find skills and code for a task, an error or a name."),
         ("show", "issues", "Show a function, a class, a skill or a practice issue."),
         ("skills", "skills", "List the skills, or edit, pin, disable or delete one."),

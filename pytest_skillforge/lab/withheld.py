@@ -1,7 +1,8 @@
 """Files of the snapshot that would show an agent a changed file as it was."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from pytest_skillforge.repo import Changes, Snapshot, is_leftover
 from skillforge_runtime.syntax import SCRIPT_EXTENSIONS, source_file, syntax_of
@@ -10,22 +11,23 @@ _OUTPUT_FOLDERS = {"dist", "build", "out", "esm", "cjs", "umd"}
 _NOT_OURS = {"vendor", "third_party", "test", "tests", "__tests__", "fixtures", "testdata"}
 _SHORTEST_NAME = 4
 
+_Read = Callable[[str], bytes | None]
+
 
 def files_revealing_originals(snapshot: Snapshot, start: Changes) -> Iterator[str]:
     """Backups, builds, bytecode and source maps."""
     by_stem: dict[str, list[str]] = {}  # a later base commit changes hundreds of files
     for path in snapshot.paths:
         by_stem.setdefault(_stem_of(path), []).append(path)
+    read = cache(snapshot.read)
     for changed in start:
         if (original := snapshot.read(changed)) and syntax_of(changed).comment:
-            yield from _copies(snapshot, changed, original, by_stem.get(_stem_of(changed), ()))
+            yield from _copies(read, changed, original, by_stem.get(_stem_of(changed), ()))
             if changed.endswith(SCRIPT_EXTENSIONS):
-                yield from _bundles(snapshot, changed, original)
+                yield from _bundles(snapshot, read, changed, original)
 
 
-def _copies(
-    snapshot: Snapshot, changed: str, original: bytes, paths: Iterable[str]
-) -> Iterator[str]:
+def _copies(read: _Read, changed: str, original: bytes, paths: Iterable[str]) -> Iterator[str]:
     name = posixpath.basename(changed)
     stem = posixpath.splitext(name)[0] + "."
     for path in paths:
@@ -33,11 +35,11 @@ def _copies(
         if other == name:
             if path != changed and path.startswith("build/"):
                 yield path
-        elif other.startswith(stem) and (is_leftover(other) or snapshot.read(path) == original):
+        elif other.startswith(stem) and (is_leftover(other) or read(path) == original):
             yield path
 
 
-def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]:
+def _bundles(snapshot: Snapshot, read: _Read, changed: str, original: bytes) -> Iterator[str]:
     """Built files that a source map ties to the changed one, or that name its definitions."""
     stem, extension = posixpath.splitext(changed)
     above, src, below = f"/{stem}".rpartition("/src/")
@@ -52,7 +54,7 @@ def _bundles(snapshot: Snapshot, changed: str, original: bytes) -> Iterator[str]
             or not path.endswith((*SCRIPT_EXTENSIONS, ".map"))
         ):
             continue
-        content = snapshot.read(path) or b""
+        content = read(path) or b""
         if path.endswith(".map"):
             if posixpath.basename(changed).encode() + b'"' in content:
                 yield from {path, path.removesuffix(".map")} - {changed}

@@ -1,6 +1,7 @@
 """What the stages must know of a programming language, beyond the runtime's `Syntax`."""
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from pytest_skillforge.languages.idioms import Idioms
@@ -13,7 +14,8 @@ from skillforge_runtime.base import EntityId
 from skillforge_runtime.syntax import Entity, SourceFile
 
 
-class Project(NamedTuple):
+@dataclass(frozen=True, eq=False)  # each is its own key in a cache
+class Project:
     """The files that imports are resolved against."""
 
     tree: Tree

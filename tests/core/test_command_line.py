@@ -23,7 +23,7 @@ def test_the_help_lists_each_command_once_and_a_newcomers_three_first():
     listed = re.findall(r"^  (\S*)", text, re.MULTILINE)  # a wrapped summary would add a blank
     assert listed == main.list_commands(click.Context(main))
     assert text.partition("\n\n")[0].count("\n") == 2
-    assert listed[:3] == ["run", "install", "report"]
+    assert listed[:3] == ["run", "install", "check"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from support.braces import code, file_of, project_of
 def undone(path, before, after, today=None, others=()):
     project = project_of(file_of(path, today or after), *others)
     fix = SimpleNamespace(versions=[(file_of(path, before), file_of(path, after))])
-    return Undoer(*project).undo(fix).changes[path].decode()
+    return Undoer(project.tree, project.source_paths).undo(fix).changes[path].decode()
 
 
 @pytest.mark.parametrize(

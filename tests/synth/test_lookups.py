@@ -79,6 +79,13 @@ def test_inherited_and_imported_declarations_are_shown_and_no_others(project):
     assert not [it for it in ("Feed", "UNRELATED", "far_away", "hidden heading") if it in text]
 
 
+def test_a_later_lookup_does_not_search_the_project_again(project, monkeypatch):
+    first, read, opened = looked_up(project), Checkout.read, []
+    monkeypatch.setattr(Checkout, "read", lambda it, path: opened.append(path) or read(it, path))
+    assert looked_up(project) == first
+    assert set(opened) < set(FILES)
+
+
 def test_a_call_made_for_its_effect_stands_beside_another(project):
     text, _ = looked_up(project)
     assert "note_change" in text

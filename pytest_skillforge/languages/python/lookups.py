@@ -8,6 +8,7 @@ import ast
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
 from pathlib import PurePath
 
 from pytest_skillforge.languages.protocol import Lookup, Project
@@ -55,11 +56,33 @@ def look_up(gaps: Sequence[Unit], masked: Sequence[Unit], project: Project) -> L
     return Lookup({path: finder.outline(path, shown) for path in paths}, sorted(names))
 
 
+class _Index:
+    """What every lookup in one project can share. A forecast makes hundreds of them."""
+
+    def __init__(self, project: Project) -> None:
+        self.resolver = Resolver(project)
+        self._paths = project.source_paths
+        self.file = cache(partial(source_in, project.tree))
+        self.paths_with = cache(self._paths_with)
+        self.paths_declaring = cache(self._paths_declaring)
+
+    def _paths_with(self, word: str) -> list[str]:
+        return [it for it in self._paths if word.encode() in self.file(it).content]
+
+    def _paths_declaring(self, name: str) -> list[str]:
+        declares = re.compile(rf"(?m)(?:def {name}\(|^\s+(?:self\.)?{name} ?[:=])".encode())
+        return [it for it in self.paths_with(name) if declares.search(self.file(it).content)]
+
+
+_index_of = lru_cache(maxsize=1)(_Index)
+
+
 class _Finder:
     def __init__(self, project: Project, masked: Sequence[Unit]) -> None:
         self._project = project
         self._masked = masked
-        self._resolver = Resolver(project)
+        self._index = _index_of(project)
+        self._resolver = self._index.resolver
 
     def needed_by(self, gap: Unit) -> tuple[list[Declared], list[str]]:
         """Declarations, the most needed first; and names that other code uses but none declares."""
@@ -126,11 +149,9 @@ class _Finder:
 
     def _namesakes(self, name: str, receiver: str, gap: Unit) -> list[Declared]:
         """For an object of unknown class: the member of that name, if one class stands out."""
-        declares = re.compile(rf"(?m)(?:def {name}\(|^\s+(?:self\.)?{name} ?[:=])".encode())
         found = {
             it.owner: it
-            for path in self._paths_with(name)
-            if declares.search(self._project.tree.read(path) or b"")
+            for path in self._index.paths_declaring(name)
             for it in reversed(self._in(path))
             if it.name == name and it.owner.name
         }
@@ -179,7 +200,7 @@ class _Finder:
         return [it for it in self._in(owner.path) if it.name == name and it.owner == owner][:1]
 
     def _in(self, path: str) -> list[Declared]:
-        declarations = declarations_in(source_in(self._project.tree, path))
+        declarations = declarations_in(self._index.file(path))
         return [it for it in declarations if not self._is_masked(path, it.line)]
 
     def _is_used_elsewhere(self, name: str) -> bool:
@@ -187,13 +208,9 @@ class _Finder:
         use = re.compile(rf"""[.'"]{word}\b""")
         return any(
             use.search(line) and not self._is_masked(path, number)
-            for path in self._paths_with(word)
-            for number, line in enumerate(source_in(self._project.tree, path).lines, start=1)
+            for path in self._index.paths_with(word)
+            for number, line in enumerate(self._index.file(path).lines, start=1)
         )
-
-    def _paths_with(self, word: str) -> Iterator[str]:
-        tree, wanted = self._project.tree, word.encode()
-        return (it for it in self._project.source_paths if wanted in (tree.read(it) or b""))
 
     def _is_masked(self, path: str, line: int) -> bool:
         spans = (unit.hidden for unit in self._masked if unit.source.path == path)
