@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--save", type=Path)
     options = parser.parse_args()
     read = (json.loads(line) for path in options.rows for line in path.read_bytes().splitlines())
-    rows = list({it["trajectory"]: it for it in read}.values())
+    rows = list({json.dumps(it, sort_keys=True): it for it in read}.values())
     if len({(it["instance_id"], it["arm"], it["repeat"]) for it in rows}) < len(rows):
         parser.error("some tasks were tried under two set-ups; give the rows of one study")
     if options.save:

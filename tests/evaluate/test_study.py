@@ -181,6 +181,9 @@ def test_the_script_computes_the_same_ratio_from_the_rows(study):
     ratio = study.result["comparisons"][0]["token_ratio"]["value"]
     assert ratio == pytest.approx((first * second) ** 0.5)
     assert f"Tokens: {ratio:.2f}x" in printed and "full against control" in printed
+    saved.write_text(json.dumps(study.rows[0] | {"tokens": 1}))
+    mixed = subprocess.run([sys.executable, script, study.attempts, saved], capture_output=True)
+    assert mixed.returncode and b"two set-ups" in mixed.stderr
 
 
 def test_builds_of_files_that_changed_since_the_split_stay_in_the_workspace(tmp_path):
