@@ -90,7 +90,7 @@ def test_the_lesson_is_verified_and_every_command_shows_it(run, tmp_path):
     assert (skill["entity"], skill["verified"]) == (BILLABLE, True)
     assert LESSON in SkillHook(run.root, model="student").on_command(f"cat {PATH}")
     pointers = SkillHook(run.root).on_task("billableWeight is wrong for a letter")
-    assert "(cd web && npx vitest run test/weights.test.ts -t " in pointers
+    assert "; test: (cd web && npx vitest run test/weights.test.ts)" in pointers
     assert LETTER in synth(run.root, "show", BILLABLE).stdout
     assert BILLABLE in synth(run.root, "search", "billable weight of a letter").stdout
     assert "Node" in synth(run.root, "doctor").stdout
