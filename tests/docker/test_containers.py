@@ -104,9 +104,9 @@ def test_processes_are_limited_and_have_no_privileges(start):
 
 
 def test_a_container_ends_itself_when_skillforge_falls_silent(start, containers, monkeypatch):
-    monkeypatch.setattr(docker_process, "HEARTBEAT_TIMEOUT", 1)
+    monkeypatch.setattr(docker_process, "HEARTBEAT_TIMEOUT", 3)
     monkeypatch.setattr(docker_process, "_HEARTBEAT_SECONDS", 0.1)
-    assert finish(start("sleep", "3"), 60).exit_code == 0
+    assert finish(start("sleep", "7"), 60).exit_code == 0
     monkeypatch.setattr(docker_process, "_HEARTBEAT_SECONDS", 1000)
     process = start("sleep", "1000")
     assert eventually(lambda: not containers())
